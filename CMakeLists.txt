@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.24)
+project(whereon VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Runs an ONNX model on the best hardware that really works")
+
+set(WHEREON_ORT bundled CACHE STRING "ONNX Runtime: bundled, dynamic (found at run time) or system (linked)")
+set_property(CACHE WHEREON_ORT PROPERTY STRINGS bundled dynamic system)
+set(WHEREON_FETCH missing CACHE STRING "Which dependencies to fetch: missing, all or none")
+set_property(CACHE WHEREON_FETCH PROPERTY STRINGS missing all none)
+set(WHEREON_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies go")
+set(WHEREON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(WHEREON_TESTS "Build the tests and the benchmark" OFF)
+option(WHEREON_WERROR "Treat warnings as errors" OFF)
+
+if(NOT WHEREON_ORT MATCHES "^(bundled|dynamic|system)$")
+  message(FATAL_ERROR "WHEREON_ORT must be bundled, dynamic or system, not '${WHEREON_ORT}'")
+endif()
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "whereon builds for Linux only: src/os has no port to ${CMAKE_SYSTEM_NAME}")
+endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The build folder is laid out like an installation, so the bundled runtime is found alike.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+file(RELATIVE_PATH WHEREON_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE "${PROJECT_BINARY_DIR}/bin/${WHEREON_BIN_TO_LIB}")
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections
+                    -fdata-sections "$<$<BOOL:${WHEREON_WERROR}>:-Werror>")
+# GCC 12 sees overlaps that cannot happen in the standard library's string concatenation.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")
+add_link_options(LINKER:--gc-sections)
+if(WHEREON_SANITIZE)
+  add_compile_options(-fsanitize=${WHEREON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WHEREON_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Parts.cmake)
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(WHEREON_TESTS)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

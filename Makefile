@@ -1,0 +1,81 @@
+# Every target does its own set-up. Needs a C++20 compiler and Python 3.11 or newer.
+export ORT_DISABLE_TELEMETRY := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
+export PATH := $(PATH):$(CURDIR)/.venv/bin
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+PY := .venv/bin/python
+FETCH := $(PY) scripts/fetch.py
+RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node
+# CMake comes from PyPI where the system has none, or one older than 3.24.
+CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
+GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
+
+.PHONY: build configure demo test test-sanitize bench lint format clean
+
+build: configure
+	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command
+
+configure: .venv/.onnxruntime .venv/.numpy $(if $(filter cmake,$(CMAKE)),,.venv/.cmake)
+	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING \
+	    -DWHEREON_TESTS=ON $(CMAKE_FLAGS)
+
+demo: build build/minilm/sentence.json
+	build/bin/whereon run build/minilm -i build/minilm/sentence.json -o build/minilm/embedding.npz
+	@$(PY) scripts/minilm.py compare build/minilm
+
+test: configure test-data
+	$(CMAKE) --build build -j $(JOBS)
+	build/bin/whereon_tests --gtest_brief=1
+	$(PY) -m pytest
+
+# Also the build with the other choices: a linked runtime, and an accelerator left out.
+test-sanitize: configure test-data
+	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \
+	    build/linked/libonnxruntime.so.1
+	@$(CMAKE) -B build/sanitize $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_WERROR=ON \
+	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=address,undefined \
+	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
+	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
+	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests fakes
+	build/sanitize/bin/whereon_tests --gtest_brief=1
+	$(PY) -m pytest --sanitized
+
+.PHONY: test-data
+test-data: .venv/.test build/minilm/sentence.json
+	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
+	@$(PY) tests/models.py build/test-models
+
+bench: configure test-data
+	$(CMAKE) --build build -j $(JOBS) --target whereon_command whereon_bench
+	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
+
+SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h')
+
+lint: configure .venv/.lint .venv/.test .venv/.demo
+	.venv/bin/clang-format --dry-run --Werror $(SOURCES)
+	.venv/bin/ruff format --check
+	.venv/bin/ruff check
+	.venv/bin/mypy
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build
+
+format: .venv/.lint
+	.venv/bin/clang-format -i $(SOURCES)
+	.venv/bin/ruff check --quiet --fix-only
+	.venv/bin/ruff format
+
+clean:
+	rm -rf build .venv
+
+build/minilm/sentence.json: scripts/minilm.py | .venv/.demo .venv/.numpy .venv/.onnxruntime
+	$(PY) scripts/minilm.py prepare build/minilm
+
+$(PY):
+	$(PYTHON) -m venv .venv
+
+.PRECIOUS: .venv/.%
+.venv/.%: dependencies.ini | $(PY)
+	$(FETCH) install $*
+	@touch $@

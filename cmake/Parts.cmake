@@ -1,0 +1,30 @@
+# whereon_part(NAME [PUBLIC header...] [SOURCES file...] [USES part...] [LINKS library...])
+#
+# Makes the target whereon_NAME of the folder src/NAME. Its include path holds only its own
+# headers, its PUBLIC ones from include/whereon and those of the parts that it USES, so an include
+# against the direction of docs/architecture.md does not compile.
+function(whereon_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "PUBLIC;SOURCES;USES;LINKS")
+  set(view "${PROJECT_BINARY_DIR}/parts/${name}")
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src"
+       "${PROJECT_SOURCE_DIR}/src/${name}/*.hpp")
+  foreach(header IN LISTS headers)
+    file(CONFIGURE OUTPUT "${view}/${header}" CONTENT "#include \"${PROJECT_SOURCE_DIR}/src/${header}\"\n")
+  endforeach()
+  foreach(header IN LISTS part_PUBLIC)
+    file(CONFIGURE OUTPUT "${view}/whereon/${header}"
+         CONTENT "#include \"${PROJECT_SOURCE_DIR}/include/whereon/${header}\"\n")
+  endforeach()
+
+  list(TRANSFORM part_SOURCES PREPEND "${PROJECT_SOURCE_DIR}/src/${name}/")
+  list(TRANSFORM part_USES PREPEND whereon_)
+  if(part_SOURCES)
+    add_library(whereon_${name} OBJECT ${part_SOURCES})
+    set(scope PUBLIC)
+  else()
+    add_library(whereon_${name} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  target_include_directories(whereon_${name} ${scope} "${view}")
+  target_link_libraries(whereon_${name} ${scope} ${part_USES} ${part_LINKS})
+endfunction()

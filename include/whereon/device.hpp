@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <whereon/export.hpp>
+
+namespace whereon {
+
+enum class DeviceKind { cpu, gpu, npu };
+
+/// Why an accelerator was not used. The first that applies is reported.
+enum class Reason {
+  unsupported_platform,
+  not_compiled,
+  not_in_runtime,
+  missing_library,
+  no_device,
+  registration_failed,
+  load_failed,
+  no_nodes,
+  run_failed,
+};
+
+WHEREON_API std::string_view to_string(DeviceKind kind);
+WHEREON_API std::string_view to_string(Reason reason);
+
+/// A provider's options as the user gives them.
+using OptionValue = std::variant<bool, std::int64_t, double, std::string>;
+using Options = std::map<std::string, OptionValue>;
+
+/// Options and entries as text, the way a runtime takes them.
+using Entries = std::map<std::string, std::string>;
+
+/// An accelerator's failure: the root cause first, the runtime's own words last.
+struct Failure {
+  Reason reason = Reason::registration_failed;
+  std::vector<std::string> causes{};
+  std::vector<std::string> hints{};
+};
+
+/// The device that a provider opened. A field is empty where it cannot be determined.
+struct Device {
+  std::optional<std::string> name{};
+  std::optional<DeviceKind> kind{};
+  /// True for a CPU that emulates an accelerator.
+  std::optional<bool> software{};
+};
+
+}  // namespace whereon

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <whereon/device.hpp>
+#include <whereon/export.hpp>
+
+namespace whereon {
+
+struct Cpus {
+  int logical = 1;
+  std::optional<int> physical{};
+  /// CPUs in this process's affinity mask.
+  std::optional<int> affinity{};
+  /// The tightest cgroup quota, in CPUs.
+  std::optional<double> quota{};
+  /// The least of `logical`, `affinity` and the whole CPUs of `quota`; at least 1.
+  int allowed = 1;
+  std::optional<std::string> name{};
+  /// The extensions by which runtimes choose their kernels.
+  std::vector<std::string> instruction_set{};
+};
+
+/// A GPU or NPU that the system shows, whether or not it can be used.
+struct Hardware {
+  /// "nvidia", "amd", "intel" or "qualcomm".
+  std::string vendor{};
+  DeviceKind kind = DeviceKind::gpu;
+  /// Vendor and device, as in "10de:2330".
+  std::optional<std::string> pci_id{};
+  /// The kernel driver bound to it.
+  std::optional<std::string> driver{};
+};
+
+/// NVIDIA's software, as far as files tell.
+struct Nvidia {
+  std::optional<std::string> driver_version{};
+  /// The major versions that are installed.
+  std::vector<int> cuda{};
+  std::vector<int> tensorrt{};
+};
+
+/// A machine as plain data, which can be saved and planned for elsewhere.
+struct WHEREON_API Host {
+  std::string os{};
+  std::string arch{};
+  Cpus cpus{};
+  /// The accelerators whose hardware is present.
+  std::vector<std::string> detected{};
+  std::vector<Hardware> devices{};
+  std::optional<Nvidia> nvidia{};
+
+  /// This machine. Reads files only: no driver is started.
+  static Host current();
+
+  static Host load(const std::filesystem::path& file);
+  void save(const std::filesystem::path& file) const;
+
+  static Host from_json(std::string_view text);
+  std::string to_json() const;
+};
+
+}  // namespace whereon

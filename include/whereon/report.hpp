@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <whereon/device.hpp>
+#include <whereon/export.hpp>
+#include <whereon/log.hpp>
+
+namespace whereon {
+
+/// whereon's own version.
+WHEREON_API std::string_view version();
+
+/// A provider that was tried: active with its device, or left with a failure.
+struct ProviderReport {
+  std::string name{};
+  std::optional<Failure> failure{};
+  /// The options that an active provider was sent.
+  Entries options{};
+  Device device{};
+};
+
+/// The runtime library that is loaded.
+struct RuntimeReport {
+  /// "bundled", "dynamic" or "system".
+  std::string provisioning{};
+  /// The value of ORT_DYLIB_PATH.
+  std::optional<std::string> dylib_path{};
+  std::filesystem::path library{};
+  std::string build_info{};
+  /// Only from a `rel-X.Y.Z` in `build_info`.
+  std::optional<std::string> version{};
+  /// What the runtime calls itself.
+  std::string version_string{};
+  int api_version = 0;
+};
+
+/// A library that the search found and passed over.
+struct RejectedLibrary {
+  std::filesystem::path library{};
+  /// Where the search found it, as in "ORT_DYLIB_PATH".
+  std::string source{};
+  std::string reason{};
+};
+
+/// The settings that the runtime accepted. An empty field is the runtime's default.
+struct AppliedSettings {
+  std::string policy{};
+  std::optional<std::string> opt_level{};
+  std::optional<int> intra_threads{};
+  std::optional<std::string> threads_decided_by{};
+  std::optional<int> inter_threads{};
+  std::optional<bool> cpu_arena{};
+  std::optional<bool> spin{};
+  std::optional<bool> idle_between_runs{};
+  std::optional<bool> shrink_arena{};
+  Entries session_options{};
+};
+
+/// The nodes that one provider took, as the runtime tells.
+struct WHEREON_API ProviderNodes {
+  std::string provider{};
+  std::size_t nodes = 0;
+  /// Nodes by operator; empty where the runtime gives only the number.
+  std::optional<std::map<std::string, std::size_t>> ops{};
+
+  /// The `most` most frequent operators, as in "Shape ×6, Gather ×2".
+  std::string describe_ops(std::size_t most = 20) const;
+};
+
+using Placement = std::vector<ProviderNodes>;
+
+struct OutputReport {
+  std::string name{};
+  std::string dtype{};
+  /// A dimension is empty where it is known only after a run.
+  std::optional<std::vector<std::optional<std::int64_t>>> shape{};
+};
+
+/// The part of a report that needs a model.
+struct ModelReport {
+  /// The file that was loaded; empty for a model given as bytes.
+  std::optional<std::filesystem::path> path{};
+  std::string digest{};
+  std::uint64_t size_bytes = 0;
+  std::optional<std::string> precision{};
+  /// Empty where the runtime cannot say.
+  std::optional<Placement> placement{};
+  std::string fingerprint{};
+  std::vector<OutputReport> outputs{};
+};
+
+/// What happened, never what was asked for or assumed. docs/report.md describes each field.
+struct WHEREON_API Report {
+  std::string os{};
+  std::string arch{};
+  std::string backend{};
+  std::string accelerator_requested{};
+  std::vector<ProviderReport> providers{};
+  std::optional<RuntimeReport> runtime{};
+  std::vector<RejectedLibrary> rejected_libraries{};
+  AppliedSettings settings{};
+  std::vector<Diagnostic> diagnostics{};
+  std::optional<ModelReport> model{};
+
+  /// The names of the active providers, in order.
+  std::vector<std::string> active() const;
+  /// The first of them.
+  std::optional<std::string> accelerator_registered() const;
+
+  std::string to_json() const;
+};
+
+}  // namespace whereon

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <whereon/export.hpp>
+#include <whereon/host.hpp>
+#include <whereon/model.hpp>
+#include <whereon/plan.hpp>
+#include <whereon/report.hpp>
+#include <whereon/settings.hpp>
+#include <whereon/tensor.hpp>
+
+namespace whereon {
+
+struct RunOptions {
+  /// The outputs to return, in this order; all of them if empty.
+  std::vector<std::string> outputs{};
+};
+
+/// A model loaded on the best provider that works. Every method may be called from many threads
+/// at once, and throws `Error` when it fails. Copies share the loaded model.
+class WHEREON_API Session {
+ public:
+  /// `model` is a file, or a folder in the Hugging Face layout.
+  static Session open(const std::filesystem::path& model, const Settings& settings = {});
+  static Session open(const ModelBytes& model, const Settings& settings = {});
+
+  /// Runs the model. Inputs are read in place. The outputs are the runtime's own buffers, and
+  /// stay valid after the session is gone.
+  Tensors run(const Tensors& inputs, const RunOptions& options = {}) const;
+
+  /// Runs the model and writes each output named in `outputs` into that tensor's memory, which
+  /// must have the result's type and shape.
+  void run_into(const Tensors& inputs, Tensors& outputs) const;
+
+  /// The inputs, outputs and metadata. They stay the same whichever weights are loaded.
+  const ModelInfo& model() const noexcept;
+
+  /// Where the model runs now. Given a run's outputs, the report lists those and their shapes.
+  Report report() const;
+  Report report(const Tensors& outputs) const;
+
+ private:
+  class State;
+  explicit Session(std::shared_ptr<State> state);
+
+  std::shared_ptr<State> state_;
+};
+
+/// The report without a model: loads the runtime and registers the providers on throw-away
+/// options. Throws only for bad settings; what cannot be used is said in the report.
+WHEREON_API Report info(const Settings& settings = {});
+
+/// What would be tried on `host`. Loads nothing. Throws where the plan alone shows that the
+/// request must fail.
+WHEREON_API Plan plan(const Settings& settings = {}, const Host& host = Host::current());
+
+}  // namespace whereon

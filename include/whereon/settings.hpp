@@ -1,0 +1,92 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <whereon/device.hpp>
+#include <whereon/export.hpp>
+
+namespace whereon {
+
+/// One link of a `providers` chain: `"cuda"`, `"cuda:1"` or `{"tensorrt", {{"fp16", true}}}`.
+struct ProviderChoice {
+  ProviderChoice(const char* provider) : name(provider) {}
+  ProviderChoice(std::string provider, Options provider_options = {})
+      : name(std::move(provider)), options(std::move(provider_options)) {}
+
+  std::string name;
+  Options options;
+};
+
+/// How to tune the runtime, as data. An unset field leaves the runtime's default.
+struct Policy {
+  std::string name = "custom";
+  std::optional<std::string> opt_level{};
+  /// A fixed number of threads. Wins over `cpu_share`.
+  std::optional<int> intra_threads{};
+  /// Threads as a share of the allowed CPUs, above 0 and at most 1; at least one thread.
+  std::optional<double> cpu_share{};
+  /// Take no more threads for `cpu_share` than there are physical cores.
+  std::optional<bool> physical_cores{};
+  std::optional<int> inter_threads{};
+  std::optional<bool> cpu_arena{};
+  std::optional<bool> spin{};
+  /// Put the threads to sleep when a run ends.
+  std::optional<bool> idle_between_runs{};
+  /// Give the CPU arena's memory back after each run.
+  std::optional<bool> shrink_arena{};
+};
+
+/// What the user asks for. Unset fields come from the environment, then the configuration file,
+/// then the defaults; docs/settings.md lists the values.
+struct WHEREON_API Settings {
+  std::optional<std::string> backend{};
+  std::optional<std::string> device{};
+  std::vector<ProviderChoice> providers{};
+  /// Options by provider name, whichever way that provider is chosen.
+  std::map<std::string, Options> options{};
+  std::optional<std::string> fallback{};
+  /// A built-in policy's name, or a policy of one's own.
+  std::optional<std::variant<std::string, Policy>> policy{};
+  std::optional<std::string> opt_level{};
+  std::optional<int> intra_threads{};
+  std::optional<int> inter_threads{};
+  std::optional<bool> cpu_arena{};
+  std::optional<bool> spin{};
+  std::optional<std::string> precision{};
+  std::optional<std::filesystem::path> fp16_model{};
+  std::optional<std::string> expect_fingerprint{};
+  std::optional<std::string> cache{};
+  std::optional<std::filesystem::path> ort_library{};
+  std::vector<std::filesystem::path> plugins{};
+  std::optional<std::filesystem::path> cache_dir{};
+  Entries session_options{};
+  /// A TOML or JSON file of settings.
+  std::optional<std::filesystem::path> config{};
+
+  /// Sets one key from text, as a flag or an environment variable spells it.
+  void set(std::string_view key, std::string_view text);
+
+  static Settings from_json(std::string_view text);
+  static Settings from_toml(std::string_view text);
+};
+
+/// A key of `Settings`, for help texts and completion.
+struct SettingKey {
+  std::string_view name;
+  /// What a value looks like, as in "N" or "FILE".
+  std::string_view value;
+  std::string_view help;
+  /// Every allowed value, where there is a fixed list.
+  std::vector<std::string_view> choices{};
+};
+
+WHEREON_API std::vector<SettingKey> setting_keys();
+
+}  // namespace whereon

@@ -1,0 +1,6 @@
+#pragma once
+
+// The whole public interface.
+#include <whereon/error.hpp>
+#include <whereon/log.hpp>
+#include <whereon/session.hpp>

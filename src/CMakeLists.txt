@@ -1,0 +1,104 @@
+# The parts, each after those that it may use.
+
+whereon_part(core
+  PUBLIC device.hpp dtype.hpp error.hpp export.hpp log.hpp tensor.hpp
+  SOURCES device.cpp dtype.cpp error.cpp files.cpp format.cpp hash.cpp json.cpp logging.cpp
+          protobuf.cpp tensor.cpp tensors.cpp text.cpp unicode.cpp
+  LINKS whereon_fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(whereon_core PRIVATE whereon_xxhash)
+
+whereon_part(os
+  SOURCES environments.cpp linux/elf.cpp linux/file.cpp linux/library.cpp linux/system.cpp
+  USES core
+  LINKS ${CMAKE_DL_LIBS})
+
+set(accelerators cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack metal)
+set(WHEREON_IS_BUILT "true")
+foreach(name IN LISTS accelerators)
+  string(TOUPPER "WHEREON_WITH_${name}" option)
+  option(${option} "Build with support for ${name}" ON)
+  if(NOT ${option})
+    string(APPEND WHEREON_IS_BUILT " && name != \"${name}\"")
+  endif()
+endforeach()
+configure_file(providers/built.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/built.hpp")
+list(TRANSFORM accelerators APPEND .cpp)
+whereon_part(providers SOURCES provider.cpp cpu.cpp ${accelerators} USES core)
+
+whereon_part(settings
+  PUBLIC settings.hpp
+  SOURCES keys.cpp layers.cpp normalise.cpp policies.cpp request.cpp text.cpp toml.cpp values.cpp
+  USES core providers)
+target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
+
+whereon_part(host
+  PUBLIC host.hpp
+  SOURCES accelerators.cpp cgroup.cpp current.cpp host_file.cpp processor.cpp
+  USES core os providers)
+
+whereon_part(model
+  PUBLIC model.hpp
+  SOURCES header.cpp identify.cpp locate.cpp model_file.cpp model_info.cpp
+  USES core os)
+
+# The data types of host and plan, for the parts that may not call those two.
+whereon_part(host_data PUBLIC host.hpp)
+whereon_part(plan_data PUBLIC plan.hpp USES host_data)
+
+whereon_part(plan SOURCES chain.cpp plan_json.cpp tuning.cpp USES settings providers plan_data)
+
+whereon_part(report PUBLIC report.hpp SOURCES fingerprint.cpp report.cpp USES core)
+set_property(SOURCE report/report.cpp PROPERTY COMPILE_DEFINITIONS "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
+
+whereon_part(backends
+  SOURCES open.cpp ort/engine.cpp ort/options.cpp ort/ort_backend.cpp ort/placement.cpp
+          ort/probe.cpp ort/registration.cpp ort/runtime.cpp ort/runtime_log.cpp ort/search.cpp
+          ort/values.cpp
+  USES core os providers model plan_data report)
+target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers)
+set_property(SOURCE backends/ort/search.cpp PROPERTY COMPILE_DEFINITIONS
+             "WHEREON_BIN_TO_LIB=\"${WHEREON_BIN_TO_LIB}\"")
+if(WHEREON_ORT STREQUAL "system")
+  target_sources(whereon_backends PRIVATE backends/ort/linked.cpp)
+  target_link_libraries(whereon_backends PUBLIC "${WHEREON_ORT_LINK}")
+else()
+  target_sources(whereon_backends PRIVATE backends/ort/not_linked.cpp)
+endif()
+
+whereon_part(session
+  PUBLIC session.hpp whereon.hpp
+  SOURCES context.cpp info.cpp loaded.cpp progress.cpp record.cpp session.cpp signature.cpp
+          walk.cpp weights.cpp
+  USES backends host plan)
+
+set(library_parts core os providers settings host model plan report backends session)
+list(TRANSFORM library_parts PREPEND whereon_)
+
+add_library(whereon SHARED)
+add_library(whereon::whereon ALIAS whereon)
+target_link_libraries(whereon PRIVATE ${library_parts})
+target_compile_features(whereon PUBLIC cxx_std_20)
+target_sources(whereon PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include")
+file(GLOB public_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/whereon/*")
+target_sources(whereon PUBLIC FILE_SET HEADERS FILES ${public_headers})
+target_link_options(whereon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+set_target_properties(whereon PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# The same code as an archive, for the command and the tests, which also use core and os.
+add_library(whereon_static STATIC)
+target_link_libraries(whereon_static PRIVATE ${library_parts})
+target_include_directories(whereon_static PUBLIC "${PROJECT_SOURCE_DIR}/include")
+
+whereon_part(tools
+  SOURCES elements.cpp inputs.cpp random_inputs.cpp tensor_files/json.cpp tensor_files/npy.cpp
+          tensor_files/npz.cpp tensor_files/pb.cpp tensor_files/tensor_files.cpp
+  USES core os
+  LINKS whereon_static miniz::miniz)
+
+whereon_part(cli SOURCES arguments.cpp commands.cpp main.cpp terminal.cpp views.cpp USES tools)
+target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
+
+add_executable(whereon_command)
+target_link_libraries(whereon_command PRIVATE whereon_cli whereon_tools)
+set_target_properties(whereon_command PROPERTIES OUTPUT_NAME whereon)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <whereon/error.hpp>
+#include <whereon/host.hpp>
+#include <whereon/plan.hpp>
+#include <whereon/report.hpp>
+#include <whereon/tensor.hpp>
+
+#include "model/model_file.hpp"
+
+// The one interface behind which the runtimes sit. A backend does what it is told and says what
+// came of it; the session decides what to try next.
+namespace whereon::backends {
+
+/// A runtime's refusal to load or to run, in its own words.
+class Refusal : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+
+  /// The accelerator that did not register, where that is what failed.
+  std::optional<std::string> unregistered;
+  /// The runtime holds the input at fault, so no other provider would do better.
+  bool blames_input = false;
+};
+
+/// A model loaded on a runtime.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// Computes each of `outputs`: into its tensor if it has one, else into a new one. Names, types
+  /// and shapes have been checked. Safe from many threads. Throws `Refusal`.
+  virtual void run(const Tensors& inputs, Tensors& outputs) const = 0;
+
+  virtual const AppliedSettings& settings() const = 0;
+  /// Empty where the runtime cannot say.
+  virtual const std::optional<Placement>& placement() const = 0;
+};
+
+struct Attempt {
+  const model::ModelFile& model;
+  /// In order of priority; none for the CPU alone.
+  std::span<const Step> accelerators;
+  const Tuning& tuning;
+  bool cpu_allowed = true;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual RuntimeReport runtime() const = 0;
+
+  /// Registers one accelerator on throw-away options: the device that it opens, or why not.
+  virtual std::variant<Device, Failure> probe(const Step& step, const Host& host) const = 0;
+
+  /// Applies the tuning to throw-away options. Throws `Error` for what this runtime lacks.
+  virtual AppliedSettings rehearse(const Tuning& tuning) const = 0;
+
+  /// Loads the model, starting from clean options. Throws `Refusal`, or `Error` like `rehearse`.
+  virtual std::unique_ptr<Engine> load(const Attempt& attempt) const = 0;
+};
+
+/// Where the user wants a backend's libraries to come from.
+struct Libraries {
+  std::optional<fs::path> runtime{};
+  std::vector<fs::path> plugins{};
+};
+
+/// A backend, or the error that says why there is none.
+struct Opened {
+  std::shared_ptr<const Backend> backend{};
+  std::optional<Error> error{};
+  /// Why no provider of it can be used, where there is an error.
+  Reason reason = Reason::missing_library;
+  std::vector<RejectedLibrary> rejected{};
+};
+
+Opened open(const std::string& name, const Libraries& libraries);
+
+}  // namespace whereon::backends

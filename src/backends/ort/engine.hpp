@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/ort/runtime.hpp"
+
+namespace whereon::backends::ort {
+
+std::unique_ptr<Engine> load_engine(const Runtime& runtime, const Attempt& attempt);
+
+}  // namespace whereon::backends::ort

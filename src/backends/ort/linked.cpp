@@ -1,0 +1,7 @@
+#include "backends/ort/runtime.hpp"
+
+namespace whereon::backends::ort {
+
+const OrtApiBase* linked_runtime() { return OrtGetApiBase(); }
+
+}  // namespace whereon::backends::ort

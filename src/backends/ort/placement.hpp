@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backends/ort/runtime.hpp"
+
+namespace whereon::backends::ort {
+
+inline constexpr int kPlacementApi = 24;
+inline constexpr const char* kRecordPlacement = "session.record_ep_graph_assignment_info";
+
+/// What a session recorded under `kRecordPlacement`; empty if the runtime does not tell.
+std::optional<Placement> recorded_placement(const Runtime& runtime, const OrtSession* session);
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,103 @@
+#include "backends/ort/registration.hpp"
+
+#include <cstdint>
+
+#include "providers/built.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+using providers::is_built;
+
+class Registration {
+ public:
+  Registration(const Runtime& runtime, OrtSessionOptions* options, const Step& step)
+      : runtime_(runtime), api_(*runtime.api), options_(options), step_(step) {
+    for (const auto& [key, value] : step.options) {
+      keys_.push_back(key.c_str());
+      values_.push_back(value.c_str());
+    }
+  }
+
+  void cuda() const {
+    with_struct(api_.CreateCUDAProviderOptions, api_.UpdateCUDAProviderOptions,
+                api_.SessionOptionsAppendExecutionProvider_CUDA_V2, api_.ReleaseCUDAProviderOptions);
+  }
+
+  void tensorrt() const {
+    with_struct(api_.CreateTensorRTProviderOptions, api_.UpdateTensorRTProviderOptions,
+                api_.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+                api_.ReleaseTensorRTProviderOptions);
+  }
+
+  void rocm() const {
+    with_struct(api_.CreateROCMProviderOptions, api_.UpdateROCMProviderOptions,
+                api_.SessionOptionsAppendExecutionProvider_ROCM, api_.ReleaseROCMProviderOptions);
+  }
+
+  void openvino() const {
+    runtime_.check(api_.SessionOptionsAppendExecutionProvider_OpenVINO_V2(
+        options_, keys_.data(), values_.data(), keys_.size()));
+  }
+
+  void migraphx() const {
+    if (runtime_.api_version >= 24) return generic("MIGraphX");
+    // Older runtimes take a struct whose layout changed between them. Only its first two fields
+    // kept their place; the memory limit lies past the end of the layouts without one.
+    OrtMIGraphXProviderOptions fields{};
+    fields.migraphx_mem_limit = SIZE_MAX;
+    for (const auto& [key, value] : step_.options) {
+      const auto number = parse_integer(value);
+      if (!number || (key != "device_id" && key != "migraphx_fp16_enable")) {
+        throw Refusal(strf("the option {}={} needs ONNX Runtime 1.24 or newer", key, value));
+      }
+      (key == "device_id" ? fields.device_id : fields.migraphx_fp16_enable) =
+          static_cast<int>(*number);
+    }
+    runtime_.check(api_.SessionOptionsAppendExecutionProvider_MIGraphX(options_, &fields));
+  }
+
+  void generic(const char* name) const {
+    runtime_.check(api_.SessionOptionsAppendExecutionProvider(options_, name, keys_.data(),
+                                                              values_.data(), keys_.size()));
+  }
+
+ private:
+  template <class Create, class Update, class Append, class Fields>
+  void with_struct(Create create, Update update, Append append,
+                   void(ORT_API_CALL* release)(Fields*)) const {
+    const auto fields = runtime_.make(release, create);
+    if (!keys_.empty()) {
+      runtime_.check(update(fields.get(), keys_.data(), values_.data(), keys_.size()));
+    }
+    runtime_.check(append(options_, fields.get()));
+  }
+
+  const Runtime& runtime_;
+  const OrtApi& api_;
+  OrtSessionOptions* options_;
+  const Step& step_;
+  std::vector<const char*> keys_;
+  std::vector<const char*> values_;
+};
+
+}  // namespace
+
+// `is_built` is a constant, so the code of an accelerator that is left out is not emitted.
+void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step) {
+  const Registration call(runtime, options, step);
+  const std::string& name = step.name;
+  if (is_built("cuda") && name == "cuda") return call.cuda();
+  if (is_built("tensorrt") && name == "tensorrt") return call.tensorrt();
+  if (is_built("rocm") && name == "rocm") return call.rocm();
+  if (is_built("migraphx") && name == "migraphx") return call.migraphx();
+  if (is_built("openvino") && name == "openvino") return call.openvino();
+  if (is_built("directml") && name == "directml") return call.generic("DML");
+  if (is_built("coreml") && name == "coreml") return call.generic("CoreML");
+  if (is_built("qnn") && name == "qnn") return call.generic("QNN");
+  if (is_built("webgpu") && name == "webgpu") return call.generic("WebGPU");
+  if (is_built("xnnpack") && name == "xnnpack") return call.generic("XNNPACK");
+  throw Refusal(strf("this whereon cannot register {}", name));
+}
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,109 @@
+#include "backends/ort/runtime.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "backends/ort/runtime_log.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+struct Started {
+  std::mutex mutex;
+  std::map<const OrtApiBase*, Runtime> runtimes;
+  std::map<fs::path, const Runtime*> by_path;
+};
+
+Started& started() {
+  static auto* const instance = new Started;
+  return *instance;
+}
+
+// DisableTelemetryEvents comes too late for what a runtime sends as it starts.
+void switch_telemetry_off() { os::set_env_default("ORT_DISABLE_TELEMETRY", "1"); }
+
+// Asking for an API that is too new makes the runtime print, so its version is read first.
+void negotiate(Runtime& runtime, const OrtApiBase& base) {
+  const char* version = base.GetVersionString();
+  runtime.version = version != nullptr ? version : "";
+  const Names numbers = split(runtime.version, '.');
+  const auto major = parse_integer(numbers.front());
+  const auto minor = numbers.size() > 1 ? parse_integer(numbers[1]) : std::nullopt;
+  if (!major || !minor) {
+    throw os::LibraryError(strf("it calls itself {}, which is no version", quote(runtime.version)));
+  }
+  if (std::pair(*major, *minor) < std::pair<std::int64_t, std::int64_t>(1, kOldestApi)) {
+    throw os::LibraryError(strf("it is ONNX Runtime {}, which is too old: 1.{} or newer is needed",
+                                runtime.version, kOldestApi));
+  }
+  runtime.api_version = *major > 1 || *minor > kNewestApi ? kNewestApi : static_cast<int>(*minor);
+  runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
+  if (runtime.api == nullptr) {
+    throw os::LibraryError(strf("it calls itself {} but has no API version {}", runtime.version,
+                                runtime.api_version));
+  }
+}
+
+void initialise(Runtime& runtime) {
+  const OrtApi& api = *runtime.api;
+  const char* build_info = api.GetBuildInfoString();
+  runtime.build_info = build_info != nullptr ? build_info : "";
+  runtime.check(api.CreateEnvWithCustomLogger(forward_log, nullptr, ORT_LOGGING_LEVEL_WARNING,
+                                              "whereon", &runtime.env));
+  runtime.check(api.DisableTelemetryEvents(runtime.env));
+  char** names = nullptr;
+  int count = 0;
+  runtime.check(api.GetAvailableProviders(&names, &count));
+  runtime.providers.assign(names, names + count);
+  runtime.check(api.ReleaseAvailableProviders(names, count));
+  runtime.check(api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
+}
+
+const Runtime& start_locked(const OrtApiBase& base, const fs::path& path) {
+  if (const auto known = started().runtimes.find(&base); known != started().runtimes.end()) {
+    return known->second;
+  }
+  Runtime runtime;
+  runtime.path = path;
+  negotiate(runtime, base);
+  try {
+    initialise(runtime);
+  } catch (const Refusal& refusal) {
+    throw os::LibraryError(strf("it does not start: {}", refusal.what()));
+  }
+  return started().runtimes.emplace(&base, std::move(runtime)).first->second;
+}
+
+}  // namespace
+
+void Runtime::refuse(OrtStatus* status) const {
+  const Owned<OrtStatus> owned(status, api->ReleaseStatus);
+  Refusal refusal(one_line(api->GetErrorMessage(status)));
+  refusal.blames_input = api->GetErrorCode(status) == ORT_INVALID_ARGUMENT;
+  throw Refusal(refusal);
+}
+
+const Runtime& start_runtime(const fs::path& library) {
+  const fs::path path = fs::absolute(library);
+  const std::scoped_lock lock(started().mutex);
+  if (const auto known = started().by_path.find(path); known != started().by_path.end()) {
+    return *known->second;
+  }
+  switch_telemetry_off();
+  const auto entry = os::Library::open(path).function<const OrtApiBase * ORT_API_CALL()>("OrtGetApiBase");
+  const OrtApiBase* base = entry != nullptr ? entry() : nullptr;
+  if (base == nullptr) throw os::LibraryError("it is not ONNX Runtime: it has no OrtGetApiBase");
+  const Runtime& runtime = start_locked(*base, path);
+  started().by_path.emplace(path, &runtime);
+  return runtime;
+}
+
+const Runtime& start_runtime(const OrtApiBase& linked) {
+  const std::scoped_lock lock(started().mutex);
+  switch_telemetry_off();
+  return start_locked(linked, os::module_holding(&linked));
+}
+
+}  // namespace whereon::backends::ort

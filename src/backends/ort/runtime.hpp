@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <onnxruntime_c_api.h>
+
+#include "backends/backend.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace whereon::backends::ort {
+
+/// API version N is ONNX Runtime 1.N.
+inline constexpr int kOldestApi = 20;
+inline constexpr int kNewestApi = 24;
+static_assert(ORT_API_VERSION >= kNewestApi, "the ONNX Runtime headers are too old");
+
+/// An object of the runtime's, released with the function that goes with its type.
+template <class T>
+using Owned = std::unique_ptr<T, void(ORT_API_CALL*)(T*)>;
+
+/// A started ONNX Runtime. It lives until the process ends, because several versions crash when
+/// their environment is released.
+struct Runtime {
+  /// Holds only the functions of `api_version`.
+  const OrtApi* api = nullptr;
+  int api_version = 0;
+  fs::path path;
+  std::string version;
+  std::string build_info;
+  /// The providers that it lists, which does not mean that they work.
+  std::vector<std::string> providers;
+  OrtEnv* env = nullptr;
+  OrtMemoryInfo* cpu_memory = nullptr;
+
+  /// Throws a `Refusal` for a failed call.
+  void check(OrtStatus* status) const {
+    if (status != nullptr) refuse(status);
+  }
+
+  /// Calls a function whose last argument receives a new object.
+  template <class T, class Create, class... Args>
+  Owned<T> make(void(ORT_API_CALL* release)(T*), Create create, Args... args) const {
+    T* made = nullptr;
+    check(create(args..., &made));
+    return {made, release};
+  }
+
+ private:
+  [[noreturn]] void refuse(OrtStatus* status) const;
+};
+
+/// Starts the library once per process. Throws `os::LibraryError`.
+const Runtime& start_runtime(const fs::path& library);
+const Runtime& start_runtime(const OrtApiBase& linked);
+
+/// The runtime that was linked at build time, if any.
+const OrtApiBase* linked_runtime();
+
+}  // namespace whereon::backends::ort

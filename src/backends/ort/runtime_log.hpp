@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <onnxruntime_c_api.h>
+
+namespace whereon::backends::ort {
+
+/// Hands a runtime's log to whereon's sink, and to this thread's `LogCapture`.
+void ORT_API_CALL forward_log(void* unused, OrtLoggingLevel severity, const char* category,
+                              const char* id, const char* location, const char* message) noexcept;
+
+/// Keeps the errors that a runtime logs on this thread: its statuses often leave the cause out.
+class LogCapture {
+ public:
+  LogCapture();
+  LogCapture(const LogCapture&) = delete;
+  LogCapture& operator=(const LogCapture&) = delete;
+  ~LogCapture();
+
+  std::vector<std::string> errors;
+
+ private:
+  LogCapture* outer_;
+};
+
+/// A runtime's message without its line breaks.
+std::string one_line(std::string_view message);
+
+}  // namespace whereon::backends::ort

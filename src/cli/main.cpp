@@ -1,0 +1,41 @@
+#include <cstdio>
+#include <span>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+
+namespace {
+
+using namespace whereon;
+
+int fail(const Error& error, bool json) {
+  cli::print_error(error);
+  if (json) std::puts(error.to_json().c_str());
+  return static_cast<int>(error.code());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Known before parsing, so that a usage error is JSON too.
+  const bool json = contains(std::span(argv, static_cast<std::size_t>(argc)), std::string_view("--json"));
+  try {
+    os::survive_failed_writes();
+    os::rehearse_library_loads();
+    const auto arguments = cli::parse_arguments({argv + 1, argv + argc});
+    if (!arguments) return 0;
+    set_log_sink([verbose = arguments->verbose](Level level, std::string_view message) {
+      if (verbose || level >= Level::warning) cli::print_log(level, message);
+    });
+    return cli::execute(*arguments);
+  } catch (const Error& error) {
+    return fail(error, json);
+  } catch (const std::bad_alloc&) {
+    return fail(Error(ErrorCode::inference, "out of memory"), json);
+  } catch (const std::exception& error) {
+    return fail(Error(ErrorCode::inference, "unexpected failure", {error.what()}), json);
+  }
+}

@@ -1,0 +1,133 @@
+#include "core/files.hpp"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <random>
+#include <system_error>
+
+#include "core/text.hpp"
+
+namespace whereon {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+// Stops once past `limit`, so that an endless device cannot exhaust memory.
+std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) return std::nullopt;
+  std::string bytes;
+  std::array<char, 16384> buffer;
+  while (stream && bytes.size() <= limit) {
+    stream.read(buffer.data(), buffer.size());
+    bytes.append(buffer.data(), static_cast<std::size_t>(stream.gcount()));
+  }
+  if (stream.bad()) return std::nullopt;
+  return bytes;
+}
+
+Error cannot_write(const fs::path& path, const std::string& cause) {
+  std::vector<std::string> hints;
+  if (path.has_parent_path() && !is_present(path.parent_path())) {
+    hints.push_back(strf("create the folder {} first", utf8(path.parent_path())));
+  }
+  return {ErrorCode::output, strf("cannot write {}", utf8(path)), {cause}, hints};
+}
+
+void write_stream(const fs::path& path, const fs::path& shown,
+                  const std::function<void(const Write&)>& produce) {
+  std::ofstream stream(path, std::ios::binary);
+  const auto check = [&] {
+    if (!stream) throw cannot_write(shown, last_error());
+  };
+  check();
+  produce([&](std::string_view bytes) {
+    stream.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+    check();
+  });
+  stream.close();
+  check();
+}
+
+}  // namespace
+
+std::string utf8(const fs::path& path) {
+  const auto text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+fs::path to_path(std::string_view utf8_text) {
+  return std::u8string(utf8_text.begin(), utf8_text.end());
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error), end; !error && it != end; it.increment(error)) {
+    if (utf8(it->path().filename()).starts_with(prefix)) entries.push_back(it->path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::string read_file(const fs::path& path, std::size_t limit, ErrorCode code) {
+  const auto cannot_read = [&](const std::string& cause) {
+    return Error(code, strf("cannot read {}", utf8(path)), {cause});
+  };
+  const std::string too_large = strf("it is larger than the limit of {}", human_size(limit));
+  std::error_code error;
+  if (const auto size = fs::file_size(path, error); !error && size > limit) {
+    throw cannot_read(too_large);
+  }
+  if (is_folder(path)) throw cannot_read("it is a folder");
+  auto bytes = read_up_to(path, limit);
+  if (!bytes) throw cannot_read(last_error());
+  if (bytes->size() > limit) throw cannot_read(too_large);
+  return std::move(*bytes);
+}
+
+std::optional<std::string> read_system_file(const fs::path& path) {
+  const auto bytes = read_up_to(path, std::size_t{16} << 20);
+  if (!bytes) return std::nullopt;
+  return std::string(trim(*bytes));
+}
+
+void write_file(const fs::path& path, const std::function<void(const Write&)>& produce) {
+  if (is_folder(path)) throw cannot_write(path, "it is a folder");
+  // A device or a pipe must be written to, not replaced.
+  if (is_present(path) && !is_file(path)) return write_stream(path, path, produce);
+
+  std::error_code error;
+  fs::path target = fs::canonical(path, error);  // keep a symbolic link, replace what it names
+  const bool replacing = !error;
+  if (!replacing) target = path;
+  const fs::path temporary =
+      target.parent_path() / strf(".whereon-{:08x}.tmp", std::random_device()());
+  try {
+    write_stream(temporary, path, produce);
+    if (replacing) fs::permissions(temporary, fs::status(target, error).permissions(), error);
+    fs::rename(temporary, target, error);
+    if (error) throw cannot_write(path, error.message());
+  } catch (...) {
+    fs::remove(temporary, error);
+    throw;
+  }
+}
+
+}  // namespace whereon

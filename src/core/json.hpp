@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include <whereon/error.hpp>
+#include <whereon/log.hpp>
+
+namespace whereon {
+
+using Json = nlohmann::ordered_json;
+
+/// Parses a user's JSON, comments allowed. A repeated key, or nesting or keys past the limits,
+/// is an error of `code`.
+Json parse_json(std::string_view text, ErrorCode code);
+
+/// Indented, with broken UTF-8 replaced.
+std::string dump(const Json& json);
+
+/// A value as an error message shows it.
+std::string show(const Json& value);
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json diagnostics_json(const std::vector<Diagnostic>& diagnostics);
+
+/// The `settings` object, which reads the same in a plan and in a report.
+template <class TuningOrApplied>
+Json settings_json(const TuningOrApplied& settings) {
+  return {{"policy", settings.policy},
+          {"opt_level", or_null(settings.opt_level)},
+          {"intra_threads", or_null(settings.intra_threads)},
+          {"inter_threads", or_null(settings.inter_threads)},
+          {"cpu_arena", or_null(settings.cpu_arena)},
+          {"spin", or_null(settings.spin)},
+          {"idle_between_runs", or_null(settings.idle_between_runs)},
+          {"shrink_arena", or_null(settings.shrink_arena)},
+          {"threads_decided_by", or_null(settings.threads_decided_by)},
+          {"session_options",
+           settings.session_options.empty() ? Json() : Json(settings.session_options)}};
+}
+
+}  // namespace whereon

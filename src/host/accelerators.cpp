@@ -1,0 +1,92 @@
+#include "core/text.hpp"
+#include "host/inspect.hpp"
+#include "os/environments.hpp"
+
+namespace whereon::host {
+namespace {
+
+std::optional<std::string_view> vendor_named(std::string_view id) {
+  if (id == "0x10de") return "nvidia";
+  if (id == "0x1002") return "amd";
+  if (id == "0x8086") return "intel";
+  return std::nullopt;
+}
+
+std::optional<std::string> bound_driver(const fs::path& device) {
+  std::error_code error;
+  const fs::path driver = fs::read_symlink(device / "driver", error);
+  return error ? std::nullopt : std::optional(utf8(driver.filename()));
+}
+
+// These attributes are served from the kernel's memory, so a sleeping GPU stays asleep.
+std::vector<Hardware> read_pci_devices(const fs::path& root) {
+  std::vector<Hardware> devices;
+  for (const auto& device : list_folder(root / "sys/bus/pci/devices")) {
+    const std::string type = read_system_file(device / "class").value_or("");
+    const bool display = type.starts_with("0x03");
+    if (!display && !type.starts_with("0x1200")) continue;  // 0x1200: processing accelerator
+    const std::string vendor_id = read_system_file(device / "vendor").value_or("");
+    const auto vendor = vendor_named(vendor_id);
+    if (!vendor) continue;
+    const auto driver = bound_driver(device);
+    const bool is_npu = !display && driver == "intel_vpu";
+    if (!display && !is_npu && *vendor == "intel") continue;  // QuickAssist, FPGAs
+    const std::string id = vendor_id + ":" + read_system_file(device / "device").value_or("");
+    devices.push_back({std::string(*vendor), is_npu ? DeviceKind::npu : DeviceKind::gpu,
+                       replace_all(id, "0x", ""), driver});
+  }
+  return devices;
+}
+
+bool has_vendor(const Host& host, std::string_view vendor) {
+  return std::ranges::find(host.devices, vendor, &Hardware::vendor) != host.devices.end();
+}
+
+// Systems on a chip, sandboxes and WSL show no PCI bus.
+void add_devices_without_pci(Host& host, const fs::path& root) {
+  const auto add = [&](const char* vendor, DeviceKind kind, const Names& signs) {
+    const auto present = [&](std::string_view sign) { return is_present(root / sign); };
+    if (!has_vendor(host, vendor) && std::ranges::any_of(signs, present)) {
+      host.devices.push_back({vendor, kind});
+    }
+  };
+  add("nvidia", DeviceKind::gpu,
+      {"dev/nvidiactl", "etc/nv_tegra_release", "dev/nvhost-gpu", "usr/lib/wsl/lib/libcuda.so.1"});
+  add("amd", DeviceKind::gpu, {"dev/kfd"});
+  add("qualcomm", DeviceKind::npu, {"dev/fastrpc-cdsp", "dev/fastrpc-cdsp-secure"});
+}
+
+std::vector<int> installed_majors(const std::vector<fs::path>& folders, std::string_view stem,
+                                  int oldest, int newest) {
+  std::vector<int> majors;
+  for (int major = oldest; major <= newest; ++major) {
+    if (os::find_in(folders, strf("lib{}.so.{}", stem, major))) majors.push_back(major);
+  }
+  return majors;
+}
+
+}  // namespace
+
+void read_accelerators(Host& host, const fs::path& root,
+                       const std::vector<fs::path>& library_folders) {
+  host.devices = read_pci_devices(root);
+  add_devices_without_pci(host, root);
+
+  if (has_vendor(host, "nvidia")) {
+    host.nvidia = {read_system_file(root / "sys/module/nvidia/version"),
+                   installed_majors(library_folders, "cudart", 11, 14),
+                   installed_majors(library_folders, "nvinfer", 8, 12)};
+    if (!host.nvidia->tensorrt.empty()) host.detected.emplace_back("tensorrt");
+    host.detected.emplace_back("cuda");
+  }
+  if (has_vendor(host, "amd")) host.detected.insert(host.detected.end(), {"migraphx", "rocm"});
+  if (has_vendor(host, "intel")) host.detected.emplace_back("openvino");
+  if (has_vendor(host, "qualcomm")) host.detected.emplace_back("qnn");
+  const bool has_gpu =
+      std::ranges::find(host.devices, DeviceKind::gpu, &Hardware::kind) != host.devices.end();
+  if (has_gpu && os::find_in(library_folders, "libvulkan.so.1")) {
+    host.detected.emplace_back("webgpu");
+  }
+}
+
+}  // namespace whereon::host

@@ -1,0 +1,147 @@
+#include "core/context.hpp"
+#include "core/json.hpp"
+#include "core/unicode.hpp"
+#include "host/inspect.hpp"
+#include "providers/provider.hpp"
+
+namespace whereon {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr std::size_t kLargestHostFile = 1'000'000;
+constexpr int kMostCpus = 1 << 20;
+
+[[noreturn]] void invalid(std::string_view key, std::string_view expected, const Json& value) {
+  throw Error(ErrorCode::config, strf("{} must be {}, not {}", key, expected, show(value)));
+}
+
+template <class T>
+std::optional<T> optional_field(const Json& table, const char* key, std::string_view expected) {
+  const auto found = table.find(key);
+  if (found == table.end() || found->is_null()) return std::nullopt;
+  try {
+    return found->get<T>();
+  } catch (const Json::type_error&) {
+    invalid(key, expected, *found);
+  }
+}
+
+template <class T>
+std::vector<T> list_field(const Json& table, const char* key, std::string_view expected) {
+  return optional_field<std::vector<T>>(table, key, expected).value_or(std::vector<T>());
+}
+
+template <class T>
+T required(std::optional<T> value, std::string_view key) {
+  if (value) return std::move(*value);
+  throw Error(ErrorCode::config, strf("{} is missing", key), {},
+              {"whereon info --save-host FILE writes a complete host file"});
+}
+
+std::string one_of(const Json& table, const char* key, const Names& allowed) {
+  const std::string given = required(optional_field<std::string>(table, key, "text"), key);
+  std::string value = lower(trim(given));
+  if (contains(allowed, value)) return value;
+  throw Error(ErrorCode::config, strf("unknown {} {}", key, quote(given)), {},
+              name_hints(value, allowed));
+}
+
+std::optional<int> cpu_count(const Json& cpus, const char* key) {
+  if (!cpus.contains(key) || cpus.at(key).is_null()) return std::nullopt;
+  const Json& count = cpus.at(key);
+  if (!count.is_number_unsigned() || count < 1 || count > kMostCpus) {
+    invalid(strf("cpus.{}", key), "a whole number from 1 up", count);
+  }
+  return count.get<int>();
+}
+
+Cpus read_cpus(const Json& table) {
+  Cpus cpus;
+  cpus.logical = required(cpu_count(table, "logical"), "cpus.logical");
+  cpus.physical = cpu_count(table, "physical");
+  cpus.affinity = cpu_count(table, "affinity");
+  cpus.quota = optional_field<double>(table, "quota", "a number");
+  if (cpus.quota && *cpus.quota <= 0) invalid("cpus.quota", "above 0", table.at("quota"));
+  host::derive_allowed(cpus);
+  cpus.allowed = std::min(cpus.allowed, cpu_count(table, "allowed").value_or(cpus.allowed));
+  cpus.name = optional_field<std::string>(table, "name", "text");
+  cpus.instruction_set = list_field<std::string>(table, "instruction_set", "a list of names");
+  return cpus;
+}
+
+}  // namespace
+
+Host Host::from_json(std::string_view text) {
+  const Json json = parse_json(decode_text(std::string(text)), ErrorCode::config);
+  if (!json.is_object()) invalid("a host file", "a JSON object", json);
+  if (const Json schema = required(optional_field<Json>(json, "schema", ""), "schema");
+      schema != kSchema) {
+    throw Error(ErrorCode::config,
+                strf("a host file of schema {} cannot be read; this whereon knows schema {}",
+                     show(schema), kSchema),
+                {}, {"upgrade whereon, or save the host again with this version"});
+  }
+  Host host;
+  host.os = one_of(json, "os", {"linux", "windows", "macos", "ios", "android"});
+  host.arch = one_of(json, "arch", {"x86_64", "aarch64"});
+  host.cpus = read_cpus(required(optional_field<Json>(json, "cpus", ""), "cpus"));
+  for (const auto& given : list_field<std::string>(json, "detected", "a list of names")) {
+    const std::string name = providers::canonical_name(given);
+    if (providers::find(name) == nullptr) {
+      throw Error(ErrorCode::config, strf("unknown accelerator {} in detected", quote(given)), {},
+                  name_hints(name, names_of(providers::all())));
+    }
+    host.detected.push_back(name);
+  }
+  for (const auto& device : list_field<Json>(json, "devices", "a list")) {
+    host.devices.push_back(
+        {lower(required(optional_field<std::string>(device, "vendor", "text"), "vendor")),
+         one_of(device, "kind", {"gpu", "npu"}) == "gpu" ? DeviceKind::gpu : DeviceKind::npu,
+         optional_field<std::string>(device, "pci_id", "text"),
+         optional_field<std::string>(device, "driver", "text")});
+  }
+  if (const auto nvidia = optional_field<Json>(json, "nvidia", "")) {
+    host.nvidia = {optional_field<std::string>(*nvidia, "driver_version", "text"),
+                   list_field<int>(*nvidia, "cuda", "a list of numbers"),
+                   list_field<int>(*nvidia, "tensorrt", "a list of numbers")};
+  }
+  return host;
+}
+
+std::string Host::to_json() const {
+  Json hardware = Json::array();
+  for (const auto& device : devices) {
+    hardware.push_back({{"vendor", device.vendor},
+                        {"kind", to_string(device.kind)},
+                        {"pci_id", or_null(device.pci_id)},
+                        {"driver", or_null(device.driver)}});
+  }
+  return dump({{"schema", kSchema},
+               {"os", os},
+               {"arch", arch},
+               {"cpus",
+                {{"logical", cpus.logical},
+                 {"physical", or_null(cpus.physical)},
+                 {"affinity", or_null(cpus.affinity)},
+                 {"quota", or_null(cpus.quota)},
+                 {"allowed", cpus.allowed},
+                 {"name", or_null(cpus.name)},
+                 {"instruction_set", cpus.instruction_set}}},
+               {"detected", detected},
+               {"devices", hardware},
+               {"nvidia", nvidia ? Json{{"driver_version", or_null(nvidia->driver_version)},
+                                        {"cuda", nvidia->cuda},
+                                        {"tensorrt", nvidia->tensorrt}}
+                                 : Json()}});
+}
+
+Host Host::load(const fs::path& file) {
+  const std::string text = read_file(file, kLargestHostFile, ErrorCode::config);
+  return within(utf8(file), [&] { return from_json(text); });
+}
+
+void Host::save(const fs::path& file) const {
+  write_file(file, [&](const Write& write) { write(to_json() + "\n"); });
+}
+
+}  // namespace whereon

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "core/files.hpp"
+
+namespace whereon::model {
+
+/// The files that a user's path stands for.
+struct Location {
+  fs::path model;
+  /// The half-precision weights of a folder in the Hugging Face layout.
+  std::optional<fs::path> fp16;
+};
+
+/// Throws a `model` error where there is no model, or several and no way to choose.
+Location locate(const fs::path& file_or_folder);
+
+/// "model_fp16.onnx" for "model.onnx".
+fs::path fp16_sibling(const fs::path& model);
+
+}  // namespace whereon::model

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <whereon/model.hpp>
+
+#include "core/files.hpp"
+#include "model/header.hpp"
+#include "os/file.hpp"
+
+namespace whereon::model {
+
+/// One set of weights: a file or bytes, with its external data. It remembers which version of
+/// each file it saw, so that the header, the digest and a runtime's load are of the same bytes.
+class ModelFile {
+ public:
+  /// These throw a `model` error that says what is wrong with the file.
+  explicit ModelFile(const fs::path& path);
+  explicit ModelFile(const ModelBytes& model);
+
+  const ModelInfo& info() const { return info_; }
+  /// The path, or "the model in memory".
+  const std::string& label() const { return label_; }
+  /// For a model without a path.
+  std::span<const std::byte> bytes() const { return bytes_; }
+  const std::optional<fs::path>& external_folder() const { return external_folder_; }
+
+  /// Stops borrowing the caller's bytes, by copying them.
+  void own_bytes();
+
+  /// Reads every byte, external data too.
+  std::string digest() const;
+  /// Whether the files are still those whose header was read.
+  bool is_unchanged() const;
+
+ private:
+  struct Part {
+    fs::path path;
+    os::FileStamp stamp;
+  };
+
+  void read(protobuf::Source& source);
+  void add_external_data(const std::string& location, std::uint64_t least_size);
+
+  ModelInfo info_;
+  std::string label_;
+  std::span<const std::byte> bytes_;
+  std::shared_ptr<const std::vector<std::byte>> owned_bytes_;
+  std::optional<fs::path> external_folder_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace whereon::model

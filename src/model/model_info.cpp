@@ -1,0 +1,84 @@
+#include <whereon/model.hpp>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "model/locate.hpp"
+#include "model/model_file.hpp"
+
+namespace whereon {
+namespace {
+
+Json values_json(const std::vector<ValueInfo>& values) {
+  Json list = Json::array();
+  for (const auto& value : values) {
+    Json shape;
+    if (value.shape) {
+      shape = Json::array();
+      for (const auto& [size, name] : *value.shape) {
+        shape.push_back(size || name.empty() ? or_null(size) : Json(name));
+      }
+    }
+    list.push_back({{"name", value.name},
+                    {"dtype", value.type},
+                    {"shape", shape},
+                    {"optional", value.optional}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string ValueInfo::describe() const {
+  if (!shape) return type;
+  std::vector<std::string> sizes;
+  for (const auto& [size, label] : *shape) {
+    sizes.push_back(size ? strf("{}", *size) : label.empty() ? "?" : label);
+  }
+  return strf("{}[{}]", type, join(sizes, ","));
+}
+
+std::optional<std::string> ModelInfo::precision() const {
+  DType heaviest = DType::undefined;
+  std::uint64_t most = 0;
+  for (const auto& [dtype, bytes] : weight_bytes) {
+    if (is_floating(dtype) && bytes > most) {
+      heaviest = dtype;
+      most = bytes;
+    }
+  }
+  if (heaviest == DType::undefined) return std::nullopt;
+  return heaviest == DType::bfloat16 ? "bf16" : replace_all(to_string(heaviest), "float", "fp");
+}
+
+std::string ModelInfo::to_json() const {
+  Json weights = Json::object();
+  for (const auto& [dtype, bytes] : weight_bytes) weights[std::string(to_string(dtype))] = bytes;
+  const auto opset = opsets.find("ai.onnx");
+  return dump({{"schema", 1},
+               {"path", path ? Json(utf8(*path)) : Json()},
+               {"size_bytes", size_bytes},
+               {"ir_version", ir_version},
+               {"opset", opset != opsets.end() ? Json(opset->second) : Json()},
+               {"opsets", opsets},
+               {"producer", producer},
+               {"producer_version", producer_version},
+               {"graph_name", graph_name},
+               {"domain", domain},
+               {"description", description},
+               {"version", version},
+               {"metadata", metadata},
+               {"inputs", values_json(inputs)},
+               {"outputs", values_json(outputs)},
+               {"ops", ops},
+               {"precision", or_null(precision())},
+               {"weights", weights},
+               {"external_data", external_data}});
+}
+
+ModelInfo inspect(const fs::path& model) {
+  return model::ModelFile(model::locate(model).model).info();
+}
+
+ModelInfo inspect(const ModelBytes& model) { return model::ModelFile(model).info(); }
+
+}  // namespace whereon

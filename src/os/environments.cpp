@@ -1,0 +1,64 @@
+#include "os/environments.hpp"
+
+#include "core/text.hpp"
+#include "os/system.hpp"
+
+namespace whereon::os {
+namespace {
+
+// A relative value would make the result depend on the working directory.
+std::optional<fs::path> folder_in_env(const char* variable) {
+  const fs::path folder = to_path(env(variable).value_or(""));
+  return folder.is_absolute() ? std::optional(folder) : std::nullopt;
+}
+
+void add_if_folder(std::vector<fs::path>& folders, const fs::path& folder) {
+  if (is_folder(folder) && !contains(folders, folder)) folders.push_back(folder);
+}
+
+}  // namespace
+
+std::vector<fs::path> python_package_folders() {
+  std::vector<fs::path> folders;
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const auto prefix = folder_in_env(variable);
+    if (!prefix) continue;
+    for (const auto& python : list_folder(*prefix / "lib", "python")) {
+      std::error_code error;  // conda links python3.1 to python3.11
+      if (!fs::is_symlink(python, error)) add_if_folder(folders, python / "site-packages");
+    }
+  }
+  return folders;
+}
+
+std::optional<fs::path> conda_library_folder() {
+  const auto prefix = folder_in_env("CONDA_PREFIX");
+  return prefix ? std::optional(*prefix / "lib") : std::nullopt;
+}
+
+std::vector<fs::path> nvidia_library_folders(const std::vector<fs::path>& package_folders) {
+  std::vector<fs::path> folders;
+  for (const auto& packages : package_folders) {
+    for (const auto& package : list_folder(packages / "nvidia")) {
+      add_if_folder(folders, package / "lib");
+    }
+    add_if_folder(folders, packages / "tensorrt_libs");
+  }
+  if (const auto conda = conda_library_folder()) add_if_folder(folders, *conda);
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const auto toolkit = folder_in_env(variable)) add_if_folder(folders, *toolkit / "lib64");
+  }
+  for (const auto& toolkit : list_folder("/usr/local", "cuda")) {
+    add_if_folder(folders, toolkit / "lib64");
+  }
+  return folders;
+}
+
+std::optional<fs::path> find_in(const std::vector<fs::path>& folders, std::string_view file_name) {
+  for (const auto& folder : folders) {
+    if (fs::path file = folder / to_path(file_name); is_file(file)) return file;
+  }
+  return std::nullopt;
+}
+
+}  // namespace whereon::os

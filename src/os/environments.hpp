@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/files.hpp"
+
+// The Python and conda environments that are active, where runtimes and their libraries live.
+namespace whereon::os {
+
+/// The `site-packages` folders, those of a virtual environment first.
+std::vector<fs::path> python_package_folders();
+
+std::optional<fs::path> conda_library_folder();
+
+/// Every folder where NVIDIA's libraries may be outside the system's path: pip packages under
+/// `package_folders`, conda, and the CUDA toolkit.
+std::vector<fs::path> nvidia_library_folders(const std::vector<fs::path>& package_folders);
+
+/// The first of `folders` that has the file.
+std::optional<fs::path> find_in(const std::vector<fs::path>& folders, std::string_view file_name);
+
+}  // namespace whereon::os

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace whereon::os {
+
+/// Says in a few words why a library cannot be used.
+class LibraryError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What a shared library's file says, read without running any of it.
+struct LibraryHeader {
+  /// The libraries it depends on, by file name.
+  std::vector<std::string> needed;
+  /// The folders that it wants searched for them.
+  std::vector<fs::path> search_folders;
+};
+
+/// Throws `LibraryError` for a file that is missing, cut off, no library, or for another machine.
+LibraryHeader read_library_header(const fs::path& path);
+
+/// A shared library. It is never unloaded: runtimes and drivers leave threads and handlers behind.
+class Library {
+ public:
+  /// Checks the file first, because the system's loader crashes on a cut-off one.
+  static Library open(const fs::path& path);
+  /// A library that the process has loaded already.
+  static std::optional<Library> if_loaded(const std::string& file_name);
+
+  /// Null if the library has no such function.
+  template <class Function>
+  Function* function(const char* name) const {
+    return reinterpret_cast<Function*>(symbol(name));
+  }
+
+ private:
+  explicit Library(void* handle) : handle_(handle) {}
+  void* symbol(const char* name) const;
+
+  void* handle_;
+};
+
+/// From now on `Library::open` first loads a library in a child process, so that one that crashes
+/// or hangs is an error. Forking is only safe for a program that knows its threads: the command.
+void rehearse_library_loads();
+
+/// The library or program that holds `address`.
+fs::path module_holding(const void* address);
+
+/// The platform's file name of a library: "onnxruntime" is "libonnxruntime.so".
+std::string library_file(std::string_view stem);
+
+/// The system's library path, without the entries that depend on the working directory.
+std::vector<fs::path> system_library_folders();
+
+}  // namespace whereon::os

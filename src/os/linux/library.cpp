@@ -1,0 +1,122 @@
+#include "os/library.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <link.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <span>
+
+#include "core/text.hpp"
+#include "os/system.hpp"
+
+namespace whereon::os {
+namespace {
+
+constexpr int kLoadFlags = RTLD_NOW | RTLD_LOCAL;
+constexpr unsigned kRehearsalSeconds = 60;
+
+std::atomic<bool> rehearsing{false};
+
+void rehearse(const fs::path& path) {
+  // An exit status of its own tells a finished load from a library that calls exit().
+  constexpr int kSurvived = 86;
+  const pid_t child = ::fork();
+  if (child < 0) return;
+  if (child == 0) {
+    const rlimit no_core{0, 0};
+    ::setrlimit(RLIMIT_CORE, &no_core);
+    if (const int nowhere = ::open("/dev/null", O_WRONLY); nowhere >= 0) {
+      ::dup2(nowhere, STDOUT_FILENO);
+      ::dup2(nowhere, STDERR_FILENO);
+    }
+    ::alarm(kRehearsalSeconds);
+    ::dlopen(path.c_str(), kLoadFlags);
+    ::_exit(kSurvived);
+  }
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR) return;
+  }
+  if (WIFEXITED(status)) {
+    if (WEXITSTATUS(status) != kSurvived) throw LibraryError("it ends the process that loads it");
+  } else if (WTERMSIG(status) == SIGALRM) {
+    throw LibraryError(strf("it did not load within {} seconds", kRehearsalSeconds));
+  } else {
+    throw LibraryError(strf("it crashes when loaded ({})", ::strsignal(WTERMSIG(status))));
+  }
+}
+
+void add_folder(std::vector<fs::path>& folders, const fs::path& folder) {
+  if (folder.is_absolute() && !contains(folders, folder)) folders.push_back(folder);
+}
+
+void add_configured_folders(std::vector<fs::path>& folders, const fs::path& file, int depth) {
+  constexpr std::string_view kInclude = "include ";
+  const std::string text = read_system_file(file).value_or("");
+  for (const auto raw : split(text, '\n')) {
+    const auto line = trim(raw.substr(0, raw.find('#')));
+    if (!line.starts_with(kInclude)) {
+      add_folder(folders, line);
+    } else if (depth < 4) {
+      glob_t matches{};
+      const fs::path pattern = file.parent_path() / trim(line.substr(kInclude.size()));
+      if (::glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
+        for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
+          add_configured_folders(folders, match, depth + 1);
+        }
+      }
+      ::globfree(&matches);
+    }
+  }
+}
+
+}  // namespace
+
+Library Library::open(const fs::path& path) {
+  read_library_header(path);
+  const fs::path absolute = fs::absolute(path);  // a bare name would start the loader's own search
+  if (rehearsing) rehearse(absolute);
+  void* handle = ::dlopen(absolute.c_str(), kLoadFlags);
+  if (handle == nullptr) throw LibraryError(strf("it could not be loaded: {}", ::dlerror()));
+  return Library(handle);
+}
+
+std::optional<Library> Library::if_loaded(const std::string& file_name) {
+  void* handle = ::dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
+}
+
+void* Library::symbol(const char* name) const { return ::dlsym(handle_, name); }
+
+void rehearse_library_loads() { rehearsing = true; }
+
+fs::path module_holding(const void* address) {
+  Dl_info info{};
+  link_map* module = nullptr;
+  if (::dladdr1(address, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) return {};
+  std::error_code ignored;  // the program itself has no name in the loader's list
+  return fs::canonical(*module->l_name != '\0' ? module->l_name : "/proc/self/exe", ignored);
+}
+
+std::string library_file(std::string_view stem) { return strf("lib{}.so", stem); }
+
+std::vector<fs::path> system_library_folders() {
+  std::vector<fs::path> folders;
+  const std::string user_path = env("LD_LIBRARY_PATH").value_or("");
+  for (const auto folder : split(user_path, ':')) add_folder(folders, folder);
+  add_configured_folders(folders, "/etc/ld.so.conf", 0);
+  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
+    add_folder(folders, folder);
+  }
+  return folders;
+}
+
+}  // namespace whereon::os

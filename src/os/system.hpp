@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <whereon/device.hpp>
+
+#include "core/files.hpp"
+
+// Facts about this process and its system.
+namespace whereon::os {
+
+/// As reports spell them.
+std::string_view name();
+std::string_view arch();
+
+std::optional<std::string> env(const char* variable);
+Entries env_starting_with(std::string_view prefix);
+/// Leaves a variable alone that the user has set.
+void set_env_default(const char* variable, const char* value);
+
+/// Separates the entries of a list of paths.
+char path_separator();
+
+int logical_cpus();
+std::optional<int> cpus_in_affinity_mask();
+
+enum class Stream { output, error };
+bool is_terminal(Stream stream);
+
+/// Makes a write to a closed pipe or past a size limit fail instead of ending the process.
+/// For the command; a library leaves signals to its host.
+void survive_failed_writes();
+
+}  // namespace whereon::os

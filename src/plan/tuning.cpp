@@ -1,0 +1,52 @@
+#include <algorithm>
+
+#include "plan/planner.hpp"
+
+namespace whereon::planner {
+namespace {
+
+std::string_view tightest_limit(const Cpus& cpus) {
+  if (cpus.allowed >= cpus.logical) return "logical_cpus";
+  if (cpus.affinity == cpus.allowed) return "affinity";
+  if (cpus.quota && *cpus.quota < cpus.allowed + 1) return "quota";
+  return "allowed_cpus";
+}
+
+void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus& cpus) {
+  const Policy& policy = request.policy;
+  if (request.settings.intra_threads) {
+    tuning.intra_threads = request.settings.intra_threads;
+    tuning.threads_decided_by = "setting";
+  } else if (policy.intra_threads) {
+    tuning.intra_threads = policy.intra_threads;
+    tuning.threads_decided_by = "policy";
+  } else if (policy.cpu_share) {
+    const int share = std::max(1, static_cast<int>(cpus.allowed * *policy.cpu_share));
+    const int cores = policy.physical_cores == true ? cpus.physical.value_or(share) : share;
+    tuning.intra_threads = std::min(share, cores);
+    tuning.threads_decided_by = cores < share          ? "physical_cores"
+                                : share < cpus.allowed ? "policy"
+                                                       : tightest_limit(cpus);
+  }
+}
+
+}  // namespace
+
+Tuning make_tuning(const settings::Request& request, const Cpus& cpus) {
+  const Settings& asked = request.settings;
+  const Policy& policy = request.policy;
+  const auto first_set = [](const auto& a, const auto& b) { return a ? a : b; };
+  Tuning tuning{.policy = policy.name,
+                .opt_level = first_set(asked.opt_level, policy.opt_level),
+                .inter_threads = first_set(asked.inter_threads, policy.inter_threads),
+                .cpu_arena = first_set(asked.cpu_arena, policy.cpu_arena),
+                .spin = first_set(asked.spin, policy.spin),
+                .idle_between_runs = policy.idle_between_runs,
+                .shrink_arena = policy.shrink_arena,
+                .session_options = asked.session_options};
+  choose_threads(tuning, request, cpus);
+  if (tuning.cpu_arena == false) tuning.shrink_arena.reset();  // there is nothing to shrink
+  return tuning;
+}
+
+}  // namespace whereon::planner

@@ -1,0 +1,22 @@
+#include "providers/catalogue.hpp"
+
+namespace whereon::providers {
+
+Provider cuda() {
+  return {
+      .name = "cuda",
+      .backends = {"ort", "candle"},
+      .platforms = {{"linux"}, {"windows"}},
+      .vendor = "nvidia",
+      .ort_name = "CUDAExecutionProvider",
+      .library = "onnxruntime_providers_cuda",
+      .install_hint = "the package onnxruntime-gpu has it: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
+      .index_option = "device_id",
+      .neutral_options = {"device_id", "gpu_mem_limit", "arena_extend_strategy",
+                          "do_copy_in_default_stream", "has_user_compute_stream",
+                          "user_compute_stream", "use_ep_level_unified_stream"},
+      .prefers_fp16 = true,
+  };
+}
+
+}  // namespace whereon::providers

@@ -1,0 +1,79 @@
+#include "providers/provider.hpp"
+
+#include <cmath>
+
+#include <whereon/error.hpp>
+
+#include "providers/catalogue.hpp"
+
+namespace whereon::providers {
+
+bool Provider::runs_on(std::string_view os, std::string_view arch) const {
+  return platforms.empty() || std::ranges::any_of(platforms, [&](const Platform& platform) {
+           return platform.os == os && (platform.arch.empty() || platform.arch == arch);
+         });
+}
+
+const std::vector<Provider>& all() {
+  // Never destroyed, so that a session still works in another static's destructor.
+  static const auto* const providers =
+      new std::vector{cuda(),     tensorrt(), directml(), coreml(),  rocm(),  migraphx(),
+                      openvino(), qnn(),      webgpu(),   xnnpack(), metal(), cpu()};
+  return *providers;
+}
+
+const Provider* find(std::string_view canonical) {
+  const auto found = std::ranges::find(all(), canonical, &Provider::name);
+  return found != all().end() ? &*found : nullptr;
+}
+
+std::string canonical_name(std::string_view spelling) {
+  std::string name = lower(trim(spelling));
+  std::erase_if(name, [](char c) { return c == '-' || c == '_' || c == ' '; });
+  constexpr std::string_view kSuffix = "executionprovider";
+  if (name.ends_with(kSuffix)) name.resize(name.size() - kSuffix.size());
+  for (const auto& provider : all()) {
+    if (contains(provider.aliases, name)) return std::string(provider.name);
+  }
+  return name.empty() ? "cpu" : name;
+}
+
+Options check_options(std::string_view canonical, const Options& options) {
+  const Provider* provider = find(canonical);
+  const bool has_rules = provider != nullptr && provider->check_option != nullptr;
+  Options checked;
+  Entries spellings;
+  for (const auto& [key, value] : options) {
+    if (trim(key).empty()) {
+      throw Error(ErrorCode::config, strf("an option of {} has no name", canonical));
+    }
+    if (const auto* number = std::get_if<double>(&value);
+        number != nullptr && !std::isfinite(*number)) {
+      throw Error(ErrorCode::config, strf("{}.{} is not a finite number", canonical, key));
+    }
+    const std::string sent = has_rules ? provider->check_option(key, value) : key;
+    if (const auto [other, is_new] = spellings.emplace(sent, key); !is_new) {
+      throw Error(ErrorCode::config,
+                  strf("{} and {} are two spellings of the {} option {}", quote(other->second),
+                       quote(key), canonical, sent),
+                  {}, {"keep one of them"});
+    }
+    checked.emplace(sent, value);
+  }
+  return checked;
+}
+
+Entries spell_options(std::string_view canonical, const Options& options) {
+  const Provider* provider = find(canonical);
+  const bool words = provider != nullptr && provider->booleans_as_words;
+  Entries entries;
+  for (const auto& [key, value] : options) {
+    const bool* flag = std::get_if<bool>(&value);
+    entries[key] = flag != nullptr && !words
+                       ? strf("{:d}", *flag)
+                       : std::visit([](const auto& v) { return strf("{}", v); }, value);
+  }
+  return entries;
+}
+
+}  // namespace whereon::providers

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <whereon/device.hpp>
+
+#include "core/text.hpp"
+
+namespace whereon::providers {
+
+/// An empty `arch` means every architecture.
+struct Platform {
+  std::string_view os;
+  std::string_view arch{};
+};
+
+/// Everything that whereon knows about one accelerator.
+struct Provider {
+  std::string_view name;
+  Names aliases{};
+  Names backends{"ort"};
+  /// Empty for every platform.
+  std::vector<Platform> platforms{};
+  /// The kinds of device that it can drive.
+  std::vector<DeviceKind> kinds{DeviceKind::gpu};
+  /// The vendor whose hardware it needs, as `Hardware` spells it.
+  std::string_view vendor{};
+
+  /// ONNX Runtime's name for it.
+  std::string_view ort_name{};
+  /// The stem of its own library, which lies beside the runtime's.
+  std::string_view library{};
+  /// How to get a runtime that has it.
+  std::string_view install_hint{};
+
+  /// It parses "true" and "false" rather than "1" and "0".
+  bool booleans_as_words = false;
+  /// The option that takes the index of `name:index`.
+  std::string_view index_option{};
+  /// Checks an option and returns the key that is sent; throws a `config` error. Keys pass
+  /// through where this is null.
+  std::string (*check_option)(const std::string& key, const OptionValue& value) = nullptr;
+  /// Adds the options that aim it at a kind of device, or at an index, unless the user has.
+  void (*aim)(Entries& options, std::optional<DeviceKind> kind, std::optional<int> index) = nullptr;
+  /// Options that cannot change the numbers, and so stay out of the fingerprint.
+  Names neutral_options{};
+
+  /// `precision=auto` loads half-precision weights on it.
+  bool prefers_fp16 = false;
+  /// Needs memory patterns off, sequential execution and one run at a time.
+  bool runs_serially = false;
+
+  bool runs_on(std::string_view os, std::string_view arch) const;
+};
+
+/// Every accelerator, the CPU last.
+const std::vector<Provider>& all();
+
+/// Null for a name that only a plugin could offer.
+const Provider* find(std::string_view canonical);
+
+/// "Direct-ML", "DmlExecutionProvider" and "dml" are all "directml"; the empty name is "cpu".
+std::string canonical_name(std::string_view spelling);
+
+/// Checks a provider's options and gives each the key that is sent.
+Options check_options(std::string_view canonical, const Options& options);
+
+/// Checked options as the provider parses them.
+Entries spell_options(std::string_view canonical, const Options& options);
+
+}  // namespace whereon::providers

@@ -1,0 +1,47 @@
+#include "session/context.hpp"
+
+#include "os/system.hpp"
+#include "plan/planner.hpp"
+
+namespace whereon::session {
+
+settings::Layered layer_over_process(const Settings& given) {
+  return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
+                                 .home = to_path(os::env("HOME").value_or("")),
+                                 .path_separator = os::path_separator()});
+}
+
+Context::Context(const Settings& given)
+    : layered(layer_over_process(given)),
+      request(settings::resolve(layered)),
+      host(Host::current()),
+      plan(planner::make_plan(request, host)) {}
+
+void Context::open_backend() {
+  opened = backends::open(plan.backend, {request.settings.ort_library, request.settings.plugins});
+}
+
+Report Context::start_report() const {
+  Report report{.os = host.os,
+                .arch = host.arch,
+                .backend = plan.backend,
+                .accelerator_requested = plan.requested,
+                .rejected_libraries = opened.rejected,
+                .settings = {.policy = plan.tuning.policy},
+                .diagnostics = plan.diagnostics};
+  if (opened.backend) {
+    report.runtime = backend().runtime();
+    for (const auto& [library, source, reason] : opened.rejected) {
+      report.diagnostics.push_back(
+          {Level::warning, "runtime_passed_over",
+           strf("the runtime {} ({}) was passed over: {}", utf8(library), source, reason)});
+    }
+  }
+  if (request.settings.cache == "write" || request.settings.cache_dir) {
+    report.diagnostics.push_back(
+        {Level::warning, "setting_ignored", "this whereon has no cache; nothing is stored"});
+  }
+  return report;
+}
+
+}  // namespace whereon::session

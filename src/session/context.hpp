@@ -1,0 +1,35 @@
+#pragma once
+
+#include <whereon/host.hpp>
+#include <whereon/plan.hpp>
+
+#include "backends/backend.hpp"
+#include "core/text.hpp"
+#include "settings/request.hpp"
+
+namespace whereon::session {
+
+/// `given` over this process's environment and configuration file.
+settings::Layered layer_over_process(const Settings& given);
+
+/// What stays fixed while a chain is walked: the request, the machine, the plan and the backend.
+struct Context {
+  /// Checks the settings and plans. Loads nothing.
+  explicit Context(const Settings& given);
+
+  /// Opens the backend; if that fails, `opened` says why.
+  void open_backend();
+
+  const backends::Backend& backend() const { return *opened.backend; }
+
+  /// The part of a report that holds whatever is reached.
+  Report start_report() const;
+
+  settings::Layered layered;
+  settings::Request request;
+  Host host;
+  Plan plan;
+  backends::Opened opened;
+};
+
+}  // namespace whereon::session

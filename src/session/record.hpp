@@ -1,0 +1,18 @@
+#pragma once
+
+#include "report/fingerprint.hpp"
+#include "session/loaded.hpp"
+#include "session/weights.hpp"
+
+namespace whereon::session {
+
+/// The report of a model that is loaded, with the parts of its fingerprint.
+struct Record {
+  Report report;
+  FingerprintParts parts;
+};
+
+Record make_record(const Context& context, const Weights& weights, const Progress& progress,
+                   const Loaded& loaded);
+
+}  // namespace whereon::session

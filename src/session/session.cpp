@@ -1,0 +1,186 @@
+#include <whereon/session.hpp>
+
+#include <atomic>
+#include <mutex>
+
+#include "core/logging.hpp"
+#include "session/record.hpp"
+#include "session/signature.hpp"
+#include "session/walk.hpp"
+
+namespace whereon {
+
+using namespace session;
+
+class Session::State {
+ public:
+  template <class Model>
+  State(Context context, const Model& model)
+      : context_(std::move(context)),
+        weights_(model, context_.request.settings),
+        signature_(weights_.named().info()) {
+    context_.open_backend();
+    if (context_.opened.error) throw Error(*context_.opened.error);
+    Progress progress(context_);
+    auto loaded = walk(context_, weights_, progress);
+    seat_ = take_seat(std::move(progress), std::move(loaded));
+    if (const auto& expected = context_.request.settings.expect_fingerprint) {
+      expect_fingerprint(seat_->record.parts, *expected);
+    }
+    if (seat_->can_be_left) weights_.own_bytes();
+    log_new_warnings(seat_->record.report.diagnostics);
+    if (!seat_->can_be_left) settled_ = seat_.get();
+  }
+
+  const Signature& signature() const { return signature_; }
+  const ModelInfo& model() const { return weights_.named().info(); }
+  Report report() const { return seat()->record.report; }
+
+  void run(const Tensors& inputs, Tensors& outputs) {
+    if (const Seat* settled = settled_.load(std::memory_order_acquire)) {
+      try {
+        return settled->loaded->run(inputs, outputs);
+      } catch (const backends::Refusal& refusal) {
+        throw run_failed(*settled, refusal, inputs);
+      }
+    }
+    run_unsettled(inputs, outputs);
+  }
+
+ private:
+  /// Where the session sits. A run in flight keeps a seat alive after the session has left it.
+  struct Seat {
+    Progress progress;
+    std::unique_ptr<Loaded> loaded;
+    Record record;
+    bool can_be_left;
+  };
+
+  std::shared_ptr<const Seat> take_seat(Progress progress, std::unique_ptr<Loaded> loaded) const {
+    Record record = make_record(context_, weights_, progress, *loaded);
+    const bool can_be_left = !context_.request.settings.expect_fingerprint &&
+                             progress.has_alternative_to(loaded->group());
+    return std::make_shared<const Seat>(
+        Seat{std::move(progress), std::move(loaded), std::move(record), can_be_left});
+  }
+
+  std::shared_ptr<const Seat> seat() const {
+    const std::scoped_lock lock(seat_mutex_);
+    return seat_;
+  }
+
+  void run_unsettled(const Tensors& inputs, Tensors& outputs) {
+    const Tensors asked = outputs;
+    for (;; outputs = asked) {
+      const auto used = seat();
+      try {
+        used->loaded->run(inputs, outputs);
+        if (hand_out(used, used)) return;
+      } catch (const backends::Refusal& refusal) {
+        if (move_on(used, refusal, inputs, asked, outputs)) return;
+      }
+    }
+  }
+
+  // Lets a result of `next` out, unless the session has left `expected` meanwhile or may no longer
+  // leave it. Under `strict` the first result fixes the seat for good.
+  bool hand_out(const std::shared_ptr<const Seat>& expected, const std::shared_ptr<const Seat>& next) {
+    const std::scoped_lock lock(seat_mutex_);
+    if (seat_ != expected || (settled_ != nullptr && next != expected)) return false;
+    seat_ = next;
+    if (!context_.request.lenient || !next->can_be_left) settled_ = next.get();
+    return true;
+  }
+
+  // Repeats a failed run further down the chain, and moves only if it succeeds there: a run that
+  // fails everywhere is the input's fault. False if the run must be repeated on the current seat.
+  bool move_on(const std::shared_ptr<const Seat>& failed, const backends::Refusal& refusal,
+               const Tensors& inputs, const Tensors& asked, Tensors& outputs) {
+    if (refusal.blames_input) throw run_failed(*failed, refusal, inputs);
+    std::unique_lock one_mover(move_mutex_);
+    if (seat() != failed) return false;
+    if (settled_ != nullptr) throw run_failed(*failed, refusal, inputs);
+
+    Progress progress = failed->progress;
+    std::unique_ptr<Loaded> loaded;
+    try {
+      loaded = walk_on(context_, weights_, progress, failed->loaded->group(), refusal,
+                       [&](const Loaded& candidate) { candidate.run(inputs, outputs = asked); });
+    } catch (const backends::Refusal&) {
+      throw run_failed(*failed, refusal, inputs, "it fails on the CPU too");
+    } catch (const Error& error) {
+      throw run_failed(*failed, refusal, inputs, "no fallback is possible: " + error.message());
+    }
+    const auto next = take_seat(std::move(progress), std::move(loaded));
+    if (!hand_out(failed, next)) return false;
+    one_mover.unlock();
+    log_new_warnings(next->record.report.diagnostics);
+    return true;
+  }
+
+  Error run_failed(const Seat& seat, const backends::Refusal& refusal, const Tensors& inputs,
+                   const std::string& note = {}) const {
+    std::vector<std::string> causes{refusal.what()};
+    if (!note.empty()) causes.push_back(note);
+    return {ErrorCode::inference, strf("the run failed on {}", join(seat.record.report.active())),
+            causes, signature_.disagreements(inputs)};
+  }
+
+  Context context_;
+  Weights weights_;
+  Signature signature_;
+  mutable std::mutex seat_mutex_;
+  std::mutex move_mutex_;
+  std::shared_ptr<const Seat> seat_;
+  /// `seat_`, once it can never change: runs then take no lock.
+  std::atomic<const Seat*> settled_{nullptr};
+};
+
+Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+Session Session::open(const fs::path& model, const Settings& settings) {
+  const Context context(settings);
+  // A deployment may swap the files just now; the next try reads the new ones.
+  for (int tries_left = 2;; --tries_left) {
+    try {
+      return Session(std::make_shared<State>(context, model::locate(model)));
+    } catch (const ModelChanged&) {
+      if (tries_left == 0) throw;
+    }
+  }
+}
+
+Session Session::open(const ModelBytes& model, const Settings& settings) {
+  return Session(std::make_shared<State>(Context(settings), model));
+}
+
+Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
+  state_->signature().check_inputs(inputs);
+  Tensors outputs = state_->signature().outputs_named(options.outputs);
+  state_->run(inputs, outputs);
+  return outputs;
+}
+
+void Session::run_into(const Tensors& inputs, Tensors& outputs) const {
+  state_->signature().check_inputs(inputs);
+  state_->signature().check_buffers(outputs);
+  state_->run(inputs, outputs);
+}
+
+const ModelInfo& Session::model() const noexcept { return state_->model(); }
+
+Report Session::report() const { return state_->report(); }
+
+Report Session::report(const Tensors& outputs) const {
+  Report report = state_->report();
+  if (!report.model) return report;
+  report.model->outputs.clear();
+  for (const auto& [name, tensor] : outputs) {
+    report.model->outputs.push_back(
+        {name, std::string(to_string(tensor.dtype())),
+         std::vector<std::optional<std::int64_t>>(tensor.shape().begin(), tensor.shape().end())});
+  }
+  return report;
+}
+
+}  // namespace whereon

@@ -1,0 +1,139 @@
+#include "session/signature.hpp"
+
+#include <map>
+
+#include <whereon/error.hpp>
+
+#include "core/text.hpp"
+
+namespace whereon::session {
+namespace {
+
+bool shape_fits(const ValueInfo& declared, const Shape& shape) {
+  return !declared.shape ||
+         std::ranges::equal(*declared.shape, shape, [](const Dimension& wanted, std::int64_t size) {
+           return wanted.size.value_or(size) == size;
+         });
+}
+
+[[noreturn]] void reject(std::string_view role, const ValueInfo& declared, const Tensor& given) {
+  std::vector<std::string> hints;
+  if (declared.dtype == DType::undefined) {
+    hints.emplace_back("whereon passes tensors only");
+  } else if (declared.dtype != given.dtype()) {
+    hints.push_back(strf("convert it to {}", to_string(declared.dtype)));
+  }
+  if (declared.shape && declared.shape->size() == given.shape().size() + 1) {
+    hints.emplace_back("it has one dimension too few; is the batch dimension missing?");
+  }
+  throw Error(ErrorCode::input,
+              strf("{} {} must be {}, but is {}", role, quote(declared.name), declared.describe(),
+                   given.describe()),
+              {}, hints);
+}
+
+void check(std::string_view role, const ValueInfo& declared, const Tensor& given) {
+  if (given.dtype() != declared.dtype || given.dtype() == DType::undefined ||
+      !shape_fits(declared, given.shape())) {
+    reject(role, declared, given);
+  }
+}
+
+Error unknown(std::string_view role, const std::string& name, const std::vector<ValueInfo>& known) {
+  return {ErrorCode::input, strf("the model has no {} {}", role, quote(name)), {},
+          name_hints(name, names_of(known), strf("its {}s", role))};
+}
+
+}  // namespace
+
+Signature::Signature(const ModelInfo& model) : model_(model) {
+  for (const auto& input : model.inputs) {
+    inputs_.emplace(input.name, &input);
+    if (!input.optional) ++required_inputs_;
+  }
+  for (const auto& output : model.outputs) {
+    if (all_outputs_.find(output.name) == nullptr) all_outputs_.add(output.name, {});
+    outputs_are_tensors_ = outputs_are_tensors_ && output.dtype != DType::undefined;
+  }
+}
+
+const ValueInfo& Signature::input_named(const std::string& name, std::size_t position) const {
+  // Most callers keep the model's order, which spares the hash.
+  if (position < model_.inputs.size() && model_.inputs[position].name == name) {
+    return model_.inputs[position];
+  }
+  const auto found = inputs_.find(name);
+  if (found == inputs_.end()) throw unknown("input", name, model_.inputs);
+  return *found->second;
+}
+
+const ValueInfo& Signature::output_named(const std::string& name) const {
+  const auto found = std::ranges::find(model_.outputs, name, &ValueInfo::name);
+  if (found == model_.outputs.end()) throw unknown("output", name, model_.outputs);
+  if (found->dtype == DType::undefined) {
+    throw Error(ErrorCode::input,
+                strf("the output {} is {}, and whereon returns tensors only", quote(name), found->type),
+                {}, {"choose the other outputs (--only NAME)"});
+  }
+  return *found;
+}
+
+void Signature::check_inputs(const Tensors& inputs) const {
+  std::size_t position = 0;
+  std::size_t required = 0;
+  for (const auto& [name, tensor] : inputs) {
+    const ValueInfo& declared = input_named(name, position++);
+    check("input", declared, tensor);
+    if (!declared.optional) ++required;
+  }
+  if (required == required_inputs_) return;
+  std::vector<std::string> missing;
+  for (const auto& input : model_.inputs) {
+    if (input.optional || inputs.find(input.name) != nullptr) continue;
+    missing.push_back(strf("{} ({})", quote(input.name), input.describe()));
+  }
+  throw Error(ErrorCode::input,
+              strf("missing input{}: {}", missing.size() == 1 ? "" : "s", join(missing)));
+}
+
+void Signature::check_buffers(const Tensors& outputs) const {
+  if (outputs.empty()) throw Error(ErrorCode::input, "no output buffer was given");
+  for (const auto& [name, tensor] : outputs) {
+    check("the buffer for output", output_named(name), tensor);
+    if (!tensor.writable()) {
+      throw Error(ErrorCode::input, strf("the buffer for output {} is read-only", quote(name)));
+    }
+  }
+}
+
+Tensors Signature::outputs_named(const std::vector<std::string>& names) const {
+  if (names.empty()) {
+    if (!outputs_are_tensors_) {
+      for (const auto& output : model_.outputs) output_named(output.name);
+    }
+    return all_outputs_;
+  }
+  Tensors outputs;
+  for (const auto& name : names) outputs.add(output_named(name).name, {});
+  return outputs;
+}
+
+std::vector<std::string> Signature::disagreements(const Tensors& inputs) const {
+  std::map<std::string, std::pair<std::string, std::int64_t>> first_seen;
+  std::vector<std::string> notes;
+  for (const auto& [name, tensor] : inputs) {
+    const auto& declared = inputs_.at(name)->shape;
+    for (std::size_t axis = 0; declared && axis < declared->size(); ++axis) {
+      const std::string& label = (*declared)[axis].name;
+      if (label.empty()) continue;
+      const std::int64_t size = tensor.shape()[axis];
+      const auto& [other, other_size] = first_seen.try_emplace(label, name, size).first->second;
+      if (other_size == size) continue;
+      notes.push_back(strf("{} is {} in {} but {} in {}", label, other_size, quote(other), size,
+                           quote(name)));
+    }
+  }
+  return notes;
+}
+
+}  // namespace whereon::session

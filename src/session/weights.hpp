@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/locate.hpp"
+#include "model/model_file.hpp"
+#include "session/progress.hpp"
+
+namespace whereon::session {
+
+/// A model's files, and the choice between them that `precision` makes.
+class Weights {
+ public:
+  /// These throw if the precision that is asked for has no weights.
+  Weights(const model::Location& model, const Settings& settings);
+  Weights(const ModelBytes& model, const Settings& settings);
+
+  /// The model as the caller named it, whose types the caller keeps.
+  const model::ModelFile& named() const { return named_; }
+
+  /// The files to try on `group`, best first.
+  std::vector<const model::ModelFile*> candidates(const Group& group) const;
+
+  /// Adds the warnings that having loaded `loaded` on `group` deserves.
+  void describe(const model::ModelFile& loaded, const Group& group, bool runs_on_cpu,
+                std::vector<Diagnostic>& diagnostics) const;
+
+  /// Stops borrowing the caller's bytes, so that they can be loaded again later.
+  void own_bytes() { named_.own_bytes(); }
+
+ private:
+  void add_half(const std::optional<fs::path>& found, const Settings& settings);
+  model::ModelFile read_half(const fs::path& path) const;
+
+  model::ModelFile named_;
+  std::optional<model::ModelFile> half_;
+  /// Why a folder's half-precision file cannot be used.
+  std::optional<std::string> half_problem_;
+  bool insists_on_half_ = false;
+};
+
+}  // namespace whereon::session

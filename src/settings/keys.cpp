@@ -1,0 +1,61 @@
+#include "settings/keys.hpp"
+
+#include "settings/policies.hpp"
+
+namespace whereon {
+namespace settings {
+
+const std::vector<Key>& keys() {
+  using S = Settings;
+  static const auto* const table = new std::vector<Key>{
+      {{"device", "NAME", "auto, cpu, gpu, npu, or an accelerator such as cuda or cuda:1"},
+       &S::device},
+      {{"providers", "LIST", "an ordered chain such as tensorrt,cuda,cpu"}, &S::providers},
+      {{"options", "PROVIDER.KEY=VALUE", "a provider's option, such as tensorrt.fp16=true"},
+       &S::options},
+      {{"fallback", "NAME", "whether an unusable accelerator is an error", {"strict", "lenient"}},
+       &S::fallback},
+      {{"backend", "NAME", "the runtime that computes", {"ort", "tract", "candle"}}, &S::backend},
+      {{"policy", "NAME", "how to tune the runtime", names_of(built_in_policies())}, &S::policy},
+      {{"opt_level", "NAME", "graph optimisation", {"none", "basic", "extended", "layout", "all"}},
+       &S::opt_level},
+      {{"intra_threads", "N", "threads within an operator"}, &S::intra_threads},
+      {{"inter_threads", "N", "threads across operators"}, &S::inter_threads},
+      {{"cpu_arena", "BOOL", "keep CPU memory in an arena"}, &S::cpu_arena},
+      {{"spin", "BOOL", "let waiting threads spin"}, &S::spin},
+      {{"precision", "NAME", "which weights to load", {"auto", "fp32", "fp16"}}, &S::precision},
+      {{"fp16_model", "FILE", "the model with half-precision weights"}, &S::fp16_model},
+      {{"expect_fingerprint", "TEXT", "refuse to run under any other fingerprint"},
+       &S::expect_fingerprint},
+      {{"cache", "NAME", "use of the cache", {"read", "write", "off"}}, &S::cache},
+      {{"cache_dir", "FOLDER", "where the cache is"}, &S::cache_dir},
+      {{"ort_library", "FILE", "the ONNX Runtime library to load"}, &S::ort_library},
+      {{"plugins", "FILE", "a plugin provider's library"}, &S::plugins},
+      {{"session_options", "KEY=VALUE", "a raw entry for the runtime"}, &S::session_options},
+      {{"config", "FILE", "a TOML or JSON file of settings"}, &S::config},
+  };
+  return *table;
+}
+
+std::string key_name(std::string_view spelling) {
+  const std::string name = replace_all(lower(trim(spelling)), "-", "_");
+  // A flag that adds one entry is named in the singular.
+  const bool singular = name == "option" || name == "plugin" || name == "session_option";
+  return singular ? name + "s" : name;
+}
+
+const Key& key_named(std::string_view spelling) {
+  const std::string name = key_name(spelling);
+  const auto found = std::ranges::find(keys(), name, &Key::name);
+  if (found != keys().end()) return *found;
+  throw Error(ErrorCode::config, strf("unknown setting {}", quote(spelling)), {},
+              name_hints(name, names_of(keys())));
+}
+
+}  // namespace settings
+
+std::vector<SettingKey> setting_keys() {
+  return {settings::keys().begin(), settings::keys().end()};
+}
+
+}  // namespace whereon

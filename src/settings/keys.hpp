@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <whereon/settings.hpp>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace whereon::settings {
+
+template <class... Types>
+using MemberOf = std::variant<Types Settings::*...>;
+
+/// A key and the field that it sets. The field's type decides how it is parsed and layered.
+struct Key : SettingKey {
+  MemberOf<std::optional<std::string>, std::optional<int>, std::optional<bool>,
+           std::optional<fs::path>, std::vector<fs::path>, std::vector<ProviderChoice>,
+           std::map<std::string, Options>, std::optional<std::variant<std::string, Policy>>,
+           Entries>
+      member;
+};
+
+const std::vector<Key>& keys();
+
+/// "Intra-Threads" is "intra_threads".
+std::string key_name(std::string_view spelling);
+
+/// Throws a `config` error that suggests the nearest key.
+const Key& key_named(std::string_view spelling);
+
+}  // namespace whereon::settings

@@ -1,0 +1,127 @@
+#include "settings/layers.hpp"
+
+#include <utility>
+
+#include "core/context.hpp"
+#include "core/unicode.hpp"
+#include "providers/provider.hpp"
+#include "settings/keys.hpp"
+#include "settings/normalise.hpp"
+
+namespace whereon::settings {
+namespace {
+
+constexpr std::size_t kLargestConfig = 1'000'000;
+
+// Expands "~", and takes relative paths from `base`.
+void anchor_paths(Settings& layer, const fs::path& base, const fs::path& home) {
+  const auto anchor = [&](fs::path& path) {
+    const bool in_home = !path.empty() && *path.begin() == "~" && !home.empty();
+    path = in_home ? home / path.lexically_relative("~") : base / path;
+  };
+  for (auto* path : {&layer.fp16_model, &layer.ort_library, &layer.cache_dir, &layer.config}) {
+    if (*path) anchor(**path);
+  }
+  std::ranges::for_each(layer.plugins, anchor);
+}
+
+Settings read_config(const fs::path& file, const fs::path& home) {
+  const std::string text = decode_text(read_file(file, kLargestConfig, ErrorCode::config));
+  return within(utf8(file), [&] {
+    const bool is_json = lower(utf8(file.extension())) == ".json" || trim(text).starts_with('{');
+    Settings layer = normalise(is_json ? Settings::from_json(text) : Settings::from_toml(text));
+    if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot name another");
+    anchor_paths(layer, file.parent_path(), home);
+    return layer;
+  });
+}
+
+// A variable holds a whole list, where a flag is repeated.
+Names entries_of(std::string_view key, std::string_view value, char path_separator) {
+  if (key == "plugins") return split(value, path_separator);
+  const bool is_list = key == "options" || key == "session_options";
+  return is_list && !trim(value).starts_with('{') ? split(value, ';') : Names{value};
+}
+
+Settings read_environment(const Environment& environment, std::vector<Diagnostic>& diagnostics) {
+  Settings layer;
+  for (const auto& [variable, value] : environment.variables) {
+    if (trim(value).empty()) continue;
+    const std::string key = key_name(variable.substr(kEnvPrefix.size()));
+    // Others use the prefix too: Kubernetes sets WHEREON_PORT for a service of that name. So only
+    // what looks like a slip for a setting is an error.
+    if (name_hints(key, names_of(keys())).size() < 2) {
+      diagnostics.push_back({Level::info, "variable_ignored", variable + " is not a setting"});
+      continue;
+    }
+    within(variable, [&, &value = value] {
+      for (const auto entry : entries_of(key, value, environment.path_separator)) {
+        if (!trim(entry).empty()) layer.set(key, entry);
+      }
+      normalise(layer);  // here, so that an error names its variable
+    });
+  }
+  return normalise(std::move(layer));
+}
+
+template <class T>
+void override_with(std::optional<T>& base, const std::optional<T>& top) {
+  if (top) base = top;
+}
+
+template <class T>
+void override_with(std::vector<T>& base, const std::vector<T>& top) {
+  if (!top.empty()) base = top;
+}
+
+template <class T>
+void override_with(std::map<std::string, T>& base, const std::map<std::string, T>& top) {
+  for (const auto& [key, value] : top) {
+    if constexpr (std::is_same_v<T, Options>) {
+      override_with(base[key], value);
+    } else {
+      base[key] = value;
+    }
+  }
+}
+
+// An index or an option inside a later choice wins over an earlier layer's `options`.
+void forget_options_set_by(const ProviderChoice& choice, Settings& base) {
+  const auto [name, index] = IndexedName::parse(choice.name);
+  const auto earlier = base.options.find(name);
+  if (earlier == base.options.end()) return;
+  for (const auto& [key, value] : choice.options) earlier->second.erase(key);
+  if (const auto* provider = providers::find(name); provider != nullptr && index) {
+    earlier->second.erase(std::string(provider->index_option));
+  }
+}
+
+void merge(Settings& base, const Settings& top) {
+  if (top.device || !top.providers.empty()) {
+    base.device.reset();
+    base.providers.clear();
+    if (top.providers.empty()) forget_options_set_by(top.device.value_or(""), base);
+    for (const auto& choice : top.providers) forget_options_set_by(choice, base);
+  }
+  for (const Key& key : keys()) {
+    std::visit([&](auto member) { override_with(base.*member, top.*member); }, key.member);
+  }
+}
+
+}  // namespace
+
+Layered layer(const Settings& given, const Environment& environment) {
+  Layered result;
+  Settings from_environment = read_environment(environment, result.diagnostics);
+  Settings from_caller = normalise(given);
+  anchor_paths(from_environment, {}, environment.home);
+  anchor_paths(from_caller, {}, environment.home);
+  if (const auto& file = from_caller.config ? from_caller.config : from_environment.config) {
+    result.settings = read_config(*file, environment.home);
+  }
+  merge(result.settings, from_environment);
+  merge(result.settings, from_caller);
+  return result;
+}
+
+}  // namespace whereon::settings

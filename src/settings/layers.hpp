@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <whereon/log.hpp>
+#include <whereon/settings.hpp>
+
+#include "core/files.hpp"
+
+namespace whereon::settings {
+
+inline constexpr std::string_view kEnvPrefix = "WHEREON_";
+
+/// What layering needs to know of the process.
+struct Environment {
+  /// Those that start with `kEnvPrefix`.
+  Entries variables{};
+  /// What a leading "~" in a path stands for.
+  fs::path home{};
+  char path_separator = ':';
+};
+
+struct Layered {
+  /// Normalised.
+  Settings settings;
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// The configuration file, then the environment, then `given`; later wins.
+Layered layer(const Settings& given, const Environment& environment);
+
+}  // namespace whereon::settings

@@ -1,0 +1,108 @@
+#include "settings/normalise.hpp"
+
+#include <utility>
+
+#include "providers/provider.hpp"
+#include "settings/keys.hpp"
+
+namespace whereon::settings {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+std::string choose(const Key& key, std::string_view given) {
+  std::string value = replace_all(lower(trim(given)), "-", "_");
+  if (key.name == "precision") {
+    if (value == "float32") return "fp32";
+    if (value == "float16") return "fp16";
+    if (value == "int8") {
+      throw Error(ErrorCode::config, "precision 'int8' is not a setting",
+                  {"whereon does not quantise; a quantised model is just a model"},
+                  {"give the quantised file as the model", "allowed: " + join(key.choices)});
+    }
+  }
+  if (contains(key.choices, value)) return value;
+  throw Error(ErrorCode::config, strf("unknown {} {}", key.name, quote(given)), {},
+              name_hints(value, key.choices));
+}
+
+void check_threads(std::string_view key, std::optional<int> threads) {
+  if (threads && (*threads < 1 || *threads > kMostThreads)) {
+    throw Error(ErrorCode::config,
+                strf("{} must be between 1 and {}, not {}", key, kMostThreads, *threads), {},
+                {"leave it unset to let the policy decide"});
+  }
+}
+
+void normalise_policy(Policy& policy) {
+  if (policy.opt_level) policy.opt_level = choose(key_named("opt_level"), *policy.opt_level);
+  check_threads("policy.intra_threads", policy.intra_threads);
+  check_threads("policy.inter_threads", policy.inter_threads);
+  if (const double share = policy.cpu_share.value_or(1); !(share > 0) || share > 1) {
+    throw Error(ErrorCode::config,
+                strf("policy.cpu_share must be above 0 and at most 1, not {}", share));
+  }
+}
+
+std::map<std::string, Options> normalise_options(const std::map<std::string, Options>& given) {
+  std::map<std::string, Options> merged;
+  for (const auto& [spelling, options] : given) {
+    Options& target = merged[providers::canonical_name(spelling)];
+    for (const auto& [key, value] : options) {
+      if (!target.emplace(key, value).second) {
+        throw Error(ErrorCode::config, strf("the option {}.{} is given twice", spelling, key));
+      }
+    }
+  }
+  for (auto& [name, options] : merged) options = providers::check_options(name, options);
+  return merged;
+}
+
+}  // namespace
+
+IndexedName IndexedName::parse(std::string_view text) {
+  const auto colon = text.find(':');
+  IndexedName parsed{providers::canonical_name(text.substr(0, colon)), std::nullopt};
+  if (colon == std::string_view::npos) return parsed;
+  const auto index = parse_integer(trim(text.substr(colon + 1)));
+  if (!index || *index < 0 || !std::in_range<int>(*index)) {
+    throw Error(ErrorCode::config, strf("the index in {} is not a number from 0 up", quote(text)),
+                {}, {"write a device's index as in cuda:1"});
+  }
+  parsed.index = static_cast<int>(*index);
+  return parsed;
+}
+
+std::string IndexedName::text() const { return index ? strf("{}:{}", name, *index) : name; }
+
+Settings normalise(Settings layer) {
+  for (const Key& key : keys()) {
+    if (const auto* member = std::get_if<std::optional<std::string> Settings::*>(&key.member)) {
+      auto& value = layer.**member;
+      if (value) value = key.choices.empty() ? std::string(trim(*value)) : choose(key, *value);
+    } else if (const auto* count = std::get_if<std::optional<int> Settings::*>(&key.member)) {
+      check_threads(key.name, layer.**count);
+    } else if (const auto* path = std::get_if<std::optional<fs::path> Settings::*>(&key.member)) {
+      if (layer.**path == fs::path()) throw Error(ErrorCode::config, strf("{} is empty", key.name));
+    }
+  }
+  if (layer.policy) {
+    if (auto* name = std::get_if<std::string>(&*layer.policy)) {
+      *name = choose(key_named("policy"), *name);
+    } else {
+      normalise_policy(std::get<Policy>(*layer.policy));
+    }
+  }
+  for (auto& choice : layer.providers) {
+    choice.options = providers::check_options(IndexedName::parse(choice.name).name, choice.options);
+  }
+  if (layer.device) IndexedName::parse(*layer.device);
+  layer.options = normalise_options(layer.options);
+  if (layer.session_options.contains("session.disable_cpu_ep_fallback")) {
+    throw Error(ErrorCode::config, "session.disable_cpu_ep_fallback follows from the providers", {},
+                {"to keep every node off the CPU, give providers without cpu"});
+  }
+  return layer;
+}
+
+}  // namespace whereon::settings

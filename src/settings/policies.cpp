@@ -1,0 +1,21 @@
+#include "settings/policies.hpp"
+
+namespace whereon::settings {
+
+const std::vector<Policy>& built_in_policies() {
+  static const auto* const policies = new std::vector<Policy>{
+      {.name = "auto", .cpu_share = 1.0, .physical_cores = true, .idle_between_runs = true},
+      {.name = "ort_defaults"},
+      {.name = "text_embed", .opt_level = "all", .cpu_share = 0.5, .inter_threads = 1},
+      {.name = "latency", .cpu_share = 1.0, .physical_cores = true, .spin = true},
+      {.name = "throughput", .cpu_share = 1.0, .spin = false},
+      {.name = "low_memory",
+       .cpu_share = 1.0,
+       .physical_cores = true,
+       .idle_between_runs = true,
+       .shrink_arena = true},
+  };
+  return *policies;
+}
+
+}  // namespace whereon::settings

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "settings/layers.hpp"
+#include "settings/normalise.hpp"
+
+namespace whereon::settings {
+
+/// The settings as a whole: layered, checked against each other, defaults filled in.
+struct Request {
+  Settings settings;
+  std::string backend;
+  bool lenient = false;
+  /// The device or the chain as asked, in canonical names.
+  std::string requested;
+  /// Set unless `chain` is.
+  std::optional<IndexedName> device;
+  /// Valid names only; under `lenient`, mended.
+  std::vector<IndexedName> chain;
+  std::map<std::string, Options> options;
+  Policy policy;
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// `offered` holds the names that the loaded plugins offer. While plugins are configured and not
+/// yet loaded it is empty, and any name is believed.
+Request resolve(const Layered& layered,
+                const std::optional<std::vector<std::string>>& offered = std::nullopt);
+
+}  // namespace whereon::settings

@@ -1,0 +1,59 @@
+#define TOML_HEADER_ONLY 1
+#define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 64
+#include <toml++/toml.h>
+
+#include "core/text.hpp"
+#include "core/unicode.hpp"
+#include "settings/values.hpp"
+
+namespace whereon {
+namespace {
+
+// toml++ limits nested values, but recurses without a limit through the parts of a dotted key.
+constexpr std::ptrdiff_t kMostDotsInALine = 1000;
+constexpr std::size_t kMostKeysInATable = 10000;
+
+Json to_json(const toml::node& node) {
+  if (const auto* table = node.as_table()) {
+    if (table->size() > kMostKeysInATable) {
+      throw Error(ErrorCode::config, strf("more than the limit of {} keys", kMostKeysInATable));
+    }
+    Json object = Json::object();
+    for (const auto& [key, value] : *table) object[std::string(key.str())] = to_json(value);
+    return object;
+  }
+  if (const auto* array = node.as_array()) {
+    Json list = Json::array();
+    for (const auto& item : *array) list.push_back(to_json(item));
+    return list;
+  }
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* whole = node.as_integer()) return whole->get();
+  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  throw Error(ErrorCode::config, strf("line {}: no setting takes a date", node.source().begin.line),
+              {}, {"put the value in quotes"});
+}
+
+}  // namespace
+
+Settings Settings::from_toml(std::string_view text) {
+  const std::string decoded = decode_text(std::string(text));
+  for (const auto line : split(decoded, '\n')) {
+    if (std::ranges::count(line, '.') > kMostDotsInALine) {
+      throw Error(ErrorCode::config,
+                  strf("a line has more than the limit of {} dots", kMostDotsInALine));
+    }
+  }
+  try {
+    return settings::from_table(to_json(toml::parse(decoded)));
+  } catch (const toml::parse_error& error) {
+    const auto where = error.source().begin;
+    throw Error(ErrorCode::config, "not valid TOML",
+                {strf("line {}, column {}: {}", where.line, where.column, error.description())},
+                {"text needs quotes, as in device = \"cuda\"; a Windows path needs single quotes"});
+  }
+}
+
+}  // namespace whereon

@@ -1,0 +1,137 @@
+#include <map>
+#include <random>
+
+#include <whereon/error.hpp>
+
+#include "core/shape.hpp"
+#include "core/text.hpp"
+#include "tools/elements.hpp"
+#include "tools/inputs.hpp"
+
+namespace whereon::tools {
+namespace {
+
+constexpr std::size_t kMostRandomBytes = 4'000'000'000;
+
+using Sizes = std::map<std::string, std::int64_t>;
+
+[[noreturn]] void malformed(std::string_view flag, std::string_view text, std::string_view example) {
+  throw Error(ErrorCode::config, strf("{} {} is not of the form {}", flag, quote(text), example));
+}
+
+std::pair<std::string, std::string> name_and_value(std::string_view text) {
+  const auto equals = text.rfind('=');
+  if (equals == std::string_view::npos) return {};
+  return {std::string(text.substr(0, equals)), std::string(trim(text.substr(equals + 1)))};
+}
+
+Sizes parse_dims(const ModelInfo& model, const std::vector<std::string>& dims) {
+  Names known;
+  for (const auto& input : model.inputs) {
+    if (!input.shape) continue;
+    for (const auto& dimension : *input.shape) {
+      if (!dimension.name.empty() && !contains(known, dimension.name)) known.emplace_back(dimension.name);
+    }
+  }
+  Sizes sizes;
+  for (const auto& text : dims) {
+    const auto [name, value] = name_and_value(text);
+    const std::int64_t size = parse_integer(value).value_or(-1);
+    if (size < 0) malformed("--dim", text, "batch=8");
+    if (!contains(known, name)) {
+      throw Error(ErrorCode::config, strf("the model has no free dimension {}", quote(name)), {},
+                  name_hints(name, known, "its free dimensions"));
+    }
+    sizes[name] = size;
+  }
+  return sizes;
+}
+
+std::map<std::string, Shape> parse_shapes(const ModelInfo& model, const std::vector<std::string>& shapes) {
+  std::map<std::string, Shape> parsed;
+  for (const auto& text : shapes) {
+    const auto [name, value] = name_and_value(text);
+    const std::string sizes = replace_all(replace_all(lower(value), ",", "x"), "×", "x");
+    Shape shape;
+    for (const auto size : split(sizes, 'x')) shape.push_back(parse_integer(trim(size)).value_or(-1));
+    if (std::ranges::min(shape) < 0) malformed("--shape", text, "image=1x3x224x224");
+    if (!contains(names_of(model.inputs), name)) {
+      throw Error(ErrorCode::config, strf("the model has no input {}", quote(name)), {},
+                  name_hints(name, names_of(model.inputs), "its inputs"));
+    }
+    parsed[name] = shape;
+  }
+  return parsed;
+}
+
+// Made-up inputs agree with the given ones on the dimensions that they share.
+void learn_sizes(const ValueInfo& input, const Shape& shape, Sizes& sizes) {
+  if (!input.shape || input.shape->size() != shape.size()) return;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (const auto& name = (*input.shape)[axis].name; !name.empty()) sizes.emplace(name, shape[axis]);
+  }
+}
+
+Shape shape_of(const ValueInfo& input, const Sizes& sizes) {
+  if (!input.shape) {
+    throw Error(ErrorCode::input, strf("the model gives no shape for its input {}", quote(input.name)),
+                {}, {strf("give one, as in --shape {}=1x3", input.name)});
+  }
+  Shape shape;
+  for (const auto& [size, name] : *input.shape) {
+    shape.push_back(size.value_or(sizes.contains(name) ? sizes.at(name) : 1));
+  }
+  return shape;
+}
+
+// The standard fixes the generator's sequence but not its distributions, so none is used.
+void fill(Tensor& tensor, std::mt19937_64& generator) {
+  const DType dtype = tensor.dtype();
+  if (dtype == DType::string) {
+    for (auto& text : tensor.mutable_values<std::string>()) text = strf("word{}", generator() % 100);
+    return;
+  }
+  const auto fraction = [&] { return static_cast<float>(generator() >> 40) * 0x1p-24F; };
+  if (dtype == DType::float32) {
+    std::ranges::generate(tensor.mutable_values<float>(), fraction);
+    return;
+  }
+  const bool real = is_floating(dtype) || numbers_per_element(dtype) == 2;
+  for (std::size_t i = 0; i < tensor.size() * numbers_per_element(dtype); ++i) {
+    store(tensor, i, real ? Number(double{fraction()}) : Number(std::uint64_t{generator() >> 63}));
+  }
+}
+
+}  // namespace
+
+void add_random_inputs(const ModelInfo& model, const InputSources& sources, Tensors& inputs) {
+  Sizes sizes = parse_dims(model, sources.dims);
+  const auto shapes = parse_shapes(model, sources.shapes);
+  for (const auto& input : model.inputs) {
+    if (const Tensor* given = inputs.find(input.name)) learn_sizes(input, given->shape(), sizes);
+    if (shapes.contains(input.name)) learn_sizes(input, shapes.at(input.name), sizes);
+  }
+  std::mt19937_64 generator(sources.seed);
+  std::size_t room = kMostRandomBytes;
+  for (const auto& input : model.inputs) {
+    const bool has_shape = shapes.contains(input.name);
+    if (inputs.find(input.name) != nullptr || (input.optional && !has_shape)) continue;
+    if (input.dtype == DType::undefined) {
+      throw Error(ErrorCode::input, strf("the input {} is {}, and whereon passes tensors only",
+                                         quote(input.name), input.type));
+    }
+    const Shape shape = has_shape ? shapes.at(input.name) : shape_of(input, sizes);
+    const auto count = element_count(shape);
+    if (!count || storage_bytes(input.dtype, *count) > room) {
+      throw Error(ErrorCode::input,
+                  strf("a random input {} of shape {} is past the limit of {}", quote(input.name),
+                       shape_text(shape), human_size(kMostRandomBytes)));
+    }
+    Tensor tensor(input.dtype, shape);
+    room -= tensor.size_bytes();
+    fill(tensor, generator);
+    inputs.add(input.name, std::move(tensor));
+  }
+}
+
+}  // namespace whereon::tools

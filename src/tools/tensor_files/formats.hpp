@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "tools/tensor_files/tensor_files.hpp"
+
+// One reader and one writer per format. Readers throw `input` errors without the file's name.
+namespace whereon::tensor_files {
+
+/// The most that one file may hold, unpacked.
+inline constexpr std::size_t kLargestFile = std::size_t{16} * 1000 * 1000 * 1000;
+
+Tensor read_npy(std::string bytes);
+bool npy_can_hold(DType dtype);
+void write_npy(const Tensor& tensor, const Write& write);
+
+std::vector<NamedTensor> read_npz(std::string_view bytes);
+void write_npz(const Tensors& tensors, const Write& write);
+
+/// A bare list is read as `lone`, if there is one.
+std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInfo>& inputs,
+                                   const ValueInfo* lone);
+void write_json(const Tensors& tensors, const Write& write);
+
+NamedTensor read_pb(std::string_view bytes);
+void write_pb(const NamedTensor& item, const Write& write);
+
+inline std::string_view raw_bytes(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.data()), tensor.size_bytes()};
+}
+
+}  // namespace whereon::tensor_files

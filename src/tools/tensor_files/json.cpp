@@ -1,0 +1,160 @@
+// {"name": nested lists}. JSON has no NaN or infinity: those are written as the strings "NaN",
+// "Infinity" and "-Infinity", and read from those or from Python's bare words. A complex number
+// is a list of its two parts.
+#include "core/json.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/context.hpp"
+#include "core/text.hpp"
+#include "core/unicode.hpp"
+#include "tools/elements.hpp"
+#include "tools/tensor_files/formats.hpp"
+
+namespace whereon::tensor_files {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+std::string quote_bare_words(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  bool in_string = false;
+  while (!text.empty()) {
+    std::size_t length = in_string && text.front() == '\\' ? 2 : 1;
+    if (text.front() == '"') in_string = !in_string;
+    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+      if (!in_string && text.starts_with(word)) length = word.size();
+    }
+    const auto piece = text.substr(0, length);
+    result += !in_string && length > 1 ? strf("\"{}\"", piece) : piece;
+    text.remove_prefix(piece.size());
+  }
+  return result;
+}
+
+std::optional<tools::Number> number_in(const Json& value) {
+  if (value.is_boolean()) return std::int64_t{value.get<bool>() ? 1 : 0};
+  if (value.is_number_unsigned()) return value.get<std::uint64_t>();
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  if (value.is_number()) return value.get<double>();
+  if (value == "NaN") return std::nan("");
+  if (value == "Infinity") return kInfinity;
+  if (value == "-Infinity") return -kInfinity;
+  return std::nullopt;
+}
+
+void collect(const Json& value, std::span<const std::int64_t> shape, std::vector<const Json*>& leaves) {
+  if (shape.empty() && !value.is_array()) return leaves.push_back(&value);
+  if (shape.empty() || !value.is_array() || std::cmp_not_equal(value.size(), shape.front())) {
+    throw Error(ErrorCode::input, "its lists are ragged: those of one depth must have one length");
+  }
+  for (const auto& item : value) collect(item, shape.subspan(1), leaves);
+}
+
+Tensor read_tensor(const Json& value, const ValueInfo& declared) {
+  if (declared.dtype == DType::undefined) {
+    throw Error(ErrorCode::input, strf("it is {}, and whereon passes tensors only", declared.type));
+  }
+  Shape shape;
+  for (const Json* at = &value; at != nullptr && at->is_array();) {
+    shape.push_back(static_cast<std::int64_t>(at->size()));
+    at = at->empty() ? nullptr : &at->front();
+  }
+  std::vector<const Json*> leaves;
+  collect(value, shape, leaves);
+  if (leaves.empty()) {  // an empty list cannot show the dimensions below it
+    for (auto axis = shape.size(); declared.shape && axis < declared.shape->size(); ++axis) {
+      shape.push_back((*declared.shape)[axis].size.value_or(0));
+    }
+  } else if (tools::numbers_per_element(declared.dtype) == 2) {
+    if (shape.empty() || shape.back() != 2) {
+      throw Error(ErrorCode::input, "a complex number is a list of its real and imaginary part");
+    }
+    shape.pop_back();
+  }
+
+  Tensor tensor(declared.dtype, shape);
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const Json& leaf = *leaves[i];
+    if (declared.dtype == DType::string && leaf.is_string()) {
+      tensor.mutable_values<std::string>()[i] = leaf.get<std::string>();
+      continue;
+    }
+    const auto number = declared.dtype == DType::string ? std::nullopt : number_in(leaf);
+    if (!number || !tools::store(tensor, i, *number)) {
+      throw Error(ErrorCode::input, strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
+    }
+  }
+  return tensor;
+}
+
+std::string number_text(const Tensor& tensor, std::size_t index) {
+  const tools::Number number = tools::load(tensor, index);
+  if (tensor.dtype() == DType::boolean) return number == tools::Number(std::uint64_t{0}) ? "false" : "true";
+  const auto* real = std::get_if<double>(&number);
+  if (real == nullptr) return std::visit([](auto value) { return strf("{}", value); }, number);
+  if (std::isnan(*real)) return "\"NaN\"";
+  if (std::isinf(*real)) return *real > 0 ? "\"Infinity\"" : "\"-Infinity\"";
+  const bool is_double = tensor.dtype() == DType::float64 || tensor.dtype() == DType::complex128;
+  const std::string text = is_double ? strf("{}", *real) : strf("{}", static_cast<float>(*real));
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+void write_lists(const Tensor& tensor, std::span<const std::int64_t> shape, std::size_t& index,
+                 const Write& write) {
+  if (shape.empty()) {
+    return write(tensor.dtype() == DType::string ? dump(tensor.values<std::string>()[index++])
+                                                 : number_text(tensor, index++));
+  }
+  write("[");
+  for (std::int64_t i = 0; i < shape.front(); ++i) {
+    if (i != 0) write(", ");
+    write_lists(tensor, shape.subspan(1), index, write);
+  }
+  write("]");
+}
+
+}  // namespace
+
+std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInfo>& inputs,
+                                   const ValueInfo* lone) {
+  const Json json = parse_json(quote_bare_words(decode_text(std::move(bytes))), ErrorCode::input);
+  const auto read_as = [](const Json& value, const ValueInfo& input) {
+    return NamedTensor{input.name, within(strf("input {}", quote(input.name)),
+                                          [&] { return read_tensor(value, input); })};
+  };
+  if (!json.is_object()) {
+    if (lone != nullptr) return {read_as(json, *lone)};
+    throw Error(ErrorCode::input, "it does not say which input it is", {},
+                {"write {\"name\": [...]}, or give it as -i NAME=FILE"});
+  }
+  std::vector<NamedTensor> tensors;
+  for (const auto& [name, value] : json.items()) {
+    const auto input = std::ranges::find(inputs, name, &ValueInfo::name);
+    if (input == inputs.end()) {
+      throw Error(ErrorCode::input, strf("the model has no input {}", quote(name)), {},
+                  name_hints(name, names_of(inputs), "its inputs"));
+    }
+    tensors.push_back(read_as(value, *input));
+  }
+  return tensors;
+}
+
+void write_json(const Tensors& tensors, const Write& write) {
+  std::string_view separator = "\n";
+  write("{");
+  for (const auto& [name, tensor] : tensors) {
+    write(strf("{}  {}: ", separator, dump(name)));
+    Shape shape = tensor.shape();
+    if (tools::numbers_per_element(tensor.dtype()) == 2) shape.push_back(2);
+    std::size_t index = 0;
+    write_lists(tensor, shape, index, write);
+    separator = ",\n";
+  }
+  write("\n}\n");
+}
+
+}  // namespace whereon::tensor_files

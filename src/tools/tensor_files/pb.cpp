@@ -1,0 +1,82 @@
+// ONNX's TensorProto, as in its test data. The field numbers are those of onnx.proto.
+#include "core/protobuf.hpp"
+#include "core/text.hpp"
+#include "tools/tensor_files/formats.hpp"
+
+namespace whereon::tensor_files {
+namespace {
+
+struct Fields {
+  std::string name;
+  Shape shape;
+  DType dtype = DType::undefined;
+  std::string raw;
+  std::vector<std::int64_t> integers;
+  std::vector<std::string> strings;
+};
+
+Fields read_fields(protobuf::Reader reader) {
+  Fields fields;
+  while (reader.next()) {
+    // clang-format off
+    switch (reader.field()) {
+      case 1: reader.append_integers(fields.shape); break;
+      case 2: fields.dtype = static_cast<DType>(reader.integer()); break;
+      case 4: case 9: case 10: reader.append_fixed(fields.raw); break;
+      case 5: case 7: case 11: reader.append_integers(fields.integers); break;
+      case 6: fields.strings.push_back(reader.text()); break;
+      case 8: fields.name = reader.text(); break;
+      case 13: throw protobuf::Malformed("its data is in another file");
+      default: break;
+    }
+    // clang-format on
+  }
+  if (fields.dtype == DType::undefined) throw protobuf::Malformed("it has no element type");
+  return fields;
+}
+
+Tensor to_tensor(Fields& fields) {
+  if (fields.dtype == DType::string) return {std::move(fields.strings), fields.shape};
+  // Each integer holds one element's bits, or a byte of packed elements.
+  const auto width = static_cast<std::size_t>(std::clamp(bit_width(fields.dtype) / 8, 1, 8));
+  for (const std::int64_t& value : fields.integers) {
+    fields.raw.append(reinterpret_cast<const char*>(&value), width);
+  }
+  const auto owner = std::make_shared<std::string>(std::move(fields.raw));
+  return Tensor::borrow(fields.dtype, fields.shape, owner->data(), owner->size(), owner);
+}
+
+std::string varint(std::uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+}  // namespace
+
+NamedTensor read_pb(std::string_view bytes) {
+  protobuf::Source source(std::as_bytes(std::span(bytes)));
+  try {
+    Fields fields = read_fields(protobuf::Reader(source));
+    return {fields.name, to_tensor(fields)};
+  } catch (const protobuf::Malformed& problem) {
+    throw Error(ErrorCode::input, "it is not a readable ONNX tensor", {problem.what()});
+  }
+}
+
+void write_pb(const NamedTensor& item, const Write& write) {
+  const auto number = [&](std::uint64_t field, auto value) {
+    write(varint(field << 3) + varint(static_cast<std::uint64_t>(value)));
+  };
+  const auto bytes = [&](std::uint64_t field, std::string_view value) {
+    write(varint((field << 3) | 2) + varint(value.size()));
+    write(value);
+  };
+  for (const auto size : item.tensor.shape()) number(1, size);
+  number(2, item.tensor.dtype());
+  bytes(8, item.name);
+  if (item.tensor.dtype() != DType::string) return bytes(9, raw_bytes(item.tensor));
+  for (const auto& text : item.tensor.values<std::string>()) bytes(6, text);
+}
+
+}  // namespace whereon::tensor_files

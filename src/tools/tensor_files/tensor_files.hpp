@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <whereon/model.hpp>
+#include <whereon/tensor.hpp>
+
+#include "core/files.hpp"
+
+// Tensors in .npy, .npz, .json and ONNX .pb files.
+namespace whereon::tensor_files {
+
+/// The tensors of a file; a lone one without a name has the empty name. With `name`, the file must
+/// hold one tensor, or one of that name. `inputs` gives JSON its types. Throws `input` errors.
+std::vector<NamedTensor> read(const fs::path& file, const std::vector<ValueInfo>& inputs,
+                              const std::optional<std::string>& name = std::nullopt);
+
+/// Throws before any work is done if `outputs` could not be written to `file`.
+void check_writable(const fs::path& file, const std::vector<ValueInfo>& outputs);
+
+/// Writes the file whole or not at all, in the format of its extension. Throws `output` errors.
+void write(const fs::path& file, const Tensors& tensors);
+
+}  // namespace whereon::tensor_files

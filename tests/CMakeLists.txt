@@ -1,0 +1,28 @@
+whereon_find_package(GTest 1.12)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(whereon_tests ${unit_tests})
+target_link_libraries(whereon_tests PRIVATE whereon_tools GTest::gtest_main)
+target_include_directories(whereon_tests PRIVATE "${PROJECT_SOURCE_DIR}/src"
+                           "${PROJECT_BINARY_DIR}/parts/providers")
+target_compile_definitions(whereon_tests PRIVATE "DATA_DIR=\"${PROJECT_SOURCE_DIR}/build\""
+                           "FAKES_DIR=\"${PROJECT_BINARY_DIR}/fakes\"")
+
+add_custom_target(fakes)
+function(add_fake name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE whereon_onnxruntime-headers ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
+  add_dependencies(fakes ${name})
+endfunction()
+
+add_fake(recording_runtime fakes/recording_runtime.cpp)
+add_fake(broken_runtime fakes/broken_runtime.cpp)
+add_dependencies(whereon_tests fakes)
+# Test code need not be fast, and compiles in half the time.
+set_property(TARGET whereon_tests recording_runtime APPEND PROPERTY COMPILE_OPTIONS -O0)
+
+# A part's include path must not show it the parts above it.
+add_library(wrong_way_include OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/wrong_way.cpp")
+file(CONFIGURE OUTPUT wrong_way.cpp CONTENT "#include \"os/system.hpp\"\n")
+target_link_libraries(wrong_way_include PRIVATE whereon_plan)

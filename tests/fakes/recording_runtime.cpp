@@ -1,0 +1,306 @@
+// A runtime that records each call, pretends to have any accelerator, and fails on request. It
+// computes with a real ONNX Runtime's CPU provider. Variables drive it, read at each use:
+//
+//   FAKE_REAL        the real library
+//   FAKE_LOG         the file that gets a line per call
+//   FAKE_PROVIDERS   the runtime names of the accelerators to list, separated by commas
+//   FAKE_VERSION, FAKE_BUILD_INFO
+//   FAKE_FAIL_CALL   N: the Nth call that can fail does
+//   FAKE_FAIL        a list of register:NAME, load:NAME, run:NAME; FAKE_WORDS is the message
+//   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
+//   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
+//   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include <onnxruntime_c_api.h>
+
+namespace {
+
+using Strings = std::vector<std::string>;
+using Keys = const char* const*;
+
+struct Setup {
+  Strings providers;
+  bool cpu_fallback = true;
+};
+
+struct State {
+  const OrtApiBase* real_base = nullptr;
+  const OrtApi* real = nullptr;
+  OrtApi api{};
+  std::mutex mutex;
+  std::map<const void*, Setup> setups;  // of options, and of the sessions made with them
+  std::atomic<int> calls{0};
+};
+
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+const OrtApi& real() { return *state().real; }
+
+std::string env(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+Strings list(const char* name) {
+  Strings items;
+  std::istringstream stream(env(name));
+  for (std::string item; std::getline(stream, item, ',');) items.push_back(item);
+  return items;
+}
+
+bool has(const Strings& items, const std::string& item) {
+  return std::ranges::find(items, item) != items.end();
+}
+
+Setup& setup_of(const void* object) {
+  const std::scoped_lock lock(state().mutex);
+  return state().setups[object];
+}
+
+void record(const std::string& line) {
+  const std::scoped_lock lock(state().mutex);
+  if (!env("FAKE_LOG").empty()) std::ofstream(env("FAKE_LOG"), std::ios::app) << line << '\n';
+}
+
+// Records a call, and fails it if it is the Nth.
+OrtStatus* call(const std::string& line) {
+  record(line);
+  if (std::to_string(++state().calls) != env("FAKE_FAIL_CALL")) return nullptr;
+  record("FAILED");
+  return real().CreateStatus(ORT_FAIL, "injected failure");
+}
+
+OrtStatus* fault(const std::string& stage, const Strings& providers) {
+  for (const auto& provider : providers) {
+    if (!has(list("FAKE_FAIL"), stage + ":" + provider)) continue;
+    const std::string words = env("FAKE_WORDS");
+    return real().CreateStatus(ORT_FAIL, (words.empty() ? stage + " was told to fail" : words).c_str());
+  }
+  return nullptr;
+}
+
+std::string text(int value) { return " " + std::to_string(value); }
+std::string text(const char* value) { return std::string(" ") + value; }
+std::string text(GraphOptimizationLevel value) { return text(static_cast<int>(value)); }
+std::string text(ExecutionMode value) { return text(static_cast<int>(value)); }
+template <class Other>
+std::string text(const Other& /*value*/) {
+  return "";
+}
+
+std::string pairs(Keys keys, Keys values, std::size_t count) {
+  std::string line;
+  for (std::size_t i = 0; i < count; ++i) line += text(keys[i]) + "=" + values[i];
+  return line;
+}
+
+// Records a call and passes it on.
+template <auto Member, class... Args>
+void forward(const char* name, OrtStatus* (*&slot)(Args...) noexcept) {
+  static const char* label = nullptr;
+  label = name;
+  slot = [](Args... args) noexcept {
+    OrtStatus* failure = call((std::string(label) + ... + text(args)));
+    return failure != nullptr ? failure : (real().*Member)(args...);
+  };
+}
+#define FORWARD(name) forward<&OrtApi::name>(#name, api.name)
+
+OrtStatus* append(OrtSessionOptions* options, const std::string& name, const std::string& line) {
+  if (OrtStatus* failure = call(line)) return failure;
+  if (OrtStatus* failure = fault("register", {name})) return failure;
+  setup_of(options).providers.push_back(name);
+  return nullptr;
+}
+
+// A provider's options struct is just the text of its options here.
+template <class Fields, class Append>
+void fake_struct(const char* provider, const char* function, OrtStatus* (*&create)(Fields**) noexcept,
+                 OrtStatus* (*&update)(Fields*, Keys, Keys, std::size_t) noexcept, Append*& append_slot,
+                 void (*&release)(Fields*)) {
+  static const char* name = nullptr;
+  static const char* label = nullptr;
+  name = provider;
+  label = function;
+  create = [](Fields** out) noexcept {
+    OrtStatus* failure = call(std::string("CreateProviderOptions ") + name);
+    if (failure == nullptr) *out = reinterpret_cast<Fields*>(new std::string);
+    return failure;
+  };
+  update = [](Fields* fields, Keys keys, Keys values, std::size_t count) noexcept {
+    *reinterpret_cast<std::string*>(fields) += pairs(keys, values, count);
+    return call(std::string("UpdateProviderOptions ") + name);
+  };
+  append_slot = [](OrtSessionOptions* options, const Fields* fields) noexcept {
+    return append(options, name, label + *reinterpret_cast<const std::string*>(fields));
+  };
+  release = [](Fields* fields) { delete reinterpret_cast<std::string*>(fields); };
+}
+
+void fake_registration(OrtApi& api) {
+  api.GetAvailableProviders = [](char*** out, int* count) noexcept {
+    static auto* const names = new Strings;
+    static auto* const pointers = new std::vector<char*>;
+    *names = list("FAKE_PROVIDERS");
+    names->emplace_back("CPU");
+    pointers->clear();
+    for (auto& name : *names) pointers->push_back(name.append("ExecutionProvider").data());
+    *out = pointers->data();
+    *count = static_cast<int>(pointers->size());
+    return call("GetAvailableProviders");
+  };
+  api.ReleaseAvailableProviders = [](char**, int) noexcept -> OrtStatus* { return nullptr; };
+  fake_struct("CUDA", "Append CUDA_V2", api.CreateCUDAProviderOptions, api.UpdateCUDAProviderOptions,
+              api.SessionOptionsAppendExecutionProvider_CUDA_V2, api.ReleaseCUDAProviderOptions);
+  fake_struct("Tensorrt", "Append TensorRT_V2", api.CreateTensorRTProviderOptions,
+              api.UpdateTensorRTProviderOptions, api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+              api.ReleaseTensorRTProviderOptions);
+  fake_struct("ROCM", "Append ROCM", api.CreateROCMProviderOptions, api.UpdateROCMProviderOptions,
+              api.SessionOptionsAppendExecutionProvider_ROCM, api.ReleaseROCMProviderOptions);
+  api.SessionOptionsAppendExecutionProvider = [](OrtSessionOptions* options, const char* name, Keys keys,
+                                                 Keys values, std::size_t count) noexcept {
+    return append(options, name, "Append generic" + text(name) + pairs(keys, values, count));
+  };
+  api.SessionOptionsAppendExecutionProvider_OpenVINO_V2 =
+      [](OrtSessionOptions* options, Keys keys, Keys values, std::size_t count) noexcept {
+        return append(options, "OpenVINO", "Append OpenVINO_V2" + pairs(keys, values, count));
+      };
+  api.SessionOptionsAppendExecutionProvider_MIGraphX =
+      [](OrtSessionOptions* options, const OrtMIGraphXProviderOptions* fields) noexcept {
+        return append(options, "MIGraphX",
+                      "Append MIGraphX" + text(fields->device_id) + text(fields->migraphx_fp16_enable));
+      };
+}
+
+template <class Create>
+OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSession** out, Create create) {
+  std::string from;
+  std::string to;
+  if (std::istringstream(env("FAKE_ON_LOAD")) >> from >> to) std::rename(from.c_str(), to.c_str());
+  const Setup setup = setup_of(options);
+  if (OrtStatus* failure = call(line)) return failure;
+  if (OrtStatus* failure = fault("load", setup.providers)) return failure;
+  if (!setup.cpu_fallback && !env("FAKE_CPU_OPS").empty() && env("FAKE_LAX").empty()) {
+    return real().CreateStatus(ORT_FAIL, "nodes are assigned to the default CPU EP");
+  }
+  OrtStatus* failure = create();
+  if (failure == nullptr) setup_of(*out) = setup;
+  return failure;
+}
+
+void fake_sessions(OrtApi& api) {
+  api.CreateSessionOptions = [](OrtSessionOptions** out) noexcept {
+    OrtStatus* failure = call("CreateSessionOptions");
+    if (failure == nullptr) failure = real().CreateSessionOptions(out);
+    if (failure == nullptr) setup_of(*out) = {};
+    return failure;
+  };
+  api.AddSessionConfigEntry = [](OrtSessionOptions* options, const char* key, const char* value) noexcept {
+    if (OrtStatus* failure = call("AddSessionConfigEntry" + pairs(&key, &value, 1))) return failure;
+    if (std::string(key) != "session.disable_cpu_ep_fallback") {
+      return real().AddSessionConfigEntry(options, key, value);
+    }
+    setup_of(options).cpu_fallback = false;
+    return static_cast<OrtStatus*>(nullptr);
+  };
+  api.CreateSession = [](const OrtEnv* env, const char* path, const OrtSessionOptions* options,
+                         OrtSession** out) noexcept {
+    return load("CreateSession" + text(path), options, out,
+                [&] { return real().CreateSession(env, path, options, out); });
+  };
+  api.CreateSessionFromArray = [](const OrtEnv* env, const void* bytes, std::size_t size,
+                                  const OrtSessionOptions* options, OrtSession** out) noexcept {
+    return load("CreateSessionFromArray", options, out,
+                [&] { return real().CreateSessionFromArray(env, bytes, size, options, out); });
+  };
+  api.Run = [](OrtSession* session, const OrtRunOptions* options, Keys names, const OrtValue* const* inputs,
+               std::size_t count, Keys output_names, std::size_t output_count, OrtValue** outputs) noexcept {
+    if (OrtStatus* failure = call("Run")) return failure;
+    if (OrtStatus* failure = fault("run", setup_of(session).providers)) return failure;
+    return real().Run(session, options, names, inputs, count, output_names, output_count, outputs);
+  };
+}
+
+// The real runtime makes a subgraph of each CPU node; the first accelerator claims them.
+void fake_placement(OrtApi& api) {
+  static thread_local std::string claimant;
+  api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session, const OrtEpAssignedSubgraph* const** out,
+                                            std::size_t* count) noexcept {
+    const Strings& providers = setup_of(session).providers;
+    claimant = (providers.empty() ? "CPU" : providers.front()) + "ExecutionProvider";
+    OrtStatus* failure = call("Session_GetEpGraphAssignmentInfo");
+    return failure != nullptr ? failure : real().Session_GetEpGraphAssignmentInfo(session, out, count);
+  };
+  api.EpAssignedSubgraph_GetEpName = [](const OrtEpAssignedSubgraph* subgraph, const char** out) noexcept {
+    const OrtEpAssignedNode* const* nodes = nullptr;
+    std::size_t count = 0;
+    const char* op = "";
+    OrtStatus* failure = real().EpAssignedSubgraph_GetNodes(subgraph, &nodes, &count);
+    if (failure == nullptr) failure = real().EpAssignedNode_GetOperatorType(nodes[0], &op);
+    const bool on_cpu = env("FAKE_CPU_OPS") == "*" || has(list("FAKE_CPU_OPS"), op);
+    *out = on_cpu ? "CPUExecutionProvider" : claimant.c_str();
+    return failure;
+  };
+}
+
+const OrtApi* get_api(std::uint32_t version) noexcept {
+  record("GetApi" + text(static_cast<int>(version)));
+  state().real = state().real_base->GetApi(ORT_API_VERSION);
+  OrtApi& api = state().api = real();
+  api.GetBuildInfoString = [] {
+    const char* info = std::getenv("FAKE_BUILD_INFO");
+    return info != nullptr ? info : "a recording runtime";
+  };
+  FORWARD(CreateEnvWithCustomLogger);
+  FORWARD(DisableTelemetryEvents);
+  FORWARD(CreateCpuMemoryInfo);
+  FORWARD(SetIntraOpNumThreads);
+  FORWARD(SetInterOpNumThreads);
+  FORWARD(EnableCpuMemArena);
+  FORWARD(DisableCpuMemArena);
+  FORWARD(DisableMemPattern);
+  FORWARD(SetSessionExecutionMode);
+  FORWARD(SetSessionGraphOptimizationLevel);
+  FORWARD(CreateRunOptions);
+  FORWARD(AddRunConfigEntry);
+  FORWARD(CreateTensorWithDataAsOrtValue);
+  FORWARD(GetTensorMutableData);
+  FORWARD(GetTensorElementTypeAndShapeDataReference);
+  FORWARD(EpAssignedSubgraph_GetNodes);
+  FORWARD(EpAssignedNode_GetOperatorType);
+  fake_registration(api);
+  fake_sessions(api);
+  fake_placement(api);
+  return &api;
+}
+
+const char* get_version() noexcept {
+  const char* version = std::getenv("FAKE_VERSION");
+  return version != nullptr ? version : state().real_base->GetVersionString();
+}
+
+}  // namespace
+
+[[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() noexcept {
+  record("OrtGetApiBase ORT_DISABLE_TELEMETRY=" + env("ORT_DISABLE_TELEMETRY"));
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // whatever a test tries, the real one stays silent
+  void* library = dlopen(env("FAKE_REAL").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return nullptr;
+  state().real_base = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"))();
+  static const OrtApiBase base{get_api, get_version};
+  return &base;
+}

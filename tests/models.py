@@ -1,0 +1,70 @@
+"""Writes the tests' small models into the folder that is given."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3) / 7
+
+
+def parse(graph, opsets='"": 17', ir_version=8):
+    return onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{opsets}]> {graph}")
+
+
+def linear(dtype=np.float32):
+    """y = relu(x @ WEIGHTS), in one floating type throughout."""
+    kind = "float" if dtype == np.float32 else "float16"
+    model = parse(f"linear ({kind}[batch,4] x) => ({kind}[batch,3] y) {{h=MatMul(x,w) y=Relu(h)}}")
+    model.graph.initializer.append(numpy_helper.from_array(WEIGHTS.astype(dtype), "w"))
+    model.producer_name = "whereon-tests"
+    helper.set_model_props(model, {"licence": "MIT"})
+    return model
+
+
+def passing(dtype, rank=2):
+    """A model that hands a tensor of any type through."""
+    shape = [f"d{axis}" for axis in range(rank)]
+    x, y = (helper.make_tensor_value_info(name, dtype, shape) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "pass", [x], [y])
+    if dtype > TensorProto.FLOAT8E5M2FNUZ or dtype in (TensorProto.COMPLEX64, TensorProto.COMPLEX128):
+        graph = helper.make_graph([], "pass", [x], [x])  # the runtime has no Identity for these
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+
+
+GRAPHS = {
+    "relu": "relu (float[n] x) => (float[n] y) {y = Relu(x)}",
+    "pair": "pair (float[n] a, float[n] b) => (float[n] sum, float[n] gap)"
+    "{sum = Add(a, b) gap = Sub(a, b)}",
+    "scalar": "scalar (float x) => (float y) {y = Neg(x)}",
+    "default": "g (float[1] x, float[1] bias) => (float[1] y) <float[1] bias = {10}>"
+    "{y = Add(x, bias)}",
+    "echo": "echo (float[n] x) => (float[n] x, float[n] y) {y = Neg(x)}",
+    "lookup": "g (int64[n] index) => (float[n] y) <float[3] table = {1, 2, 3}>"
+    "{y = Gather(table, index)}",
+    "sequence": "g (float[n] x) => (seq(float[n]) list, float[n] y)"
+    "{list = SequenceConstruct(x) y = Neg(x)}",
+    "branch": """branch (float[2,2] x, bool flag) => (float[2,2] y) {
+        a = Relu(x)
+        y = If (flag) <then_branch = t () => (float[2,2] p) {d = Det(a) p = Add(a, d)},
+                       else_branch = e () => (float[2,2] q) {q = Cos(a)}>}""",
+}
+
+
+def write_all(folder):
+    (folder / "hub/onnx").mkdir(parents=True, exist_ok=True)
+    for name, graph in GRAPHS.items():
+        onnx.save(parse(graph), folder / f"{name}.onnx")
+    onnx.save(linear(), folder / "linear.onnx")
+    onnx.save(linear(), folder / "hub/onnx/model.onnx")
+    onnx.save(linear(np.float16), folder / "hub/onnx/model_fp16.onnx")
+    onnx.save(passing(TensorProto.STRING, 1), folder / "strings.onnx")
+    (folder / "external.data").unlink(missing_ok=True)
+    external = {"save_as_external_data": True, "location": "external.data", "size_threshold": 0}
+    onnx.save(linear(), folder / "external.onnx", **external)
+
+
+if __name__ == "__main__":
+    write_all(Path(sys.argv[1]))

@@ -1,0 +1,121 @@
+// When a session leaves an accelerator that fails in a run, on the recording runtime.
+#include <thread>
+
+#include "core/files.hpp"
+#include "support.hpp"
+
+namespace whereon::test {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+class Moves : public testing::Test {
+ protected:
+  void SetUp() override { set_log_sink([](Level, std::string_view) {}); }
+  void TearDown() override { set_log_sink({}); }
+
+  static Settings on_fake(Settings settings) {
+    settings.ort_library = fs::path(FAKES_DIR) / "librecording_runtime.so";
+    return settings;
+  }
+  static Session open(const Settings& settings, const std::string& model = "hub") {
+    return Session::open(model_path(model), on_fake(settings));
+  }
+
+  const Tensors inputs{{"x", {std::vector<float>{1, 1, 1, 1}, {1, 4}}}};
+  const Variable real{"FAKE_REAL", list_folder(fs::path(DATA_DIR) / "deps/onnxruntime/onnxruntime/capi", "libonnxruntime.so").at(0)};
+  const Variable providers{"FAKE_PROVIDERS", "Tensorrt,CUDA"};
+};
+
+TEST_F(Moves, AFailedFirstRunIsRepeatedWithFp32AndEverySettingKept) {
+  const Session session = open({.providers = {"cuda", "cpu"}, .intra_threads = 1, .cpu_arena = false});
+  const Report before = session.report();
+  EXPECT_EQ(before.model.value().precision, "fp16");
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  EXPECT_FLOAT_EQ(session.run(inputs)["y"].values<float>()[0], 18.0F / 7);
+  const Report after = session.report();
+  EXPECT_EQ(after.active(), Strings{"cpu"});
+  EXPECT_EQ(after.providers.at(0).failure.value().reason, Reason::run_failed);
+  EXPECT_EQ(after.model.value().precision, "fp32");
+  EXPECT_NE(after.model.value().fingerprint, before.model.value().fingerprint);
+  EXPECT_EQ(after.settings.cpu_arena, false);
+  EXPECT_EQ(after.settings.intra_threads, 1);
+}
+
+TEST_F(Moves, AfterAResultOnlyALenientSessionMoves) {
+  const Session strict = open({.providers = {"cuda", "cpu"}});
+  const Session lenient = open({.device = "cuda", .fallback = "lenient"});
+  strict.run(inputs);
+  lenient.run(inputs);
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  EXPECT_TRUE(fails(ErrorCode::inference, "told to fail", [&] { strict.run(inputs); }));
+  EXPECT_EQ(strict.report().accelerator_registered(), "cuda");
+  lenient.run(inputs);
+  EXPECT_EQ(lenient.report().accelerator_registered(), "cpu");
+}
+
+TEST_F(Moves, NeverUnderAnExpectedFingerprint) {
+  Settings settings{.device = "cuda", .fallback = "lenient"};
+  settings.expect_fingerprint = open(settings).report().model.value().fingerprint;
+  const Session session = open(settings);
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  EXPECT_TRUE(fails(ErrorCode::inference, "told to fail", [&] { session.run(inputs); }));
+  EXPECT_EQ(session.report().accelerator_registered(), "cuda");
+}
+
+TEST_F(Moves, NotForBadInput) {
+  const Session pair = open({.providers = {"cuda", "cpu"}}, "pair.onnx");
+  EXPECT_TRUE(fails(ErrorCode::inference, "on the CPU too",
+                    [&] { pair.run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}}); }));
+  EXPECT_EQ(pair.report().accelerator_registered(), "cuda");
+  const Session lookup = open({.providers = {"cuda", "cpu"}}, "lookup.onnx");
+  EXPECT_THROW(lookup.run({{"index", {std::vector<std::int64_t>{99}, {1}}}}), Error);
+  EXPECT_EQ(lookup.report().accelerator_registered(), "cuda");
+}
+
+TEST_F(Moves, OnlyTheProviderThatFailsIsLeft) {
+  const Session session = open({.providers = {"tensorrt", "cuda", "cpu"}});
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  session.run(inputs);
+  EXPECT_EQ(session.report().active(), (Strings{"tensorrt", "cpu"}));
+}
+
+TEST_F(Moves, AModelGivenAsBytesMovesAfterTheBytesAreGone) {
+  const Session session = Session::open(ModelBytes{bytes_of(model_path("linear.onnx"))},
+                                        on_fake({.providers = {"cuda", "cpu"}}));
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  std::vector<float> y(3);
+  Tensors outputs{{"y", Tensor::borrow(std::span(y), {1, 3})}};
+  session.run_into(inputs, outputs);
+  EXPECT_FLOAT_EQ(y[0], 18.0F / 7);
+  EXPECT_EQ(session.report().accelerator_registered(), "cpu");
+}
+
+TEST_F(Moves, NotToAFileThatWasReplaced) {
+  const Scratch folder;
+  fs::copy(model_path("linear.onnx"), folder.path / "m.onnx");
+  const Session session = Session::open(folder.path, on_fake({.providers = {"cuda", "cpu"}}));
+  fs::copy(model_path("relu.onnx"), folder.path / "m.onnx", fs::copy_options::overwrite_existing);
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  EXPECT_TRUE(fails(ErrorCode::inference, "changed while it was in use", [&] { session.run(inputs); }));
+}
+
+TEST_F(Moves, OnceWhileManyThreadsRun) {
+  const Scratch folder;
+  const Session session = open({.providers = {"cuda", "cpu"}}, "linear.onnx");
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  const Variable log("FAKE_LOG", folder.path / "calls");
+  {
+    std::vector<std::jthread> threads(8);
+    for (auto& thread : threads) {
+      thread = std::jthread([&] { EXPECT_FLOAT_EQ(session.run(inputs)[0].values<float>()[0], 18.0F / 7); });
+    }
+  }
+  int loads = 0;
+  std::ifstream calls(folder.path / "calls");
+  for (std::string line; std::getline(calls, line);) loads += line.starts_with("CreateSession ") ? 1 : 0;
+  EXPECT_EQ(loads, 1);
+}
+
+}  // namespace
+}  // namespace whereon::test
