@@ -42,7 +42,8 @@ struct Quartiles {
   double low, median, high;
 };
 
-void compare(const char* title, int rounds, int repeats, const std::array<Work, 3>& direct_ours_control) {
+void compare(const char* title, int rounds, int repeats,
+             const std::array<Work, 3>& direct_ours_control) {
   std::vector<double> direct, ratio, control, added;
   for (int round = -2; round < rounds; ++round) {  // the first two warm up
     std::array<double, 3> time{};
@@ -102,11 +103,13 @@ class Direct {
       names[count] = name.c_str();
       check(api->CreateTensorWithDataAsOrtValue(
           memory, const_cast<void*>(tensor.data()), tensor.size_bytes(), tensor.shape().data(),
-          tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.dtype()), &values[count]));
+          tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.dtype()),
+          &values[count]));
       ++count;
     }
     OrtValue* output = nullptr;
-    check(api->Run(session_, nullptr, names.data(), values.data(), count, &output_name, 1, &output));
+    check(
+        api->Run(session_, nullptr, names.data(), values.data(), count, &output_name, 1, &output));
     ONNXTensorElementDataType type{};
     const std::int64_t* shape = nullptr;
     std::size_t rank = 0;
@@ -135,7 +138,9 @@ void compare_runs(const char* title, const char* model, int threads, const where
   }
   const char* output = ours.front().model().outputs.front().name.c_str();
   std::array<std::size_t, 3> calls{};
-  const auto copy = [&](std::size_t side) { return calls[side]++ / static_cast<std::size_t>(repeats) % kCopies; };
+  const auto copy = [&](std::size_t side) {
+    return calls[side]++ / static_cast<std::size_t>(repeats) % kCopies;
+  };
   compare(title, rounds, repeats,
           {[&] { direct[0][copy(0)]->run(inputs, output); }, [&] { ours[copy(1)].run(inputs); },
            [&] { direct[1][copy(2)]->run(inputs, output); }});
@@ -154,14 +159,17 @@ void time_plan(char* command) {
   const std::array<char*, 3> arguments{command, word.data(), nullptr};
   std::vector<double> times(200);
   for (double& time : times) {
-    time = 1e3 * seconds_each([&] {
-      pid_t child = 0;
-      int status = 1;
-      if (posix_spawn(&child, command, &silent, nullptr, arguments.data(), environ) == 0) {
-        waitpid(child, &status, 0);
-      }
-      if (status != 0) throw std::runtime_error("whereon plan failed");
-    }, 1);
+    time = 1e3 * seconds_each(
+                     [&] {
+                       pid_t child = 0;
+                       int status = 1;
+                       if (posix_spawn(&child, command, &silent, nullptr, arguments.data(),
+                                       environ) == 0) {
+                         waitpid(child, &status, 0);
+                       }
+                       if (status != 0) throw std::runtime_error("whereon plan failed");
+                     },
+                     1);
   }
   posix_spawn_file_actions_destroy(&silent);
   const Quartiles ms(times);
@@ -177,7 +185,8 @@ int main(int argc, char** argv) try {
   const int threads = report.settings.intra_threads.value();
   std::printf("ONNX Runtime %s, %d threads. Medians, with quartiles in brackets.\n\n",
               report.runtime->version_string.c_str(), threads);
-  std::printf("%-22s %12s %12s   %-21s %s\n", "", "direct (us)", "added (us)", "whereon / direct", "A/A control");
+  std::printf("%-22s %12s %12s   %-21s %s\n", "", "direct (us)", "added (us)", "whereon / direct",
+              "A/A control");
 
   const whereon::Tensor ones(std::vector<std::int64_t>(32, 1), {1, 32});
   compare_runs("run MiniLM, 32 tokens", argv[1], threads,

@@ -29,7 +29,10 @@ def passing(dtype, rank=2):
     shape = [f"d{axis}" for axis in range(rank)]
     x, y = (helper.make_tensor_value_info(name, dtype, shape) for name in "xy")
     graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], "pass", [x], [y])
-    if dtype > TensorProto.FLOAT8E5M2FNUZ or dtype in (TensorProto.COMPLEX64, TensorProto.COMPLEX128):
+    if dtype > TensorProto.FLOAT8E5M2FNUZ or dtype in (
+        TensorProto.COMPLEX64,
+        TensorProto.COMPLEX128,
+    ):
         graph = helper.make_graph([], "pass", [x], [x])  # the runtime has no Identity for these
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
 

@@ -49,7 +49,8 @@ void add_settings(CLI::App& command, Settings& settings) {
     command
         .add_option_function<std::string>(
             adds ? strf("{},{}", flag.substr(0, flag.size() - 1), flag) : flag,
-            [&settings, name = key.name](const std::string& text) { settings.set(name, text); }, help)
+            [&settings, name = key.name](const std::string& text) { settings.set(name, text); },
+            help)
         ->trigger_on_parse()
         ->type_name(std::string(key.value))
         ->group("Settings");
@@ -59,7 +60,8 @@ void add_settings(CLI::App& command, Settings& settings) {
 void add_inputs(CLI::App& command, tools::InputSources& inputs) {
   repeatable(command.add_option("-i,--input", inputs.files, "a .npy, .npz, .json or .pb file"))
       ->type_name("[NAME=]FILE");
-  auto* random = command.add_flag("--random", inputs.random, "make up the inputs that are not given");
+  auto* random =
+      command.add_flag("--random", inputs.random, "make up the inputs that are not given");
   command.add_option("--seed", inputs.seed, "for --random (0)")->type_name("N")->needs(random);
   repeatable(command.add_option("--dim", inputs.dims, "a free dimension for --random (1)"))
       ->type_name("NAME=N")
@@ -77,7 +79,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     return command;
   };
   const auto add_model = [&](CLI::App* command) {
-    return command->add_option("MODEL", arguments.model, "an ONNX file, or a folder in the Hugging Face layout")
+    return command
+        ->add_option("MODEL", arguments.model,
+                     "an ONNX file, or a folder in the Hugging Face layout")
         ->type_name("");
   };
 
@@ -86,29 +90,33 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_inputs(*run, arguments.inputs);
   run->add_option("-o,--output", arguments.output, "write the outputs: .npz, .json, .npy or .pb")
       ->type_name("FILE");
-  repeatable(run->add_option("--only", arguments.only, "return this output only"))->type_name("NAME");
+  repeatable(run->add_option("--only", arguments.only, "return this output only"))
+      ->type_name("NAME");
   add_settings(*run, arguments.settings);
 
   add_model(add("inspect", "Show a model's inputs, outputs, opset and weights",
                 "Example:\n  whereon inspect model.onnx --json"))
       ->required();
 
-  auto* info = add("info", "Load the runtime and say which providers register",
-                   "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json");
+  auto* info =
+      add("info", "Load the runtime and say which providers register",
+          "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json");
   info->add_option("--save-host", arguments.save_host, "save this machine for plan --host")
       ->type_name("FILE");
   add_settings(*info, arguments.settings);
 
   auto* plan = add("plan", "Show what would be tried, loading nothing",
                    "Example:\n  whereon plan --host server.json --config whereon.toml");
-  plan->add_option("--host", arguments.host, "plan for the machine in this file")->type_name("FILE");
+  plan->add_option("--host", arguments.host, "plan for the machine in this file")
+      ->type_name("FILE");
   add_settings(*plan, arguments.settings);
 }
 
 [[noreturn]] void reject_word(const CLI::App& app, const std::string& word) {
   const auto chosen = app.get_subcommands();
   const CLI::App& scope = chosen.empty() ? app : *chosen.front();
-  const std::string help = strf("see whereon {}--help", chosen.empty() ? "" : scope.get_name() + " ");
+  const std::string help =
+      strf("see whereon {}--help", chosen.empty() ? "" : scope.get_name() + " ");
   std::vector<std::string> known;
   std::string_view problem = "unexpected argument";
   if (word.starts_with('-')) {
@@ -130,8 +138,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 
 std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) {
   Arguments arguments;
-  CLI::App app("Runs an ONNX model on the best hardware that really works, and proves where it ran.",
-               "whereon");
+  CLI::App app(
+      "Runs an ONNX model on the best hardware that really works, and proves where it ran.",
+      "whereon");
   app.formatter(std::make_shared<Formatter>());
   app.footer(kMainFooter)->allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", strf("whereon {}", version()), "Print the version and exit");
@@ -159,7 +168,8 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   }
   arguments.command = app.get_subcommands().front()->get_name();
   if (problem) {
-    throw Error(ErrorCode::config, *problem, {}, {strf("see whereon {} --help", arguments.command)});
+    throw Error(ErrorCode::config, *problem, {},
+                {strf("see whereon {} --help", arguments.command)});
   }
   return arguments;
 }

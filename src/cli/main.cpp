@@ -21,7 +21,8 @@ int fail(const Error& error, bool json) {
 
 int main(int argc, char** argv) {
   // Known before parsing, so that a usage error is JSON too.
-  const bool json = contains(std::span(argv, static_cast<std::size_t>(argc)), std::string_view("--json"));
+  const bool json =
+      contains(std::span(argv, static_cast<std::size_t>(argc)), std::string_view("--json"));
   try {
     os::survive_failed_writes();
     os::rehearse_library_loads();

@@ -23,7 +23,8 @@ std::string paint(os::Stream stream, std::string_view style, std::string_view te
 }
 
 std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; }));
 }
 
 void print_labelled(std::string_view indent, std::string_view style, std::string_view label,
@@ -38,7 +39,8 @@ void Sheet::add(std::string_view label, std::string_view text, Tone tone) {
   constexpr std::size_t kLabelWidth = 10;
   const std::string_view shown = label == last_label_ ? "" : label;
   std::string line = printable(text);
-  if (tone != Tone::plain) line = paint(os::Stream::output, tone == Tone::good ? kGreen : kYellow, line);
+  if (tone != Tone::plain)
+    line = paint(os::Stream::output, tone == Tone::good ? kGreen : kYellow, line);
   text_ += strf("{}{:{}} {}\n", paint(os::Stream::output, kBold, shown), "",
                 kLabelWidth - std::min(kLabelWidth, shown.size()), line);
   last_label_ = label;

@@ -19,8 +19,8 @@ std::string short_path(const fs::path& path) {
   return utf8(relative.empty() || *relative.begin() == ".." ? path : relative);
 }
 
-std::string model_line(const std::optional<fs::path>& path, const std::optional<std::string>& precision,
-                       std::uint64_t size) {
+std::string model_line(const std::optional<fs::path>& path,
+                       const std::optional<std::string>& precision, std::uint64_t size) {
   return strf("{}  {}{}", short_path(path.value_or("")), precision ? *precision + ", " : "",
               human_size(size));
 }
@@ -45,7 +45,8 @@ void add_settings(Sheet& sheet, const TuningOrApplied& settings, const Cpus& cpu
   } else if (limit == "logical_cpus") {
     sheet.add("threads", strf("{}  (all of the host's CPUs)", *settings.intra_threads));
   } else {
-    sheet.add("threads", strf("{}  ({}; the host has {})", *settings.intra_threads, why, cpus.logical));
+    sheet.add("threads",
+              strf("{}  ({}; the host has {})", *settings.intra_threads, why, cpus.logical));
   }
   std::vector<std::string> pieces{"policy " + settings.policy};
   const auto add = [&](std::string_view name, const auto& value) {
@@ -70,7 +71,8 @@ std::string nodes_text(const Placement& placement, const std::string& provider) 
 }
 
 void add_providers(Sheet& sheet, const Report& report) {
-  const Placement* placement = report.model && report.model->placement ? &*report.model->placement : nullptr;
+  const Placement* placement =
+      report.model && report.model->placement ? &*report.model->placement : nullptr;
   Rows active;
   Rows skipped;
   for (const auto& provider : report.providers) {
@@ -80,7 +82,8 @@ void add_providers(Sheet& sheet, const Report& report) {
     }
     std::string device = provider.device.name.value_or("");
     if (provider.device.software == true) device += device.empty() ? "(software)" : " (software)";
-    active.push_back({provider.name, device, placement != nullptr ? nodes_text(*placement, provider.name) : ""});
+    active.push_back(
+        {provider.name, device, placement != nullptr ? nodes_text(*placement, provider.name) : ""});
   }
   if (active.empty()) sheet.add("active", "none", Tone::bad);
   // Without a placement it is not known which of several providers computed.
@@ -117,7 +120,8 @@ std::string view(const Report& report, const Host& host) {
   }
   add_providers(sheet, report);
   if (const auto& runtime = report.runtime) {
-    sheet.add("runtime", strf("ONNX Runtime {}, {}", runtime->version_string, runtime->provisioning));
+    sheet.add("runtime",
+              strf("ONNX Runtime {}, {}", runtime->version_string, runtime->provisioning));
     if (!model || runtime->provisioning != "bundled") sheet.add("runtime", utf8(runtime->library));
     add_settings(sheet, report.settings, host.cpus);
   } else {
@@ -138,7 +142,8 @@ std::string view(const Report& report, const Host& host) {
 std::string view(const Plan& plan, const Host& host) {
   Sheet sheet;
   sheet.add("host", strf("{} {}, {}", host.os, host.arch,
-                         host.detected.empty() ? "no accelerator detected" : "detected " + join(host.detected)));
+                         host.detected.empty() ? "no accelerator detected"
+                                               : "detected " + join(host.detected)));
   sheet.add("requested", strf("{} on the {} backend", plan.requested, plan.backend));
   Rows chain;
   for (const Step& step : plan.chain) {
@@ -155,9 +160,11 @@ std::string view(const ModelInfo& model) {
   Sheet sheet;
   sheet.add("model", model_line(model.path, model.precision(), model.size_bytes));
   std::vector<std::string> opsets;
-  for (const auto& [domain, version] : model.opsets) opsets.push_back(strf("{} {}", domain, version));
+  for (const auto& [domain, version] : model.opsets)
+    opsets.push_back(strf("{} {}", domain, version));
   sheet.add("opset", strf("{}  (IR version {})", join(opsets), model.ir_version));
-  if (!model.producer.empty()) sheet.add("producer", trim(model.producer + " " + model.producer_version));
+  if (!model.producer.empty())
+    sheet.add("producer", trim(model.producer + " " + model.producer_version));
   sheet.add_table("inputs", value_rows(model.inputs));
   sheet.add_table("outputs", value_rows(model.outputs));
   ProviderNodes nodes{.ops = model.ops};

@@ -10,8 +10,8 @@ namespace {
 // The extensions by which runtimes choose kernels, and which therefore change the numbers. Other
 // flags come and go with kernel versions and microcode, and would unsettle the fingerprint.
 bool selects_kernels(std::string_view flag) {
-  const Names x86{"sse4_1",   "sse4_2",      "avx",         "f16c",        "fma",      "avx2",
-                  "avx_vnni", "avx512f",     "avx512bw",    "avx512dq",    "avx512vl", "avx512_vnni",
+  const Names x86{"sse4_1",   "sse4_2",      "avx",         "f16c",     "fma",      "avx2",
+                  "avx_vnni", "avx512f",     "avx512bw",    "avx512dq", "avx512vl", "avx512_vnni",
                   "amx_bf16", "avx512_bf16", "avx512_fp16", "amx_int8"};
   const Names arm{"asimd", "asimdhp", "asimddp", "i8mm", "bf16", "sve", "sve2", "sme", "sme2"};
   return contains(x86, flag) || contains(arm, flag);
@@ -50,8 +50,9 @@ Cpus read_processor(const fs::path& root) {
 }
 
 void derive_allowed(Cpus& cpus) {
-  const double least = std::min<double>(std::min(cpus.logical, cpus.affinity.value_or(cpus.logical)),
-                                        cpus.quota.value_or(cpus.logical));
+  const double least =
+      std::min<double>(std::min(cpus.logical, cpus.affinity.value_or(cpus.logical)),
+                       cpus.quota.value_or(cpus.logical));
   cpus.allowed = std::max(1, static_cast<int>(least));
 }
 

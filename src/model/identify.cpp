@@ -37,10 +37,16 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "PK\x03\x04", {"a zip archive", kUnpack}},
     {0, "\x1f\x8b", {"a gzip archive", kUnpack}},
     {0, "BZh", {"a bzip2 archive", kUnpack}},
-    {0, "\xfd" "7zXZ", {"an xz archive", kUnpack}},
+    {0,
+     "\xfd"
+     "7zXZ",
+     {"an xz archive", kUnpack}},
     {0, "\x28\xb5\x2f\xfd", {"a zstd archive", kUnpack}},
     {257, "ustar", {"a tar archive", kUnpack}},
-    {0, "\x7f" "ELF", {"a program or shared library", kRightFile}},
+    {0,
+     "\x7f"
+     "ELF",
+     {"a program or shared library", kRightFile}},
     {0, "\x89PNG", {"a PNG image", kRightFile}},
     {0, "\xff\xd8\xff", {"a JPEG image", kRightFile}},
     {0, "\0\0\0\0\0\0\0\0"sv, {"filled with zeros", "an interrupted download? fetch it again"}},

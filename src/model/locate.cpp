@@ -42,7 +42,8 @@ Error not_found(const fs::path& path) {
   std::vector<std::string> hints;
   std::error_code ignored;
   if (fs::is_symlink(path, ignored)) {
-    hints.push_back(strf("it is a link to {}, which is gone", utf8(fs::read_symlink(path, ignored))));
+    hints.push_back(
+        strf("it is a link to {}, which is gone", utf8(fs::read_symlink(path, ignored))));
   } else if (!neighbours.empty()) {
     hints.push_back("the models there are: " + join(neighbours));
   }

@@ -38,7 +38,8 @@ void hash_file(const fs::path& path, Hasher& hasher) {
   const std::uint64_t size = file.stamp().size;
   std::vector<std::byte> buffer(std::min<std::uint64_t>(size, 128 << 10));  // stays in the L2 cache
   for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
-    const auto piece = std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - offset));
+    const auto piece =
+        std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - offset));
     file.read(offset, piece);
     hasher.add(piece);
   }
@@ -53,9 +54,9 @@ ModelFile::ModelFile(const fs::path& path) : label_(utf8(path)) {
     const fs::path absolute = fs::absolute(path);
     parts_.push_back({absolute, file.stamp()});
     external_folder_ = absolute.parent_path();
-    protobuf::Source source(file.stamp().size, [&](std::uint64_t offset, std::span<std::byte> into) {
-      file.read(offset, into);
-    });
+    protobuf::Source source(
+        file.stamp().size,
+        [&](std::uint64_t offset, std::span<std::byte> into) { file.read(offset, into); });
     read(source);
     info_.path = absolute;
   } catch (const std::system_error& error) {
@@ -132,8 +133,8 @@ std::string ModelFile::digest() const {
 }
 
 bool ModelFile::is_unchanged() const {
-  return std::ranges::all_of(parts_,
-                             [](const Part& part) { return os::stamp_of(part.path) == part.stamp; });
+  return std::ranges::all_of(
+      parts_, [](const Part& part) { return os::stamp_of(part.path) == part.stamp; });
 }
 
 }  // namespace whereon::model

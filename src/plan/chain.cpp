@@ -38,8 +38,8 @@ class ChainBuilder {
   std::vector<Step> chain() && { return std::move(chain_); }
 
  private:
-  static constexpr auto kDetectionOrder = std::to_array<std::string_view>({
-      "tensorrt", "cuda", "migraphx", "rocm", "directml", "coreml", "openvino", "webgpu"});
+  static constexpr auto kDetectionOrder = std::to_array<std::string_view>(
+      {"tensorrt", "cuda", "migraphx", "rocm", "directml", "coreml", "openvino", "webgpu"});
 
   bool is_detected(std::string_view name) const { return contains(host_.detected, name); }
 
@@ -79,10 +79,8 @@ class ChainBuilder {
   }
 
   void add(const settings::IndexedName& link, std::optional<DeviceKind> wants) {
-    Step step{.name = link.name,
-              .index = link.index,
-              .wants = wants,
-              .detected = is_detected(link.name)};
+    Step step{
+        .name = link.name, .index = link.index, .wants = wants, .detected = is_detected(link.name)};
     if (const auto given = request_.options.find(step.name); given != request_.options.end()) {
       step.options = providers::spell_options(step.name, given->second);
     }

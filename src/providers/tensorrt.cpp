@@ -47,7 +47,8 @@ Provider tensorrt() {
       .vendor = "nvidia",
       .ort_name = "TensorrtExecutionProvider",
       .library = "onnxruntime_providers_tensorrt",
-      .install_hint = "the package onnxruntime-gpu has it: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
+      .install_hint =
+          "the package onnxruntime-gpu has it: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
       .index_option = "device_id",
       .check_option = check_option,
       .neutral_options = {"device_id", "trt_engine_cache_enable", "trt_engine_cache_path",

@@ -71,7 +71,8 @@ std::string_view version() { return WHEREON_VERSION; }
 std::string ProviderNodes::describe_ops(std::size_t most) const {
   if (!ops) return {};
   std::vector<std::pair<std::string, std::size_t>> sorted(ops->begin(), ops->end());
-  std::ranges::stable_sort(sorted, [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::stable_sort(sorted,
+                           [](const auto& a, const auto& b) { return a.second > b.second; });
   std::vector<std::string> pieces;
   for (const auto& [op, count] : sorted) {
     if (pieces.size() == most) return strf("{} and {} more", join(pieces), sorted.size() - most);

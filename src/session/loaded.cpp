@@ -47,8 +47,9 @@ Loaded::Loaded(const Context& context, Group group, const model::ModelFile& file
                 types_differ(declared.outputs, file.info().outputs)) {
   // A runtime loads on one core, which leaves another for the digest.
   const bool parallel = file.info().size_bytes >= kDigestInParallelFrom;
-  auto digest = std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                           [&file] { return file.digest(); });
+  auto digest =
+      std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                 [&file] { return file.digest(); });
   try {
     engine_ = context.backend().load({file, group_, context.plan.tuning, context.plan.cpu_allowed});
     digest_ = digest.get();

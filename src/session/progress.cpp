@@ -58,8 +58,8 @@ std::optional<Group> Progress::next() {
 }
 
 void Progress::fail(std::string_view provider, Failure failure) {
-  const auto link = std::ranges::find(accelerators_, provider,
-                                      [](const Link& each) { return std::string_view(each.step->name); });
+  const auto link = std::ranges::find(
+      accelerators_, provider, [](const Link& each) { return std::string_view(each.step->name); });
   link->failure = std::move(failure);
 }
 
@@ -93,11 +93,13 @@ void Progress::describe(const Group* reached, Report& report) const {
     if (link.failure) {
       report.providers.push_back({.name = step.name, .failure = link.failure});
       if (reached == nullptr || !deserves_warning(link)) continue;
-      report.diagnostics.push_back({Level::warning, "provider_skipped",
-                                    strf("{} is skipped ({}): {}", step.name,
-                                         to_string(link.failure->reason), link.failure->causes.front())});
+      report.diagnostics.push_back(
+          {Level::warning, "provider_skipped",
+           strf("{} is skipped ({}): {}", step.name, to_string(link.failure->reason),
+                link.failure->causes.front())});
     } else if (reached != nullptr && link.device && contains(names_of(*reached), step.name)) {
-      report.providers.push_back({.name = step.name, .options = step.options, .device = *link.device});
+      report.providers.push_back(
+          {.name = step.name, .options = step.options, .device = *link.device});
     }
   }
   if (reached == nullptr) return;

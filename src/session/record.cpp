@@ -17,11 +17,11 @@ std::string entries_text(const Entries& entries, Keep keep) {
 std::string provider_text(const ProviderReport& active) {
   const auto* provider = providers::find(active.name);
   return active.name + entries_text(active.options, [&](const std::string& key) {
-    if (provider == nullptr) return true;
-    // An index stands in for a device whose model is unknown.
-    if (key == provider->index_option && !active.device.name) return true;
-    return !contains(provider->neutral_options, key);
-  });
+           if (provider == nullptr) return true;
+           // An index stands in for a device whose model is unknown.
+           if (key == provider->index_option && !active.device.name) return true;
+           return !contains(provider->neutral_options, key);
+         });
 }
 
 std::string device_text(const ProviderReport& active, const Host& host) {
@@ -81,9 +81,10 @@ Record make_record(const Context& context, const Weights& weights, const Progres
   Report report = context.start_report();
   progress.describe(&loaded.group(), report);
   report.settings = loaded.engine().settings();
-  const bool runs_on_cpu = std::ranges::all_of(report.providers, [](const ProviderReport& provider) {
-    return provider.failure || provider.device.kind == DeviceKind::cpu;
-  });
+  const bool runs_on_cpu =
+      std::ranges::all_of(report.providers, [](const ProviderReport& provider) {
+        return provider.failure || provider.device.kind == DeviceKind::cpu;
+      });
   weights.describe(loaded.file(), loaded.group(), runs_on_cpu, report.diagnostics);
 
   const ModelInfo& file = loaded.file().info();

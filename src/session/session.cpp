@@ -84,7 +84,8 @@ class Session::State {
 
   // Lets a result of `next` out, unless the session has left `expected` meanwhile or may no longer
   // leave it. Under `strict` the first result fixes the seat for good.
-  bool hand_out(const std::shared_ptr<const Seat>& expected, const std::shared_ptr<const Seat>& next) {
+  bool hand_out(const std::shared_ptr<const Seat>& expected,
+                const std::shared_ptr<const Seat>& next) {
     const std::scoped_lock lock(seat_mutex_);
     if (seat_ != expected || (settled_ != nullptr && next != expected)) return false;
     seat_ = next;

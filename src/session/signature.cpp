@@ -40,7 +40,9 @@ void check(std::string_view role, const ValueInfo& declared, const Tensor& given
 }
 
 Error unknown(std::string_view role, const std::string& name, const std::vector<ValueInfo>& known) {
-  return {ErrorCode::input, strf("the model has no {} {}", role, quote(name)), {},
+  return {ErrorCode::input,
+          strf("the model has no {} {}", role, quote(name)),
+          {},
           name_hints(name, names_of(known), strf("its {}s", role))};
 }
 
@@ -71,9 +73,10 @@ const ValueInfo& Signature::output_named(const std::string& name) const {
   const auto found = std::ranges::find(model_.outputs, name, &ValueInfo::name);
   if (found == model_.outputs.end()) throw unknown("output", name, model_.outputs);
   if (found->dtype == DType::undefined) {
-    throw Error(ErrorCode::input,
-                strf("the output {} is {}, and whereon returns tensors only", quote(name), found->type),
-                {}, {"choose the other outputs (--only NAME)"});
+    throw Error(
+        ErrorCode::input,
+        strf("the output {} is {}, and whereon returns tensors only", quote(name), found->type), {},
+        {"choose the other outputs (--only NAME)"});
   }
   return *found;
 }
@@ -129,8 +132,8 @@ std::vector<std::string> Signature::disagreements(const Tensors& inputs) const {
       const std::int64_t size = tensor.shape()[axis];
       const auto& [other, other_size] = first_seen.try_emplace(label, name, size).first->second;
       if (other_size == size) continue;
-      notes.push_back(strf("{} is {} in {} but {} in {}", label, other_size, quote(other), size,
-                           quote(name)));
+      notes.push_back(
+          strf("{} is {} in {} but {} in {}", label, other_size, quote(other), size, quote(name)));
     }
   }
   return notes;

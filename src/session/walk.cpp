@@ -15,8 +15,8 @@ const ProviderNodes* share_of(const Placement& placement, std::string_view provi
 // False where the runtime cannot say.
 bool took_no_nodes(const Group& group, const std::optional<Placement>& placement) {
   return placement && !group.empty() && std::ranges::none_of(group, [&](const Step& step) {
-    return share_of(*placement, step.name) != nullptr;
-  });
+           return share_of(*placement, step.name) != nullptr;
+         });
 }
 
 struct Setback {
@@ -120,7 +120,8 @@ class Walker {
     }
   }
 
-  std::optional<Setback> judge(const Group& group, const std::optional<Placement>& placement) const {
+  std::optional<Setback> judge(const Group& group,
+                               const std::optional<Placement>& placement) const {
     const ProviderNodes* on_cpu = placement ? share_of(*placement, "cpu") : nullptr;
     if (took_no_nodes(group, placement)) {
       std::string cause = "it took none of the model's nodes";
@@ -135,7 +136,8 @@ class Walker {
   static Setback needs_cpu(const Group& group, std::string cause) {
     return {.failure = {Reason::load_failed,
                         {std::move(cause)},
-                        {strf("to let those nodes run on the CPU, use --device {}", group.front().name)}},
+                        {strf("to let those nodes run on the CPU, use --device {}",
+                              group.front().name)}},
             .needs_cpu = true};
   }
 
@@ -165,17 +167,19 @@ class Walker {
     std::vector<std::string> hints;
     if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
       const auto& opsets = file.info().opsets;
-      hints.push_back(strf("the model has IR version {} and opset {}: upgrade the runtime, or export "
-                           "the model for an older opset",
-                           file.info().ir_version,
-                           opsets.contains("ai.onnx") ? opsets.at("ai.onnx") : opsets.begin()->second));
+      hints.push_back(
+          strf("the model has IR version {} and opset {}: upgrade the runtime, or export "
+               "the model for an older opset",
+               file.info().ir_version,
+               opsets.contains("ai.onnx") ? opsets.at("ai.onnx") : opsets.begin()->second));
     } else if (const auto level = level_that_loads()) {
       hints.push_back(strf("it loads with --opt-level {}", *level));
     }
     return {ErrorCode::model,
             strf("the runtime ({} {}) cannot load {}", context_.plan.backend,
                  runtime.version_string, file.label()),
-            {words}, hints};
+            {words},
+            hints};
   }
 
   // The highest level below the one that failed, provided that any works.

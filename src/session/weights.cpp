@@ -90,16 +90,15 @@ std::vector<const model::ModelFile*> Weights::candidates(const Group& group) con
 void Weights::describe(const model::ModelFile& loaded, const Group& group, bool runs_on_cpu,
                        std::vector<Diagnostic>& diagnostics) const {
   if (runs_on_cpu && loaded.info().precision() == "fp16") {
-    diagnostics.push_back(
-        {Level::warning, "fp16_on_cpu",
-         strf("{} and runs on the CPU, where fp32 weights are usually faster", weights_of(loaded))});
+    diagnostics.push_back({Level::warning, "fp16_on_cpu",
+                           strf("{} and runs on the CPU, where fp32 weights are usually faster",
+                                weights_of(loaded))});
   }
   if (prefers_half(group) && &loaded == &named_ && (half_ || half_problem_)) {
-    diagnostics.push_back(
-        {Level::warning, "fp16_unusable",
-         strf("the fp16 weights are not used: {}",
-              half_ ? strf("{} fails on {}", half_->label(), group.front().name)
-                    : half_problem_.value_or(""))});
+    diagnostics.push_back({Level::warning, "fp16_unusable",
+                           strf("the fp16 weights are not used: {}",
+                                half_ ? strf("{} fails on {}", half_->label(), group.front().name)
+                                      : half_problem_.value_or(""))});
   }
 }
 

@@ -87,8 +87,8 @@ class Resolver {
     if (given_.device) {
       resolve_device(*given_.device);  // a bad device is an error even where it loses
       request_.device.reset();
-      warn("device_ignored", strf("both device and providers are set; device {} is ignored",
-                                  request_.requested));
+      warn("device_ignored",
+           strf("both device and providers are set; device {} is ignored", request_.requested));
     }
     std::vector<std::string> asked;
     auto& chain = request_.chain;

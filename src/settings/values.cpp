@@ -77,8 +77,9 @@ void read_entries(Entries& field, const std::string& prefix, const Json& table) 
     }
     OptionValue value;
     read(value, strf("session_options.{}{}", prefix, name), item);
-    field[prefix + name] = item.is_boolean() ? strf("{:d}", item.get<bool>())
-                                             : std::visit([](auto& v) { return strf("{}", v); }, value);
+    field[prefix + name] = item.is_boolean()
+                               ? strf("{:d}", item.get<bool>())
+                               : std::visit([](auto& v) { return strf("{}", v); }, value);
   }
 }
 
@@ -181,7 +182,8 @@ void assign(Settings& settings, std::string_view key, const Json& value) {
 
 Settings from_table(const Json& table) {
   if (!table.is_object()) wrong_type("the settings", "a table of keys", table);
-  if (const auto schema = table.find("schema"); schema != table.end() && *schema != kFormatVersion) {
+  if (const auto schema = table.find("schema");
+      schema != table.end() && *schema != kFormatVersion) {
     throw Error(ErrorCode::config,
                 strf("settings of schema {} cannot be read; this whereon knows schema {}",
                      show(*schema), kFormatVersion),

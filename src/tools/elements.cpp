@@ -12,10 +12,14 @@ namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-int number_bits(DType dtype) { return bit_width(dtype) / static_cast<int>(numbers_per_element(dtype)); }
+int number_bits(DType dtype) {
+  return bit_width(dtype) / static_cast<int>(numbers_per_element(dtype));
+}
 bool is_real(DType dtype) { return is_floating(dtype) || numbers_per_element(dtype) == 2; }
 bool is_signed(DType dtype) { return to_string(dtype).starts_with("int"); }
-std::uint64_t low_bits(int count) { return count == 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1; }
+std::uint64_t low_bits(int count) {
+  return count == 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
+}
 
 // Where a number's bits lie; packed types share bytes.
 struct Slot {
@@ -79,7 +83,8 @@ struct SmallFloat {
       return kNan;
     }
     const auto exponent = static_cast<int>(magnitude >> mantissa_bits);
-    const double fraction = std::ldexp(static_cast<double>(bits & low_bits(mantissa_bits)), -mantissa_bits);
+    const double fraction =
+        std::ldexp(static_cast<double>(bits & low_bits(mantissa_bits)), -mantissa_bits);
     double value = exponent == 0 && !is_bare_exponent() ? std::ldexp(fraction, 1 - bias)
                                                         : std::ldexp(1 + fraction, exponent - bias);
     if (specials == Specials::ieee && magnitude == top_exponent()) value = HUGE_VAL;
@@ -126,10 +131,12 @@ std::optional<std::uint64_t> encode_integer(DType dtype, Number value) {
     value = static_cast<std::int64_t>(*real);
   }
   const auto* whole = std::get_if<std::int64_t>(&value);
-  const auto bits = whole != nullptr ? static_cast<std::uint64_t>(*whole) : std::get<std::uint64_t>(value);
+  const auto bits =
+      whole != nullptr ? static_cast<std::uint64_t>(*whole) : std::get<std::uint64_t>(value);
   const std::uint64_t most =
       dtype == DType::boolean ? 1 : low_bits(bit_width(dtype) - (is_signed(dtype) ? 1 : 0));
-  const bool fits = whole != nullptr && *whole < 0 ? is_signed(dtype) && ~bits <= most : bits <= most;
+  const bool fits =
+      whole != nullptr && *whole < 0 ? is_signed(dtype) && ~bits <= most : bits <= most;
   return fits ? std::optional(bits) : std::nullopt;
 }
 
@@ -155,9 +162,10 @@ Number load(const Tensor& tensor, std::size_t index) {
 
 bool store(Tensor& tensor, std::size_t index, Number value) {
   const DType dtype = tensor.dtype();
-  const auto bits = is_real(dtype)
-                        ? encode_real(dtype, std::visit([](auto v) { return static_cast<double>(v); }, value))
-                        : encode_integer(dtype, value);
+  const auto bits =
+      is_real(dtype)
+          ? encode_real(dtype, std::visit([](auto v) { return static_cast<double>(v); }, value))
+          : encode_integer(dtype, value);
   if (!bits) return false;
   const Slot slot(dtype, index);
   const std::uint64_t word =

@@ -44,7 +44,8 @@ Tensors gather_inputs(const ModelInfo& model, const InputSources& sources) {
   for (const auto& text : sources.files) {
     const auto [name, file] = parse_argument(text, model.inputs);
     for (auto& item : tensor_files::read(file, model.inputs, name)) {
-      inputs.add(item.name.empty() ? input_for(file, model.inputs) : item.name, std::move(item.tensor));
+      inputs.add(item.name.empty() ? input_for(file, model.inputs) : item.name,
+                 std::move(item.tensor));
     }
   }
   if (sources.random) add_random_inputs(model, sources, inputs);

@@ -15,7 +15,8 @@ constexpr std::size_t kMostRandomBytes = 4'000'000'000;
 
 using Sizes = std::map<std::string, std::int64_t>;
 
-[[noreturn]] void malformed(std::string_view flag, std::string_view text, std::string_view example) {
+[[noreturn]] void malformed(std::string_view flag, std::string_view text,
+                            std::string_view example) {
   throw Error(ErrorCode::config, strf("{} {} is not of the form {}", flag, quote(text), example));
 }
 
@@ -30,7 +31,8 @@ Sizes parse_dims(const ModelInfo& model, const std::vector<std::string>& dims) {
   for (const auto& input : model.inputs) {
     if (!input.shape) continue;
     for (const auto& dimension : *input.shape) {
-      if (!dimension.name.empty() && !contains(known, dimension.name)) known.emplace_back(dimension.name);
+      if (!dimension.name.empty() && !contains(known, dimension.name))
+        known.emplace_back(dimension.name);
     }
   }
   Sizes sizes;
@@ -47,13 +49,15 @@ Sizes parse_dims(const ModelInfo& model, const std::vector<std::string>& dims) {
   return sizes;
 }
 
-std::map<std::string, Shape> parse_shapes(const ModelInfo& model, const std::vector<std::string>& shapes) {
+std::map<std::string, Shape> parse_shapes(const ModelInfo& model,
+                                          const std::vector<std::string>& shapes) {
   std::map<std::string, Shape> parsed;
   for (const auto& text : shapes) {
     const auto [name, value] = name_and_value(text);
     const std::string sizes = replace_all(replace_all(lower(value), ",", "x"), "×", "x");
     Shape shape;
-    for (const auto size : split(sizes, 'x')) shape.push_back(parse_integer(trim(size)).value_or(-1));
+    for (const auto size : split(sizes, 'x'))
+      shape.push_back(parse_integer(trim(size)).value_or(-1));
     if (std::ranges::min(shape) < 0) malformed("--shape", text, "image=1x3x224x224");
     if (!contains(names_of(model.inputs), name)) {
       throw Error(ErrorCode::config, strf("the model has no input {}", quote(name)), {},
@@ -68,14 +72,16 @@ std::map<std::string, Shape> parse_shapes(const ModelInfo& model, const std::vec
 void learn_sizes(const ValueInfo& input, const Shape& shape, Sizes& sizes) {
   if (!input.shape || input.shape->size() != shape.size()) return;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (const auto& name = (*input.shape)[axis].name; !name.empty()) sizes.emplace(name, shape[axis]);
+    if (const auto& name = (*input.shape)[axis].name; !name.empty())
+      sizes.emplace(name, shape[axis]);
   }
 }
 
 Shape shape_of(const ValueInfo& input, const Sizes& sizes) {
   if (!input.shape) {
-    throw Error(ErrorCode::input, strf("the model gives no shape for its input {}", quote(input.name)),
-                {}, {strf("give one, as in --shape {}=1x3", input.name)});
+    throw Error(ErrorCode::input,
+                strf("the model gives no shape for its input {}", quote(input.name)), {},
+                {strf("give one, as in --shape {}=1x3", input.name)});
   }
   Shape shape;
   for (const auto& [size, name] : *input.shape) {
@@ -88,7 +94,8 @@ Shape shape_of(const ValueInfo& input, const Sizes& sizes) {
 void fill(Tensor& tensor, std::mt19937_64& generator) {
   const DType dtype = tensor.dtype();
   if (dtype == DType::string) {
-    for (auto& text : tensor.mutable_values<std::string>()) text = strf("word{}", generator() % 100);
+    for (auto& text : tensor.mutable_values<std::string>())
+      text = strf("word{}", generator() % 100);
     return;
   }
   const auto fraction = [&] { return static_cast<float>(generator() >> 40) * 0x1p-24F; };

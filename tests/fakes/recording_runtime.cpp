@@ -21,6 +21,7 @@
 #include <mutex>
 #include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <onnxruntime_c_api.h>
@@ -88,7 +89,8 @@ OrtStatus* fault(const std::string& stage, const Strings& providers) {
   for (const auto& provider : providers) {
     if (!has(list("FAKE_FAIL"), stage + ":" + provider)) continue;
     const std::string words = env("FAKE_WORDS");
-    return real().CreateStatus(ORT_FAIL, (words.empty() ? stage + " was told to fail" : words).c_str());
+    return real().CreateStatus(ORT_FAIL,
+                               (words.empty() ? stage + " was told to fail" : words).c_str());
   }
   return nullptr;
 }
@@ -129,9 +131,10 @@ OrtStatus* append(OrtSessionOptions* options, const std::string& name, const std
 
 // A provider's options struct is just the text of its options here.
 template <class Fields, class Append>
-void fake_struct(const char* provider, const char* function, OrtStatus* (*&create)(Fields**) noexcept,
-                 OrtStatus* (*&update)(Fields*, Keys, Keys, std::size_t) noexcept, Append*& append_slot,
-                 void (*&release)(Fields*)) {
+void fake_struct(const char* provider, const char* function,
+                 OrtStatus* (*&create)(Fields**) noexcept,
+                 OrtStatus* (*&update)(Fields*, Keys, Keys, std::size_t) noexcept,
+                 Append*& append_slot, void (*&release)(Fields*)) {
   static const char* name = nullptr;
   static const char* label = nullptr;
   name = provider;
@@ -164,15 +167,18 @@ void fake_registration(OrtApi& api) {
     return call("GetAvailableProviders");
   };
   api.ReleaseAvailableProviders = [](char**, int) noexcept -> OrtStatus* { return nullptr; };
-  fake_struct("CUDA", "Append CUDA_V2", api.CreateCUDAProviderOptions, api.UpdateCUDAProviderOptions,
-              api.SessionOptionsAppendExecutionProvider_CUDA_V2, api.ReleaseCUDAProviderOptions);
+  fake_struct("CUDA", "Append CUDA_V2", api.CreateCUDAProviderOptions,
+              api.UpdateCUDAProviderOptions, api.SessionOptionsAppendExecutionProvider_CUDA_V2,
+              api.ReleaseCUDAProviderOptions);
   fake_struct("Tensorrt", "Append TensorRT_V2", api.CreateTensorRTProviderOptions,
-              api.UpdateTensorRTProviderOptions, api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+              api.UpdateTensorRTProviderOptions,
+              api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
               api.ReleaseTensorRTProviderOptions);
   fake_struct("ROCM", "Append ROCM", api.CreateROCMProviderOptions, api.UpdateROCMProviderOptions,
               api.SessionOptionsAppendExecutionProvider_ROCM, api.ReleaseROCMProviderOptions);
-  api.SessionOptionsAppendExecutionProvider = [](OrtSessionOptions* options, const char* name, Keys keys,
-                                                 Keys values, std::size_t count) noexcept {
+  api.SessionOptionsAppendExecutionProvider = [](OrtSessionOptions* options, const char* name,
+                                                 Keys keys, Keys values,
+                                                 std::size_t count) noexcept {
     return append(options, name, "Append generic" + text(name) + pairs(keys, values, count));
   };
   api.SessionOptionsAppendExecutionProvider_OpenVINO_V2 =
@@ -181,13 +187,15 @@ void fake_registration(OrtApi& api) {
       };
   api.SessionOptionsAppendExecutionProvider_MIGraphX =
       [](OrtSessionOptions* options, const OrtMIGraphXProviderOptions* fields) noexcept {
-        return append(options, "MIGraphX",
-                      "Append MIGraphX" + text(fields->device_id) + text(fields->migraphx_fp16_enable));
+        return append(
+            options, "MIGraphX",
+            "Append MIGraphX" + text(fields->device_id) + text(fields->migraphx_fp16_enable));
       };
 }
 
 template <class Create>
-OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSession** out, Create create) {
+OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSession** out,
+                Create create) {
   std::string from;
   std::string to;
   if (std::istringstream(env("FAKE_ON_LOAD")) >> from >> to) std::rename(from.c_str(), to.c_str());
@@ -202,6 +210,13 @@ OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSe
   return failure;
 }
 
+bool runs_overlap() {
+  static std::atomic<int> running{0};
+  ++running;
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  return running-- > 1;
+}
+
 void fake_sessions(OrtApi& api) {
   api.CreateSessionOptions = [](OrtSessionOptions** out) noexcept {
     OrtStatus* failure = call("CreateSessionOptions");
@@ -209,7 +224,8 @@ void fake_sessions(OrtApi& api) {
     if (failure == nullptr) setup_of(*out) = {};
     return failure;
   };
-  api.AddSessionConfigEntry = [](OrtSessionOptions* options, const char* key, const char* value) noexcept {
+  api.AddSessionConfigEntry = [](OrtSessionOptions* options, const char* key,
+                                 const char* value) noexcept {
     if (OrtStatus* failure = call("AddSessionConfigEntry" + pairs(&key, &value, 1))) return failure;
     if (std::string(key) != "session.disable_cpu_ep_fallback") {
       return real().AddSessionConfigEntry(options, key, value);
@@ -227,10 +243,14 @@ void fake_sessions(OrtApi& api) {
     return load("CreateSessionFromArray", options, out,
                 [&] { return real().CreateSessionFromArray(env, bytes, size, options, out); });
   };
-  api.Run = [](OrtSession* session, const OrtRunOptions* options, Keys names, const OrtValue* const* inputs,
-               std::size_t count, Keys output_names, std::size_t output_count, OrtValue** outputs) noexcept {
+  api.Run = [](OrtSession* session, const OrtRunOptions* options, Keys names,
+               const OrtValue* const* inputs, std::size_t count, Keys output_names,
+               std::size_t output_count, OrtValue** outputs) noexcept {
     if (OrtStatus* failure = call("Run")) return failure;
     if (OrtStatus* failure = fault("run", setup_of(session).providers)) return failure;
+    if (has(setup_of(session).providers, "DML") && runs_overlap()) {
+      return real().CreateStatus(ORT_FAIL, "DirectML was given two runs at once");
+    }
     return real().Run(session, options, names, inputs, count, output_names, output_count, outputs);
   };
 }
@@ -238,14 +258,17 @@ void fake_sessions(OrtApi& api) {
 // The real runtime makes a subgraph of each CPU node; the first accelerator claims them.
 void fake_placement(OrtApi& api) {
   static thread_local std::string claimant;
-  api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session, const OrtEpAssignedSubgraph* const** out,
+  api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session,
+                                            const OrtEpAssignedSubgraph* const** out,
                                             std::size_t* count) noexcept {
     const Strings& providers = setup_of(session).providers;
     claimant = (providers.empty() ? "CPU" : providers.front()) + "ExecutionProvider";
     OrtStatus* failure = call("Session_GetEpGraphAssignmentInfo");
-    return failure != nullptr ? failure : real().Session_GetEpGraphAssignmentInfo(session, out, count);
+    return failure != nullptr ? failure
+                              : real().Session_GetEpGraphAssignmentInfo(session, out, count);
   };
-  api.EpAssignedSubgraph_GetEpName = [](const OrtEpAssignedSubgraph* subgraph, const char** out) noexcept {
+  api.EpAssignedSubgraph_GetEpName = [](const OrtEpAssignedSubgraph* subgraph,
+                                        const char** out) noexcept {
     const OrtEpAssignedNode* const* nodes = nullptr;
     std::size_t count = 0;
     const char* op = "";

@@ -10,10 +10,13 @@ namespace whereon::test {
 namespace {
 
 TEST(Tensor, RefusesWhatCannotBe) {
-  EXPECT_TRUE(fails(ErrorCode::input, "takes 16 bytes, but 12", [] { Tensor(std::vector<float>(3), {2, 2}); }));
+  EXPECT_TRUE(fails(ErrorCode::input, "takes 16 bytes, but 12",
+                    [] { Tensor(std::vector<float>(3), {2, 2}); }));
   EXPECT_TRUE(fails(ErrorCode::input, "not a possible", [] { Tensor(DType::float32, {-1}); }));
-  EXPECT_TRUE(fails(ErrorCode::input, "not a possible", [] { Tensor(DType::int8, {1LL << 32, 1LL << 32}); }));
-  EXPECT_TRUE(fails(ErrorCode::input, "float32, not int32", [] { floats({1}).values<std::int32_t>(); }));
+  EXPECT_TRUE(fails(ErrorCode::input, "not a possible",
+                    [] { Tensor(DType::int8, {1LL << 32, 1LL << 32}); }));
+  EXPECT_TRUE(
+      fails(ErrorCode::input, "float32, not int32", [] { floats({1}).values<std::int32_t>(); }));
   EXPECT_TRUE(fails(ErrorCode::input, "twice", [] { Tensors{{"a", {}}, {"a", {}}}; }));
   EXPECT_EQ(Tensor(DType::int4, {3}).size_bytes(), 2U);
   EXPECT_TRUE(Tensor(std::vector<bool>{false, true}, {2}).values<bool>()[1]);
@@ -43,10 +46,12 @@ TEST(Text, CannotDriveATerminal) {
 TEST(Files, AFailedWriteLeavesTheEarlierFile) {
   const Scratch folder;
   folder.write("out", "earlier");
-  EXPECT_THROW(write_file(folder.path / "out", [](const Write& write) {
+  EXPECT_THROW(write_file(folder.path / "out",
+                          [](const Write& write) {
                             write("half");
                             throw Error(ErrorCode::output, "interrupted");
-                          }), Error);
+                          }),
+               Error);
   EXPECT_EQ(read_system_file(folder.path / "out"), "earlier");
   EXPECT_EQ(list_folder(folder.path).size(), 1U);
 }

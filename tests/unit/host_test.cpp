@@ -28,7 +28,8 @@ class Machine : public Scratch {
 TEST(Cgroup, V2TakesTheTightestOfTheGroupAndItsParents) {
   const Machine machine;
   machine.write("proc/self/cgroup", "0::/pods/a:b/app\n");
-  machine.write("proc/self/mountinfo", "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
+  machine.write("proc/self/mountinfo",
+                "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
   machine.write("sys/fs/cgroup/pods/a:b/app/cpu.max", "max 100000\n");
   EXPECT_EQ(host::read_cpu_quota(machine.path), std::nullopt);
   machine.write("sys/fs/cgroup/pods/a:b/cpu.max", "800000 100000\n");
@@ -62,10 +63,12 @@ TEST(Cpus, AllowedIsTheLeastLimitAndAtLeastOne) {
 
 TEST(Cpus, CoresAndInstructionSet) {
   const Machine machine;
-  machine.write("proc/cpuinfo", "processor\t: 0\nmodel name\t: A CPU\nflags\t\t: fpu fma avx2 ibrs\n\n");
+  machine.write("proc/cpuinfo",
+                "processor\t: 0\nmodel name\t: A CPU\nflags\t\t: fpu fma avx2 ibrs\n\n");
   for (int cpu = 0; cpu < 4; ++cpu) {
-    machine.write("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list",
-                  cpu % 2 == 0 ? "0,2\n" : "1,3\n");
+    machine.write(
+        "sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list",
+        cpu % 2 == 0 ? "0,2\n" : "1,3\n");
   }
   const Cpus cpus = host::read_processor(machine.path);
   EXPECT_EQ(cpus.physical, 2);
@@ -80,7 +83,8 @@ TEST(Detection, NvidiaWithItsSoftware) {
   machine.add_pci("0000:02:00.0", "0x030000", "0x1a03", "ast");
   EXPECT_EQ(machine.inspect().detected, Strings{"cuda"});
   machine.write("sys/module/nvidia/version", "580.65.06\n");
-  for (const char* file : {"libcudart.so.12", "libcudart.so.13", "libnvinfer.so.10", "libvulkan.so.1"}) {
+  for (const char* file :
+       {"libcudart.so.12", "libcudart.so.13", "libnvinfer.so.10", "libvulkan.so.1"}) {
     machine.write(fs::path("lib") / file, "");
   }
   const Host host = machine.inspect();
@@ -103,7 +107,8 @@ TEST(Detection, OtherVendors) {
   EXPECT_EQ(machine.inspect().devices.at(0).kind, DeviceKind::npu);
   machine.add_pci("0000:03:00.0", "0x030000", "0x1002", "amdgpu");
   machine.write("etc/nv_tegra_release", "");
-  EXPECT_EQ(machine.inspect().detected, (Strings{"cuda", "migraphx", "rocm", "openvino", "qnn", "webgpu"}));
+  EXPECT_EQ(machine.inspect().detected,
+            (Strings{"cuda", "migraphx", "rocm", "openvino", "qnn", "webgpu"}));
 }
 
 }  // namespace

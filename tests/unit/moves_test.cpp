@@ -1,21 +1,17 @@
 // When a session leaves an accelerator that fails in a run, on the recording runtime.
 #include <thread>
 
-#include "core/files.hpp"
-#include "support.hpp"
+#include "recording.hpp"
 
 namespace whereon::test {
 namespace {
 
 using Strings = std::vector<std::string>;
 
-class Moves : public testing::Test {
+class Moves : public OnRecordingRuntime {
  protected:
-  void SetUp() override { set_log_sink([](Level, std::string_view) {}); }
-  void TearDown() override { set_log_sink({}); }
-
   static Settings on_fake(Settings settings) {
-    settings.ort_library = fs::path(FAKES_DIR) / "librecording_runtime.so";
+    settings.ort_library = recording_runtime();
     return settings;
   }
   static Session open(const Settings& settings, const std::string& model = "hub") {
@@ -23,12 +19,11 @@ class Moves : public testing::Test {
   }
 
   const Tensors inputs{{"x", {std::vector<float>{1, 1, 1, 1}, {1, 4}}}};
-  const Variable real{"FAKE_REAL", list_folder(fs::path(DATA_DIR) / "deps/onnxruntime/onnxruntime/capi", "libonnxruntime.so").at(0)};
-  const Variable providers{"FAKE_PROVIDERS", "Tensorrt,CUDA"};
 };
 
 TEST_F(Moves, AFailedFirstRunIsRepeatedWithFp32AndEverySettingKept) {
-  const Session session = open({.providers = {"cuda", "cpu"}, .intra_threads = 1, .cpu_arena = false});
+  const Session session =
+      open({.providers = {"cuda", "cpu"}, .intra_threads = 1, .cpu_arena = false});
   const Report before = session.report();
   EXPECT_EQ(before.model.value().precision, "fp16");
   const Variable fail("FAKE_FAIL", "run:CUDA");
@@ -97,7 +92,8 @@ TEST_F(Moves, NotToAFileThatWasReplaced) {
   const Session session = Session::open(folder.path, on_fake({.providers = {"cuda", "cpu"}}));
   fs::copy(model_path("relu.onnx"), folder.path / "m.onnx", fs::copy_options::overwrite_existing);
   const Variable fail("FAKE_FAIL", "run:CUDA");
-  EXPECT_TRUE(fails(ErrorCode::inference, "changed while it was in use", [&] { session.run(inputs); }));
+  EXPECT_TRUE(
+      fails(ErrorCode::inference, "changed while it was in use", [&] { session.run(inputs); }));
 }
 
 TEST_F(Moves, OnceWhileManyThreadsRun) {
@@ -108,12 +104,14 @@ TEST_F(Moves, OnceWhileManyThreadsRun) {
   {
     std::vector<std::jthread> threads(8);
     for (auto& thread : threads) {
-      thread = std::jthread([&] { EXPECT_FLOAT_EQ(session.run(inputs)[0].values<float>()[0], 18.0F / 7); });
+      thread = std::jthread(
+          [&] { EXPECT_FLOAT_EQ(session.run(inputs)[0].values<float>()[0], 18.0F / 7); });
     }
   }
   int loads = 0;
   std::ifstream calls(folder.path / "calls");
-  for (std::string line; std::getline(calls, line);) loads += line.starts_with("CreateSession ") ? 1 : 0;
+  for (std::string line; std::getline(calls, line);)
+    loads += line.starts_with("CreateSession ") ? 1 : 0;
   EXPECT_EQ(loads, 1);
 }
 

@@ -22,7 +22,8 @@ TEST(Session, ReturnsTheChosenOutputsInTheirOrder) {
   const Tensors chosen = session.run(inputs, {.outputs = {"gap"}});
   ASSERT_EQ(chosen.size(), 1U);
   EXPECT_EQ(values_of<float>(chosen[0]), (Floats{9, 18}));
-  EXPECT_TRUE(fails(ErrorCode::input, "did you mean 'sum'", [&] { session.run(inputs, {{"summ"}}); }));
+  EXPECT_TRUE(
+      fails(ErrorCode::input, "did you mean 'sum'", [&] { session.run(inputs, {{"summ"}}); }));
 }
 
 TEST(Session, ReadsBorrowedInputsInPlace) {
@@ -37,7 +38,8 @@ TEST(Session, WritesIntoTheCallersBuffers) {
   const Session session = open("echo.onnx");
   Floats x(2);
   Floats y(2);
-  Tensors outputs{{"x", Tensor::borrow(std::span(x), {2})}, {"y", Tensor::borrow(std::span(y), {2})}};
+  Tensors outputs{{"x", Tensor::borrow(std::span(x), {2})},
+                  {"y", Tensor::borrow(std::span(y), {2})}};
   session.run_into({{"x", floats({1, 2})}}, outputs);
   EXPECT_EQ(y, (Floats{-1, -2}));
   EXPECT_EQ(x, (Floats{1, 2}));  // the runtime itself ignores a buffer for an echoed input
@@ -47,7 +49,8 @@ TEST(Session, WritesIntoTheCallersBuffers) {
   Tensors too_small{{"y", Tensor(DType::float32, {1})}};
   Tensors read_only{{"y", Tensor::borrow(std::span<const float>(y), {2})}};
   const Tensors inputs{{"x", floats({1, 2})}};
-  EXPECT_TRUE(fails(ErrorCode::input, "must be float32[n]", [&] { session.run_into(inputs, wrong_type); }));
+  EXPECT_TRUE(
+      fails(ErrorCode::input, "must be float32[n]", [&] { session.run_into(inputs, wrong_type); }));
   EXPECT_TRUE(fails(ErrorCode::input, "read-only", [&] { session.run_into(inputs, read_only); }));
   EXPECT_THROW(session.run_into(inputs, too_small), Error);
 }
@@ -85,7 +88,8 @@ TEST(Session, SaysWhichInputIsWrong) {
   };
   EXPECT_TRUE(rejects({}, "missing input: 'x' (float32[batch,4])"));
   EXPECT_TRUE(rejects({{"X", Tensor(DType::float32, {1, 4})}}, "did you mean 'x'"));
-  EXPECT_TRUE(rejects({{"x", Tensor(DType::float64, {1, 4})}}, "'x' must be float32[batch,4], but is float64[1,4]"));
+  EXPECT_TRUE(rejects({{"x", Tensor(DType::float64, {1, 4})}},
+                      "'x' must be float32[batch,4], but is float64[1,4]"));
   EXPECT_TRUE(rejects({{"x", Tensor(DType::float32, {1, 5})}}, "but is float32[1,5]"));
   EXPECT_TRUE(rejects({{"x", Tensor(DType::float32, {4})}}, "batch dimension"));
   EXPECT_TRUE(rejects({{"x", Tensor()}}, "undefined"));
@@ -98,9 +102,12 @@ TEST(Session, BytesAndAPathAreTheSameModel) {
   const Tensors inputs{{"x", {Floats{1, 2, 3, 4}, {1, 4}}}};
   for (const char* name : {"linear.onnx", "external.onnx"}) {
     const Session from_path = open(name);
-    const Session from_bytes = Session::open(ModelBytes{bytes_of(model_path(name)), model_path("")});
-    EXPECT_EQ(values_of<float>(from_bytes.run(inputs)[0]), values_of<float>(from_path.run(inputs)[0]));
-    EXPECT_EQ(from_bytes.report().model.value().fingerprint, from_path.report().model.value().fingerprint);
+    const Session from_bytes =
+        Session::open(ModelBytes{bytes_of(model_path(name)), model_path("")});
+    EXPECT_EQ(values_of<float>(from_bytes.run(inputs)[0]),
+              values_of<float>(from_path.run(inputs)[0]));
+    EXPECT_EQ(from_bytes.report().model.value().fingerprint,
+              from_path.report().model.value().fingerprint);
     EXPECT_FALSE(from_bytes.report().model.value().path);
     EXPECT_EQ(from_bytes.model().metadata.at("licence"), "MIT");
   }
@@ -113,7 +120,8 @@ TEST(Session, TheDigestIsOfWhatWasLoaded) {
   fs::copy(model_path("linear.onnx"), folder.path / "m.onnx");
   const Session session = Session::open(folder.path / "m.onnx");
   folder.write("m.onnx", "replaced");
-  EXPECT_EQ(session.report().model.value().digest, open("linear.onnx").report().model.value().digest);
+  EXPECT_EQ(session.report().model.value().digest,
+            open("linear.onnx").report().model.value().digest);
 }
 
 TEST(Session, RunsFromManyThreads) {
@@ -124,7 +132,8 @@ TEST(Session, RunsFromManyThreads) {
     threads.emplace_back([&session, id] {
       for (int i = 0; i < 200; ++i) {
         const auto value = static_cast<float>((id * 1000) + i);
-        ASSERT_EQ(values_of<float>(session.run({{"x", floats({value, -1})}})[0]), (Floats{value, 0}));
+        ASSERT_EQ(values_of<float>(session.run({{"x", floats({value, -1})}})[0]),
+                  (Floats{value, 0}));
         ASSERT_EQ(session.report().accelerator_registered(), "cpu");
       }
     });
@@ -135,8 +144,10 @@ TEST(Session, CodeWinsOverTheEnvironment) {
   const Variable threads("WHEREON_INTRA_THREADS", "3");
   const Variable arena("WHEREON_CPU_ARENA", "false");
   const AppliedSettings applied =
-      open("relu.onnx", {.policy = Policy{.name = "mine", .opt_level = "basic"}, .intra_threads = 1})
-          .report().settings;
+      open("relu.onnx",
+           {.policy = Policy{.name = "mine", .opt_level = "basic"}, .intra_threads = 1})
+          .report()
+          .settings;
   EXPECT_EQ(applied.policy, "mine");
   EXPECT_EQ(applied.opt_level, "basic");
   EXPECT_EQ(applied.intra_threads, 1);
@@ -145,9 +156,11 @@ TEST(Session, CodeWinsOverTheEnvironment) {
 
 TEST(Session, AWarningIsLoggedOnceAndIsInEveryReport) {
   int logged = 0;
-  set_log_sink([&](Level, std::string_view text) { logged += text.find("abacus") != text.npos ? 1 : 0; });
+  set_log_sink(
+      [&](Level, std::string_view text) { logged += text.find("abacus") != text.npos ? 1 : 0; });
   for (int i = 0; i < 3; ++i) {
-    const Report report = open("relu.onnx", {.providers = {"abacus"}, .fallback = "lenient"}).report();
+    const Report report =
+        open("relu.onnx", {.providers = {"abacus"}, .fallback = "lenient"}).report();
     EXPECT_EQ(report.diagnostics.at(0).code, "unknown_provider");
   }
   set_log_sink({});

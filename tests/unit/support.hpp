@@ -15,7 +15,9 @@ namespace whereon::test {
 
 namespace fs = std::filesystem;
 
-inline fs::path model_path(const std::string& name) { return fs::path(DATA_DIR) / "test-models" / name; }
+inline fs::path model_path(const std::string& name) {
+  return fs::path(DATA_DIR) / "test-models" / name;
+}
 
 inline Tensor floats(std::vector<float> values) {
   const auto size = static_cast<std::int64_t>(values.size());
@@ -44,7 +46,9 @@ testing::AssertionResult fails(ErrorCode code, const std::string& words, const A
 /// Sets a variable until it goes out of scope.
 class Variable {
  public:
-  Variable(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
+  Variable(const char* name, const std::string& value) : name_(name) {
+    setenv(name, value.c_str(), 1);
+  }
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
   ~Variable() { unsetenv(name_); }

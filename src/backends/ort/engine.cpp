@@ -72,7 +72,8 @@ class OrtEngine final : public Engine {
                                    bytes.data(), bytes.size(), options.handle.get());
     applied_ = options.applied;
     runs_serially_ = options.runs_serially;
-    if (runtime.api_version >= kPlacementApi) placement_ = recorded_placement(runtime, session_.get());
+    if (runtime.api_version >= kPlacementApi)
+      placement_ = recorded_placement(runtime, session_.get());
     if (applied_.shrink_arena == true) {
       run_options_ = runtime.make(api.ReleaseRunOptions, api.CreateRunOptions);
       runtime.check(api.AddRunConfigEntry(run_options_.get(),

@@ -12,7 +12,8 @@ namespace {
 // "X.Y.Z" from a "rel-X.Y.Z" with exactly three numbers.
 std::optional<std::string> release_in(std::string_view build_info) {
   constexpr std::string_view kMark = "rel-";
-  for (auto at = build_info.find(kMark); at != std::string_view::npos; at = build_info.find(kMark)) {
+  for (auto at = build_info.find(kMark); at != std::string_view::npos;
+       at = build_info.find(kMark)) {
     build_info.remove_prefix(at + kMark.size());
     auto digits = build_info.substr(0, build_info.find_first_not_of("0123456789."));
     if (digits.ends_with('.')) digits.remove_suffix(1);

@@ -25,7 +25,8 @@ Reason reason_in(const std::vector<std::string>& words) {
 
 }  // namespace
 
-std::variant<Device, Failure> probe(const Runtime& runtime, const Step& step, const Host& /*host*/) {
+std::variant<Device, Failure> probe(const Runtime& runtime, const Step& step,
+                                    const Host& /*host*/) {
   const Provider* provider = providers::find(step.name);
   if (provider == nullptr || !contains(runtime.providers, provider->ort_name)) {
     return Failure{Reason::not_in_runtime,

@@ -21,7 +21,8 @@ class Registration {
 
   void cuda() const {
     with_struct(api_.CreateCUDAProviderOptions, api_.UpdateCUDAProviderOptions,
-                api_.SessionOptionsAppendExecutionProvider_CUDA_V2, api_.ReleaseCUDAProviderOptions);
+                api_.SessionOptionsAppendExecutionProvider_CUDA_V2,
+                api_.ReleaseCUDAProviderOptions);
   }
 
   void tensorrt() const {

@@ -41,8 +41,8 @@ void negotiate(Runtime& runtime, const OrtApiBase& base) {
   runtime.api_version = *major > 1 || *minor > kNewestApi ? kNewestApi : static_cast<int>(*minor);
   runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
   if (runtime.api == nullptr) {
-    throw os::LibraryError(strf("it calls itself {} but has no API version {}", runtime.version,
-                                runtime.api_version));
+    throw os::LibraryError(
+        strf("it calls itself {} but has no API version {}", runtime.version, runtime.api_version));
   }
 }
 
@@ -58,7 +58,8 @@ void initialise(Runtime& runtime) {
   runtime.check(api.GetAvailableProviders(&names, &count));
   runtime.providers.assign(names, names + count);
   runtime.check(api.ReleaseAvailableProviders(names, count));
-  runtime.check(api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
+  runtime.check(
+      api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
 }
 
 const Runtime& start_locked(const OrtApiBase& base, const fs::path& path) {
@@ -92,7 +93,8 @@ const Runtime& start_runtime(const fs::path& library) {
     return *known->second;
   }
   switch_telemetry_off();
-  const auto entry = os::Library::open(path).function<const OrtApiBase * ORT_API_CALL()>("OrtGetApiBase");
+  const auto entry =
+      os::Library::open(path).function<const OrtApiBase * ORT_API_CALL()>("OrtGetApiBase");
   const OrtApiBase* base = entry != nullptr ? entry() : nullptr;
   if (base == nullptr) throw os::LibraryError("it is not ONNX Runtime: it has no OrtGetApiBase");
   const Runtime& runtime = start_locked(*base, path);

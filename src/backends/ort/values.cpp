@@ -26,13 +26,14 @@ Owned<OrtValue> string_value(const Runtime& runtime, const Tensor& tensor) {
   const OrtApi& api = *runtime.api;
   OrtAllocator* allocator = nullptr;
   runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
-  auto value = runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, allocator,
-                            tensor.shape().data(), tensor.shape().size(),
-                            ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
+  auto value =
+      runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, allocator, tensor.shape().data(),
+                   tensor.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
   std::size_t index = 0;
   for (const std::string& text : tensor.values<std::string>()) {
     char* buffer = nullptr;  // by length, so that a NUL inside the text survives
-    runtime.check(api.GetResizedStringTensorElementBuffer(value.get(), index++, text.size(), &buffer));
+    runtime.check(
+        api.GetResizedStringTensorElementBuffer(value.get(), index++, text.size(), &buffer));
     text.copy(buffer, text.size());
   }
   return value;

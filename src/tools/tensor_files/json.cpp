@@ -46,7 +46,8 @@ std::optional<tools::Number> number_in(const Json& value) {
   return std::nullopt;
 }
 
-void collect(const Json& value, std::span<const std::int64_t> shape, std::vector<const Json*>& leaves) {
+void collect(const Json& value, std::span<const std::int64_t> shape,
+             std::vector<const Json*>& leaves) {
   if (shape.empty() && !value.is_array()) return leaves.push_back(&value);
   if (shape.empty() || !value.is_array() || std::cmp_not_equal(value.size(), shape.front())) {
     throw Error(ErrorCode::input, "its lists are ragged: those of one depth must have one length");
@@ -85,7 +86,8 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
     }
     const auto number = declared.dtype == DType::string ? std::nullopt : number_in(leaf);
     if (!number || !tools::store(tensor, i, *number)) {
-      throw Error(ErrorCode::input, strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
+      throw Error(ErrorCode::input,
+                  strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
     }
   }
   return tensor;
@@ -93,7 +95,8 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
 
 std::string number_text(const Tensor& tensor, std::size_t index) {
   const tools::Number number = tools::load(tensor, index);
-  if (tensor.dtype() == DType::boolean) return number == tools::Number(std::uint64_t{0}) ? "false" : "true";
+  if (tensor.dtype() == DType::boolean)
+    return number == tools::Number(std::uint64_t{0}) ? "false" : "true";
   const auto* real = std::get_if<double>(&number);
   if (real == nullptr) return std::visit([](auto value) { return strf("{}", value); }, number);
   if (std::isnan(*real)) return "\"NaN\"";

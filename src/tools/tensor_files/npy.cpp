@@ -22,10 +22,20 @@ struct Code {
 };
 
 constexpr auto kCodes = std::to_array<Code>({
-    {"f2", DType::float16}, {"f4", DType::float32}, {"f8", DType::float64}, {"i1", DType::int8},
-    {"i2", DType::int16}, {"i4", DType::int32}, {"i8", DType::int64}, {"u1", DType::uint8},
-    {"u2", DType::uint16}, {"u4", DType::uint32}, {"u8", DType::uint64}, {"b1", DType::boolean},
-    {"c8", DType::complex64}, {"c16", DType::complex128},
+    {"f2", DType::float16},
+    {"f4", DType::float32},
+    {"f8", DType::float64},
+    {"i1", DType::int8},
+    {"i2", DType::int16},
+    {"i4", DType::int32},
+    {"i8", DType::int64},
+    {"u1", DType::uint8},
+    {"u2", DType::uint16},
+    {"u4", DType::uint32},
+    {"u8", DType::uint64},
+    {"b1", DType::boolean},
+    {"c8", DType::complex64},
+    {"c16", DType::complex128},
 });
 
 [[noreturn]] void fail(const std::string& message, std::vector<std::string> hints = {}) {
@@ -90,7 +100,8 @@ void swap_bytes(std::span<char> data, const Header& header) {
                            : header.kind == 'S' ? 1
                            : header.kind == 'c' ? header.item_size / 2
                                                 : header.item_size;
-  for (std::size_t at = 0; at < data.size(); at += unit) std::ranges::reverse(data.subspan(at, unit));
+  for (std::size_t at = 0; at < data.size(); at += unit)
+    std::ranges::reverse(data.subspan(at, unit));
 }
 
 void to_row_major(std::span<char> data, const Header& header) {
@@ -164,7 +175,8 @@ Tensor read_npy(std::string bytes) {
   const std::size_t length_size = version == 1 ? 2 : 4;
   std::size_t length = 0;
   std::memcpy(&length, &bytes[8], length_size);
-  if (length > kLongestHeader) fail(strf("its header is past the limit of {} bytes", kLongestHeader));
+  if (length > kLongestHeader)
+    fail(strf("its header is past the limit of {} bytes", kLongestHeader));
   const std::size_t start = 8 + length_size + length;
   if (start > bytes.size()) fail("it is cut off in its header");
   const Header header = read_header(std::string_view(bytes).substr(8 + length_size, length));

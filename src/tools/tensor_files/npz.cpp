@@ -51,7 +51,8 @@ struct Sink {
 
 std::vector<NamedTensor> read_npz(std::string_view bytes) {
   mz_zip_archive zip{};
-  if (mz_zip_reader_init_mem(&zip, bytes.data(), bytes.size(), 0) == 0) throw damaged(last_error(zip));
+  if (mz_zip_reader_init_mem(&zip, bytes.data(), bytes.size(), 0) == 0)
+    throw damaged(last_error(zip));
   const Closer closer(&zip, mz_zip_end);
   std::vector<NamedTensor> tensors;
   std::uint64_t room = std::min<std::uint64_t>(kLargestFile, bytes.size() * kBestCompression);

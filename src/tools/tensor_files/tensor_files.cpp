@@ -40,8 +40,8 @@ std::vector<NamedTensor> read(const fs::path& file, const std::vector<ValueInfo>
   return within(utf8(file), [&] {
     auto tensors = parse(std::move(bytes), extension_of(file), inputs, lone_input(inputs, name));
     if (!name) return tensors;
-    const auto chosen =
-        tensors.size() == 1 ? tensors.begin() : std::ranges::find(tensors, *name, &NamedTensor::name);
+    const auto chosen = tensors.size() == 1 ? tensors.begin()
+                                            : std::ranges::find(tensors, *name, &NamedTensor::name);
     if (chosen == tensors.end()) {
       throw Error(ErrorCode::input, strf("it has no tensor {}", quote(*name)), {},
                   name_hints(*name, names_of(tensors), "it has"));
@@ -65,10 +65,10 @@ void check_writable(const fs::path& file, const std::vector<ValueInfo>& outputs)
   for (const auto& output : outputs) {
     if (extension.starts_with(".np") && output.dtype != DType::undefined &&
         !npy_can_hold(output.dtype)) {
-      throw Error(ErrorCode::output,
-                  strf("NumPy has no type for the output {}, which is {}", quote(output.name),
-                       output.type),
-                  {}, {"write a .json or .pb file"});
+      throw Error(
+          ErrorCode::output,
+          strf("NumPy has no type for the output {}, which is {}", quote(output.name), output.type),
+          {}, {"write a .json or .pb file"});
     }
   }
 }

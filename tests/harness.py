@@ -1,0 +1,109 @@
+"""Runs the command as a user would, in a clean environment and an empty folder."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+MODELS = BUILD / "test-models"
+MINILM = BUILD / "minilm"
+HOSTS = ROOT / "tests/hosts"
+CODES = ["", "mismatch", "config", "unavailable", "model", "input", "inference", "output"]
+
+
+def runtime(section="onnxruntime"):
+    """The library that a section of dependencies.ini fetched."""
+    found = sorted((BUILD / "deps" / section).rglob("libonnxruntime.so*"))
+    arch = {"x86_64": "x64", "aarch64": "arm64"}[os.uname().machine]
+    return next(path for path in found if path.parent.name in ("capi", arch))
+
+
+def words(*parts):
+    """Text is split as a shell would; a path is one word."""
+    return [w for p in parts for w in (shlex.split(p) if isinstance(p, str) else [str(p)])]
+
+
+def reasons(report):
+    return {p["name"]: p["reason"] for p in report["providers"] if p["status"] != "active"}
+
+
+def warnings(report):
+    return [d["code"] for d in report["diagnostics"] if d["level"] == "warning"]
+
+
+@dataclass
+class Command:
+    program: Path
+    folder: Path
+
+    def environment(self):
+        # A sanitizer's finding must not pass for one of the command's own exit statuses.
+        sanitizers = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        return {"ORT_DISABLE_TELEMETRY": "1", "HOME": str(self.folder), **sanitizers}
+
+    def __call__(self, *arguments, env=None, **options):
+        variables = self.environment() | (env or {})
+        return subprocess.run(
+            [self.program, *words(*arguments)],
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+            cwd=self.folder,
+            text=True,
+            timeout=120,
+        )
+
+    def json(self, *arguments, **options):
+        result = self(*arguments, "--json", **options)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def run(self, model, *arguments, **options):
+        """The report of a run on made-up inputs."""
+        return self.json("run", MODELS / model, "--random", *arguments, **options)
+
+    def error(self, status, *arguments, **options):
+        """All that an error with this exit status says."""
+        result = self(*arguments, "--json", **options)
+        assert result.returncode == status, result.stdout + result.stderr
+        error = json.loads(result.stdout)["error"]
+        assert error["code"] == CODES[status]
+        return "\n".join([error["message"], *error["causes"], *error["hints"]])
+
+    def refusal(self, status, model, *arguments, **options):
+        """The error of a run on made-up inputs."""
+        return self.error(status, "run", MODELS / model, "--random", *arguments, **options)
+
+
+class Fake(Command):
+    """The command on the recording runtime; fakes/recording_runtime.cpp lists its variables."""
+
+    def __init__(self, build, folder):
+        super().__init__(build / "bin/whereon", folder)
+        self.library = build / "fakes/librecording_runtime.so"
+        self.log = folder / "calls.log"
+        everything = "Tensorrt,CUDA,ROCM,MIGraphX,OpenVINO,QNN,WebGpu,Xnnpack"
+        self.variables = {"REAL": runtime(), "LOG": self.log, "PROVIDERS": everything}
+
+    def set(self, **variables):
+        self.variables |= {name.upper(): value for name, value in variables.items()}
+        return self
+
+    def environment(self):
+        self.log.unlink(missing_ok=True)
+        fakes = {f"FAKE_{name}": value for name, value in self.variables.items()}
+        return super().environment() | fakes | {"WHEREON_ORT_LIBRARY": self.library}
+
+    def calls(self, *prefixes):
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        return [line for line in lines if line.startswith(prefixes or "")]
+
+    def last_load(self):
+        """The calls that made the last session, from its fresh options on."""
+        calls = self.calls()
+        end = max(i for i, call in enumerate(calls) if call.startswith("CreateSession "))
+        start = max(i for i, call in enumerate(calls[:end]) if call == "CreateSessionOptions")
+        return calls[start + 1 : end]

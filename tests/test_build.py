@@ -1,0 +1,49 @@
+"""Installing, and the build's own rules."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, MINILM, ROOT, Command
+
+pytestmark = pytest.mark.default_build
+CMAKE = re.search(r"CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+
+
+def run(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_an_installation_serves_a_project_outside_the_tree(tmp_path):
+    run(CMAKE, "--install", BUILD, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    run(CMAKE, "-S", ROOT / "examples/embed", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run(CMAKE, "--build", tmp_path / "b")
+    embedded = json.loads(run(tmp_path / "b/embed", MINILM, env={"ORT_DISABLE_TELEMETRY": "1"}))
+    assert embedded["outputs"][0]["shape"] == [1, 4, 384]
+    for report in (
+        embedded,
+        Command(prefix / "bin/whereon", tmp_path).run("relu.onnx", "-o y.npz"),
+    ):
+        assert report["ort"]["provisioning"] == "bundled"
+        assert report["ort"]["library"].startswith(str(prefix))
+    assert str(BUILD) not in run("ldd", prefix / "bin/whereon")
+
+
+def test_the_library_exports_its_interface_only():
+    symbols = run("nm", "-DC", "--defined-only", next(BUILD.glob("lib*/libwhereon.so")))
+    assert "whereon::Session::open" in symbols
+    assert not re.findall(
+        r" \w (?:std::|fmt::|nlohmann::|whereon::(?:os|backends|session)::).*", symbols
+    )
+
+
+def test_a_wrong_way_include_does_not_compile():
+    result = subprocess.run(
+        [CMAKE, "--build", BUILD, "-t", "wrong_way_include"], capture_output=True, text=True
+    )
+    assert result.returncode != 0
+    assert "os/system.hpp" in result.stdout + result.stderr
