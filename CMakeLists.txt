@@ -35,7 +35,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 file(RELATIVE_PATH WHEREON_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE "${PROJECT_BINARY_DIR}/bin/${WHEREON_BIN_TO_LIB}")
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections
                     -fdata-sections "$<$<BOOL:${WHEREON_WERROR}>:-Werror>")
 # GCC 12 sees overlaps that cannot happen in the standard library's string concatenation.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")

@@ -8,12 +8,13 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PY := .venv/bin/python
 FETCH := $(PY) scripts/fetch.py
-RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node
+RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
+            onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
 
-.PHONY: build configure demo test test-sanitize bench lint format clean
+.PHONY: build configure demo test test-sanitize test-gpu bench lint format clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command
@@ -28,7 +29,7 @@ demo: build build/minilm/sentence.json
 
 test: configure test-data
 	$(CMAKE) --build build -j $(JOBS)
-	build/bin/whereon_tests --gtest_brief=1
+	build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
 	$(PY) -m pytest
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
@@ -39,9 +40,15 @@ test-sanitize: configure test-data
 	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=address,undefined \
 	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
-	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests fakes
-	build/sanitize/bin/whereon_tests --gtest_brief=1
-	$(PY) -m pytest --sanitized
+	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
+	build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
+	$(PY) -m pytest --suite sanitized
+
+# Needs an NVIDIA GPU whose driver runs CUDA 13.
+test-gpu: configure test-data
+	@$(FETCH) unpack build/deps nvidia
+	$(CMAKE) --build build -j $(JOBS)
+	$(PY) -m pytest --suite gpu
 
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json
@@ -55,14 +62,14 @@ bench: configure test-data
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h')
 
 lint: configure .venv/.lint .venv/.test .venv/.demo
-	.venv/bin/clang-format --dry-run --Werror $(SOURCES)
+	@.venv/bin/clang-format --dry-run --Werror $(SOURCES)
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build
 
 format: .venv/.lint
-	.venv/bin/clang-format -i $(SOURCES)
+	@.venv/bin/clang-format -i $(SOURCES)
 	.venv/bin/ruff check --quiet --fix-only
 	.venv/bin/ruff format
 

@@ -52,6 +52,7 @@ whereon_find_package(tomlplusplus 3.3)
 whereon_find_package(CLI11 2.6)
 whereon_find_package(miniz 3)
 whereon_find_header(xxhash xxhash.h "XXH3_128bits_update")
+whereon_find_header(vulkan-headers vulkan/vulkan_core.h "VkPhysicalDeviceDriverProperties")
 whereon_find_header(onnxruntime-headers onnxruntime_c_api.h "define ORT_API_VERSION (2[4-9]|[3-9][0-9])")
 
 # Only the headers of these two are used, whichever way they were packaged.

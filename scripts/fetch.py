@@ -72,8 +72,10 @@ def unpack_wheel(spec: str, scratch: Path, target: Path) -> None:
     # Only its native library is used, which is the same in the wheel of every Python.
     version = ["--python-version=3.12", "--only-binary=:all:"]
     pip("download", "--no-deps", *version, "--dest", scratch, spec)
-    with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
+    file = next(scratch.glob("*.whl"))
+    with zipfile.ZipFile(file) as wheel:
         wheel.extractall(target, [name for name in wheel.namelist() if "pybind11" not in name])
+    file.unlink()
 
 
 def unpack_npm(spec: str, root: Path, scratch: Path, target: Path) -> None:

@@ -8,11 +8,13 @@ whereon_part(core
 target_link_libraries(whereon_core PRIVATE whereon_xxhash)
 
 whereon_part(os
-  SOURCES environments.cpp linux/elf.cpp linux/file.cpp linux/library.cpp linux/system.cpp
+  SOURCES dependencies.cpp environments.cpp linux/elf.cpp linux/file.cpp linux/library.cpp
+          linux/machine_root.cpp linux/process.cpp linux/system.cpp
   USES core
   LINKS ${CMAKE_DL_LIBS})
 
-set(accelerators cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack metal)
+set(accelerators cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack
+                 nvtensorrtrtx metal)
 set(WHEREON_IS_BUILT "true")
 foreach(name IN LISTS accelerators)
   string(TOUPPER "WHEREON_WITH_${name}" option)
@@ -23,11 +25,12 @@ foreach(name IN LISTS accelerators)
 endforeach()
 configure_file(providers/built.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/built.hpp")
 list(TRANSFORM accelerators APPEND .cpp)
-whereon_part(providers SOURCES provider.cpp cpu.cpp ${accelerators} USES core)
+whereon_part(providers SOURCES provider.cpp nvidia_libraries.cpp cpu.cpp ${accelerators} USES core)
 
 whereon_part(settings
   PUBLIC settings.hpp
-  SOURCES keys.cpp layers.cpp normalise.cpp policies.cpp request.cpp text.cpp toml.cpp values.cpp
+  SOURCES keys.cpp layers.cpp normalise.cpp policies.cpp request.cpp text.cpp to_json.cpp
+          toml.cpp values.cpp
   USES core providers)
 target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 
@@ -51,11 +54,12 @@ whereon_part(report PUBLIC report.hpp SOURCES fingerprint.cpp report.cpp USES co
 set_property(SOURCE report/report.cpp PROPERTY COMPILE_DEFINITIONS "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
 whereon_part(backends
-  SOURCES open.cpp ort/engine.cpp ort/options.cpp ort/ort_backend.cpp ort/placement.cpp
-          ort/probe.cpp ort/registration.cpp ort/runtime.cpp ort/runtime_log.cpp ort/search.cpp
-          ort/values.cpp
+  SOURCES open.cpp diagnosis/cuda_driver.cpp diagnosis/hardware.cpp diagnosis/libraries.cpp
+          diagnosis/vulkan.cpp ort/device_memory.cpp ort/engine.cpp ort/options.cpp
+          ort/ort_backend.cpp ort/placement.cpp ort/plugins.cpp ort/probe.cpp ort/registration.cpp
+          ort/runtime.cpp ort/runtime_log.cpp ort/search.cpp ort/values.cpp ort/wheels.cpp
   USES core os providers model plan_data report)
-target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers)
+target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers whereon_vulkan-headers)
 set_property(SOURCE backends/ort/search.cpp PROPERTY COMPILE_DEFINITIONS
              "WHEREON_BIN_TO_LIB=\"${WHEREON_BIN_TO_LIB}\"")
 if(WHEREON_ORT STREQUAL "system")
@@ -67,8 +71,8 @@ endif()
 
 whereon_part(session
   PUBLIC session.hpp whereon.hpp
-  SOURCES context.cpp info.cpp loaded.cpp progress.cpp record.cpp session.cpp signature.cpp
-          walk.cpp weights.cpp
+  SOURCES context.cpp info.cpp loaded.cpp progress.cpp record.cpp session.cpp share.cpp
+          signature.cpp walk.cpp weights.cpp
   USES backends host plan)
 
 set(library_parts core os providers settings host model plan report backends session)
@@ -91,12 +95,15 @@ target_link_libraries(whereon_static PRIVATE ${library_parts})
 target_include_directories(whereon_static PUBLIC "${PROJECT_SOURCE_DIR}/include")
 
 whereon_part(tools
-  SOURCES elements.cpp inputs.cpp random_inputs.cpp tensor_files/json.cpp tensor_files/npy.cpp
+  SOURCES doctor/doctor.cpp doctor/findings_json.cpp doctor/tiny_model.cpp doctor/trial.cpp
+          elements.cpp inputs.cpp random_inputs.cpp tensor_files/json.cpp tensor_files/npy.cpp
           tensor_files/npz.cpp tensor_files/pb.cpp tensor_files/tensor_files.cpp
   USES core os
   LINKS whereon_static miniz::miniz)
 
-whereon_part(cli SOURCES arguments.cpp commands.cpp main.cpp terminal.cpp views.cpp USES tools)
+whereon_part(cli
+  SOURCES arguments.cpp commands.cpp doctor_view.cpp main.cpp terminal.cpp views.cpp
+  USES tools)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
 
 add_executable(whereon_command)

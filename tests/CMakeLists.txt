@@ -1,8 +1,9 @@
 whereon_find_package(GTest 1.12)
+whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned")
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(whereon_tests ${unit_tests})
-target_link_libraries(whereon_tests PRIVATE whereon_tools GTest::gtest_main)
+target_link_libraries(whereon_tests PRIVATE whereon_tools whereon_dlpack GTest::gtest_main)
 target_include_directories(whereon_tests PRIVATE "${PROJECT_SOURCE_DIR}/src"
                            "${PROJECT_BINARY_DIR}/parts/providers")
 target_compile_definitions(whereon_tests PRIVATE "DATA_DIR=\"${PROJECT_SOURCE_DIR}/build\""
@@ -18,9 +19,16 @@ endfunction()
 
 add_fake(recording_runtime fakes/recording_runtime.cpp)
 add_fake(broken_runtime fakes/broken_runtime.cpp)
-add_dependencies(whereon_tests fakes)
+add_fake(cuda_driver fakes/cuda_driver.cpp)
+add_fake(test_plugin fakes/test_plugin.cpp)
+
+# The command, reading /proc, /sys and /dev under a folder that a test has built.
+add_executable(whereon_on_fake_machine fakes/machine_root.cpp)
+target_link_libraries(whereon_on_fake_machine PRIVATE whereon_cli whereon_tools)
+
+add_dependencies(whereon_tests fakes whereon_on_fake_machine)
 # Test code need not be fast, and compiles in half the time.
-set_property(TARGET whereon_tests recording_runtime APPEND PROPERTY COMPILE_OPTIONS -O0)
+set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS -O0)
 
 # A part's include path must not show it the parts above it.
 add_library(wrong_way_include OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/wrong_way.cpp")

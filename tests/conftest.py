@@ -5,16 +5,22 @@ import pytest
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from harness import BUILD, Command, Fake
+from machine import Machine
 
 
 def pytest_addoption(parser):
-    parser.addoption("--sanitized", action="store_true", help="test the build in build/sanitize")
+    parser.addoption("--suite", choices=["default", "sanitized", "gpu"], default="default")
+
+
+def belongs(item, suite):
+    """A test runs on both builds, unless it is marked for one of them or for a GPU."""
+    marked = {mark.args[0] for mark in item.iter_markers("suite")}
+    return suite in marked if marked else suite != "gpu"
 
 
 def pytest_collection_modifyitems(config, items):
-    other = "default_build" if config.option.sanitized else "sanitized_build"
-    config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(other)])
-    items[:] = [item for item in items if not item.get_closest_marker(other)]
+    config.hook.pytest_deselected(items=[i for i in items if not belongs(i, config.option.suite)])
+    items[:] = [item for item in items if belongs(item, config.option.suite)]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -28,7 +34,7 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def build(request):
-    return BUILD / "sanitize" if request.config.option.sanitized else BUILD
+    return BUILD / "sanitize" if request.config.option.suite == "sanitized" else BUILD
 
 
 @pytest.fixture
@@ -39,3 +45,8 @@ def whereon(build, tmp_path):
 @pytest.fixture
 def fake(build, tmp_path):
     return Fake(build, tmp_path)
+
+
+@pytest.fixture
+def machine(build, tmp_path):
+    return Machine(build, tmp_path)

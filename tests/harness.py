@@ -7,6 +7,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 MODELS = BUILD / "test-models"
@@ -20,6 +22,26 @@ def runtime(section="onnxruntime"):
     found = sorted((BUILD / "deps" / section).rglob("libonnxruntime.so*"))
     arch = {"x86_64": "x64", "aarch64": "arm64"}[os.uname().machine]
     return next(path for path in found if path.parent.name in ("capi", arch))
+
+
+def vulkan():
+    """The variables that put a software Vulkan driver under a process."""
+    prefix = BUILD / "deps/lavapipe"
+    driver = next((prefix / "share/vulkan/icd.d").glob("lvp_icd*.json"))
+    return {"VK_DRIVER_FILES": driver, "LD_LIBRARY_PATH": prefix / "lib"}
+
+
+def environment_with(folder, *packages):
+    """The variables of a virtual environment that has these packages."""
+    site = folder / "venv/lib/python3.12/site-packages"
+    site.mkdir(parents=True)
+    for package in packages:
+        (site / package.name).symlink_to(package)
+    return {"VIRTUAL_ENV": folder / "venv"}
+
+
+def finding(findings, name):
+    return next(entry for entry in findings["accelerators"] if entry["name"] == name)
 
 
 def words(*parts):
@@ -72,6 +94,21 @@ class Command:
         error = json.loads(result.stdout)["error"]
         assert error["code"] == CODES[status]
         return "\n".join([error["message"], *error["causes"], *error["hints"]])
+
+    def doctor(self, *arguments, status=0, **options):
+        result = self("doctor", *arguments, "--json", **options)
+        assert result.returncode == status, result.stdout + result.stderr
+        return json.loads(result.stdout)
+
+    def matching_the_cpu(self, model, *flags, tolerance=1e-4, **options):
+        """The report of a run whose outputs are those of the CPU."""
+        inputs = ("-i", MINILM / "sentence.json") if model == MINILM else ("--random",)
+        self.json("run", MODELS / model, *inputs, "--device cpu -o cpu.npz")
+        report = self.json("run", MODELS / model, *inputs, "-o out.npz", *flags, **options)
+        for name, expected in np.load(self.folder / "cpu.npz").items():
+            actual = np.load(self.folder / "out.npz")[name]
+            np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
+        return report
 
     def refusal(self, status, model, *arguments, **options):
         """The error of a run on made-up inputs."""

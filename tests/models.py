@@ -37,6 +37,30 @@ def passing(dtype, rank=2):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
 
 
+def convolutional():
+    """Two convolutions with pooling, and a classifier."""
+    model = parse("""net (float[batch,3,32,32] image) => (float[batch,10] scores) {
+        a = Conv <pads = [1, 1, 1, 1]> (image, first) b = Relu(a)
+        c = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (b)
+        d = Conv(c, second) e = Relu(d) f = GlobalAveragePool(e) g = Flatten(f)
+        scores = MatMul(g, classes)}""")
+    random = np.random.default_rng(0)
+    for name, shape in {
+        "first": (8, 3, 3, 3),
+        "second": (16, 8, 3, 3),
+        "classes": (16, 10),
+    }.items():
+        weights = random.normal(0, 0.2, shape).astype(np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(weights, name))
+    return model
+
+
+def row(*operators):
+    """Unary operators, one after another."""
+    nodes = " ".join(f"v{i + 1} = {operator}(v{i})" for i, operator in enumerate(operators))
+    return parse(f"row (float[n] v0) => (float[n] v{len(operators)}) {{{nodes}}}")
+
+
 GRAPHS = {
     "relu": "relu (float[n] x) => (float[n] y) {y = Relu(x)}",
     "pair": "pair (float[n] a, float[n] b) => (float[n] sum, float[n] gap)"
@@ -45,10 +69,20 @@ GRAPHS = {
     "default": "g (float[1] x, float[1] bias) => (float[1] y) <float[1] bias = {10}>"
     "{y = Add(x, bias)}",
     "echo": "echo (float[n] x) => (float[n] x, float[n] y) {y = Neg(x)}",
+    "reshape": "g (float[n] x) => (float[2,2] y) <int64[2] to = {2, 2}>"
+    "{a = Neg(x) y = Reshape(a, to)}",
+    "determinant": "g (float[2,2] x) => (float y)"
+    "{a = MatMul(x, x) b = Relu(a) c = MatMul(b, x) d = Add(c, x) y = Det(d)}",
     "lookup": "g (int64[n] index) => (float[n] y) <float[3] table = {1, 2, 3}>"
     "{y = Gather(table, index)}",
     "sequence": "g (float[n] x) => (seq(float[n]) list, float[n] y)"
     "{list = SequenceConstruct(x) y = Neg(x)}",
+    "loop": """loop (float[n] x) => (float[n] y) <int64 turns = {2}, bool go = {1}> {
+        y = Loop(turns, go, x) <body = b (int64 i, bool c, float[n] v) => (bool d, float[n] w)
+            {d = Identity(c) s = Sin(v) w = Neg(s)}>}""",
+    "scan": """scan (float[2,3] x) => (float[2,3] y) {
+        y = Scan(x) <num_scan_inputs = 1, body = b (float[3] v) => (float[3] w)
+            {s = Sin(v) w = Neg(s)}>}""",
     "branch": """branch (float[2,2] x, bool flag) => (float[2,2] y) {
         a = Relu(x)
         y = If (flag) <then_branch = t () => (float[2,2] p) {d = Det(a) p = Add(a, d)},
@@ -61,6 +95,7 @@ def write_all(folder):
     for name, graph in GRAPHS.items():
         onnx.save(parse(graph), folder / f"{name}.onnx")
     onnx.save(linear(), folder / "linear.onnx")
+    onnx.save(convolutional(), folder / "conv.onnx")
     onnx.save(linear(), folder / "hub/onnx/model.onnx")
     onnx.save(linear(np.float16), folder / "hub/onnx/model_fp16.onnx")
     onnx.save(passing(TensorProto.STRING, 1), folder / "strings.onnx")

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import BUILD, MINILM, ROOT, Command
 
-pytestmark = pytest.mark.default_build
+pytestmark = pytest.mark.suite("default")
 CMAKE = re.search(r"CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
 
 

@@ -50,6 +50,12 @@ struct Device {
   std::optional<DeviceKind> kind{};
   /// True for a CPU that emulates an accelerator.
   std::optional<bool> software{};
+  /// The driver, as it describes itself.
+  std::optional<std::string> driver{};
+  /// Whether float32 products may be computed with TensorFloat-32's shorter mantissa (CUDA).
+  std::optional<bool> tf32{};
+  /// The plugin and the NVIDIA libraries that it uses.
+  std::vector<std::string> libraries{};
 };
 
 }  // namespace whereon

@@ -34,6 +34,10 @@ struct Hardware {
   std::optional<std::string> pci_id{};
   /// The kernel driver bound to it.
   std::optional<std::string> driver{};
+  /// The device file through which it computes, and whether this process may open that:
+  /// "granted", "denied" or "missing".
+  std::optional<std::string> node{};
+  std::optional<std::string> access{};
 };
 
 /// NVIDIA's software, as far as files tell.
@@ -53,6 +57,8 @@ struct WHEREON_API Host {
   std::vector<std::string> detected{};
   std::vector<Hardware> devices{};
   std::optional<Nvidia> nvidia{};
+  /// The process shows the signs of running in a container.
+  bool container = false;
 
   /// This machine. Reads files only: no driver is started.
   static Host current();

@@ -40,6 +40,8 @@ struct RuntimeReport {
   /// What the runtime calls itself.
   std::string version_string{};
   int api_version = 0;
+  /// The providers that it or a plugin offers, which does not mean that they work.
+  std::vector<std::string> offers{};
 };
 
 /// A library that the search found and passed over.
@@ -70,6 +72,8 @@ struct WHEREON_API ProviderNodes {
   std::size_t nodes = 0;
   /// Nodes by operator; empty where the runtime gives only the number.
   std::optional<std::map<std::string, std::size_t>> ops{};
+  /// The separate parts that a compiling provider made of its nodes.
+  std::optional<std::size_t> pieces{};
 
   /// The `most` most frequent operators, as in "Shape ×6, Gather ×2".
   std::string describe_ops(std::size_t most = 20) const;

@@ -18,6 +18,9 @@ namespace whereon {
 struct RunOptions {
   /// The outputs to return, in this order; all of them if empty.
   std::vector<std::string> outputs{};
+  /// The outputs to leave in the accelerator's memory, to be inputs of a later run. On a session
+  /// without such memory they are ordinary tensors; `Tensor::location` tells.
+  std::vector<std::string> keep_on_device{};
 };
 
 /// A model loaded on the best provider that works. Every method may be called from many threads
@@ -49,6 +52,9 @@ class WHEREON_API Session {
 
   std::shared_ptr<State> state_;
 };
+
+/// `settings` over the environment and the configuration file: all that a session would go by.
+WHEREON_API Settings layered_settings(const Settings& settings = {});
 
 /// The report without a model: loads the runtime and registers the providers on throw-away
 /// options. Throws only for bad settings; what cannot be used is said in the report.

@@ -75,6 +75,8 @@ struct WHEREON_API Settings {
 
   static Settings from_json(std::string_view text);
   static Settings from_toml(std::string_view text);
+  /// The keys that are set, as `from_json` reads them.
+  std::string to_json() const;
 };
 
 /// A key of `Settings`, for help texts and completion.
@@ -88,5 +90,8 @@ struct SettingKey {
 };
 
 WHEREON_API std::vector<SettingKey> setting_keys();
+
+/// The canonical names of the accelerators that whereon knows, and "cpu" last.
+WHEREON_API std::vector<std::string> accelerator_names();
 
 }  // namespace whereon

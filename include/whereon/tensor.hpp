@@ -19,6 +19,16 @@ namespace whereon {
 /// The sizes of a tensor's dimensions; empty for a scalar.
 using Shape = std::vector<std::int64_t>;
 
+/// Where a tensor's memory is, numbered as DLPack's `DLDevice` is.
+struct Location {
+  enum Type : std::int32_t { cpu = 1, cuda = 2, rocm = 10, other = 12, webgpu = 15 };
+
+  Type type = cpu;
+  std::int32_t id = 0;
+
+  bool operator==(const Location&) const = default;
+};
+
 /// A dense, row-major array that owns or borrows its memory. Copies share the memory.
 /// A string tensor is an array of `std::string`.
 class WHEREON_API Tensor {
@@ -63,6 +73,12 @@ class WHEREON_API Tensor {
   std::size_t size() const noexcept { return size_; }
   std::size_t size_bytes() const noexcept { return bytes_; }
   bool writable() const noexcept { return writable_; }
+  Location location() const noexcept { return location_; }
+  bool on_device() const noexcept { return location_.type != Location::cpu; }
+
+  /// Says that the borrowed memory is a device's. `data()` is then that device's address or
+  /// handle, and the elements cannot be read here.
+  Tensor located_at(Location location) &&;
 
   const void* data() const noexcept { return data_; }
   void* mutable_data();
@@ -93,6 +109,7 @@ class WHEREON_API Tensor {
 
   DType dtype_ = DType::undefined;
   bool writable_ = true;
+  Location location_;
   Shape shape_;
   std::size_t size_ = 0;
   std::size_t bytes_ = 0;

@@ -31,14 +31,17 @@ class Refusal : public std::runtime_error {
   bool blames_input = false;
 };
 
+using OnDevice = std::span<const std::string>;
+
 /// A model loaded on a runtime.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// Computes each of `outputs`: into its tensor if it has one, else into a new one. Names, types
-  /// and shapes have been checked. Safe from many threads. Throws `Refusal`.
-  virtual void run(const Tensors& inputs, Tensors& outputs) const = 0;
+  /// Computes each of `outputs`: into its tensor if it has one, else into a new one, which stays in
+  /// the accelerator's memory if `on_device` names it. Names, types and shapes have been checked.
+  /// Safe from many threads. Throws `Refusal`.
+  virtual void run(const Tensors& inputs, Tensors& outputs, OnDevice on_device = {}) const = 0;
 
   virtual const AppliedSettings& settings() const = 0;
   /// Empty where the runtime cannot say.
@@ -53,14 +56,25 @@ struct Attempt {
   bool cpu_allowed = true;
 };
 
+/// An accelerator that registers.
+struct Registered {
+  Device device{};
+  /// What may yet go wrong on it.
+  std::vector<Diagnostic> warnings{};
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual RuntimeReport runtime() const = 0;
 
+  /// The providers that the configured plugins offer. Empty if one of them is unusable, since it
+  /// might have offered any name.
+  virtual std::optional<std::vector<std::string>> plugin_providers() const = 0;
+
   /// Registers one accelerator on throw-away options: the device that it opens, or why not.
-  virtual std::variant<Device, Failure> probe(const Step& step, const Host& host) const = 0;
+  virtual std::variant<Registered, Failure> probe(const Step& step, const Host& host) const = 0;
 
   /// Applies the tuning to throw-away options. Throws `Error` for what this runtime lacks.
   virtual AppliedSettings rehearse(const Tuning& tuning) const = 0;
@@ -82,8 +96,14 @@ struct Opened {
   /// Why no provider of it can be used, where there is an error.
   Reason reason = Reason::missing_library;
   std::vector<RejectedLibrary> rejected{};
+  /// Warnings about the plugins.
+  std::vector<Diagnostic> diagnostics{};
 };
 
 Opened open(const std::string& name, const Libraries& libraries);
+
+/// What is wrong with how the backend's runtime is installed. It reads whole folders, so a session
+/// does not ask.
+std::vector<Diagnostic> installation_problems(const std::string& name, const Opened& opened);
 
 }  // namespace whereon::backends

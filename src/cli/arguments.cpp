@@ -6,6 +6,7 @@
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "tools/doctor/trial.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr const char* kMainFooter = R"(Examples:
   whereon run model.onnx --random
   whereon run model.onnx -i inputs.npz -o outputs.npz --device cuda
-  whereon info --json
+  whereon doctor
 
 Exit status: 0 done, 1 a check said no, 2 bad usage or settings, 3 runtime or accelerator
 unavailable, 4 bad model, 5 bad input, 6 the run failed, 7 the result was not written.)";
@@ -32,6 +33,8 @@ class Formatter : public CLI::Formatter {
     column_width(38);
     right_column_width(62);
     enable_footer_formatting(false);
+    enable_description_formatting(false);
+    label("Needs", "needs");
   }
 };
 
@@ -110,6 +113,19 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   plan->add_option("--host", arguments.host, "plan for the machine in this file")
       ->type_name("FILE");
   add_settings(*plan, arguments.settings);
+
+  auto* doctor = add("doctor", "Try every accelerator, and say what to do about those that fail",
+                     "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda");
+  add_model(doctor);
+  doctor->add_option("--time-limit", arguments.time_limit, "for each accelerator (60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.001, 86400.0).description(""));
+  add_settings(*doctor, arguments.settings);
+
+  app.add_subcommand(std::string(tools::doctor::kTrialCommand))
+      ->group("")
+      ->add_option("TRIAL", arguments.trial)
+      ->required();
 }
 
 [[noreturn]] void reject_word(const CLI::App& app, const std::string& word) {
@@ -126,7 +142,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
     }
   } else if (chosen.empty()) {
     problem = "unknown command";
-    for (const auto* command : app.get_subcommands({})) known.push_back(command->get_name());
+    for (const auto* command : app.get_subcommands({})) {
+      if (!command->get_group().empty()) known.push_back(command->get_name());
+    }
   }
   const std::string name = known.empty() ? word : word.substr(0, word.find('='));
   auto hints = name_hints(name, {known.begin(), known.end()});

@@ -22,6 +22,9 @@ struct Arguments {
   std::optional<std::string> output;
   std::optional<std::string> host;
   std::optional<std::string> save_host;
+  double time_limit = 60;
+  /// What the doctor hands its child.
+  std::string trial;
 };
 
 /// Empty after it has printed the help or the version. Throws `config` errors.

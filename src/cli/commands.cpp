@@ -5,6 +5,8 @@
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "core/text.hpp"
+#include "os/library.hpp"
+#include "tools/doctor/trial.hpp"
 #include "tools/tensor_files/tensor_files.hpp"
 
 namespace whereon::cli {
@@ -64,6 +66,17 @@ void show_plan(const Arguments& arguments) {
   show(arguments, planned, host);
 }
 
+int show_doctor(const Arguments& arguments) {
+  tools::doctor::Options options{
+      .settings = arguments.settings,
+      .time_limit = arguments.time_limit,
+      .command = os::module_holding(reinterpret_cast<const void*>(&execute))};
+  if (!arguments.model.empty()) options.model = to_path(arguments.model);
+  const auto findings = tools::doctor::examine(options);
+  show(arguments, findings);
+  return findings.request_works ? 0 : static_cast<int>(ErrorCode::unavailable);
+}
+
 }  // namespace
 
 int execute(const Arguments& arguments) {
@@ -71,6 +84,9 @@ int execute(const Arguments& arguments) {
   if (arguments.command == "inspect") show(arguments, inspect(to_path(arguments.model)));
   if (arguments.command == "info") show_info(arguments);
   if (arguments.command == "plan") show_plan(arguments);
+  if (arguments.command == "doctor") return show_doctor(arguments);
+  if (arguments.command == tools::doctor::kTrialCommand)
+    print(tools::doctor::carry_out(arguments.trial));
   return 0;
 }
 

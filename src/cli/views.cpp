@@ -33,21 +33,9 @@ std::string entries_text(const Entries& entries) {
 
 template <class TuningOrApplied>
 void add_settings(Sheet& sheet, const TuningOrApplied& settings, const Cpus& cpus) {
-  const std::string limit = settings.threads_decided_by.value_or("");
-  const std::string why = limit == "setting"          ? "as set"
-                          : limit == "policy"         ? "policy " + settings.policy
-                          : limit == "physical_cores" ? "physical cores"
-                          : limit == "affinity"       ? "affinity mask"
-                          : limit == "quota"          ? "container quota"
-                                                      : "allowed CPUs";
-  if (!settings.intra_threads) {
-    sheet.add("threads", "the runtime's default");
-  } else if (limit == "logical_cpus") {
-    sheet.add("threads", strf("{}  (all of the host's CPUs)", *settings.intra_threads));
-  } else {
-    sheet.add("threads",
-              strf("{}  ({}; the host has {})", *settings.intra_threads, why, cpus.logical));
-  }
+  sheet.add("threads",
+            threads_text(settings.intra_threads, settings.threads_decided_by.value_or(""),
+                         settings.policy, cpus));
   std::vector<std::string> pieces{"policy " + settings.policy};
   const auto add = [&](std::string_view name, const auto& value) {
     if (value) pieces.push_back(strf("{} {}", name, *value));
@@ -65,6 +53,7 @@ std::string nodes_text(const Placement& placement, const std::string& provider) 
   for (const auto& share : placement) total += share.nodes;
   const auto share = std::ranges::find(placement, provider, &ProviderNodes::provider);
   if (share == placement.end()) return "no nodes";
+  if (share->pieces && !share->ops) return count_of(*share->pieces, "compiled piece");
   if (share == placement.begin()) return strf("{} of {}", share->nodes, count_of(total, "node"));
   return strf("{}{}{}", count_of(share->nodes, "node"), share->ops ? ": " : "",
               share->describe_ops(kOperatorsShown));
@@ -108,6 +97,19 @@ Rows value_rows(const std::vector<ValueInfo>& values) {
 }
 
 }  // namespace
+
+std::string threads_text(std::optional<int> threads, const std::string& decided_by,
+                         const std::string& policy, const Cpus& cpus) {
+  if (!threads) return "the runtime's default";
+  if (decided_by == "logical_cpus") return strf("{}  (all of the host's CPUs)", *threads);
+  const std::string why = decided_by == "setting"          ? "as set"
+                          : decided_by == "policy"         ? "policy " + policy
+                          : decided_by == "physical_cores" ? "physical cores"
+                          : decided_by == "affinity"       ? "affinity mask"
+                          : decided_by == "quota"          ? "container quota"
+                                                           : "allowed CPUs";
+  return strf("{}  ({}; the host has {})", *threads, why, cpus.logical);
+}
 
 std::string view(const Report& report, const Host& host) {
   Sheet sheet;

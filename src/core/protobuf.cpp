@@ -11,6 +11,12 @@ constexpr std::uint64_t kWindow = 8192;
 constexpr int kDeepestNesting = 100;  // protobuf's own limit
 constexpr std::uint64_t kLongestText = std::uint64_t{256} << 20;
 
+std::string to_varint(std::uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
 }  // namespace
 
 std::span<const std::byte> Source::view(std::uint64_t offset, std::size_t length) {
@@ -101,6 +107,14 @@ void Reader::append_fixed(std::string& data) const {
   if (wire_ == kVarint) expect(kBytes);
   const auto piece = source_->view(position_ - value_, value_);
   data.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+}
+
+std::string field(std::uint64_t number, std::int64_t value) {
+  return to_varint(number << 3) + to_varint(static_cast<std::uint64_t>(value));
+}
+
+std::string field(std::uint64_t number, std::string_view bytes) {
+  return (to_varint((number << 3) | 2) + to_varint(bytes.size())).append(bytes);
 }
 
 }  // namespace whereon::protobuf

@@ -7,6 +7,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // A bounded reader of protobuf's wire format. It skips what it is not asked for, so a model's
@@ -75,5 +76,9 @@ class Reader {
   std::uint64_t wire_ = 0;
   std::uint64_t value_ = 0;  // a varint, or the length of what ends at position_
 };
+
+/// One field, encoded; a message is its fields one after another.
+std::string field(std::uint64_t number, std::int64_t value);
+std::string field(std::uint64_t number, std::string_view bytes);
 
 }  // namespace whereon::protobuf

@@ -88,6 +88,14 @@ Tensor Tensor::borrow(DType dtype, Shape shape, const void* data, std::size_t by
   return tensor;
 }
 
+Tensor Tensor::located_at(Location location) && {
+  if (dtype_ == DType::string && location.type != Location::cpu) {
+    throw Error(ErrorCode::input, "strings cannot be in a device's memory");
+  }
+  location_ = location;
+  return std::move(*this);
+}
+
 void* Tensor::mutable_data() {
   if (!writable_) throw Error(ErrorCode::input, "the tensor borrows memory that is read-only");
   return data_;
@@ -101,6 +109,8 @@ Tensor Tensor::clone() const {
 }
 
 void Tensor::copy_from(const Tensor& source) {
+  expect(dtype_);
+  source.expect(source.dtype_);
   if (source.dtype_ != dtype_ || source.shape_ != shape_) {
     throw Error(ErrorCode::input,
                 strf("{} does not fit a buffer of {}", source.describe(), describe()));
@@ -115,6 +125,11 @@ void Tensor::copy_from(const Tensor& source) {
 std::string Tensor::describe() const { return strf("{}{}", to_string(dtype_), shape_text(shape_)); }
 
 void Tensor::expect(DType dtype) const {
+  if (on_device()) {
+    throw Error(ErrorCode::input,
+                strf("{} is in a device's memory, and cannot be read here", describe()), {},
+                {"leave it out of keep_on_device to get its values"});
+  }
   if (dtype != dtype_) {
     throw Error(ErrorCode::input,
                 strf("the tensor holds {}, not {}", to_string(dtype_), to_string(dtype)));

@@ -1,6 +1,7 @@
 #include "core/text.hpp"
 #include "host/inspect.hpp"
 #include "os/environments.hpp"
+#include "os/system.hpp"
 
 namespace whereon::host {
 namespace {
@@ -18,6 +19,32 @@ std::optional<std::string> bound_driver(const fs::path& device) {
   return error ? std::nullopt : std::optional(utf8(driver.filename()));
 }
 
+// Intel's devices each have a file of their own; the other vendors compute through a shared one.
+std::optional<std::string> intel_node(std::string_view vendor, const fs::path& device) {
+  if (vendor != "intel") return std::nullopt;
+  for (const auto& node : list_folder(device / "drm", "renderD"))
+    return "/dev/dri/" + utf8(node.filename());
+  for (const auto& node : list_folder(device / "accel"))
+    return "/dev/accel/" + utf8(node.filename());
+  return std::nullopt;
+}
+
+void check_access(Hardware& device, const fs::path& root) {
+  const auto under_root = [&](std::string_view node) { return root / node.substr(1); };
+  if (device.vendor == "amd") device.node = "/dev/kfd";
+  if (device.vendor == "nvidia") {
+    const Names nodes{"/dev/nvidiactl", "/dev/dxg", "/dev/nvhost-gpu"};  // also WSL and Jetson
+    const auto found =
+        std::ranges::find_if(nodes, [&](auto node) { return is_present(under_root(node)); });
+    device.node = found != nodes.end() ? *found : nodes.front();
+  }
+  if (!device.node) return;
+  const fs::path node = under_root(*device.node);
+  device.access = !is_present(node)              ? "missing"
+                  : os::may_read_and_write(node) ? "granted"
+                                                 : "denied";
+}
+
 // These attributes are served from the kernel's memory, so a sleeping GPU stays asleep.
 std::vector<Hardware> read_pci_devices(const fs::path& root) {
   std::vector<Hardware> devices;
@@ -33,7 +60,7 @@ std::vector<Hardware> read_pci_devices(const fs::path& root) {
     if (!display && !is_npu && *vendor == "intel") continue;  // QuickAssist, FPGAs
     const std::string id = vendor_id + ":" + read_system_file(device / "device").value_or("");
     devices.push_back({std::string(*vendor), is_npu ? DeviceKind::npu : DeviceKind::gpu,
-                       replace_all(id, "0x", ""), driver});
+                       replace_all(id, "0x", ""), driver, intel_node(*vendor, device)});
   }
   return devices;
 }
@@ -71,6 +98,10 @@ void read_accelerators(Host& host, const fs::path& root,
                        const std::vector<fs::path>& library_folders) {
   host.devices = read_pci_devices(root);
   add_devices_without_pci(host, root);
+  for (Hardware& device : host.devices) check_access(device, root);
+  host.container =
+      std::ranges::any_of(Names{".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io"},
+                          [&](auto sign) { return is_present(root / sign); });
 
   if (has_vendor(host, "nvidia")) {
     host.nvidia = {read_system_file(root / "sys/module/nvidia/version"),

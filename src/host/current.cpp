@@ -1,18 +1,16 @@
 #include "host/inspect.hpp"
 #include "os/environments.hpp"
-#include "os/library.hpp"
 #include "os/system.hpp"
 
 namespace whereon {
 namespace {
 
 Host read_hardware() {
-  Host host{std::string(os::name()), std::string(os::arch()), host::read_processor("/")};
+  Host host{std::string(os::name()), std::string(os::arch()),
+            host::read_processor(os::machine_root())};
   host.cpus.logical = os::logical_cpus();
-  auto folders = os::system_library_folders();
-  const auto nvidia = os::nvidia_library_folders(os::python_package_folders());
-  folders.insert(folders.end(), nvidia.begin(), nvidia.end());
-  host::read_accelerators(host, "/", folders);
+  host::read_accelerators(host, os::machine_root(),
+                          os::nvidia_library_folders(os::python_package_folders()));
   return host;
 }
 
@@ -23,7 +21,7 @@ Host Host::current() {
   static const auto* const hardware = new Host(read_hardware());
   Host host = *hardware;
   host.cpus.affinity = os::cpus_in_affinity_mask();
-  host.cpus.quota = host::read_cpu_quota("/");
+  host.cpus.quota = host::read_cpu_quota(os::machine_root());
   host::derive_allowed(host.cpus);
   return host;
 }

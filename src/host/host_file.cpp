@@ -98,8 +98,11 @@ Host Host::from_json(std::string_view text) {
         {lower(required(optional_field<std::string>(device, "vendor", "text"), "vendor")),
          one_of(device, "kind", {"gpu", "npu"}) == "gpu" ? DeviceKind::gpu : DeviceKind::npu,
          optional_field<std::string>(device, "pci_id", "text"),
-         optional_field<std::string>(device, "driver", "text")});
+         optional_field<std::string>(device, "driver", "text"),
+         optional_field<std::string>(device, "node", "text"),
+         optional_field<std::string>(device, "access", "text")});
   }
+  host.container = optional_field<bool>(json, "container", "true or false").value_or(false);
   if (const auto nvidia = optional_field<Json>(json, "nvidia", "")) {
     host.nvidia = {optional_field<std::string>(*nvidia, "driver_version", "text"),
                    list_field<int>(*nvidia, "cuda", "a list of numbers"),
@@ -114,7 +117,9 @@ std::string Host::to_json() const {
     hardware.push_back({{"vendor", device.vendor},
                         {"kind", to_string(device.kind)},
                         {"pci_id", or_null(device.pci_id)},
-                        {"driver", or_null(device.driver)}});
+                        {"driver", or_null(device.driver)},
+                        {"node", or_null(device.node)},
+                        {"access", or_null(device.access)}});
   }
   return dump({{"schema", kSchema},
                {"os", os},
@@ -128,6 +133,7 @@ std::string Host::to_json() const {
                  {"name", or_null(cpus.name)},
                  {"instruction_set", cpus.instruction_set}}},
                {"detected", detected},
+               {"container", container},
                {"devices", hardware},
                {"nvidia", nvidia ? Json{{"driver_version", or_null(nvidia->driver_version)},
                                         {"cuda", nvidia->cuda},

@@ -19,7 +19,7 @@ std::optional<double> read_cpu_quota(const fs::path& root);
 /// Sets `allowed` from the other fields.
 void derive_allowed(Cpus& cpus);
 
-/// Fills `devices`, `nvidia` and `detected`.
+/// Fills `devices`, `nvidia`, `detected` and `container`.
 void read_accelerators(Host& host, const fs::path& root,
                        const std::vector<fs::path>& library_folders);
 

@@ -1,6 +1,7 @@
 #include "os/environments.hpp"
 
 #include "core/text.hpp"
+#include "os/library.hpp"
 #include "os/system.hpp"
 
 namespace whereon::os {
@@ -45,10 +46,11 @@ std::vector<fs::path> nvidia_library_folders(const std::vector<fs::path>& packag
     add_if_folder(folders, packages / "tensorrt_libs");
   }
   if (const auto conda = conda_library_folder()) add_if_folder(folders, *conda);
+  for (const auto& folder : system_library_folders()) add_if_folder(folders, folder);
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const auto toolkit = folder_in_env(variable)) add_if_folder(folders, *toolkit / "lib64");
   }
-  for (const auto& toolkit : list_folder("/usr/local", "cuda")) {
+  for (const auto& toolkit : list_folder(machine_root() / "usr/local", "cuda")) {
     add_if_folder(folders, toolkit / "lib64");
   }
   return folders;

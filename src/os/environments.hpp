@@ -14,8 +14,8 @@ std::vector<fs::path> python_package_folders();
 
 std::optional<fs::path> conda_library_folder();
 
-/// Every folder where NVIDIA's libraries may be outside the system's path: pip packages under
-/// `package_folders`, conda, and the CUDA toolkit.
+/// Where NVIDIA's libraries may be, best first: the pip packages in `package_folders`, conda, the
+/// system's path, and CUDA toolkits.
 std::vector<fs::path> nvidia_library_folders(const std::vector<fs::path>& package_folders);
 
 /// The first of `folders` that has the file.

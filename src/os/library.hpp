@@ -34,6 +34,11 @@ class Library {
   static Library open(const fs::path& path);
   /// A library that the process has loaded already.
   static std::optional<Library> if_loaded(const std::string& file_name);
+  /// That, or else the first usable one on the system's library path.
+  static std::optional<Library> from_system(const std::string& file_name);
+
+  /// The file that was loaded.
+  fs::path path() const;
 
   /// Null if the library has no such function.
   template <class Function>
@@ -49,7 +54,8 @@ class Library {
 };
 
 /// From now on `Library::open` first loads a library in a child process, so that one that crashes
-/// or hangs is an error. Forking is only safe for a program that knows its threads: the command.
+/// or hangs is an error, for as long as the process has one thread. For the command: a library
+/// may not fork its host.
 void rehearse_library_loads();
 
 /// The library or program that holds `address`.

@@ -24,6 +24,11 @@ void set_env_default(const char* variable, const char* value);
 /// Separates the entries of a list of paths.
 char path_separator();
 
+/// "/", under which /proc, /sys and /dev are read. Tests link another, to stand on any machine.
+fs::path machine_root();
+
+bool may_read_and_write(const fs::path& path);
+
 int logical_cpus();
 std::optional<int> cpus_in_affinity_mask();
 

@@ -60,6 +60,7 @@ class ChainBuilder {
     for (const auto name : kDetectionOrder) {
       if (is_detected(name) && drives(name, kind)) offer({name}, kind);
     }
+    for (const auto& name : request_.plugin_providers) add({name, std::nullopt}, kind);
   }
 
   // Adds those that the platform and the backend have, unless they are in the chain already.

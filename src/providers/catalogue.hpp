@@ -11,6 +11,7 @@ Provider cuda();
 Provider directml();
 Provider metal();
 Provider migraphx();
+Provider nvtensorrtrtx();
 Provider openvino();
 Provider qnn();
 Provider rocm();

@@ -9,6 +9,14 @@ void aim(Entries& options, std::optional<DeviceKind> kind, std::optional<int> in
   if (kind) options.emplace("device_type", upper(to_string(*kind)));
 }
 
+std::optional<DeviceKind> kind_from(const Entries& options) {
+  const std::string type = options.contains("device_type") ? options.at("device_type") : "CPU";
+  for (const auto kind : {DeviceKind::cpu, DeviceKind::gpu, DeviceKind::npu}) {
+    if (lower(type).starts_with(to_string(kind))) return kind;
+  }
+  return std::nullopt;  // AUTO, MULTI and HETERO choose for themselves
+}
+
 }  // namespace
 
 Provider openvino() {
@@ -18,10 +26,16 @@ Provider openvino() {
       .vendor = "intel",
       .ort_name = "OpenVINOExecutionProvider",
       .library = "onnxruntime_providers_openvino",
-      .install_hint = "the package onnxruntime-openvino has it: pip install onnxruntime-openvino",
+      .install_hint =
+          "pip install onnxruntime-ep-openvino (a plugin, for Intel hardware), or the whole "
+          "runtime onnxruntime-openvino",
+      .plugin_package = "onnxruntime_ep_openvino",
+      .plugin_library = "onnxruntime_providers_openvino_plugin",
       .booleans_as_words = true,
       .aim = aim,
+      .kind_from = kind_from,
       .neutral_options = {"cache_dir", "model_priority"},
+      .compiles = true,
   };
 }
 

@@ -35,6 +35,9 @@ struct Provider {
   std::string_view library{};
   /// How to get a runtime that has it.
   std::string_view install_hint{};
+  /// Its official plugin: the Python package, and the stem of the library in it.
+  std::string_view plugin_package{};
+  std::string_view plugin_library{};
 
   /// It parses "true" and "false" rather than "1" and "0".
   bool booleans_as_words = false;
@@ -45,9 +48,13 @@ struct Provider {
   std::string (*check_option)(const std::string& key, const OptionValue& value) = nullptr;
   /// Adds the options that aim it at a kind of device, or at an index, unless the user has.
   void (*aim)(Entries& options, std::optional<DeviceKind> kind, std::optional<int> index) = nullptr;
+  /// The kind of device that these options select, for one that can drive several.
+  std::optional<DeviceKind> (*kind_from)(const Entries& options) = nullptr;
   /// Options that cannot change the numbers, and so stay out of the fingerprint.
   Names neutral_options{};
 
+  /// It compiles groups of nodes, rather than running them one by one.
+  bool compiles = false;
   /// `precision=auto` loads half-precision weights on it.
   bool prefers_fp16 = false;
   /// Needs memory patterns off, sequential execution and one run at a time.

@@ -1,6 +1,22 @@
 #include "providers/catalogue.hpp"
 
 namespace whereon::providers {
+namespace {
+
+std::optional<DeviceKind> kind_from(const Entries& options) {
+  for (const char* key : {"backend_type", "backend_path"}) {
+    const std::string backend = options.contains(key) ? lower(options.at(key)) : "";
+    const auto is = [&](std::string_view name) {
+      return backend == name || mentions(backend, strf("qnn{}", name));
+    };
+    if (is("htp")) return DeviceKind::npu;
+    if (is("gpu")) return DeviceKind::gpu;
+    if (is("cpu")) return DeviceKind::cpu;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Provider qnn() {
   return {
@@ -9,9 +25,13 @@ Provider qnn() {
       .vendor = "qualcomm",
       .ort_name = "QNNExecutionProvider",
       .install_hint = "the package onnxruntime-qnn has it: pip install onnxruntime-qnn",
+      .plugin_package = "onnxruntime_qnn",
+      .plugin_library = "onnxruntime_providers_qnn",
       .index_option = "device_id",
+      .kind_from = kind_from,
       .neutral_options = {"device_id", "profiling_level", "profiling_file_path",
                           "htp_performance_mode", "rpc_control_latency", "qnn_context_priority"},
+      .compiles = true,
   };
 }
 

@@ -9,8 +9,7 @@ Provider rocm() {
       .ort_name = "ROCMExecutionProvider",
       .library = "onnxruntime_providers_rocm",
       .install_hint =
-          "ONNX Runtime dropped ROCm in 1.23: use migraphx, from the package "
-          "onnxruntime-migraphx (onnxruntime-rocm has the older provider)",
+          "ONNX Runtime dropped ROCm in 1.23: pip install onnxruntime-migraphx, and use migraphx",
       .index_option = "device_id",
       .neutral_options = {"device_id", "gpu_mem_limit", "arena_extend_strategy"},
   };

@@ -57,6 +57,7 @@ Provider tensorrt() {
                           "trt_force_sequential_engine_build", "trt_extra_plugin_lib_paths",
                           "trt_context_memory_sharing_enable", "trt_ep_context_file_path",
                           "trt_onnx_model_folder_path"},
+      .compiles = true,
       .prefers_fp16 = true,
   };
 }

@@ -17,7 +17,9 @@ Json provider_json(const ProviderReport& provider) {
             {"status", "unavailable"},
             {"reason", to_string(failure->reason)},
             {"detail", join(failure->causes, "; ")},
-            {"hint", failure->hints.empty() ? Json() : Json(join(failure->hints, "; "))}};
+            {"hint", failure->hints.empty() ? Json() : Json(join(failure->hints, "; "))},
+            {"causes", failure->causes},
+            {"hints", failure->hints}};
   }
   const Device& device = provider.device;
   return {{"name", provider.name},
@@ -26,20 +28,24 @@ Json provider_json(const ProviderReport& provider) {
           {"device",
            {{"name", or_null(device.name)},
             {"kind", device.kind ? Json(to_string(*device.kind)) : Json()},
-            {"software", or_null(device.software)}}}};
+            {"software", or_null(device.software)},
+            {"driver", or_null(device.driver)},
+            {"tf32", or_null(device.tf32)},
+            {"libraries", device.libraries}}}};
 }
 
 Json runtime_json(const RuntimeReport& runtime) {
   return {{"provisioning", runtime.provisioning}, {"dylib_path", or_null(runtime.dylib_path)},
           {"library", utf8(runtime.library)},     {"build_info", runtime.build_info},
           {"version", or_null(runtime.version)},  {"version_string", runtime.version_string},
-          {"api_version", runtime.api_version}};
+          {"api_version", runtime.api_version},   {"offers", runtime.offers}};
 }
 
 Json placement_json(const Placement& placement) {
   Json json = Json::object();
   for (const auto& share : placement) {
     json[share.provider] = {{"nodes", share.nodes}, {"ops", or_null(share.ops)}};
+    if (share.pieces) json[share.provider]["pieces"] = *share.pieces;
   }
   return json;
 }
@@ -73,12 +79,12 @@ std::string ProviderNodes::describe_ops(std::size_t most) const {
   std::vector<std::pair<std::string, std::size_t>> sorted(ops->begin(), ops->end());
   std::ranges::stable_sort(sorted,
                            [](const auto& a, const auto& b) { return a.second > b.second; });
-  std::vector<std::string> pieces;
+  std::vector<std::string> parts;
   for (const auto& [op, count] : sorted) {
-    if (pieces.size() == most) return strf("{} and {} more", join(pieces), sorted.size() - most);
-    pieces.push_back(strf("{} ×{}", op, count));
+    if (parts.size() == most) return strf("{} and {} more", join(parts), sorted.size() - most);
+    parts.push_back(strf("{} ×{}", op, count));
   }
-  return join(pieces);
+  return join(parts);
 }
 
 std::vector<std::string> Report::active() const {

@@ -18,7 +18,14 @@ Context::Context(const Settings& given)
       plan(planner::make_plan(request, host)) {}
 
 void Context::open_backend() {
-  opened = backends::open(plan.backend, {request.settings.ort_library, request.settings.plugins});
+  backends::Libraries libraries{request.settings.ort_library};
+  if (plan.requested != "cpu" || plan.choice == Choice::chain)
+    libraries.plugins = request.settings.plugins;
+  opened = backends::open(plan.backend, libraries);
+  if (!opened.backend || libraries.plugins.empty()) return;
+  // Only now can names be judged.
+  request = settings::resolve(layered, backend().plugin_providers());
+  plan = planner::make_plan(request, host);
 }
 
 Report Context::start_report() const {
@@ -29,6 +36,8 @@ Report Context::start_report() const {
                 .rejected_libraries = opened.rejected,
                 .settings = {.policy = plan.tuning.policy},
                 .diagnostics = plan.diagnostics};
+  report.diagnostics.insert(report.diagnostics.end(), opened.diagnostics.begin(),
+                            opened.diagnostics.end());
   if (opened.backend) {
     report.runtime = backend().runtime();
     for (const auto& [library, source, reason] : opened.rejected) {

@@ -1,4 +1,4 @@
-// The two questions that need no model.
+// The questions that need no model.
 #include <whereon/session.hpp>
 
 #include "core/logging.hpp"
@@ -17,10 +17,19 @@ void note_error(Report& report, std::string code, const Error& error) {
 
 }  // namespace
 
+Settings layered_settings(const Settings& settings) {
+  Settings layered = session::layer_over_process(settings).settings;
+  layered.config.reset();
+  return layered;
+}
+
 Report info(const Settings& settings) {
   session::Context context(settings);
   context.open_backend();
   Report report = context.start_report();
+  for (auto& problem : backends::installation_problems(context.plan.backend, context.opened)) {
+    report.diagnostics.push_back(std::move(problem));
+  }
   if (const auto& error = context.opened.error) {
     const Failure failure{context.opened.reason, {error->message()}, error->hints()};
     for (const Step& step : context.plan.chain) {

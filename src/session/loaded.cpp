@@ -21,6 +21,13 @@ bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInf
 // Between float32 and float16, the only difference that `Weights` lets through.
 Tensor convert(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype) return tensor;
+  if (tensor.on_device()) {
+    throw Error(ErrorCode::input,
+                strf("{} is in a device's memory, where whereon cannot convert it to {}",
+                     tensor.describe(), to_string(dtype)),
+                {"the fp16 weights that are loaded take and return float16"},
+                {"open the fp16 file itself, or use precision fp32"});
+  }
   Tensor result(dtype, tensor.shape());
   if (dtype == DType::float16) {
     std::ranges::transform(tensor.values<float>(), result.mutable_values<Float16>().begin(),
@@ -59,14 +66,15 @@ Loaded::Loaded(const Context& context, Group group, const model::ModelFile& file
   if (digest_.empty() || !file.is_unchanged()) throw ModelChanged(file.label());
 }
 
-void Loaded::run_converting(const Tensors& inputs, Tensors& outputs) const {
+void Loaded::run_converting(const Tensors& inputs, Tensors& outputs,
+                            backends::OnDevice on_device) const {
   Tensors feeds;
   for (const auto& [name, tensor] : inputs) {
     feeds.add(name, convert(tensor, type_of(file_->info().inputs, name)));
   }
   Tensors results;
   for (const auto& output : outputs) results.add(output.name, {});
-  engine_->run(feeds, results);
+  engine_->run(feeds, results, on_device);
   for (auto& [name, tensor] : outputs) {
     Tensor result = convert(results[name], type_of(declared_->outputs, name));
     if (tensor.dtype() == DType::undefined) {

@@ -21,8 +21,9 @@ class Loaded {
          const ModelInfo& declared);
 
   /// As `Engine::run`, in the caller's types even where the file takes half precision.
-  void run(const Tensors& inputs, Tensors& outputs) const {
-    converts_ ? run_converting(inputs, outputs) : engine_->run(inputs, outputs);
+  void run(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const {
+    converts_ ? run_converting(inputs, outputs, on_device)
+              : engine_->run(inputs, outputs, on_device);
   }
 
   const Group& group() const { return group_; }
@@ -31,7 +32,7 @@ class Loaded {
   const backends::Engine& engine() const { return *engine_; }
 
  private:
-  void run_converting(const Tensors& inputs, Tensors& outputs) const;
+  void run_converting(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const;
 
   Group group_;
   const model::ModelFile* file_;

@@ -33,13 +33,13 @@ Progress::Progress(const Context& context)
 }
 
 bool Progress::registers(Link& link) const {
-  if (!link.device && !link.failure) {
+  if (!link.registered && !link.failure) {
     auto outcome = link.step->blocked ? *link.step->blocked
                                       : context_->backend().probe(*link.step, context_->host);
     if (auto* failure = std::get_if<Failure>(&outcome)) {
       link.failure = std::move(*failure);
     } else {
-      link.device = std::get<Device>(std::move(outcome));
+      link.registered = std::get<backends::Registered>(std::move(outcome));
     }
   }
   return !link.failure;
@@ -60,6 +60,10 @@ std::optional<Group> Progress::next() {
 void Progress::fail(std::string_view provider, Failure failure) {
   const auto link = std::ranges::find(
       accelerators_, provider, [](const Link& each) { return std::string_view(each.step->name); });
+  // What was foreseen when it registered is the likeliest cause.
+  if (link->registered && failure.reason != Reason::no_nodes) {
+    for (const auto& warning : link->registered->warnings) failure.hints.push_back(warning.message);
+  }
   link->failure = std::move(failure);
 }
 
@@ -84,7 +88,7 @@ Error Progress::nothing_left() const {
 // Looking for hardware that is not there is no news.
 bool Progress::deserves_warning(const Link& link) const {
   const bool was_named = !link.step->wants;
-  return was_named || link.step->detected || link.device;
+  return was_named || link.step->detected || link.registered;
 }
 
 void Progress::describe(const Group* reached, Report& report) const {
@@ -97,9 +101,11 @@ void Progress::describe(const Group* reached, Report& report) const {
           {Level::warning, "provider_skipped",
            strf("{} is skipped ({}): {}", step.name, to_string(link.failure->reason),
                 link.failure->causes.front())});
-    } else if (reached != nullptr && link.device && contains(names_of(*reached), step.name)) {
+    } else if (reached != nullptr && link.registered && contains(names_of(*reached), step.name)) {
       report.providers.push_back(
-          {.name = step.name, .options = step.options, .device = *link.device});
+          {.name = step.name, .options = step.options, .device = link.registered->device});
+      const auto& warnings = link.registered->warnings;
+      report.diagnostics.insert(report.diagnostics.end(), warnings.begin(), warnings.end());
     }
   }
   if (reached == nullptr) return;

@@ -43,7 +43,7 @@ class Progress {
  private:
   struct Link {
     const Step* step;
-    std::optional<Device> device{};
+    std::optional<backends::Registered> registered{};
     std::optional<Failure> failure{};
   };
 

@@ -1,6 +1,7 @@
 #include "session/record.hpp"
 
 #include "providers/provider.hpp"
+#include "session/share.hpp"
 
 namespace whereon::session {
 namespace {
@@ -25,11 +26,12 @@ std::string provider_text(const ProviderReport& active) {
 }
 
 std::string device_text(const ProviderReport& active, const Host& host) {
+  const Device& device = active.device;
+  const std::string name = device.name.value_or("an unknown device");
+  if (device.kind != DeviceKind::cpu) return device.tf32 == true ? name + " with TF32" : name;
   // CPUs of one instruction set run the same kernels, whatever their name.
-  if (active.device.kind == DeviceKind::cpu) {
-    return strf("{} with {}", host.arch, join(host.cpus.instruction_set, " "));
-  }
-  return active.device.name.value_or("an unknown device");
+  const std::string cpu = strf("{} with {}", host.arch, join(host.cpus.instruction_set, " "));
+  return device.software == true ? strf("{} on {}", name, cpu) : cpu;
 }
 
 // An entry counts unless it is known to be about threads, paths or logging.
@@ -93,6 +95,9 @@ Record make_record(const Context& context, const Weights& weights, const Progres
                     .size_bytes = file.size_bytes,
                     .precision = file.precision(),
                     .placement = in_order_of(report.active(), loaded.engine().placement())};
+  if (auto warning = model.placement ? judge_share(*model.placement) : std::nullopt) {
+    report.diagnostics.push_back(std::move(*warning));
+  }
   for (const auto& output : weights.named().info().outputs) {
     model.outputs.push_back(declared_output(output));
   }

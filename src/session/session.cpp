@@ -36,15 +36,15 @@ class Session::State {
   const ModelInfo& model() const { return weights_.named().info(); }
   Report report() const { return seat()->record.report; }
 
-  void run(const Tensors& inputs, Tensors& outputs) {
+  void run(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) {
     if (const Seat* settled = settled_.load(std::memory_order_acquire)) {
       try {
-        return settled->loaded->run(inputs, outputs);
+        return settled->loaded->run(inputs, outputs, on_device);
       } catch (const backends::Refusal& refusal) {
         throw run_failed(*settled, refusal, inputs);
       }
     }
-    run_unsettled(inputs, outputs);
+    run_unsettled(inputs, outputs, on_device);
   }
 
  private:
@@ -69,15 +69,22 @@ class Session::State {
     return seat_;
   }
 
-  void run_unsettled(const Tensors& inputs, Tensors& outputs) {
+  void run_unsettled(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) {
     const Tensors asked = outputs;
-    for (;; outputs = asked) {
+    const auto run_on = [&](const Loaded& loaded) {
+      loaded.run(inputs, outputs = asked, on_device);
+    };
+    const auto is_on_device = [](const NamedTensor& item) { return item.tensor.on_device(); };
+    for (;;) {
       const auto used = seat();
       try {
-        used->loaded->run(inputs, outputs);
+        run_on(*used->loaded);
         if (hand_out(used, used)) return;
       } catch (const backends::Refusal& refusal) {
-        if (move_on(used, refusal, inputs, asked, outputs)) return;
+        if (std::ranges::any_of(inputs, is_on_device) || std::ranges::any_of(asked, is_on_device)) {
+          throw run_failed(*used, refusal, inputs, "tensors on a device cannot follow a fallback");
+        }
+        if (move_on(used, refusal, inputs, run_on)) return;
       }
     }
   }
@@ -96,7 +103,7 @@ class Session::State {
   // Repeats a failed run further down the chain, and moves only if it succeeds there: a run that
   // fails everywhere is the input's fault. False if the run must be repeated on the current seat.
   bool move_on(const std::shared_ptr<const Seat>& failed, const backends::Refusal& refusal,
-               const Tensors& inputs, const Tensors& asked, Tensors& outputs) {
+               const Tensors& inputs, const Trial& run_on) {
     if (refusal.blames_input) throw run_failed(*failed, refusal, inputs);
     std::unique_lock one_mover(move_mutex_);
     if (seat() != failed) return false;
@@ -105,8 +112,7 @@ class Session::State {
     Progress progress = failed->progress;
     std::unique_ptr<Loaded> loaded;
     try {
-      loaded = walk_on(context_, weights_, progress, failed->loaded->group(), refusal,
-                       [&](const Loaded& candidate) { candidate.run(inputs, outputs = asked); });
+      loaded = walk_on(context_, weights_, progress, failed->loaded->group(), refusal, run_on);
     } catch (const backends::Refusal&) {
       throw run_failed(*failed, refusal, inputs, "it fails on the CPU too");
     } catch (const Error& error) {
@@ -158,14 +164,15 @@ Session Session::open(const ModelBytes& model, const Settings& settings) {
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
   state_->signature().check_inputs(inputs);
   Tensors outputs = state_->signature().outputs_named(options.outputs);
-  state_->run(inputs, outputs);
+  for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
+  state_->run(inputs, outputs, options.keep_on_device);
   return outputs;
 }
 
 void Session::run_into(const Tensors& inputs, Tensors& outputs) const {
   state_->signature().check_inputs(inputs);
   state_->signature().check_buffers(outputs);
-  state_->run(inputs, outputs);
+  state_->run(inputs, outputs, {});
 }
 
 const ModelInfo& Session::model() const noexcept { return state_->model(); }

@@ -1,5 +1,6 @@
 #include "settings/keys.hpp"
 
+#include "providers/provider.hpp"
 #include "settings/policies.hpp"
 
 namespace whereon {
@@ -53,6 +54,11 @@ const Key& key_named(std::string_view spelling) {
 }
 
 }  // namespace settings
+
+std::vector<std::string> accelerator_names() {
+  const Names names = names_of(providers::all());
+  return {names.begin(), names.end()};
+}
 
 std::vector<SettingKey> setting_keys() {
   return {settings::keys().begin(), settings::keys().end()};

@@ -9,4 +9,19 @@ namespace whereon::settings {
 /// The default is the first.
 const std::vector<Policy>& built_in_policies();
 
+/// Calls `visit(key, field)` for each field.
+template <class PolicyOrConst, class Visit>
+void for_each_field(PolicyOrConst& policy, const Visit& visit) {
+  visit("name", policy.name);
+  visit("opt_level", policy.opt_level);
+  visit("intra_threads", policy.intra_threads);
+  visit("cpu_share", policy.cpu_share);
+  visit("physical_cores", policy.physical_cores);
+  visit("inter_threads", policy.inter_threads);
+  visit("cpu_arena", policy.cpu_arena);
+  visit("spin", policy.spin);
+  visit("idle_between_runs", policy.idle_between_runs);
+  visit("shrink_arena", policy.shrink_arena);
+}
+
 }  // namespace whereon::settings

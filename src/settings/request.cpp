@@ -16,7 +16,9 @@ class Resolver {
         believe_any_name_(!offered && !given_.plugins.empty()) {
     if (offered) {
       for (const auto& name : *offered) {
-        if (!contains(names_, name)) names_.emplace_back(name);
+        if (contains(names_, name)) continue;
+        names_.emplace_back(name);
+        request_.plugin_providers.push_back(name);
       }
     }
     request_.settings = given_;

@@ -21,6 +21,8 @@ struct Request {
   std::optional<IndexedName> device;
   /// Valid names only; under `lenient`, mended.
   std::vector<IndexedName> chain;
+  /// What the loaded plugins offer beyond the accelerators that whereon knows.
+  std::vector<std::string> plugin_providers;
   std::map<std::string, Options> options;
   Policy policy;
   std::vector<Diagnostic> diagnostics;

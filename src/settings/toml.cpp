@@ -14,18 +14,18 @@ namespace {
 constexpr std::ptrdiff_t kMostDotsInALine = 1000;
 constexpr std::size_t kMostKeysInATable = 10000;
 
-Json to_json(const toml::node& node) {
+Json as_json(const toml::node& node) {
   if (const auto* table = node.as_table()) {
     if (table->size() > kMostKeysInATable) {
       throw Error(ErrorCode::config, strf("more than the limit of {} keys", kMostKeysInATable));
     }
     Json object = Json::object();
-    for (const auto& [key, value] : *table) object[std::string(key.str())] = to_json(value);
+    for (const auto& [key, value] : *table) object[std::string(key.str())] = as_json(value);
     return object;
   }
   if (const auto* array = node.as_array()) {
     Json list = Json::array();
-    for (const auto& item : *array) list.push_back(to_json(item));
+    for (const auto& item : *array) list.push_back(as_json(item));
     return list;
   }
   if (const auto* text = node.as_string()) return text->get();
@@ -47,7 +47,7 @@ Settings Settings::from_toml(std::string_view text) {
     }
   }
   try {
-    return settings::from_table(to_json(toml::parse(decoded)));
+    return settings::from_table(as_json(toml::parse(decoded)));
   } catch (const toml::parse_error& error) {
     const auto where = error.source().begin;
     throw Error(ErrorCode::config, "not valid TOML",

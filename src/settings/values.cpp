@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "settings/keys.hpp"
+#include "settings/policies.hpp"
 
 namespace whereon::settings {
 namespace {
@@ -132,26 +133,15 @@ void read(std::optional<T>& field, std::string_view key, const Json& value);
 
 Policy read_policy(const Json& table) {
   Policy policy;
+  Names known;
+  for_each_field(policy, [&](const char* name, auto& field) {
+    known.emplace_back(name);
+    if (table.contains(name)) read(field, strf("policy.{}", name), table.at(name));
+  });
   for (const auto& [key, value] : table.items()) {
-    Names known;
-    const auto field = [&, &key = key, &value = value](std::string_view name, auto& target) {
-      known.push_back(name);
-      if (key == name) read(target, strf("policy.{}", name), value);
-    };
-    field("name", policy.name);
-    field("opt_level", policy.opt_level);
-    field("intra_threads", policy.intra_threads);
-    field("cpu_share", policy.cpu_share);
-    field("physical_cores", policy.physical_cores);
-    field("inter_threads", policy.inter_threads);
-    field("cpu_arena", policy.cpu_arena);
-    field("spin", policy.spin);
-    field("idle_between_runs", policy.idle_between_runs);
-    field("shrink_arena", policy.shrink_arena);
-    if (!contains(known, key)) {
-      throw Error(ErrorCode::config, strf("unknown key {} in the policy", quote(key)), {},
-                  name_hints(key, known));
-    }
+    if (contains(known, key)) continue;
+    throw Error(ErrorCode::config, strf("unknown key {} in the policy", quote(key)), {},
+                name_hints(key, known));
   }
   return policy;
 }

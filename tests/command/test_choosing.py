@@ -133,7 +133,7 @@ def test_a_backend_that_is_not_built_in(whereon, backend):
     assert "not built" in whereon.refusal(3, "relu.onnx", "--backend", backend)
 
 
-@pytest.mark.sanitized_build
+@pytest.mark.suite("sanitized")
 def test_an_accelerator_that_is_left_out_of_the_build(fake):
     assert "WHEREON_WITH_XNNPACK" in fake.refusal(3, "relu.onnx", "--device xnnpack")
     assert reasons(fake.run("relu.onnx", "--providers xnnpack,cpu")) == {"xnnpack": "not_compiled"}

@@ -16,6 +16,7 @@ CASES = {
     "help": "--help",
     "run-help": "run --help",
     "version": "--version",
+    "doctor-help": "doctor --help",
     "run": "run linear.onnx --random --providers dml,cuda,cpu --policy ort_defaults",
     "run-json": "run linear.onnx --random --providers trt,cuda,cpu --intra-threads 2 --json",
     "inspect": "inspect linear.onnx",

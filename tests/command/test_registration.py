@@ -18,7 +18,7 @@ RECORD = "AddSessionConfigEntry session.record_ep_graph_assignment_info=1"
         ("--device openvino --option openvino.on=true", "OpenVINO_V2 on=true"),
         ("--device qnn --option qnn.on=true", "generic QNN on=1"),
         ("--device webgpu --option webgpu.on=false", "generic WebGPU on=0"),
-        pytest.param("--device xnnpack", "generic XNNPACK", marks=pytest.mark.default_build),
+        pytest.param("--device xnnpack", "generic XNNPACK", marks=pytest.mark.suite("default")),
     ],
 )
 def test_each_accelerator_has_its_call(fake, flags, call):

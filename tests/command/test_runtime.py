@@ -11,7 +11,7 @@ def install(prefix, library, name="libonnxruntime.so.1"):
     return prefix
 
 
-@pytest.mark.default_build
+@pytest.mark.suite("default")
 def test_the_search_order(whereon, tmp_path):
     def found(*flags):
         ort = whereon.json("info", *flags, env=env)["ort"]
@@ -28,7 +28,7 @@ def test_the_search_order(whereon, tmp_path):
     assert found("--ort-library", runtime("onnxruntime-1.20").parent) == ("1.20", "dynamic", named)
 
 
-@pytest.mark.default_build
+@pytest.mark.suite("default")
 def test_an_old_copy_is_passed_over_with_its_reason(whereon, tmp_path):
     report = whereon.json(
         "info", env={"VIRTUAL_ENV": install(tmp_path, runtime("onnxruntime-1.19"))}
@@ -37,7 +37,7 @@ def test_an_old_copy_is_passed_over_with_its_reason(whereon, tmp_path):
     assert "1.19.2, which is too old" in report["rejected_libraries"][0]["reason"]
 
 
-@pytest.mark.default_build
+@pytest.mark.suite("default")
 def test_without_a_bundled_copy(whereon, tmp_path):
     (tmp_path / "bin").mkdir()
     alone = tmp_path / "bin/whereon"
@@ -54,7 +54,7 @@ def test_without_a_bundled_copy(whereon, tmp_path):
     assert (ort["provisioning"], ort["library"]) == ("dynamic", str(tmp_path / "libonnxruntime.so"))
 
 
-@pytest.mark.sanitized_build
+@pytest.mark.suite("sanitized")
 def test_a_linked_runtime(whereon):
     ort = whereon.run("relu.onnx")["ort"]
     assert (ort["provisioning"], ort["library"]) == ("system", str(runtime().resolve()))

@@ -10,12 +10,14 @@
 //   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
+//   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -122,9 +124,22 @@ void forward(const char* name, OrtStatus* (*&slot)(Args...) noexcept) {
 }
 #define FORWARD(name) forward<&OrtApi::name>(#name, api.name)
 
+bool load_provider_library(std::string name) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<const void*>(&state), &self);
+  std::ranges::transform(name, name.begin(),
+                         [](char c) { return static_cast<char>(std::tolower(c)); });
+  const auto folder = std::filesystem::path(self.dli_fname).parent_path();
+  return dlopen((folder / ("libonnxruntime_providers_" + name + ".so")).c_str(), RTLD_NOW) !=
+         nullptr;
+}
+
 OrtStatus* append(OrtSessionOptions* options, const std::string& name, const std::string& line) {
   if (OrtStatus* failure = call(line)) return failure;
   if (OrtStatus* failure = fault("register", {name})) return failure;
+  if (!env("FAKE_DLOPEN").empty() && !load_provider_library(name)) {
+    return real().CreateStatus(ORT_FAIL, "Failed to load shared library");
+  }
   setup_of(options).providers.push_back(name);
   return nullptr;
 }
@@ -257,7 +272,7 @@ void fake_sessions(OrtApi& api) {
 
 // The real runtime makes a subgraph of each CPU node; the first accelerator claims them.
 void fake_placement(OrtApi& api) {
-  static thread_local std::string claimant;
+  static auto& claimant = *new std::string;
   api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session,
                                             const OrtEpAssignedSubgraph* const** out,
                                             std::size_t* count) noexcept {

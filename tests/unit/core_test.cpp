@@ -43,6 +43,20 @@ TEST(Text, CannotDriveATerminal) {
   EXPECT_EQ(printable("a\x1b[2J\n\xff é"), "a\\u001b[2J\\u000a\\xff é");
 }
 
+TEST(Settings, SurviveJson) {
+  const Settings settings{.providers = {{"tensorrt", {{"fp16", true}}}, "cpu"},
+                          .options = {{"cuda", {{"device_id", 1}}}},
+                          .policy = Policy{.cpu_share = 0.5},
+                          .spin = false,
+                          .plugins = {"a.so"},
+                          .session_options = {{"a.b", "c"}}};
+  const Settings again = Settings::from_json(settings.to_json());
+  EXPECT_EQ(again.to_json(), settings.to_json());
+  EXPECT_EQ(again.providers.at(0).options.at("fp16"), OptionValue(true));
+  EXPECT_EQ(std::get<Policy>(again.policy.value()).cpu_share, 0.5);
+  EXPECT_EQ(Settings().to_json(), "{}");
+}
+
 TEST(Files, AFailedWriteLeavesTheEarlierFile) {
   const Scratch folder;
   folder.write("out", "earlier");

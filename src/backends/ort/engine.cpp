@@ -1,48 +1,17 @@
 #include "backends/ort/engine.hpp"
 
-#include <array>
 #include <mutex>
 #include <utility>
 
+#include "backends/ort/arguments.hpp"
+#include "backends/ort/device_memory.hpp"
 #include "backends/ort/options.hpp"
 #include "backends/ort/placement.hpp"
+#include "backends/ort/runtime_log.hpp"
 #include "backends/ort/values.hpp"
 
 namespace whereon::backends::ort {
 namespace {
-
-// The names and values of one call, on the stack for all but the widest models.
-class Arguments {
- public:
-  Arguments(const OrtApi& api, std::size_t count) : api_(api), count_(count) {
-    if (count > kOnStack) {
-      more_names_.resize(count);
-      more_values_.resize(count);
-      names = more_names_.data();
-      values = more_values_.data();
-    }
-  }
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-  ~Arguments() {
-    for (OrtValue* value : std::span(values, count_)) {
-      if (value != nullptr) api_.ReleaseValue(value);
-    }
-  }
-
- private:
-  static constexpr std::size_t kOnStack = 8;
-  const OrtApi& api_;
-  std::size_t count_;
-  std::array<const char*, kOnStack> few_names_{};
-  std::array<OrtValue*, kOnStack> few_values_{};
-  std::vector<const char*> more_names_;
-  std::vector<OrtValue*> more_values_;
-
- public:
-  const char** names = few_names_.data();
-  OrtValue** values = few_values_.data();
-};
 
 // The runtime hands such an output back as the input's own memory, and ignores a buffer for it.
 std::vector<std::string> outputs_that_are_inputs(const ModelInfo& model) {
@@ -56,58 +25,61 @@ std::vector<std::string> outputs_that_are_inputs(const ModelInfo& model) {
 
 class OrtEngine final : public Engine {
  public:
-  OrtEngine(const Runtime& runtime, const Attempt& attempt)
+  OrtEngine(const Runtime& runtime, const Plugins& plugins, const Attempt& attempt)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(attempt.model.info())),
-        session_(nullptr, runtime.api->ReleaseSession),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
-    const OrtApi& api = *runtime.api;
     const auto options =
-        make_options(runtime, attempt.accelerators, attempt.tuning, own_entries(attempt));
-    const auto& path = attempt.model.info().path;
-    const auto bytes = attempt.model.bytes();
-    session_ = path ? runtime.make(api.ReleaseSession, api.CreateSession, runtime.env,
-                                   path->c_str(), options.handle.get())
-                    : runtime.make(api.ReleaseSession, api.CreateSessionFromArray, runtime.env,
-                                   bytes.data(), bytes.size(), options.handle.get());
+        make_options(runtime, plugins, attempt.accelerators, attempt.tuning, own_entries(attempt));
     applied_ = options.applied;
     runs_serially_ = options.runs_serially;
-    if (runtime.api_version >= kPlacementApi)
+    if (runtime.api_version >= kPlacementApi) {
+      load(attempt.model, options.handle.get());
       placement_ = recorded_placement(runtime, session_.get());
+    } else {
+      load_and_read_log(attempt.model, options.handle.get());
+    }
     if (applied_.shrink_arena == true) {
-      run_options_ = runtime.make(api.ReleaseRunOptions, api.CreateRunOptions);
-      runtime.check(api.AddRunConfigEntry(run_options_.get(),
-                                          "memory.enable_memory_arena_shrinkage", "cpu:0"));
+      runtime.check(runtime.api->AddRunConfigEntry(
+          run_options(), "memory.enable_memory_arena_shrinkage", "cpu:0"));
+    }
+    if (!attempt.accelerators.empty()) {
+      device_memory_ = find_device_memory(runtime, session_.get(), attempt.accelerators.front());
     }
   }
 
-  void run(const Tensors& inputs, Tensors& outputs) const override {
+  void run(const Tensors& inputs, Tensors& outputs, OnDevice on_device) const override {
     const OrtApi& api = *runtime_.api;
     Arguments feeds(api, inputs.size());
     Arguments fetches(api, outputs.size());
     std::size_t i = 0;
-    for (const auto& [name, tensor] : inputs) {
-      feeds.names[i] = name.c_str();
-      feeds.values[i++] = to_value(runtime_, tensor).release();
+    for (const auto& input : inputs) {
+      feeds.names[i] = input.name.c_str();
+      feeds.values[i++] = value_over(input).release();
     }
     i = 0;
     for (const auto& output : outputs) {
       fetches.names[i] = output.name.c_str();
-      if (is_written_in_place(output)) {
-        fetches.values[i] = to_value(runtime_, output.tensor).release();
-      }
+      if (is_written_in_place(output)) fetches.values[i] = value_over(output).release();
       ++i;
     }
+    const bool keeps = !on_device.empty() && device_memory_;
     {
       std::unique_lock turn(one_at_a_time_, std::defer_lock);
       if (runs_serially_) turn.lock();
-      runtime_.check(api.Run(session_.get(), run_options_.get(), feeds.names, feeds.values,
-                             inputs.size(), fetches.names, outputs.size(), fetches.values));
+      if (keeps) {
+        run_bound(feeds, fetches, on_device);
+      } else {
+        runtime_.check(api.Run(session_.get(), run_options_.get(), feeds.names, feeds.values,
+                               inputs.size(), fetches.names, outputs.size(), fetches.values));
+      }
     }
     i = 0;
     for (auto& output : outputs) {
       Owned<OrtValue> value(std::exchange(fetches.values[i++], nullptr), api.ReleaseValue);
-      if (!is_written_in_place(output)) {
+      if (keeps && contains(on_device, output.name)) {
+        output.tensor = kept_tensor(std::move(value));
+      } else if (!is_written_in_place(output)) {
         deliver(to_tensor(runtime_, std::move(value)), output);
       }
     }
@@ -133,6 +105,78 @@ class OrtEngine final : public Engine {
     return entries;
   }
 
+  void load(const model::ModelFile& model, const OrtSessionOptions* options) {
+    const OrtApi& api = *runtime_.api;
+    const auto& path = model.info().path;
+    session_ = path ? runtime_.make(api.ReleaseSession, api.CreateSession, runtime_.env,
+                                    path->c_str(), options)
+                    : runtime_.make(api.ReleaseSession, api.CreateSessionFromArray, runtime_.env,
+                                    model.bytes().data(), model.bytes().size(), options);
+  }
+
+  void load_and_read_log(const model::ModelFile& model, OrtSessionOptions* options) {
+    const OrtApi& api = *runtime_.api;
+    // A logger of the session's own: the environment's may be the application's.
+    runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
+    runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
+    runtime_.check(api.RunOptionsSetRunLogSeverityLevel(run_options(), ORT_LOGGING_LEVEL_WARNING));
+    LogCapture log;
+    load(model, options);
+    placement_ = logged_placement(log.placements);
+  }
+
+  OrtRunOptions* run_options() {
+    if (!run_options_)
+      run_options_ = runtime_.make(runtime_.api->ReleaseRunOptions, runtime_.api->CreateRunOptions);
+    return run_options_.get();
+  }
+
+  Owned<OrtValue> value_over(const NamedTensor& item) const {
+    if (!item.tensor.on_device()) return to_value(runtime_, item.tensor, runtime_.cpu_memory);
+    if (!device_memory_ || device_memory_->location != item.tensor.location()) {
+      throw Error(
+          ErrorCode::input,
+          strf("{} is in the memory of a device that the session does not use", quote(item.name)));
+    }
+    return to_value(runtime_, item.tensor, device_memory_->info.get());
+  }
+
+  // Only a binding can tell the runtime where to leave an output that it allocates itself.
+  void run_bound(const Arguments& feeds, Arguments& fetches, OnDevice on_device) const {
+    const OrtApi& api = *runtime_.api;
+    const auto binding = runtime_.make(api.ReleaseIoBinding, api.CreateIoBinding, session_.get());
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+      runtime_.check(api.BindInput(binding.get(), feeds.names[i], feeds.values[i]));
+    }
+    for (const char* name : std::span(fetches.names, fetches.size())) {
+      const auto* memory =
+          contains(on_device, name) ? device_memory_->info.get() : runtime_.cpu_memory;
+      runtime_.check(api.BindOutputToDevice(binding.get(), name, memory));
+    }
+    OrtAllocator* allocator = nullptr;
+    runtime_.check(api.GetAllocatorWithDefaultOptions(&allocator));
+    runtime_.check(api.SynchronizeBoundInputs(binding.get()));
+    runtime_.check(api.RunWithBinding(session_.get(), run_options_.get(), binding.get()));
+    runtime_.check(api.SynchronizeBoundOutputs(binding.get()));
+    OrtValue** results = nullptr;
+    std::size_t count = 0;
+    runtime_.check(api.GetBoundOutputValues(binding.get(), allocator, &results, &count));
+    std::copy_n(results, count, fetches.values);
+    allocator->Free(allocator, static_cast<void*>(results));
+  }
+
+  // A device's allocator dies with its session, so the tensor keeps that alive too.
+  Tensor kept_tensor(Owned<OrtValue> value) const {
+    const OrtMemoryInfo* memory = nullptr;
+    runtime_.check(runtime_.api->GetTensorMemoryInfo(value.get(), &memory));
+    const Location location = location_of(runtime_, memory);
+    const auto owner = std::make_shared<std::pair<std::shared_ptr<OrtSession>, Tensor>>(
+        session_, to_tensor(runtime_, std::move(value)));
+    Tensor& held = owner->second;
+    return Tensor::borrow(held.dtype(), held.shape(), held.mutable_data(), held.size_bytes(), owner)
+        .located_at(location);
+  }
+
   bool is_written_in_place(const NamedTensor& output) const {
     const DType dtype = output.tensor.dtype();
     return dtype != DType::undefined && dtype != DType::string &&
@@ -149,7 +193,8 @@ class OrtEngine final : public Engine {
 
   const Runtime& runtime_;
   std::vector<std::string> passed_through_;
-  Owned<OrtSession> session_;
+  std::shared_ptr<OrtSession> session_;
+  std::optional<DeviceMemory> device_memory_;
   Owned<OrtRunOptions> run_options_;
   AppliedSettings applied_;
   std::optional<Placement> placement_;
@@ -159,8 +204,9 @@ class OrtEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> load_engine(const Runtime& runtime, const Attempt& attempt) {
-  return std::make_unique<OrtEngine>(runtime, attempt);
+std::unique_ptr<Engine> load_engine(const Runtime& runtime, const Plugins& plugins,
+                                    const Attempt& attempt) {
+  return std::make_unique<OrtEngine>(runtime, plugins, attempt);
 }
 
 }  // namespace whereon::backends::ort

@@ -2,10 +2,11 @@
 
 #include <memory>
 
-#include "backends/ort/runtime.hpp"
+#include "backends/ort/plugins.hpp"
 
 namespace whereon::backends::ort {
 
-std::unique_ptr<Engine> load_engine(const Runtime& runtime, const Attempt& attempt);
+std::unique_ptr<Engine> load_engine(const Runtime& runtime, const Plugins& plugins,
+                                    const Attempt& attempt);
 
 }  // namespace whereon::backends::ort

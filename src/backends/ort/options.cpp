@@ -63,7 +63,8 @@ void apply_resources(const Runtime& runtime, SessionOptions& options, const Tuni
   applied.shrink_arena = tuning.shrink_arena;  // an option of each run, which the engine passes
 }
 
-void add_accelerator(const Runtime& runtime, SessionOptions& options, const Step& step) {
+void add_accelerator(const Runtime& runtime, const Plugins& plugins, SessionOptions& options,
+                     const Step& step) {
   try {
     if (const auto* provider = providers::find(step.name);
         provider != nullptr && provider->runs_serially) {
@@ -71,7 +72,11 @@ void add_accelerator(const Runtime& runtime, SessionOptions& options, const Step
       runtime.check(runtime.api->SetSessionExecutionMode(options.handle.get(), ORT_SEQUENTIAL));
       options.runs_serially = true;
     }
-    register_provider(runtime, options.handle.get(), step);
+    if (const Plugin* plugin = plugins.providing(step.name)) {
+      register_plugin_device(runtime, options.handle.get(), *plugin, step);
+    } else {
+      register_provider(runtime, options.handle.get(), step);
+    }
   } catch (Refusal& refusal) {
     refusal.unregistered = step.name;
     throw;
@@ -80,8 +85,9 @@ void add_accelerator(const Runtime& runtime, SessionOptions& options, const Step
 
 }  // namespace
 
-SessionOptions make_options(const Runtime& runtime, std::span<const Step> accelerators,
-                            const Tuning& tuning, const Entries& own_entries) {
+SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
+                            std::span<const Step> accelerators, const Tuning& tuning,
+                            const Entries& own_entries) {
   const OrtApi& api = *runtime.api;
   try {
     SessionOptions options{runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions),
@@ -89,7 +95,7 @@ SessionOptions make_options(const Runtime& runtime, std::span<const Step> accele
     // Providers read the threads and the entries as they register.
     apply_resources(runtime, options, tuning);
     apply_entries(runtime, options, tuning, own_entries);
-    for (const Step& step : accelerators) add_accelerator(runtime, options, step);
+    for (const Step& step : accelerators) add_accelerator(runtime, plugins, options, step);
     // Last, because a provider may change the level as it registers.
     if (tuning.opt_level) {
       runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(),

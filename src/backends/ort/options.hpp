@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "backends/ort/runtime.hpp"
+#include "backends/ort/plugins.hpp"
 
 namespace whereon::backends::ort {
 
@@ -16,7 +16,8 @@ struct SessionOptions {
 /// Fresh options with the accelerators registered and the tuning applied; `own_entries` are
 /// whereon's and are not reported. Throws a `Refusal` that names an accelerator that does not
 /// register, and an `Error` for a setting that the runtime does not take.
-SessionOptions make_options(const Runtime& runtime, std::span<const Step> accelerators,
-                            const Tuning& tuning, const Entries& own_entries = {});
+SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
+                            std::span<const Step> accelerators, const Tuning& tuning,
+                            const Entries& own_entries = {});
 
 }  // namespace whereon::backends::ort

@@ -25,8 +25,18 @@ std::optional<std::string> release_in(std::string_view build_info) {
 
 class OrtBackend final : public Backend {
  public:
-  OrtBackend(const Runtime& runtime, std::string_view provisioning)
-      : runtime_(runtime), provisioning_(provisioning), dylib_path_(os::env("ORT_DYLIB_PATH")) {}
+  OrtBackend(const Runtime& runtime, std::string_view provisioning,
+             const std::vector<fs::path>& plugins)
+      : runtime_(runtime),
+        plugins_(runtime, plugins),
+        provisioning_(provisioning),
+        dylib_path_(os::env("ORT_DYLIB_PATH")) {}
+
+  const Plugins& plugins() const { return plugins_; }
+
+  std::optional<std::vector<std::string>> plugin_providers() const override {
+    return plugins_.unusable().empty() ? std::optional(plugins_.configured_names()) : std::nullopt;
+  }
 
   RuntimeReport runtime() const override {
     return {.provisioning = provisioning_,
@@ -35,23 +45,25 @@ class OrtBackend final : public Backend {
             .build_info = runtime_.build_info,
             .version = release_in(runtime_.build_info),
             .version_string = runtime_.version,
-            .api_version = runtime_.api_version};
+            .api_version = runtime_.api_version,
+            .offers = plugins_.all_names()};
   }
 
-  std::variant<Device, Failure> probe(const Step& step, const Host& host) const override {
-    return ort::probe(runtime_, step, host);
+  std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
+    return ort::probe(runtime_, plugins_, step, host);
   }
 
   AppliedSettings rehearse(const Tuning& tuning) const override {
-    return make_options(runtime_, {}, tuning).applied;
+    return make_options(runtime_, plugins_, {}, tuning).applied;
   }
 
   std::unique_ptr<Engine> load(const Attempt& attempt) const override {
-    return load_engine(runtime_, attempt);
+    return load_engine(runtime_, plugins_, attempt);
   }
 
  private:
   const Runtime& runtime_;
+  Plugins plugins_;
   std::string provisioning_;
   std::optional<std::string> dylib_path_;
 };
@@ -62,7 +74,12 @@ Opened open(const Libraries& libraries) {
   Opened opened;
   try {
     const Found found = find_runtime(libraries.runtime, opened.rejected);
-    opened.backend = std::make_shared<OrtBackend>(*found.runtime, found.provisioning);
+    const auto backend =
+        std::make_shared<OrtBackend>(*found.runtime, found.provisioning, libraries.plugins);
+    for (const Failure& failure : backend->plugins().unusable()) {
+      opened.diagnostics.push_back({Level::warning, "plugin_unusable", join(failure.causes, "; ")});
+    }
+    opened.backend = backend;
   } catch (const Error& error) {
     opened.error = error;
   }

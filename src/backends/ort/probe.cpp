@@ -1,49 +1,243 @@
 #include "backends/ort/probe.hpp"
 
+#include "backends/diagnosis/cuda_driver.hpp"
+#include "backends/diagnosis/hardware.hpp"
+#include "backends/diagnosis/libraries.hpp"
+#include "backends/diagnosis/vulkan.hpp"
 #include "backends/ort/options.hpp"
 #include "backends/ort/runtime_log.hpp"
+#include "backends/ort/wheels.hpp"
+#include "os/library.hpp"
 #include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
 namespace {
 
-using providers::Provider;
+using Outcome = std::variant<Registered, Failure>;
+using Words = std::vector<std::string>;
 
-Reason reason_in(const std::vector<std::string>& words) {
+void append(Words& to, const Words& more) {
+  for (const auto& line : more) {
+    if (!contains(to, line)) to.push_back(line);
+  }
+}
+
+Reason reason_in(const Words& words) {
   const std::string text = lower(join(words));
   const auto says = [&](const Names& phrases) {
     return std::ranges::any_of(phrases, [&](auto phrase) { return mentions(text, phrase); });
   };
-  if (says({"failed to load shared library", "failed to load library"})) {
-    return Reason::missing_library;
-  }
-  if (says({"no cuda-capable device", "invalid device", "no supported adapters", "no device"})) {
+  if (says({"failed to load library"})) return Reason::missing_library;
+  if (says({"no cuda-capable device", "invalid device", "no supported adapters", "no device",
+            "is not available"})) {
     return Reason::no_device;
   }
-  return Reason::registration_failed;
+  // The runtime says this of any failure in a provider's library, and logs the true one before it.
+  return words.size() == 1 && says({"failed to load shared library"}) ? Reason::missing_library
+                                                                      : Reason::registration_failed;
 }
+
+// Leaves out the source file and function with which the runtime starts an error.
+std::string without_origin(const std::string& line) {
+  for (const std::string_view mark :
+       {"[ONNXRuntimeError] : 1 : FAIL : ", "[ERROR] ", " was false. "}) {
+    if (const auto at = line.rfind(mark); at != std::string::npos)
+      return line.substr(at + mark.size());
+  }
+  return line;
+}
+
+class Probe {
+ public:
+  Probe(const Runtime& runtime, const Plugins& plugins, const Step& step, const Host& host)
+      : runtime_(runtime),
+        plugins_(plugins),
+        step_(step),
+        host_(host),
+        provider_(providers::find(step.name)) {}
+
+  Outcome run() {
+    if (const Plugin* plugin = plugins_.providing(step_.name)) return from_plugin(*plugin);
+    if (provider_ == nullptr || !contains(runtime_.providers, provider_->ort_name))
+      return not_in_runtime();
+    return built_in();
+  }
+
+ private:
+  std::string_view vendor() const { return provider_ != nullptr ? provider_->vendor : ""; }
+  bool uses_vulkan() const { return step_.name == "webgpu" && host_.os == "linux"; }
+
+  // The runtime's words if it refuses.
+  std::optional<Words> refusal() const {
+    LogCapture log;
+    try {
+      make_options(runtime_, plugins_, {&step_, 1}, {});
+      return std::nullopt;
+    } catch (const Refusal& refused) {
+      Words words(log.errors.size());
+      std::ranges::transform(log.errors, words.begin(), without_origin);
+      append(words, {without_origin(refused.what())});
+      return words;
+    }
+  }
+
+  Failure not_in_runtime() const {
+    if (provider_ == nullptr)
+      return {Reason::not_in_runtime, {strf("no plugin offers {}", step_.name)}};
+    Failure failure{
+        Reason::not_in_runtime,
+        {strf("ONNX Runtime {} does not have {}", runtime_.version, provider_->ort_name)},
+        {std::string(provider_->install_hint)}};
+    if (step_.wants && !step_.detected) return failure;  // nobody is waiting for the explanation
+    if (has_hardware(host_, vendor()) && plugins_.all_names().size() == 1) {
+      failure.causes.push_back(
+          strf("this machine has {} hardware, but the runtime is a CPU-only build",
+               vendor_label(vendor())));
+    }
+    const auto folders = package_folders_for(runtime_.path);
+    if (const auto problems = wheel_problems(runtime_.path); !problems.empty()) {
+      failure.causes.push_back(problems.front().cause);
+      failure.hints.insert(failure.hints.begin(), problems.front().command);
+    } else if (const auto wheels = folders.empty() ? Words() : runtime_wheels(folders.front());
+               !wheels.empty() && provider_->plugin_package.empty()) {
+      failure.hints.push_back(
+          strf("runtimes overwrite each other, so first: pip uninstall -y {}", wheels.front()));
+    }
+    return failure;
+  }
+
+  Outcome from_plugin(const Plugin& plugin) const {
+    if (plugin.failure) return with_context(*plugin.failure);
+    const PluginDevice* chosen = plugin.choose(step_);
+    if (chosen == nullptr) {
+      Words offered;
+      for (const auto& each : plugin.devices) {
+        if (each.provider != step_.name) continue;
+        offered.push_back(strf(
+            "{}: {} ({}{})", offered.size(), each.device.name.value_or("unnamed"),
+            each.device.software == true ? "software " : "", to_string(each.device.kind.value())));
+      }
+      return Failure{Reason::no_device,
+                     {strf("the plugin has no such device; it has {}", join(offered))}};
+    }
+    if (const auto words = refusal()) return with_context({reason_in(*words), *words});
+    Device device = chosen->device;
+    if (uses_vulkan()) {  // the provider chooses its adapter itself, whatever device it was given
+      if (auto failure = software_only()) return *failure;
+      device = vulkan_device();
+    }
+    if (device.kind == DeviceKind::cpu && !device.name) device.name = host_.cpus.name;
+    device.libraries = plugin.libraries;
+    device.libraries.push_back(utf8(plugin.path));
+    return Registered{device};
+  }
+
+  Outcome built_in() const {
+    if (step_.index > 0 && provider_->index_option.empty() && provider_->aim == nullptr) {
+      return Failure{Reason::no_device,
+                     {strf("the runtime's own {} cannot be given a device by index", step_.name)},
+                     {strf("use {} without an index", step_.name)}};
+    }
+    if (auto failure = software_only()) return *failure;
+    std::optional<NeededLibraries> needed;
+    Registered registered;
+    if (!provider_->library.empty()) {
+      needed.emplace(runtime_.path.parent_path() / os::library_file(provider_->library),
+                     package_folders_for(runtime_.path));
+      registered.device.libraries = needed->preload();
+    }
+    const auto words = refusal();
+    Failure failure{words ? reason_in(*words) : Reason::no_device};
+    if (auto obstacle = needed && failure.reason == Reason::missing_library ? needed->obstacle()
+                                                                            : std::nullopt) {
+      failure = std::move(*obstacle);
+      if (failure.hints.empty()) failure.hints.emplace_back(provider_->install_hint);
+    } else if (auto outcome = identify(needed); std::holds_alternative<Failure>(outcome)) {
+      failure = std::get<Failure>(std::move(outcome));
+    } else if (!words) {
+      std::get<Device>(outcome).libraries = std::move(registered.device.libraries);
+      registered.device = std::get<Device>(std::move(outcome));
+      if (auto warning = needed ? needed->missing_cudnn() : std::nullopt)
+        registered.warnings.push_back(std::move(*warning));
+      return registered;
+    }
+    return with_context(std::move(failure), words.value_or(Words()));
+  }
+
+  std::variant<Device, Failure> identify(const std::optional<NeededLibraries>& needed) const {
+    if (uses_vulkan()) return vulkan_device();
+    // Only a provider library that is really built on CUDA has anything to do with the driver.
+    if (needed && needed->cuda_major()) {
+      return ask_cuda_driver(step_, host_, needed->cuda_major())
+          .value_or(
+              Failure{has_hardware(host_, "nvidia") ? Reason::missing_library : Reason::no_device,
+                      {"NVIDIA's driver library libcuda.so.1 was not found"},
+                      {"install NVIDIA's driver, or start the container with --gpus all"}});
+    }
+    Device device;
+    if (provider_->kinds.size() == 1) device.kind = provider_->kinds.front();
+    if (provider_->kind_from != nullptr) device.kind = provider_->kind_from(step_.options);
+    return device.kind == DeviceKind::cpu ? Device{host_.cpus.name, DeviceKind::cpu, false}
+                                          : device;
+  }
+
+  // WebGPU does not say which adapter it took, so only what holds for all of them is known.
+  static Device vulkan_device() {
+    const auto devices = vulkan_devices().value_or(std::vector<Device>());
+    Device common = devices.empty() ? Device() : devices.front();
+    for (const Device& other : devices) {
+      if (other.name != common.name) common.name.reset();
+      if (other.driver != common.driver) common.driver.reset();
+      if (other.kind != common.kind) common.kind.reset();
+      if (other.software != common.software) common.software.reset();
+    }
+    return common;
+  }
+
+  std::optional<Failure> software_only() const {
+    if (!step_.wants || !uses_vulkan() || vulkan_device().software != true) return std::nullopt;
+    return Failure{
+        Reason::no_device,
+        {strf("Vulkan has only a software device ({})", vulkan_device().name.value_or("several"))},
+        {"install the GPU's Vulkan driver, or ask for the software device with --device webgpu"}};
+  }
+
+  // Adds what the machine shows, then the runtime's own words.
+  Failure with_context(Failure failure, const Words& words = {}) const {
+    const bool about_device = failure.reason == Reason::no_device;
+    if (failure.causes.empty() && !words.empty()) failure.causes.push_back(words.front());
+    if (uses_vulkan() && about_device && !vulkan_devices()) {
+      failure.reason = Reason::missing_library;
+      failure.causes.insert(failure.causes.begin(),
+                            "the Vulkan loader libvulkan.so.1 was not found");
+      failure.hints.emplace_back(
+          "install it with the GPU's Vulkan driver (Debian, Ubuntu: sudo apt install libvulkan1 "
+          "mesa-vulkan-drivers)");
+    } else if (uses_vulkan() && about_device) {
+      failure.hints.emplace_back("install or upgrade the GPU's Vulkan driver");
+    } else if (const auto obstacle = hardware_obstacle(host_, vendor());
+               obstacle && (about_device || failure.reason == Reason::missing_library ||
+                            has_hardware(host_, vendor()))) {
+      if (failure.reason == Reason::registration_failed) failure.reason = Reason::no_device;
+      append(failure.causes, obstacle->causes);
+      append(failure.hints, obstacle->hints);
+    }
+    append(failure.causes, words);
+    return failure;
+  }
+
+  const Runtime& runtime_;
+  const Plugins& plugins_;
+  const Step& step_;
+  const Host& host_;
+  const providers::Provider* provider_;
+};
 
 }  // namespace
 
-std::variant<Device, Failure> probe(const Runtime& runtime, const Step& step,
-                                    const Host& /*host*/) {
-  const Provider* provider = providers::find(step.name);
-  if (provider == nullptr || !contains(runtime.providers, provider->ort_name)) {
-    return Failure{Reason::not_in_runtime,
-                   {strf("ONNX Runtime {} does not have {}", runtime.version,
-                         provider != nullptr ? provider->ort_name : step.name)},
-                   {std::string(provider != nullptr ? provider->install_hint : "")}};
-  }
-  LogCapture log;
-  try {
-    make_options(runtime, {&step, 1}, {});
-  } catch (const Refusal& refusal) {
-    auto words = log.errors;
-    words.emplace_back(refusal.what());
-    return Failure{reason_in(words), words};
-  }
-  return Device{.kind = provider->kinds.size() == 1 ? std::optional(provider->kinds.front())
-                                                    : std::nullopt};
+std::variant<Registered, Failure> probe(const Runtime& runtime, const Plugins& plugins,
+                                        const Step& step, const Host& host) {
+  return Probe(runtime, plugins, step, host).run();
 }
 
 }  // namespace whereon::backends::ort

@@ -63,6 +63,11 @@ class Registration {
                                                               values_.data(), keys_.size()));
   }
 
+  void device(const OrtEpDevice* chosen) const {
+    runtime_.check(api_.SessionOptionsAppendExecutionProvider_V2(
+        options_, runtime_.env, &chosen, 1, keys_.data(), values_.data(), keys_.size()));
+  }
+
  private:
   template <class Create, class Update, class Append, class Fields>
   void with_struct(Create create, Update update, Append append,
@@ -99,6 +104,15 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
   if (is_built("webgpu") && name == "webgpu") return call.generic("WebGPU");
   if (is_built("xnnpack") && name == "xnnpack") return call.generic("XNNPACK");
   throw Refusal(strf("this whereon cannot register {}", name));
+}
+
+void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
+                            const Plugin& plugin, const Step& step) {
+  const PluginDevice* chosen = plugin.choose(step);
+  if (chosen == nullptr) throw Refusal(strf("the plugin offers no device for {}", step.name));
+  Step sent = step;
+  if (!chosen->openvino_name.empty()) sent.options.erase("device_type");  // the device says it
+  Registration(runtime, options, sent).device(chosen->handle);
 }
 
 }  // namespace whereon::backends::ort

@@ -21,6 +21,8 @@ class LogCapture {
   ~LogCapture();
 
   std::vector<std::string> errors;
+  /// The verbose lines that say where a session's nodes are.
+  std::vector<std::string> placements;
 
  private:
   LogCapture* outer_;

@@ -72,10 +72,11 @@ DType read_type_and_shape(const Runtime& runtime, const OrtValue* value, Shape& 
 
 }  // namespace
 
-Owned<OrtValue> to_value(const Runtime& runtime, const Tensor& tensor) {
+Owned<OrtValue> to_value(const Runtime& runtime, const Tensor& tensor,
+                         const OrtMemoryInfo* memory) {
   if (tensor.dtype() == DType::string) return string_value(runtime, tensor);
   return runtime.make(runtime.api->ReleaseValue, runtime.api->CreateTensorWithDataAsOrtValue,
-                      runtime.cpu_memory, const_cast<void*>(tensor.data()), tensor.size_bytes(),
+                      memory, const_cast<void*>(tensor.data()), tensor.size_bytes(),
                       tensor.shape().data(), tensor.shape().size(),
                       static_cast<ONNXTensorElementDataType>(to_ort_type(tensor.dtype())));
 }

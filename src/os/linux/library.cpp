@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <link.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include <span>
 
 #include "core/text.hpp"
+#include "os/process.hpp"
 #include "os/system.hpp"
 
 namespace whereon::os {
@@ -31,8 +31,7 @@ void rehearse(const fs::path& path) {
   const pid_t child = ::fork();
   if (child < 0) return;
   if (child == 0) {
-    const rlimit no_core{0, 0};
-    ::setrlimit(RLIMIT_CORE, &no_core);
+    expect_to_crash();
     if (const int nowhere = ::open("/dev/null", O_WRONLY); nowhere >= 0) {
       ::dup2(nowhere, STDOUT_FILENO);
       ::dup2(nowhere, STDERR_FILENO);
@@ -83,7 +82,7 @@ void add_configured_folders(std::vector<fs::path>& folders, const fs::path& file
 Library Library::open(const fs::path& path) {
   read_library_header(path);
   const fs::path absolute = fs::absolute(path);  // a bare name would start the loader's own search
-  if (rehearsing) rehearse(absolute);
+  if (rehearsing && list_folder("/proc/self/task").size() == 1) rehearse(absolute);
   void* handle = ::dlopen(absolute.c_str(), kLoadFlags);
   if (handle == nullptr) throw LibraryError(strf("it could not be loaded: {}", ::dlerror()));
   return Library(handle);
@@ -92,6 +91,22 @@ Library Library::open(const fs::path& path) {
 std::optional<Library> Library::if_loaded(const std::string& file_name) {
   void* handle = ::dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
+}
+
+std::optional<Library> Library::from_system(const std::string& file_name) {
+  if (auto loaded = if_loaded(file_name)) return loaded;
+  for (const auto& folder : system_library_folders()) {
+    try {
+      if (is_present(folder / file_name)) return open(folder / file_name);
+    } catch (const LibraryError&) {  // NOLINT(bugprone-empty-catch): often the 32-bit twin
+    }
+  }
+  return std::nullopt;
+}
+
+fs::path Library::path() const {
+  link_map* module = nullptr;
+  return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&module)) == 0 ? module->l_name : "";
 }
 
 void* Library::symbol(const char* name) const { return ::dlsym(handle_, name); }

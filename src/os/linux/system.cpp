@@ -43,6 +43,8 @@ void set_env_default(const char* variable, const char* value) { ::setenv(variabl
 
 char path_separator() { return ':'; }
 
+bool may_read_and_write(const fs::path& path) { return ::access(path.c_str(), R_OK | W_OK) == 0; }
+
 int logical_cpus() { return std::max(1, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN))); }
 
 std::optional<int> cpus_in_affinity_mask() {

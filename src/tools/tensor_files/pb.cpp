@@ -46,12 +46,6 @@ Tensor to_tensor(Fields& fields) {
   return Tensor::borrow(fields.dtype, fields.shape, owner->data(), owner->size(), owner);
 }
 
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-
 }  // namespace
 
 NamedTensor read_pb(std::string_view bytes) {
@@ -65,18 +59,11 @@ NamedTensor read_pb(std::string_view bytes) {
 }
 
 void write_pb(const NamedTensor& item, const Write& write) {
-  const auto number = [&](std::uint64_t field, auto value) {
-    write(varint(field << 3) + varint(static_cast<std::uint64_t>(value)));
-  };
-  const auto bytes = [&](std::uint64_t field, std::string_view value) {
-    write(varint((field << 3) | 2) + varint(value.size()));
-    write(value);
-  };
-  for (const auto size : item.tensor.shape()) number(1, size);
-  number(2, item.tensor.dtype());
-  bytes(8, item.name);
-  if (item.tensor.dtype() != DType::string) return bytes(9, raw_bytes(item.tensor));
-  for (const auto& text : item.tensor.values<std::string>()) bytes(6, text);
+  using protobuf::field;
+  for (const auto size : item.tensor.shape()) write(field(1, size));
+  write(field(2, static_cast<int>(item.tensor.dtype())) + field(8, item.name));
+  if (item.tensor.dtype() != DType::string) return write(field(9, raw_bytes(item.tensor)));
+  for (const auto& text : item.tensor.values<std::string>()) write(field(6, text));
 }
 
 }  // namespace whereon::tensor_files

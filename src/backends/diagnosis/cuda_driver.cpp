@@ -1,0 +1,112 @@
+#include "backends/diagnosis/cuda_driver.hpp"
+
+#include <array>
+
+#include "backends/diagnosis/hardware.hpp"
+#include "core/text.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+#include "providers/nvidia_libraries.hpp"
+
+namespace whereon::backends {
+namespace {
+
+// From the CUDA driver API, whose headers are not freely packaged.
+constexpr int kNoDevice = 100;
+constexpr int kNotFound = 500;
+constexpr int kDriverMismatch = 803;
+constexpr int kComputeCapabilityMajor = 75;
+constexpr int kFirstWithTf32 = 8;
+
+class Driver {
+ public:
+  explicit Driver(os::Library library) : library_(library) {}
+
+  template <class... Args>
+  int call(const char* name, Args... args) const {
+    auto* function = library_.function<int(Args...)>(name);
+    return function != nullptr ? function(args...) : kNotFound;
+  }
+
+  std::string words_for(int status) const {
+    const char* words = nullptr;
+    call("cuGetErrorString", status, &words);
+    return strf("the driver says: {} (error {})", words != nullptr ? words : "no description",
+                status);
+  }
+
+ private:
+  os::Library library_;
+};
+
+Failure cannot_start(const Driver& driver, int status, const Host& host) {
+  Failure failure{Reason::no_device,
+                  {status == kNoDevice ? "the NVIDIA driver finds no GPU"
+                                       : "the NVIDIA driver does not start"}};
+  if (status == kDriverMismatch) {
+    failure = {Reason::no_device,
+               {"NVIDIA's library and kernel module are of different versions"},
+               {"restart the machine to finish the driver's upgrade"}};
+  } else if (auto obstacle = hardware_obstacle(host, "nvidia")) {
+    failure = std::move(*obstacle);
+  }
+  failure.causes.push_back(driver.words_for(status));
+  return failure;
+}
+
+std::string option(const Step& step, const char* key, const char* otherwise) {
+  return step.options.contains(key) ? step.options.at(key) : otherwise;
+}
+
+}  // namespace
+
+std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, const Host& host,
+                                                             std::optional<int> cuda_major) {
+  const auto library = os::Library::from_system(std::string(providers::kCudaDriverLibrary));
+  if (!library) return std::nullopt;
+  const Driver driver(*library);
+
+  Device device{.kind = DeviceKind::gpu, .software = false};
+  if (int version = 0; driver.call("cuDriverGetVersion", &version) == 0 && version != 0) {
+    const std::string number = host.nvidia ? host.nvidia->driver_version.value_or("") : "";
+    device.driver = strf("{}{}CUDA {}.{}", number, number.empty() ? "" : ", ", version / 1000,
+                         version % 1000 / 10);
+    if (cuda_major && version / 1000 < *cuda_major) {
+      return Failure{
+          Reason::no_device,
+          {strf("the NVIDIA driver ({}) is too old for this runtime, which is built for CUDA {}",
+                *device.driver, *cuda_major)},
+          {strf("upgrade the driver to {}, or install a runtime built for CUDA {}",
+                *cuda_major == 12   ? "525 or newer"
+                : *cuda_major == 13 ? "580 or newer"
+                                    : "the newest",
+                version / 1000)}};
+    }
+  }
+  int count = 0;
+  int status = driver.call("cuInit", 0U);
+  if (status == 0) status = driver.call("cuDeviceGetCount", &count);
+  if (status != 0 || count == 0)
+    return cannot_start(driver, status != 0 ? status : kNoDevice, host);
+
+  const auto index = parse_integer(option(step, "device_id", "0")).value_or(-1);
+  int handle = 0;
+  if (index < 0 || index >= count ||
+      driver.call("cuDeviceGet", &handle, static_cast<int>(index)) != 0) {
+    return Failure{Reason::no_device,
+                   {strf("there is no GPU {}: the driver shows {}", option(step, "device_id", "0"),
+                         count_of(static_cast<std::size_t>(count), "GPU"))},
+                   {strf("use an index from 0 to {}", count - 1)}};
+  }
+  if (std::array<char, 256> name{}; driver.call("cuDeviceGetName", name.data(), 255, handle) == 0)
+    device.name = name.data();
+  int major = 0;
+  if (step.name == "cuda" &&
+      driver.call("cuDeviceGetAttribute", &major, kComputeCapabilityMajor, handle) == 0) {
+    device.tf32 = major >= kFirstWithTf32 && os::env("NVIDIA_TF32_OVERRIDE") != "0" &&
+                  !contains(Names{"0", "false"}, lower(option(step, "use_tf32", "1")));
+  }
+  return device;
+}
+
+}  // namespace whereon::backends

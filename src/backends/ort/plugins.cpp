@@ -1,0 +1,204 @@
+#include "backends/ort/plugins.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "backends/diagnosis/libraries.hpp"
+#include "backends/ort/wheels.hpp"
+#include "os/library.hpp"
+#include "providers/provider.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+constexpr int kPluginApi = 23;  // 22 has the calls, but finds no devices on Linux
+
+std::vector<const OrtEpDevice*> all_devices(const Runtime& runtime) {
+  const OrtEpDevice* const* devices = nullptr;
+  std::size_t count = 0;
+  runtime.check(runtime.api->GetEpDevices(runtime.env, &devices, &count));
+  return {devices, devices + count};
+}
+
+PluginDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
+  const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
+  const auto value = [&](const char* key) {
+    for (const auto* pairs :
+         {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)}) {
+      if (const char* found = pairs != nullptr ? api.GetKeyValue(pairs, key) : nullptr)
+        return std::string(found);
+    }
+    return std::string();
+  };
+  const auto type = api.HardwareDevice_Type(hardware);
+  Device device{.kind = type == OrtHardwareDeviceType_GPU   ? DeviceKind::gpu
+                        : type == OrtHardwareDeviceType_NPU ? DeviceKind::npu
+                                                            : DeviceKind::cpu,
+                .software = value("is_virtual") == "1"};
+  if (!value("Description").empty()) {
+    device.name = value("Description");
+  } else if (device.kind != DeviceKind::cpu) {
+    device.name =
+        trim(strf("{} {:04x}:{:04x}", api.HardwareDevice_Vendor(hardware),
+                  api.HardwareDevice_VendorId(hardware), api.HardwareDevice_DeviceId(hardware)));
+  }
+  return {handle, providers::canonical_name(api.EpDevice_EpName(handle)), device,
+          value("ov_device")};
+}
+
+const providers::Provider* official_provider(const fs::path& library) {
+  for (const auto& provider : providers::all()) {
+    if (!provider.plugin_library.empty() &&
+        utf8(library.filename()).starts_with(os::library_file(provider.plugin_library))) {
+      return &provider;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<Failure> load(const Runtime& runtime, Plugin& plugin,
+                            const std::string& registration) {
+  const std::string heading = strf("the plugin {}", utf8(plugin.path));
+  if (runtime.api_version < kPluginApi) {
+    return Failure{
+        Reason::not_in_runtime,
+        {strf("{} needs ONNX Runtime 1.{} or newer, not {}", heading, kPluginApi, runtime.version)},
+        {"upgrade the runtime: pip install --upgrade onnxruntime"}};
+  }
+  NeededLibraries needed(plugin.path, package_folders_for(runtime.path));
+  plugin.libraries = needed.preload();
+  try {
+    if (os::Library::open(plugin.path).function<void()>("CreateEpFactories") == nullptr) {
+      throw os::LibraryError("it is no plugin provider: it has no CreateEpFactories");
+    }
+    const auto before = all_devices(runtime);
+    runtime.check(runtime.api->RegisterExecutionProviderLibrary(runtime.env, registration.c_str(),
+                                                                plugin.path.c_str()));
+    for (const auto* device : all_devices(runtime)) {
+      if (!contains(before, device)) plugin.devices.push_back(describe(*runtime.api, device));
+    }
+  } catch (const os::LibraryError& error) {
+    return needed.obstacle().value_or(
+        Failure{Reason::missing_library, {strf("{} cannot be loaded: {}", heading, error.what())}});
+  } catch (const Refusal& refusal) {
+    return Failure{Reason::registration_failed, {heading + " does not register", refusal.what()}};
+  }
+  if (plugin.devices.empty()) return Failure{Reason::no_device, {heading + " finds no device"}};
+  return std::nullopt;
+}
+
+const Plugin& loaded(const Runtime& runtime, const fs::path& library) {
+  static auto* const mutex = new std::mutex;
+  static auto* const plugins = new std::map<std::pair<const Runtime*, fs::path>, Plugin>;
+  std::error_code ignored;
+  const fs::path path = fs::absolute(library, ignored);
+  const std::scoped_lock lock(*mutex);
+  const auto [entry, is_new] =
+      plugins->try_emplace({&runtime, fs::weakly_canonical(path, ignored)});
+  Plugin& plugin = entry->second;
+  if (is_new) {
+    plugin.path = path;
+    // Some plugins call their provider by the name that they are registered under.
+    std::string registration = utf8(path.stem());
+    if (registration.starts_with("lib")) registration.erase(0, 3);
+    if (const auto* official = official_provider(path)) {
+      plugin.known_provider = official->name;
+      registration = official->ort_name;
+    }
+    const bool is_taken = std::ranges::any_of(*plugins, [&](const auto& other) {
+      return &other.second != &plugin && other.first.first == &runtime &&
+             other.second.path.filename() == path.filename();
+    });
+    plugin.failure = load(runtime, plugin,
+                          is_taken ? strf("{}{}", registration, plugins->size()) : registration);
+  }
+  return plugin;
+}
+
+}  // namespace
+
+const PluginDevice* Plugin::choose(const Step& step) const {
+  const auto type = step.options.find("device_type");
+  int skip = step.index.value_or(0);
+  for (const PluginDevice& offered : devices) {
+    if (offered.provider != step.name) continue;
+    if (step.wants && (offered.device.kind != step.wants || offered.device.software == true))
+      continue;
+    if (!offered.openvino_name.empty() && type != step.options.end()) {
+      // A lone GPU is "GPU"; among several, the first is "GPU.0".
+      const auto full = [](const std::string& name) {
+        return mentions(name, ".") ? name : name + ".0";
+      };
+      if (full(offered.openvino_name) == full(type->second)) return &offered;
+    } else if (skip-- == 0) {
+      return &offered;
+    }
+  }
+  return nullptr;
+}
+
+Plugins::Plugins(const Runtime& runtime, const std::vector<fs::path>& configured)
+    : runtime_(runtime), package_folders_(package_folders_for(runtime.path)) {
+  for (const auto& library : configured) configured_.push_back(&loaded(runtime, library));
+}
+
+std::optional<fs::path> Plugins::installed(const std::string& provider) const {
+  const auto* known = providers::find(provider);
+  if (known == nullptr || known->plugin_package.empty()) return std::nullopt;
+  for (const auto& packages : package_folders_) {
+    fs::path library = packages / known->plugin_package / os::library_file(known->plugin_library);
+    if (is_present(library)) return library;
+  }
+  return std::nullopt;
+}
+
+const Plugin* Plugins::providing(const std::string& provider) const {
+  for (const Plugin* plugin : configured_) {
+    const auto& devices = plugin->devices;
+    if (plugin->known_provider == provider ||
+        std::ranges::find(devices, provider, &PluginDevice::provider) != devices.end()) {
+      return plugin;
+    }
+  }
+  const auto* known = providers::find(provider);
+  if (known == nullptr) {  // the name can only be that of a plugin which could not say it
+    const auto silent = std::ranges::find_if(
+        configured_, [](const Plugin* each) { return each->failure.has_value(); });
+    return silent != configured_.end() ? *silent : nullptr;
+  }
+  if (contains(runtime_.providers, known->ort_name)) return nullptr;
+  const auto library = installed(provider);
+  return library ? &loaded(runtime_, *library) : nullptr;
+}
+
+std::vector<std::string> Plugins::configured_names() const {
+  std::vector<std::string> names;
+  for (const Plugin* plugin : configured_) {
+    for (const auto& device : plugin->devices) {
+      if (!contains(names, device.provider)) names.push_back(device.provider);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> Plugins::all_names() const {
+  auto names = configured_names();
+  for (const auto& provider : providers::all()) {
+    const std::string name(provider.name);
+    if (!contains(names, name) &&
+        (contains(runtime_.providers, provider.ort_name) || installed(name))) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::vector<Failure> Plugins::unusable() const {
+  std::vector<Failure> failures;
+  for (const Plugin* plugin : configured_) {
+    if (plugin->failure) failures.push_back(*plugin->failure);
+  }
+  return failures;
+}
+
+}  // namespace whereon::backends::ort

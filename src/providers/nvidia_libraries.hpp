@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// NVIDIA's libraries: which CUDA they belong to, and which package has each.
+namespace whereon::providers {
+
+/// It comes with the driver, never with a package.
+inline constexpr std::string_view kCudaDriverLibrary = "libcuda.so.1";
+
+bool is_nvidia_library(std::string_view file_name);
+
+/// The major version of CUDA that a library with these dependencies was built for.
+std::optional<int> cuda_major_of(const std::vector<std::string>& needed);
+
+/// The cuDNN that ONNX Runtime opens by name where it does not depend on one.
+std::string cudnn_for(int cuda_major);
+
+/// The pip requirement that has an NVIDIA library, as in "nvidia-cublas-cu12==12.*".
+std::string pip_requirement(std::string_view file_name, int cuda_major);
+
+}  // namespace whereon::providers

@@ -1,0 +1,63 @@
+#include "core/json.hpp"
+#include "settings/keys.hpp"
+#include "settings/policies.hpp"
+
+namespace whereon {
+namespace {
+
+// One overload set, in a class so that its members can call each other in any order. What is not
+// set becomes null.
+struct Writer {
+  template <class T>
+  static Json write(const T& value) {
+    return value;
+  }
+  static Json write(const fs::path& path) { return utf8(path); }
+  static Json write(const ProviderChoice& choice) {
+    return choice.options.empty() ? Json(choice.name)
+                                  : Json{{"name", choice.name}, {"options", write(choice.options)}};
+  }
+  static Json write(const Policy& policy) {
+    Json table = Json::object();
+    settings::for_each_field(policy,
+                             [&](const char* key, const auto& field) { put(table, key, field); });
+    return table;
+  }
+  template <class T>
+  static Json write(const std::optional<T>& value) {
+    return value ? write(*value) : Json();
+  }
+  template <class... Types>
+  static Json write(const std::variant<Types...>& value) {
+    return std::visit([](const auto& held) { return write(held); }, value);
+  }
+  template <class T>
+  static Json write(const std::vector<T>& items) {
+    Json list;
+    for (const auto& item : items) list.push_back(write(item));
+    return list;
+  }
+  template <class T>
+  static Json write(const std::map<std::string, T>& items) {
+    Json table;
+    for (const auto& [key, item] : items) put(table, key, item);
+    return table;
+  }
+
+  template <class T>
+  static void put(Json& table, std::string_view key, const T& field) {
+    if (Json value = write(field); !value.is_null()) table[std::string(key)] = std::move(value);
+  }
+};
+
+}  // namespace
+
+std::string Settings::to_json() const {
+  Json table = Json::object();
+  for (const settings::Key& key : settings::keys()) {
+    std::visit([&](auto member) { Writer::put(table, key.name, this->*member); }, key.member);
+  }
+  return dump(table);
+}
+
+}  // namespace whereon

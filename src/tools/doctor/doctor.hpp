@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <whereon/session.hpp>
+
+#include "core/files.hpp"
+
+namespace whereon::tools::doctor {
+
+struct Options {
+  Settings settings{};
+  /// Tried in place of the built-in model, on made-up inputs.
+  std::optional<fs::path> model{};
+  /// Seconds for each child process.
+  double time_limit = 60;
+  /// The whereon command, which the children are.
+  fs::path command{};
+};
+
+struct Finding {
+  std::string name{};
+  bool works = false;
+  /// False where neither the runtime, the hardware nor the settings point to it.
+  bool matters = true;
+  /// One of the report's reasons, or "crashed", "timed_out" or "wrong_numbers".
+  std::optional<std::string> reason{};
+  std::vector<std::string> causes{};
+  std::vector<std::string> hints{};
+  Device device{};
+  /// The nodes that it took, and all nodes.
+  std::optional<std::pair<std::size_t, std::size_t>> nodes{};
+  /// The largest error, relative to the reference's largest value.
+  std::optional<double> difference{};
+};
+
+struct Findings {
+  Host host{};
+  Tuning tuning{};
+  std::string requested{};
+  std::optional<fs::path> model{};
+  std::optional<RuntimeReport> runtime{};
+  std::vector<RejectedLibrary> rejected_libraries{};
+  std::vector<Diagnostic> diagnostics{};
+  std::vector<Finding> accelerators{};
+  /// Something in the chain that the settings ask for works.
+  bool request_works = false;
+
+  std::string to_json() const;
+};
+
+/// Tries each accelerator in a child process; loads nothing into this one, and writes nothing.
+/// Throws only for bad settings or a bad model.
+Findings examine(const Options& options);
+
+}  // namespace whereon::tools::doctor
