@@ -8,6 +8,7 @@ set(WHEREON_FETCH missing CACHE STRING "Which dependencies to fetch: missing, al
 set_property(CACHE WHEREON_FETCH PROPERTY STRINGS missing all none)
 set(WHEREON_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched dependencies go")
 set(WHEREON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(WHEREON_PYTHON "Build the Python module" OFF)
 option(WHEREON_TESTS "Build the tests and the benchmark" OFF)
 option(WHEREON_WERROR "Treat warnings as errors" OFF)
 

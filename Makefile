@@ -8,29 +8,32 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PY := .venv/bin/python
 FETCH := $(PY) scripts/fetch.py
+DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
             onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
 
-.PHONY: build configure demo test test-sanitize test-gpu bench lint format clean
+.PHONY: build configure demo test test-sanitize test-gpu test-clients test-install bench lint format clean
 
 build: configure
-	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command
+	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command whereon_module
 
 configure: .venv/.onnxruntime .venv/.numpy $(if $(filter cmake,$(CMAKE)),,.venv/.cmake)
 	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING \
-	    -DWHEREON_TESTS=ON $(CMAKE_FLAGS)
+	    $(DEVELOP) $(CMAKE_FLAGS)
+	@echo '$(CURDIR)/build/python' > "$$($(PY) -c 'import site; print(site.getsitepackages()[0])')/whereon.pth"
 
 demo: build build/minilm/sentence.json
 	build/bin/whereon run build/minilm -i build/minilm/sentence.json -o build/minilm/embedding.npz
 	@$(PY) scripts/minilm.py compare build/minilm
 
 test: configure test-data
+	@$(FETCH) beside build clients openvino ray
 	$(CMAKE) --build build -j $(JOBS)
 	build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest
+	$(PY) -m pytest -n $(JOBS) --dist worksteal
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
 test-sanitize: configure test-data
@@ -42,7 +45,7 @@ test-sanitize: configure test-data
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
 	build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest --suite sanitized
+	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized
 
 # Needs an NVIDIA GPU whose driver runs CUDA 13.
 test-gpu: configure test-data
@@ -50,23 +53,35 @@ test-gpu: configure test-data
 	$(CMAKE) --build build -j $(JOBS)
 	$(PY) -m pytest --suite gpu
 
+# Downloads PyTorch, for silero-vad.
+test-clients: build test-data
+	@$(FETCH) beside build clients more-clients openvino
+	$(PY) -m pytest --suite clients
+
+# Builds whereon three times, once from the last commit.
+test-install: configure test-data
+	$(PY) -m pytest --suite install
+
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json
 	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
 	@$(PY) tests/models.py build/test-models
 
 bench: configure test-data
-	$(CMAKE) --build build -j $(JOBS) --target whereon_command whereon_bench
+	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
+	$(PY) bench/python_calls.py build/test-models/relu.onnx
 
-SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h')
+SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
 
 lint: configure .venv/.lint .venv/.test .venv/.demo
 	@.venv/bin/clang-format --dry-run --Werror $(SOURCES)
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build
+	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
+	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build/lint
 
 format: .venv/.lint
 	@.venv/bin/clang-format -i $(SOURCES)

@@ -38,7 +38,8 @@ function(whereon_find_header section header proof)
   if(NOT proven)
     unset(folder)
     whereon_fetch(${section})
-    find_path(folder ${search} PATHS "${WHEREON_DEPS_DIR}/${section}/include" REQUIRED
+    find_path(folder ${search} PATHS "${WHEREON_DEPS_DIR}/${section}/include"
+              "${WHEREON_DEPS_DIR}/${section}/numpy/_core/include" REQUIRED
               NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
   endif()
   add_library(whereon_${section} INTERFACE)

@@ -14,7 +14,6 @@ if(WHEREON_ORT STREQUAL "system")
   set_property(TARGET whereon whereon_command APPEND PROPERTY INSTALL_RPATH "${linked_dir}")
 endif()
 
-install(TARGETS whereon EXPORT whereon FILE_SET HEADERS)
 install(TARGETS whereon_command)
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
 if(WHEREON_ORT STREQUAL "bundled")
@@ -22,6 +21,14 @@ if(WHEREON_ORT STREQUAL "bundled")
   install(FILES ${WHEREON_BUNDLED_NOTICES} DESTINATION "${CMAKE_INSTALL_DOCDIR}/onnxruntime")
 endif()
 
+if(SKBUILD) # a wheel has the module in place of the library
+  return()
+endif()
+
+install(TARGETS whereon EXPORT whereon FILE_SET HEADERS)
+file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+configure_file("${PROJECT_SOURCE_DIR}/cmake/whereon.pc.in" whereon.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/whereon.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 install(EXPORT whereon NAMESPACE whereon:: FILE whereonConfig.cmake DESTINATION "${package_dir}")
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/whereonConfigVersion.cmake"
                                  COMPATIBILITY SameMajorVersion)

@@ -1,3 +1,10 @@
+# Parsing the standard library is a third of the build, so it is done once.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/parts/standard.cpp" CONTENT "")
+add_library(whereon_standard OBJECT "${PROJECT_BINARY_DIR}/parts/standard.cpp")
+target_link_libraries(whereon_standard PRIVATE Threads::Threads)
+target_precompile_headers(whereon_standard PRIVATE <algorithm> <array> <complex> <filesystem>
+  <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
+
 # whereon_part(NAME [PUBLIC header...] [SOURCES file...] [USES part...] [LINKS library...])
 #
 # Makes the target whereon_NAME of the folder src/NAME. Its include path holds only its own
@@ -20,6 +27,7 @@ function(whereon_part name)
   list(TRANSFORM part_USES PREPEND whereon_)
   if(part_SOURCES)
     add_library(whereon_${name} OBJECT ${part_SOURCES})
+    target_precompile_headers(whereon_${name} REUSE_FROM whereon_standard)
     set(scope PUBLIC)
   else()
     add_library(whereon_${name} INTERFACE)

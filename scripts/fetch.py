@@ -2,6 +2,7 @@
 
     fetch.py unpack FOLDER SECTION...   unpack each section into FOLDER/SECTION
     fetch.py install SECTION...         install sections into the running Python
+    fetch.py beside FOLDER SECTION...   install each into FOLDER/SECTION/site-packages
 
 The sections are those of dependencies.ini.
 """
@@ -16,6 +17,8 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 PINS = configparser.ConfigParser()
@@ -91,8 +94,8 @@ def unpack_npm(spec: str, root: Path, scratch: Path, target: Path) -> None:
         archive.extractall(target, wanted, filter="data")
 
 
-def unpack(root: Path, section: str) -> None:
-    target = root / section
+def refresh(target: Path, section: str, fill: Callable[[Path], None]) -> None:
+    """Fills `target` anew unless it holds what the section pins now."""
     stamp = target / ".pins"
     wanted = repr(dict(PINS[section]))
     if stamp.exists() and stamp.read_text() == wanted:
@@ -100,6 +103,12 @@ def unpack(root: Path, section: str) -> None:
     print(f"fetching {section}", flush=True)
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir(parents=True)
+    fill(target)
+    stamp.write_text(wanted)
+
+
+def unpack(section: str, target: Path) -> None:
+    root = target.parent
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         if specs := pins(section, "conda"):
             unpack_conda(specs, root, target)
@@ -107,14 +116,25 @@ def unpack(root: Path, section: str) -> None:
             unpack_wheel(spec, Path(scratch), target)
         for spec in pins(section, "npm"):
             unpack_npm(spec, root, Path(scratch), target)
-    stamp.write_text(wanted)
+
+
+def install_beside(section: str, target: Path) -> None:
+    pip(
+        "install",
+        "--no-compile",
+        "--no-warn-conflicts",
+        "--target",
+        target / "site-packages",
+        *pins(section, "pypi"),
+    )
 
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["unpack", folder, *sections]:
+        case ["unpack" | "beside" as verb, folder, *sections]:
             for section in sections:
-                unpack(Path(folder).resolve(), section)
+                fill = partial(unpack if verb == "unpack" else install_beside, section)
+                refresh(Path(folder).resolve() / section, section, fill)
         case ["install", *sections]:
             pip("install", *(pin for s in sections for pin in pins(s, "pypi") + pins(s, "wheel")))
         case _:

@@ -55,7 +55,8 @@ set_property(SOURCE report/report.cpp PROPERTY COMPILE_DEFINITIONS "WHEREON_VERS
 
 whereon_part(backends
   SOURCES open.cpp diagnosis/cuda_driver.cpp diagnosis/hardware.cpp diagnosis/libraries.cpp
-          diagnosis/vulkan.cpp ort/device_memory.cpp ort/engine.cpp ort/options.cpp
+          diagnosis/vulkan.cpp ort/base_backend.cpp ort/device_memory.cpp ort/engine.cpp
+          ort/hosted.cpp ort/tuning.cpp ort/options.cpp
           ort/ort_backend.cpp ort/placement.cpp ort/plugins.cpp ort/probe.cpp ort/registration.cpp
           ort/runtime.cpp ort/runtime_log.cpp ort/search.cpp ort/values.cpp ort/wheels.cpp
   USES core os providers model plan_data report)
@@ -75,7 +76,9 @@ whereon_part(session
           signature.cpp walk.cpp weights.cpp
   USES backends host plan)
 
-set(library_parts core os providers settings host model plan report backends session)
+whereon_part(capi PUBLIC whereon.h SOURCES capi.cpp USES session)
+
+set(library_parts core os providers settings host model plan report backends session capi)
 list(TRANSFORM library_parts PREPEND whereon_)
 
 add_library(whereon SHARED)
@@ -109,3 +112,7 @@ target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
 add_executable(whereon_command)
 target_link_libraries(whereon_command PRIVATE whereon_cli whereon_tools)
 set_target_properties(whereon_command PROPERTIES OUTPUT_NAME whereon)
+
+if(WHEREON_PYTHON)
+  include("${PROJECT_SOURCE_DIR}/cmake/Python.cmake")
+endif()

@@ -3,7 +3,8 @@ whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned")
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(whereon_tests ${unit_tests})
-target_link_libraries(whereon_tests PRIVATE whereon_tools whereon_dlpack GTest::gtest_main)
+target_link_libraries(whereon_tests PRIVATE whereon_tools whereon_dlpack whereon_onnxruntime-headers
+                      GTest::gtest_main)
 target_include_directories(whereon_tests PRIVATE "${PROJECT_SOURCE_DIR}/src"
                            "${PROJECT_BINARY_DIR}/parts/providers")
 target_compile_definitions(whereon_tests PRIVATE "DATA_DIR=\"${PROJECT_SOURCE_DIR}/build\""

@@ -9,13 +9,15 @@ from machine import Machine
 
 
 def pytest_addoption(parser):
-    parser.addoption("--suite", choices=["default", "sanitized", "gpu"], default="default")
+    parser.addoption(
+        "--suite", choices=["default", "sanitized", "gpu", "clients", "install"], default="default"
+    )
 
 
 def belongs(item, suite):
-    """A test runs on both builds, unless it is marked for one of them or for a GPU."""
-    marked = {mark.args[0] for mark in item.iter_markers("suite")}
-    return suite in marked if marked else suite != "gpu"
+    """A test runs on both builds, unless it is marked for particular suites."""
+    marked = {name for mark in item.iter_markers("suite") for name in mark.args}
+    return suite in marked if marked else suite in ("default", "sanitized")
 
 
 def pytest_collection_modifyitems(config, items):

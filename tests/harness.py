@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -38,6 +39,12 @@ def environment_with(folder, *packages):
     for package in packages:
         (site / package.name).symlink_to(package)
     return {"VIRTUAL_ENV": folder / "venv"}
+
+
+def examples(page, language):
+    """The code blocks of a page of the manual, as one program."""
+    text = (ROOT / "docs" / page).read_text()
+    return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
 
 
 def finding(findings, name):

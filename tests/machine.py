@@ -59,6 +59,9 @@ class Machine(Command):
         self.capi.mkdir(parents=True)
         shutil.copy(self.fakes / "librecording_runtime.so", self.capi / "libonnxruntime.so.1.32.0")
         self.variables |= {"FAKE_REAL": runtime(), "FAKE_PROVIDERS": providers, "FAKE_DLOPEN": 1}
+        self.variables["ORT_DYLIB_PATH"] = (
+            self.capi
+        )  # a build that links a runtime looks no further
 
     def add_nvidia_wheels(self, packages):
         for package, names in packages.items():

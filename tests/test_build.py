@@ -2,10 +2,11 @@
 
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, MINILM, ROOT, Command
+from harness import BUILD, MINILM, MODELS, ROOT, Command
 
 pytestmark = pytest.mark.suite("default")
 CMAKE = re.search(r"CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
@@ -33,9 +34,27 @@ def test_an_installation_serves_a_project_outside_the_tree(tmp_path):
     assert str(BUILD) not in run("ldd", prefix / "bin/whereon")
 
 
+def test_the_c_example_builds_with_pkg_config(tmp_path):
+    if not shutil.which("pkg-config"):
+        pytest.skip("pkg-config is not installed")
+    run(CMAKE, "--install", BUILD, "--prefix", tmp_path)
+    folder = next(tmp_path.rglob("pkgconfig"))
+    flags = run("pkg-config", "--cflags", "--libs", folder / "whereon.pc").split()
+    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    run("cc", *strict, ROOT / "examples/c/run.c", *flags, "-o", tmp_path / "run")
+    assert "libwhereon.so.0.1" in run("readelf", "-d", tmp_path / "run")
+    result = Command(tmp_path / "run", tmp_path)(
+        MODELS / "relu.onnx", env={"LD_LIBRARY_PATH": folder.parent}
+    )
+    values, report = result.stdout.split("\n", 1)
+    assert (values, list(json.loads(report)["placement"])) == ("0 2 3 ", ["cpu"])
+
+
 def test_the_library_exports_its_interface_only():
     symbols = run("nm", "-DC", "--defined-only", next(BUILD.glob("lib*/libwhereon.so")))
     assert "whereon::Session::open" in symbols
+    pinned = (ROOT / "tests/c_symbols.txt").read_text().split()
+    assert sorted(re.findall(r" T (whereon_\w+)", symbols)) == sorted(pinned)
     assert not re.findall(
         r" \w (?:std::|fmt::|nlohmann::|whereon::(?:os|backends|session)::).*", symbols
     )

@@ -13,7 +13,14 @@
 #include <whereon/settings.hpp>
 #include <whereon/tensor.hpp>
 
+struct OrtApiBase;
+struct OrtSessionOptions;
+
 namespace whereon {
+
+namespace session {
+struct Hosted;
+}
 
 struct RunOptions {
   /// The outputs to return, in this order; all of them if empty.
@@ -47,6 +54,7 @@ class WHEREON_API Session {
   Report report(const Tensors& outputs) const;
 
  private:
+  friend struct session::Hosted;
   class State;
   explicit Session(std::shared_ptr<State> state);
 
@@ -59,6 +67,12 @@ WHEREON_API Settings layered_settings(const Settings& settings = {});
 /// The report without a model: loads the runtime and registers the providers on throw-away
 /// options. Throws only for bad settings; what cannot be used is said in the report.
 WHEREON_API Report info(const Settings& settings = {});
+
+/// For an application that makes its own ONNX Runtime sessions: registers on `options` the
+/// providers that register on throw-away options, and reports them. `runtime` is its
+/// `OrtGetApiBase()`. No tuning is applied. Throws where the request cannot be met.
+WHEREON_API Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
+                                      const Settings& settings = {});
 
 /// What would be tried on `host`. Loads nothing. Throws where the plan alone shows that the
 /// request must fail.

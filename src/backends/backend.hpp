@@ -16,6 +16,8 @@
 
 #include "model/model_file.hpp"
 
+struct OrtApiBase;
+
 // The one interface behind which the runtimes sit. A backend does what it is told and says what
 // came of it; the session decides what to try next.
 namespace whereon::backends {
@@ -87,6 +89,8 @@ class Backend {
 struct Libraries {
   std::optional<fs::path> runtime{};
   std::vector<fs::path> plugins{};
+  /// The application's own runtime, which then is the only candidate.
+  const OrtApiBase* applications = nullptr;
 };
 
 /// A backend, or the error that says why there is none.

@@ -49,7 +49,7 @@ std::string one_of(const Json& table, const char* key, const Names& allowed) {
 std::optional<int> cpu_count(const Json& cpus, const char* key) {
   if (!cpus.contains(key) || cpus.at(key).is_null()) return std::nullopt;
   const Json& count = cpus.at(key);
-  if (!count.is_number_unsigned() || count < 1 || count > kMostCpus) {
+  if (!count.is_number() || count < 1 || count > kMostCpus || count != count.get<int>()) {
     invalid(strf("cpus.{}", key), "a whole number from 1 up", count);
   }
   return count.get<int>();

@@ -17,10 +17,26 @@ void add_if_folder(std::vector<fs::path>& folders, const fs::path& folder) {
   if (is_folder(folder) && !contains(folders, folder)) folders.push_back(folder);
 }
 
+std::optional<std::vector<fs::path>>& interpreters_folders() {
+  static auto* const folders = new std::optional<std::vector<fs::path>>;
+  return *folders;
+}
+
 }  // namespace
 
+void set_python_package_folders(std::vector<fs::path> folders) {
+  interpreters_folders() = std::move(folders);
+}
+
 std::vector<fs::path> python_package_folders() {
+  if (const auto& known = interpreters_folders()) return *known;
   std::vector<fs::path> folders;
+  if (const auto list = env(kPackageFoldersVariable)) {
+    for (const auto folder : split(*list, path_separator())) {
+      if (to_path(folder).is_absolute()) add_if_folder(folders, to_path(folder));
+    }
+    return folders;
+  }
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const auto prefix = folder_in_env(variable);
     if (!prefix) continue;

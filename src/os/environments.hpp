@@ -12,6 +12,12 @@ namespace whereon::os {
 /// The `site-packages` folders, those of a virtual environment first.
 std::vector<fs::path> python_package_folders();
 
+/// Inside Python, the interpreter knows its folders better than the variables do, which are then
+/// not read. Call it before anything else.
+void set_python_package_folders(std::vector<fs::path> folders);
+/// Tells a child process the same, as a list of paths.
+inline constexpr const char* kPackageFoldersVariable = "_WHEREON_PACKAGE_FOLDERS";
+
 std::optional<fs::path> conda_library_folder();
 
 /// Where NVIDIA's libraries may be, best first: the pip packages in `package_folders`, conda, the

@@ -21,7 +21,7 @@ void Context::open_backend() {
   backends::Libraries libraries{request.settings.ort_library};
   if (plan.requested != "cpu" || plan.choice == Choice::chain)
     libraries.plugins = request.settings.plugins;
-  opened = backends::open(plan.backend, libraries);
+  opened = opener ? opener(libraries) : backends::open(plan.backend, libraries);
   if (!opened.backend || libraries.plugins.empty()) return;
   // Only now can names be judged.
   request = settings::resolve(layered, backend().plugin_providers());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <whereon/host.hpp>
 #include <whereon/plan.hpp>
 
@@ -30,6 +32,10 @@ struct Context {
   Host host;
   Plan plan;
   backends::Opened opened;
+  /// Set to use another backend than the one that the settings name.
+  std::function<backends::Opened(const backends::Libraries&)> opener;
+  /// False where runs do not pass through whereon, which then cannot convert their tensors.
+  bool converts_tensors = true;
 };
 
 }  // namespace whereon::session

@@ -1,6 +1,7 @@
 // The questions that need no model.
 #include <whereon/session.hpp>
 
+#include "backends/ort/ort_backend.hpp"
 #include "core/logging.hpp"
 #include "plan/planner.hpp"
 #include "session/progress.hpp"
@@ -48,6 +49,33 @@ Report info(const Settings& settings) {
     if (error.code() != ErrorCode::unavailable) throw;
     note_error(report, "request_would_fail", error);
   }
+  log_new_warnings(report.diagnostics);
+  return report;
+}
+
+Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
+                          const Settings& settings) {
+  session::Context context(settings);
+  if (context.plan.backend != "ort")
+    throw Error(ErrorCode::config, "session options belong to the ort backend");
+  context.opener = [&](backends::Libraries libraries) {
+    libraries.applications = &runtime;
+    return backends::ort::open(libraries);
+  };
+  context.open_backend();
+  if (context.opened.error) throw Error(*context.opened.error);
+  session::Progress progress(context);
+  const auto group = progress.next();
+  if (!group) throw progress.nothing_left();
+  try {
+    backends::ort::register_on(context.backend(), options, *group, context.plan.cpu_allowed);
+  } catch (const backends::Refusal& refusal) {
+    throw Error(ErrorCode::unavailable, "the providers do not register on these options",
+                {refusal.what()}, {"make new options: these may hold some of the providers now"});
+  }
+  Report report = context.start_report();
+  report.settings.policy = "ort_defaults";
+  progress.describe(&*group, report);
   log_new_warnings(report.diagnostics);
   return report;
 }

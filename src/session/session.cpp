@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/logging.hpp"
+#include "session/hosted.hpp"
 #include "session/record.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
@@ -17,7 +18,7 @@ class Session::State {
   template <class Model>
   State(Context context, const Model& model)
       : context_(std::move(context)),
-        weights_(model, context_.request.settings),
+        weights_(model, context_),
         signature_(weights_.named().info()) {
     context_.open_backend();
     if (context_.opened.error) throw Error(*context_.opened.error);
@@ -145,20 +146,32 @@ class Session::State {
 
 Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-Session Session::open(const fs::path& model, const Settings& settings) {
-  const Context context(settings);
+Session Hosted::open(const Context& context, const fs::path& model) {
   // A deployment may swap the files just now; the next try reads the new ones.
   for (int tries_left = 2;; --tries_left) {
     try {
-      return Session(std::make_shared<State>(context, model::locate(model)));
+      return Session(std::make_shared<Session::State>(context, model::locate(model)));
     } catch (const ModelChanged&) {
       if (tries_left == 0) throw;
     }
   }
 }
 
+Session Hosted::open(const Context& context, const ModelBytes& model) {
+  return Session(std::make_shared<Session::State>(context, model));
+}
+
+void Hosted::run(const Session& session) {
+  Tensors none;
+  session.state_->run({}, none, {});
+}
+
+Session Session::open(const fs::path& model, const Settings& settings) {
+  return Hosted::open(Context(settings), model);
+}
+
 Session Session::open(const ModelBytes& model, const Settings& settings) {
-  return Session(std::make_shared<State>(Context(settings), model));
+  return Hosted::open(Context(settings), model);
 }
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {

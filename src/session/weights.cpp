@@ -10,10 +10,11 @@ bool prefers_half(const Group& group) {
   return provider != nullptr && provider->prefers_fp16;
 }
 
-// The same names, and the same types but for float32 against float16.
-bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo>& half) {
-  const auto widened = [](const ValueInfo& value) {
-    return value.dtype == DType::float16 ? std::string("float32") : value.type;
+// The same names, and the same types but for float32 against float16 where that is converted.
+bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo>& half,
+                 bool converts) {
+  const auto widened = [converts](const ValueInfo& value) {
+    return converts && value.dtype == DType::float16 ? std::string("float32") : value.type;
   };
   return full.size() == half.size() && std::ranges::all_of(full, [&](const ValueInfo& value) {
            const auto twin = std::ranges::find(half, value.name, &ValueInfo::name);
@@ -27,19 +28,21 @@ std::string weights_of(const model::ModelFile& file) {
 
 }  // namespace
 
-Weights::Weights(const model::Location& model, const Settings& settings) : named_(model.model) {
+Weights::Weights(const model::Location& model, const Context& context) : named_(model.model) {
   std::optional<fs::path> found = model.fp16;
-  if (!found && settings.precision == "fp16" && is_present(model::fp16_sibling(model.model))) {
+  if (!found && context.request.settings.precision == "fp16" &&
+      is_present(model::fp16_sibling(model.model))) {
     found = model::fp16_sibling(model.model);
   }
-  add_half(found, settings);
+  add_half(found, context);
 }
 
-Weights::Weights(const ModelBytes& model, const Settings& settings) : named_(model) {
-  add_half(std::nullopt, settings);
+Weights::Weights(const ModelBytes& model, const Context& context) : named_(model) {
+  add_half(std::nullopt, context);
 }
 
-void Weights::add_half(const std::optional<fs::path>& found, const Settings& settings) {
+void Weights::add_half(const std::optional<fs::path>& found, const Context& context) {
+  const Settings& settings = context.request.settings;
   const auto precision = named_.info().precision();
   if (settings.precision == "fp32") {
     if (!precision || precision == "fp32") return;
@@ -48,10 +51,10 @@ void Weights::add_half(const std::optional<fs::path>& found, const Settings& set
   }
   insists_on_half_ = settings.precision == "fp16";
   if (settings.fp16_model) {
-    half_ = read_half(*settings.fp16_model);
+    half_ = read_half(*settings.fp16_model, context.converts_tensors);
   } else if (found) {
     try {
-      half_ = read_half(*found);
+      half_ = read_half(*found, context.converts_tensors);
     } catch (const Error& error) {
       if (insists_on_half_) throw;
       half_problem_ = error.message();  // often an LFS pointer that was never pulled
@@ -67,13 +70,13 @@ void Weights::add_half(const std::optional<fs::path>& found, const Settings& set
   }
 }
 
-model::ModelFile Weights::read_half(const fs::path& path) const {
+model::ModelFile Weights::read_half(const fs::path& path, bool converts) const {
   model::ModelFile half(path);
   if (half.info().precision() != "fp16") {
     throw Error(ErrorCode::config, strf("{}, not fp16", weights_of(half)));
   }
-  if (!corresponds(named_.info().inputs, half.info().inputs) ||
-      !corresponds(named_.info().outputs, half.info().outputs)) {
+  if (!corresponds(named_.info().inputs, half.info().inputs, converts) ||
+      !corresponds(named_.info().outputs, half.info().outputs, converts)) {
     throw Error(ErrorCode::config,
                 strf("{} has other inputs or outputs than {}", half.label(), named_.label()), {},
                 {"compare the two with whereon inspect"});

@@ -13,8 +13,8 @@ namespace whereon::session {
 class Weights {
  public:
   /// These throw if the precision that is asked for has no weights.
-  Weights(const model::Location& model, const Settings& settings);
-  Weights(const ModelBytes& model, const Settings& settings);
+  Weights(const model::Location& model, const Context& context);
+  Weights(const ModelBytes& model, const Context& context);
 
   /// The model as the caller named it, whose types the caller keeps.
   const model::ModelFile& named() const { return named_; }
@@ -30,8 +30,8 @@ class Weights {
   void own_bytes() { named_.own_bytes(); }
 
  private:
-  void add_half(const std::optional<fs::path>& found, const Settings& settings);
-  model::ModelFile read_half(const fs::path& path) const;
+  void add_half(const std::optional<fs::path>& found, const Context& context);
+  model::ModelFile read_half(const fs::path& path, bool converts) const;
 
   model::ModelFile named_;
   std::optional<model::ModelFile> half_;

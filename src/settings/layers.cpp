@@ -110,6 +110,12 @@ void merge(Settings& base, const Settings& top) {
 
 }  // namespace
 
+Settings overlay(const Settings& base, const Settings& top) {
+  Settings merged = normalise(base);
+  merge(merged, normalise(top));
+  return merged;
+}
+
 Layered layer(const Settings& given, const Environment& environment) {
   Layered result;
   Settings from_environment = read_environment(environment, result.diagnostics);

@@ -30,4 +30,7 @@ struct Layered {
 /// The configuration file, then the environment, then `given`; later wins.
 Layered layer(const Settings& given, const Environment& environment);
 
+/// One layer over another.
+Settings overlay(const Settings& base, const Settings& top);
+
 }  // namespace whereon::settings

@@ -139,7 +139,7 @@ def test_a_poor_share_is_a_warning_that_names_the_operators(
     ("fault", "reason", "said"),
     [
         ("crash", "crashed", "giving up"),
-        ("hang", "timed_out", "within 3 s"),
+        ("hang", "timed_out", "within 8 s"),
         ("wrong", "wrong_numbers", "off by"),
         ("nan", "wrong_numbers", "NaN"),
         ("compile", "load_failed", "told to fail"),
@@ -147,7 +147,7 @@ def test_a_poor_share_is_a_warning_that_names_the_operators(
     ],
 )
 def test_the_doctor_outlives_it(whereon, plugin, fault, reason, said):
-    limit = "--time-limit 3" if fault == "hang" else ""
+    limit = "--time-limit 8" if fault == "hang" else ""
     findings = whereon.doctor("--device test", limit, status=3, env=plugin(fault=fault))
     assert finding(findings, "test")["reason"] == reason
     assert said in finding(findings, "test")["detail"]

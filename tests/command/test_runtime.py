@@ -63,6 +63,8 @@ def test_a_linked_runtime(whereon):
 @pytest.mark.parametrize(("section", "api"), [("1.20", 20), ("1.22", 22), ("node", 24)])
 def test_real_versions(whereon, section, api):
     env = {"ORT_DYLIB_PATH": runtime(f"onnxruntime-{section}")}
+    if api == 20:
+        env["LSAN_OPTIONS"] = "detect_leaks=0"  # it leaks 32 bytes as it is loaded
     report = whereon.run("linear.onnx", "--dim batch=2 --device cpu --policy low_memory", env=env)
     assert (report["ort"]["api_version"], report["ort"]["version"]) == (api, None)
     assert report["outputs"] == [{"name": "y", "dtype": "float32", "shape": [2, 3]}]

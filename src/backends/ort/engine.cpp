@@ -29,10 +29,10 @@ class OrtEngine final : public Engine {
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(attempt.model.info())),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
-    const auto options =
-        make_options(runtime, plugins, attempt.accelerators, attempt.tuning, own_entries(attempt));
+    const auto options = make_options(runtime, plugins, attempt.accelerators, attempt.tuning,
+                                      entries_for(runtime, attempt));
     applied_ = options.applied;
-    runs_serially_ = options.runs_serially;
+    runs_serially_ = runs_serially(attempt.accelerators);
     if (runtime.api_version >= kPlacementApi) {
       load(attempt.model, options.handle.get());
       placement_ = recorded_placement(runtime, session_.get());
@@ -40,8 +40,7 @@ class OrtEngine final : public Engine {
       load_and_read_log(attempt.model, options.handle.get());
     }
     if (applied_.shrink_arena == true) {
-      runtime.check(runtime.api->AddRunConfigEntry(
-          run_options(), "memory.enable_memory_arena_shrinkage", "cpu:0"));
+      runtime.check(runtime.api->AddRunConfigEntry(run_options(), kShrinkArena, "cpu:0"));
     }
     if (!attempt.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), attempt.accelerators.front());
@@ -89,22 +88,6 @@ class OrtEngine final : public Engine {
   const std::optional<Placement>& placement() const override { return placement_; }
 
  private:
-  Entries own_entries(const Attempt& attempt) const {
-    Entries entries;
-    if (runtime_.api_version >= kPlacementApi) entries[kRecordPlacement] = "1";
-    if (!attempt.cpu_allowed) entries["session.disable_cpu_ep_fallback"] = "1";
-    const auto& folder = attempt.model.external_folder();
-    if (!attempt.model.info().path && folder && !attempt.model.info().external_data.empty()) {
-      if (runtime_.api_version < 21) {
-        throw Error(ErrorCode::unavailable,
-                    "external weights of a model in memory need ONNX Runtime 1.21 or newer", {},
-                    {"open the model by its path, or upgrade the runtime"});
-      }
-      entries["session.model_external_initializers_file_folder_path"] = utf8(*folder);
-    }
-    return entries;
-  }
-
   void load(const model::ModelFile& model, const OrtSessionOptions* options) {
     const OrtApi& api = *runtime_.api;
     const auto& path = model.info().path;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "backends/ort/plugins.hpp"
+#include "backends/ort/runtime.hpp"
 
 namespace whereon::backends::ort {
 

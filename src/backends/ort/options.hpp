@@ -3,15 +3,19 @@
 #include <span>
 
 #include "backends/ort/plugins.hpp"
+#include "backends/ort/runtime.hpp"
+#include "backends/ort/tuning.hpp"
 
 namespace whereon::backends::ort {
 
 struct SessionOptions {
   Owned<OrtSessionOptions> handle;
   AppliedSettings applied;
-  /// One of the providers takes one run at a time.
-  bool runs_serially = false;
 };
+
+/// Registers one accelerator, with what it needs of the options. Throws a `Refusal` that names it.
+void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionOptions* options,
+                     const Step& step);
 
 /// Fresh options with the accelerators registered and the tuning applied; `own_entries` are
 /// whereon's and are not reported. Throws a `Refusal` that names an accelerator that does not

@@ -19,10 +19,25 @@ void count_node(ProviderNodes& share, const std::string& op) {
 
 }  // namespace
 
+Placement count_nodes(const std::vector<Assignment>& assignments) {
+  Placement placement;
+  std::map<std::string, std::size_t> groups_of;
+  for (const auto& [provider, ops] : assignments) {
+    if (!ops.empty()) ++groups_of[share_of(placement, provider).provider];
+    for (const auto& op : ops) count_node(share_of(placement, provider), op);
+  }
+  // A provider with kernels gets a group per node, which says nothing about its pieces.
+  for (ProviderNodes& share : placement) {
+    const auto* known = providers::find(share.provider);
+    const std::size_t pieces = groups_of[share.provider];
+    if (known != nullptr ? known->compiles : pieces < share.nodes) share.pieces = pieces;
+  }
+  return placement;
+}
+
 std::optional<Placement> recorded_placement(const Runtime& runtime, const OrtSession* session) {
   const OrtApi& api = *runtime.api;
-  Placement placement;
-  std::map<std::string, std::size_t> subgraphs_of;
+  std::vector<Assignment> assignments;
   try {
     const OrtEpAssignedSubgraph* const* subgraphs = nullptr;
     std::size_t count = 0;
@@ -33,23 +48,17 @@ std::optional<Placement> recorded_placement(const Runtime& runtime, const OrtSes
       std::size_t node_count = 0;
       runtime.check(api.EpAssignedSubgraph_GetEpName(subgraph, &provider));
       runtime.check(api.EpAssignedSubgraph_GetNodes(subgraph, &nodes, &node_count));
-      if (node_count != 0) ++subgraphs_of[share_of(placement, provider).provider];
+      assignments.push_back({provider, {}});
       for (const auto* node : std::span(nodes, node_count)) {
         const char* op = nullptr;
         runtime.check(api.EpAssignedNode_GetOperatorType(node, &op));
-        count_node(share_of(placement, provider), op);
+        assignments.back().ops.emplace_back(op);
       }
     }
   } catch (const Refusal&) {
     return std::nullopt;
   }
-  // A provider with kernels gets a "subgraph" per node, which says nothing about its pieces.
-  for (ProviderNodes& share : placement) {
-    const auto* known = providers::find(share.provider);
-    const std::size_t pieces = subgraphs_of[share.provider];
-    if (known != nullptr ? known->compiles : pieces < share.nodes) share.pieces = pieces;
-  }
-  return placement;
+  return count_nodes(assignments);
 }
 
 // "All nodes placed on [NAME]. Number of nodes: N", or "Node(s) placed on [NAME]. ..." followed by

@@ -4,10 +4,15 @@
 
 namespace whereon::backends::ort {
 
-inline constexpr int kPlacementApi = 24;
-inline constexpr const char* kRecordPlacement = "session.record_ep_graph_assignment_info";
+/// A group of nodes that the runtime gave one provider.
+struct Assignment {
+  std::string provider;
+  std::vector<std::string> ops;
+};
 
-/// What a session recorded under `kRecordPlacement`; empty if the runtime does not tell.
+Placement count_nodes(const std::vector<Assignment>& assignments);
+
+/// What a session recorded as it loaded; empty if the runtime does not tell.
 std::optional<Placement> recorded_placement(const Runtime& runtime, const OrtSession* session);
 
 /// The same from the verbose log of an older runtime, which speaks after fusing and compiling, and

@@ -13,37 +13,18 @@ namespace {
 
 constexpr int kPluginApi = 23;  // 22 has the calls, but finds no devices on Linux
 
-std::vector<const OrtEpDevice*> all_devices(const Runtime& runtime) {
-  const OrtEpDevice* const* devices = nullptr;
-  std::size_t count = 0;
-  runtime.check(runtime.api->GetEpDevices(runtime.env, &devices, &count));
-  return {devices, devices + count};
-}
-
-PluginDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
-  const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
+PluginDevice describe(const OfferedDevice& offered) {
   const auto value = [&](const char* key) {
-    for (const auto* pairs :
-         {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)}) {
-      if (const char* found = pairs != nullptr ? api.GetKeyValue(pairs, key) : nullptr)
-        return std::string(found);
-    }
-    return std::string();
+    return offered.metadata.contains(key) ? offered.metadata.at(key) : "";
   };
-  const auto type = api.HardwareDevice_Type(hardware);
-  Device device{.kind = type == OrtHardwareDeviceType_GPU   ? DeviceKind::gpu
-                        : type == OrtHardwareDeviceType_NPU ? DeviceKind::npu
-                                                            : DeviceKind::cpu,
-                .software = value("is_virtual") == "1"};
+  Device device{.kind = offered.kind, .software = value("is_virtual") == "1"};
   if (!value("Description").empty()) {
     device.name = value("Description");
   } else if (device.kind != DeviceKind::cpu) {
     device.name =
-        trim(strf("{} {:04x}:{:04x}", api.HardwareDevice_Vendor(hardware),
-                  api.HardwareDevice_VendorId(hardware), api.HardwareDevice_DeviceId(hardware)));
+        trim(strf("{} {:04x}:{:04x}", offered.vendor, offered.vendor_id, offered.device_id));
   }
-  return {handle, providers::canonical_name(api.EpDevice_EpName(handle)), device,
-          value("ov_device")};
+  return {offered.handle, providers::canonical_name(offered.provider), device, value("ov_device")};
 }
 
 const providers::Provider* official_provider(const fs::path& library) {
@@ -56,7 +37,7 @@ const providers::Provider* official_provider(const fs::path& library) {
   return nullptr;
 }
 
-std::optional<Failure> load(const Runtime& runtime, Plugin& plugin,
+std::optional<Failure> load(const Offerings& runtime, Plugin& plugin,
                             const std::string& registration) {
   const std::string heading = strf("the plugin {}", utf8(plugin.path));
   if (runtime.api_version < kPluginApi) {
@@ -71,12 +52,8 @@ std::optional<Failure> load(const Runtime& runtime, Plugin& plugin,
     if (os::Library::open(plugin.path).function<void()>("CreateEpFactories") == nullptr) {
       throw os::LibraryError("it is no plugin provider: it has no CreateEpFactories");
     }
-    const auto before = all_devices(runtime);
-    runtime.check(runtime.api->RegisterExecutionProviderLibrary(runtime.env, registration.c_str(),
-                                                                plugin.path.c_str()));
-    for (const auto* device : all_devices(runtime)) {
-      if (!contains(before, device)) plugin.devices.push_back(describe(*runtime.api, device));
-    }
+    for (const auto& device : runtime.register_plugin(registration, plugin.path))
+      plugin.devices.push_back(describe(device));
   } catch (const os::LibraryError& error) {
     return needed.obstacle().value_or(
         Failure{Reason::missing_library, {strf("{} cannot be loaded: {}", heading, error.what())}});
@@ -87,9 +64,9 @@ std::optional<Failure> load(const Runtime& runtime, Plugin& plugin,
   return std::nullopt;
 }
 
-const Plugin& loaded(const Runtime& runtime, const fs::path& library) {
+const Plugin& loaded(const Offerings& runtime, const fs::path& library) {
   static auto* const mutex = new std::mutex;
-  static auto* const plugins = new std::map<std::pair<const Runtime*, fs::path>, Plugin>;
+  static auto* const plugins = new std::map<std::pair<const Offerings*, fs::path>, Plugin>;
   std::error_code ignored;
   const fs::path path = fs::absolute(library, ignored);
   const std::scoped_lock lock(*mutex);
@@ -117,6 +94,12 @@ const Plugin& loaded(const Runtime& runtime, const fs::path& library) {
 
 }  // namespace
 
+Entries PluginDevice::options_for(const Step& step) const {
+  Entries options = step.options;
+  if (!openvino_name.empty()) options.erase("device_type");
+  return options;
+}
+
 const PluginDevice* Plugin::choose(const Step& step) const {
   const auto type = step.options.find("device_type");
   int skip = step.index.value_or(0);
@@ -137,7 +120,7 @@ const PluginDevice* Plugin::choose(const Step& step) const {
   return nullptr;
 }
 
-Plugins::Plugins(const Runtime& runtime, const std::vector<fs::path>& configured)
+Plugins::Plugins(const Offerings& runtime, const std::vector<fs::path>& configured)
     : runtime_(runtime), package_folders_(package_folders_for(runtime.path)) {
   for (const auto& library : configured) configured_.push_back(&loaded(runtime, library));
 }

@@ -4,17 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "backends/ort/runtime.hpp"
+#include "backends/ort/offerings.hpp"
 
 namespace whereon::backends::ort {
 
 struct PluginDevice {
-  const OrtEpDevice* handle;
+  const void* handle;
   /// Canonical.
   std::string provider;
   Device device;
   /// OpenVINO's own name for it, such as "GPU.1".
   std::string openvino_name;
+
+  /// A step's options, without those that the choice of this device has settled.
+  Entries options_for(const Step& step) const;
 };
 
 /// A plugin provider's library. Once registered with a runtime, it stays for good.
@@ -36,7 +39,7 @@ struct Plugin {
 class Plugins {
  public:
   /// Loads the named ones.
-  Plugins(const Runtime& runtime, const std::vector<fs::path>& configured);
+  Plugins(const Offerings& runtime, const std::vector<fs::path>& configured);
 
   /// The plugin to use for a provider, or null. A named one comes first, then the runtime's own
   /// provider, then an installed plugin, which is loaded only now.
@@ -51,7 +54,7 @@ class Plugins {
  private:
   std::optional<fs::path> installed(const std::string& provider) const;
 
-  const Runtime& runtime_;
+  const Offerings& runtime_;
   std::vector<fs::path> package_folders_;
   std::vector<const Plugin*> configured_;
 };

@@ -4,7 +4,6 @@
 #include "backends/diagnosis/hardware.hpp"
 #include "backends/diagnosis/libraries.hpp"
 #include "backends/diagnosis/vulkan.hpp"
-#include "backends/ort/options.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/wheels.hpp"
 #include "os/library.hpp"
@@ -49,8 +48,10 @@ std::string without_origin(const std::string& line) {
 
 class Probe {
  public:
-  Probe(const Runtime& runtime, const Plugins& plugins, const Step& step, const Host& host)
-      : runtime_(runtime),
+  Probe(const Offerings& runtime, const Plugins& plugins, const Step& step, const Host& host,
+        const std::function<void()>& try_to_register)
+      : try_to_register_(try_to_register),
+        runtime_(runtime),
         plugins_(plugins),
         step_(step),
         host_(host),
@@ -71,7 +72,7 @@ class Probe {
   std::optional<Words> refusal() const {
     LogCapture log;
     try {
-      make_options(runtime_, plugins_, {&step_, 1}, {});
+      try_to_register_();
       return std::nullopt;
     } catch (const Refusal& refused) {
       Words words(log.errors.size());
@@ -148,8 +149,10 @@ class Probe {
     }
     const auto words = refusal();
     Failure failure{words ? reason_in(*words) : Reason::no_device};
-    if (auto obstacle = needed && failure.reason == Reason::missing_library ? needed->obstacle()
-                                                                            : std::nullopt) {
+    if (auto obstacle =
+            needed && (failure.reason == Reason::missing_library || words == Words{kLeftOut})
+                ? needed->obstacle()
+                : std::nullopt) {
       failure = std::move(*obstacle);
       if (failure.hints.empty()) failure.hints.emplace_back(provider_->install_hint);
     } else if (auto outcome = identify(needed); std::holds_alternative<Failure>(outcome)) {
@@ -226,7 +229,8 @@ class Probe {
     return failure;
   }
 
-  const Runtime& runtime_;
+  const std::function<void()>& try_to_register_;
+  const Offerings& runtime_;
   const Plugins& plugins_;
   const Step& step_;
   const Host& host_;
@@ -235,9 +239,10 @@ class Probe {
 
 }  // namespace
 
-std::variant<Registered, Failure> probe(const Runtime& runtime, const Plugins& plugins,
-                                        const Step& step, const Host& host) {
-  return Probe(runtime, plugins, step, host).run();
+std::variant<Registered, Failure> probe(const Offerings& runtime, const Plugins& plugins,
+                                        const Step& step, const Host& host,
+                                        const std::function<void()>& try_to_register) {
+  return Probe(runtime, plugins, step, host, try_to_register).run();
 }
 
 }  // namespace whereon::backends::ort

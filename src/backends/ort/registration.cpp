@@ -111,8 +111,8 @@ void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
   const PluginDevice* chosen = plugin.choose(step);
   if (chosen == nullptr) throw Refusal(strf("the plugin offers no device for {}", step.name));
   Step sent = step;
-  if (!chosen->openvino_name.empty()) sent.options.erase("device_type");  // the device says it
-  Registration(runtime, options, sent).device(chosen->handle);
+  sent.options = chosen->options_for(step);
+  Registration(runtime, options, sent).device(static_cast<const OrtEpDevice*>(chosen->handle));
 }
 
 }  // namespace whereon::backends::ort

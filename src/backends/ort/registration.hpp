@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/ort/plugins.hpp"
+#include "backends/ort/runtime.hpp"
 
 namespace whereon::backends::ort {
 

@@ -28,17 +28,7 @@ void switch_telemetry_off() { os::set_env_default("ORT_DISABLE_TELEMETRY", "1");
 void negotiate(Runtime& runtime, const OrtApiBase& base) {
   const char* version = base.GetVersionString();
   runtime.version = version != nullptr ? version : "";
-  const Names numbers = split(runtime.version, '.');
-  const auto major = parse_integer(numbers.front());
-  const auto minor = numbers.size() > 1 ? parse_integer(numbers[1]) : std::nullopt;
-  if (!major || !minor) {
-    throw os::LibraryError(strf("it calls itself {}, which is no version", quote(runtime.version)));
-  }
-  if (std::pair(*major, *minor) < std::pair<std::int64_t, std::int64_t>(1, kOldestApi)) {
-    throw os::LibraryError(strf("it is ONNX Runtime {}, which is too old: 1.{} or newer is needed",
-                                runtime.version, kOldestApi));
-  }
-  runtime.api_version = *major > 1 || *minor > kNewestApi ? kNewestApi : static_cast<int>(*minor);
+  runtime.api_version = api_version_for(runtime.version);
   runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
   if (runtime.api == nullptr) {
     throw os::LibraryError(
@@ -60,6 +50,35 @@ void initialise(Runtime& runtime) {
   runtime.check(api.ReleaseAvailableProviders(names, count));
   runtime.check(
       api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
+}
+
+std::vector<const OrtEpDevice*> all_devices(const Runtime& runtime) {
+  const OrtEpDevice* const* devices = nullptr;
+  std::size_t count = 0;
+  runtime.check(runtime.api->GetEpDevices(runtime.env, &devices, &count));
+  return {devices, devices + count};
+}
+
+OfferedDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
+  const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
+  const auto type = api.HardwareDevice_Type(hardware);
+  OfferedDevice device{handle,
+                       api.EpDevice_EpName(handle),
+                       type == OrtHardwareDeviceType_GPU   ? DeviceKind::gpu
+                       : type == OrtHardwareDeviceType_NPU ? DeviceKind::npu
+                                                           : DeviceKind::cpu,
+                       api.HardwareDevice_Vendor(hardware),
+                       api.HardwareDevice_VendorId(hardware),
+                       api.HardwareDevice_DeviceId(hardware)};
+  for (const auto* pairs :
+       {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)}) {
+    const char* const* keys = nullptr;
+    const char* const* values = nullptr;
+    std::size_t count = 0;
+    if (pairs != nullptr) api.GetKeyValuePairs(pairs, &keys, &values, &count);
+    for (std::size_t i = 0; i < count; ++i) device.metadata.emplace(keys[i], values[i]);
+  }
+  return device;
 }
 
 const Runtime& start_locked(const OrtApiBase& base, const fs::path& path) {
@@ -84,6 +103,17 @@ void Runtime::refuse(OrtStatus* status) const {
   Refusal refusal(one_line(api->GetErrorMessage(status)));
   refusal.blames_input = api->GetErrorCode(status) == ORT_INVALID_ARGUMENT;
   throw Refusal(refusal);
+}
+
+std::vector<OfferedDevice> Runtime::register_plugin(const std::string& name,
+                                                    const fs::path& library) const {
+  const auto before = all_devices(*this);
+  check(api->RegisterExecutionProviderLibrary(env, name.c_str(), library.c_str()));
+  std::vector<OfferedDevice> added;
+  for (const auto* device : all_devices(*this)) {
+    if (!contains(before, device)) added.push_back(describe(*api, device));
+  }
+  return added;
 }
 
 const Runtime& start_runtime(const fs::path& library) {

@@ -6,15 +6,12 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "backends/backend.hpp"
+#include "backends/ort/offerings.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
 namespace whereon::backends::ort {
 
-/// API version N is ONNX Runtime 1.N.
-inline constexpr int kOldestApi = 20;
-inline constexpr int kNewestApi = 24;
 static_assert(ORT_API_VERSION >= kNewestApi, "the ONNX Runtime headers are too old");
 
 /// An object of the runtime's, released with the function that goes with its type.
@@ -23,17 +20,14 @@ using Owned = std::unique_ptr<T, void(ORT_API_CALL*)(T*)>;
 
 /// A started ONNX Runtime. It lives until the process ends, because several versions crash when
 /// their environment is released.
-struct Runtime {
+struct Runtime final : Offerings {
   /// Holds only the functions of `api_version`.
   const OrtApi* api = nullptr;
-  int api_version = 0;
-  fs::path path;
-  std::string version;
-  std::string build_info;
-  /// The providers that it lists, which does not mean that they work.
-  std::vector<std::string> providers;
   OrtEnv* env = nullptr;
   OrtMemoryInfo* cpu_memory = nullptr;
+
+  std::vector<OfferedDevice> register_plugin(const std::string& name,
+                                             const fs::path& library) const override;
 
   /// Throws a `Refusal` for a failed call.
   void check(OrtStatus* status) const {

@@ -44,7 +44,7 @@ class Search {
     } catch (const os::LibraryError& error) {
       rejected_.push_back({os::module_holding(&base), "linked", error.what()});
     }
-    throw failure("the ONNX Runtime that whereon is linked with cannot be used",
+    throw failure("the ONNX Runtime that is linked cannot be used",
                   "upgrade it, or name another with --ort-library");
   }
 
@@ -96,11 +96,13 @@ class Search {
     return conda ? in_folder(*conda, "conda environment") : nullptr;
   }
 
-  // It lies in a folder beside the whereon library, which the command reaches from its own place.
+  // It lies in a folder beside the whereon library, which the command and the Python module
+  // reach from their own places.
   const Runtime* bundled() {
     static const fs::path* const home =
         new fs::path(os::module_holding(WHEREON_BIN_TO_LIB).parent_path());
-    for (const auto& folder : {*home, (*home / WHEREON_BIN_TO_LIB).lexically_normal()}) {
+    for (const auto& folder :
+         {*home, (*home / WHEREON_BIN_TO_LIB).lexically_normal(), *home / "lib"}) {
       if (const Runtime* runtime = in_folder(folder / "whereon", "bundled")) return runtime;
     }
     return nullptr;
@@ -120,9 +122,10 @@ class Search {
 
 }  // namespace
 
-Found find_runtime(const std::optional<fs::path>& named, std::vector<RejectedLibrary>& rejected) {
+Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected) {
   Search search(rejected);
-  if (named) return search.named(*named, "ort_library");
+  if (libraries.applications != nullptr) return search.linked(*libraries.applications);
+  if (libraries.runtime) return search.named(*libraries.runtime, "ort_library");
   if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty()) {
     return search.named(to_path(path), "ORT_DYLIB_PATH");
   }

@@ -15,6 +15,6 @@ struct Found {
 
 /// Starts the first usable runtime, adding each library passed over to `rejected`. Throws an
 /// `unavailable` error if there is none, or if one that the user named cannot be used.
-Found find_runtime(const std::optional<fs::path>& named, std::vector<RejectedLibrary>& rejected);
+Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected);
 
 }  // namespace whereon::backends::ort

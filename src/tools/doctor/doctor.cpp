@@ -4,6 +4,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "os/environments.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "tools/doctor/trial.hpp"
@@ -104,6 +105,9 @@ class Doctor {
     Entries environment = os::env_starting_with("");
     std::erase_if(environment,
                   [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
+    std::string& folders = environment[os::kPackageFoldersVariable] = "";
+    for (const auto& folder : os::python_package_folders())
+      folders += utf8(folder) + os::path_separator();
     environment["CUDA_CACHE_DISABLE"] = "1";
     environment["MESA_SHADER_CACHE_DISABLE"] = "true";
     environment["__GL_SHADER_DISK_CACHE"] = "0";

@@ -1,0 +1,106 @@
+/* whereon's C interface. Settings and reports are JSON, and text is UTF-8.
+ *
+ * A function that can fail returns NULL, or an error that the caller frees; its results are then
+ * left untouched. No exception leaves the library. A session may be used from many threads. */
+#ifndef WHEREON_WHEREON_H
+#define WHEREON_WHEREON_H
+
+/* NOLINTBEGIN(modernize-*): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct OrtApiBase;
+struct OrtSessionOptions;
+
+typedef struct whereon_error whereon_error;
+typedef struct whereon_session whereon_session;
+typedef struct whereon_outputs whereon_outputs;
+
+/* ONNX's numbers for the element types; any other of them may be used too. */
+enum {
+  WHEREON_FLOAT32 = 1,
+  WHEREON_UINT8 = 2,
+  WHEREON_INT8 = 3,
+  WHEREON_INT32 = 6,
+  WHEREON_INT64 = 7,
+  WHEREON_STRING = 8,
+  WHEREON_BOOL = 9,
+  WHEREON_FLOAT16 = 10,
+  WHEREON_FLOAT64 = 11
+};
+
+/* An element of a string tensor. */
+typedef struct whereon_text {
+  const char* data;
+  size_t size;
+} whereon_text;
+
+/* A view of a dense, row-major array in the CPU's memory. */
+typedef struct whereon_tensor {
+  const char* name;
+  int32_t dtype;
+  size_t rank;
+  const int64_t* shape;
+  void* data;
+  size_t size_bytes;
+} whereon_tensor;
+
+const char* whereon_version(void);
+
+/* The command's exit status for it: 1 mismatch, 2 config, 3 unavailable, 4 model, 5 input,
+ * 6 inference, 7 output. The texts live as long as the error. */
+int whereon_error_code(const whereon_error* error);
+const char* whereon_error_text(const whereon_error* error);
+const char* whereon_error_json(const whereon_error* error);
+void whereon_error_free(whereon_error* error);
+
+/* `settings` may be NULL. The bytes are needed only during the call. */
+whereon_error* whereon_session_open(const char* path, const char* settings,
+                                    whereon_session** session);
+whereon_error* whereon_session_open_bytes(const void* bytes, size_t size, const char* settings,
+                                          whereon_session** session);
+void whereon_session_free(whereon_session* session);
+
+/* Returns the outputs in `names`, or all of them if there are no names. Inputs are read in place.
+ */
+whereon_error* whereon_session_run(const whereon_session* session, const whereon_tensor* inputs,
+                                   size_t input_count, const char* const* names, size_t name_count,
+                                   whereon_outputs** outputs);
+/* Writes the outputs into the caller's memory; strings cannot be. */
+whereon_error* whereon_session_run_into(const whereon_session* session,
+                                        const whereon_tensor* inputs, size_t input_count,
+                                        const whereon_tensor* outputs, size_t output_count);
+
+size_t whereon_outputs_count(const whereon_outputs* outputs);
+/* Lives as long as `outputs`, which may outlive the session. NULL past the end. */
+const whereon_tensor* whereon_outputs_at(const whereon_outputs* outputs, size_t index);
+void whereon_outputs_free(whereon_outputs* outputs);
+
+/* These give JSON, which whereon_json_free frees. `host` is a host file's content, or NULL. */
+whereon_error* whereon_session_report(const whereon_session* session, char** json);
+whereon_error* whereon_session_model(const whereon_session* session, char** json);
+whereon_error* whereon_info(const char* settings, char** json);
+whereon_error* whereon_plan(const char* settings, const char* host, char** json);
+/* Registers providers on the application's own options, and reports them. `runtime` is its
+ * OrtGetApiBase(). */
+whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
+                                          struct OrtSessionOptions* options, const char* settings,
+                                          char** json);
+void whereon_json_free(char* json);
+
+/* Levels are 0 debug, 1 info, 2 warning and 3 error. NULL restores the default sink. */
+typedef void (*whereon_log_sink)(void* context, int level, const char* message);
+whereon_error* whereon_set_log_sink(whereon_log_sink sink, void* context);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,52 @@
+"""Runs an ONNX model on the best hardware that really works, and proves where it ran."""
+
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _places
+from ._api import Session, doctor, info, inspect, plan
+from ._errors import (
+    ConfigError,
+    Error,
+    InferenceError,
+    InputError,
+    MismatchError,
+    ModelError,
+    OutputError,
+    UnavailableError,
+)
+from ._install import install
+from ._records import Record, Report
+
+if TYPE_CHECKING:
+    from ._drop_in import InferenceSession
+
+__version__ = _core.version
+__all__ = [
+    "ConfigError",
+    "Error",
+    "InferenceError",
+    "InferenceSession",
+    "InputError",
+    "MismatchError",
+    "ModelError",
+    "OutputError",
+    "Record",
+    "Report",
+    "Session",
+    "UnavailableError",
+    "doctor",
+    "info",
+    "inspect",
+    "install",
+    "plan",
+]
+
+_core.set_package_folders(_places.package_folders())
+
+
+def __getattr__(name: str) -> Any:
+    if name == "InferenceSession":  # only this needs the onnxruntime package
+        from ._drop_in import InferenceSession
+
+        return InferenceSession
+    raise AttributeError(f"module 'whereon' has no attribute {name!r}")

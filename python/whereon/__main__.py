@@ -1,0 +1,100 @@
+"""usage: python -m whereon [SETTINGS] [--report FILE] (APP.py | -m MODULE) [ARGUMENTS]
+
+Runs an unchanged application with whereon under onnxruntime, worker processes included. The
+settings are the flags that `whereon run --help` lists, and they win over the application's own.
+At exit the sessions' reports are summarised, or written to FILE as a JSON list.
+
+  python -m whereon --device gpu app.py
+  python -m whereon --device cuda --fallback strict --report where.json -m my.server --port 80
+"""
+
+import atexit
+import json
+import os
+import runpy
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from . import _core, _install
+from ._errors import ConfigError, Error
+from ._records import Report
+
+
+def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The flags, and the application with its arguments."""
+    flags = []
+    while words and words[0].startswith("--"):
+        word, *words = words
+        if word == "--":
+            break
+        key, equals, value = word[2:].partition("=")
+        if not equals:
+            if not words:
+                raise ConfigError(f"{word} needs a value")
+            value, *words = words
+        flags.append((key, value))
+    if not words or words == ["-m"]:
+        raise ConfigError("no application was given", hints=["see python -m whereon --help"])
+    if words[0] != "-m" and not os.path.exists(words[0]):
+        raise ConfigError(f"the application {words[0]!r} does not exist")
+    return flags, words
+
+
+def _conclude(folder: str, destination: Path | None, launcher: int) -> None:
+    if os.getpid() != launcher:
+        return
+    reports = [Report(path.read_text("utf-8")) for path in sorted(Path(folder).glob("*.json"))]
+    shutil.rmtree(folder, ignore_errors=True)
+    if destination is not None:
+        temporary = destination.with_name(f".{destination.name}.{launcher}.tmp")
+        temporary.write_text(json.dumps([report.to_dict() for report in reports], indent=2) + "\n")
+        temporary.replace(destination)
+        return
+    lines = Counter(
+        f"{os.path.basename(r.model['path'] or '(bytes)')!r}: {r.summary()}" for r in reports
+    )
+    for line, count in lines.items():
+        print(f"whereon: {line}" + (f" ({count} sessions)" if count > 1 else ""), file=sys.stderr)
+    if not reports:
+        print("whereon: the application opened no session", file=sys.stderr)
+
+
+def _prepare(words: list[str]) -> list[str]:
+    flags, application = _parse(words)
+    report = dict(flags).get("report")
+    destination = None if report is None else Path(report).absolute()
+    if destination is not None and (
+        destination.is_dir() or not os.access(destination.parent, os.W_OK)
+    ):
+        raise ConfigError(f"the report cannot be written to {destination}")
+    chosen = _install.checked(_core.from_flags([flag for flag in flags if flag[0] != "report"]))
+    folder = tempfile.mkdtemp(prefix="whereon-")
+    atexit.register(_conclude, folder, destination, os.getpid())
+    _install.activate(chosen, folder)
+    return application
+
+
+def main() -> None:
+    if sys.argv[1:2] in (["-h"], ["--help"]):
+        print(__doc__, end="")
+        return
+    try:
+        application = _prepare(sys.argv[1:])
+    except Error as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    if application[0] == "-m":
+        sys.argv = application[1:]
+        runpy.run_module(application[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv = application
+        if not getattr(sys.flags, "safe_path", False):
+            sys.path[0] = os.path.dirname(os.path.realpath(application[0]))
+        runpy.run_path(application[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""Sessions, and the questions that need none. Settings are keywords, as the manual lists them."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from . import _core, _places
+from ._errors import ConfigError
+from ._records import Record, Report
+
+Path = str | os.PathLike[str]
+Model = Path | bytes | bytearray | memoryview
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "item"):  # a NumPy scalar
+        return value.item()
+    raise ConfigError(f"a setting cannot be {value!r}")
+
+
+def _provider(provider: object) -> object:
+    if isinstance(provider, tuple | list) and len(provider) == 2:
+        return {"name": provider[0], "options": provider[1]}
+    return provider
+
+
+def settings_json(settings: Mapping[str, Any]) -> str:
+    given = dict(settings)
+    if isinstance(providers := given.get("providers"), list | tuple):
+        given["providers"] = [_provider(provider) for provider in providers]
+    return json.dumps(given, default=_plain)
+
+
+def model_argument(model: Model) -> tuple[bytes, bool]:
+    """The model's bytes or its path's, and whether it is a path."""
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model), False
+    return os.fsencode(os.path.join(os.getcwd(), model)), True
+
+
+class Session(_core.Session):
+    """A model on the best provider that works. It may be used from many threads.
+
+    After `fork` or `pickle` it chooses and loads again in the new process.
+    """
+
+    def __init__(self, model: Model, **settings: Any) -> None:
+        self._arguments = (*model_argument(model), settings_json(settings))
+        super().__init__(*self._arguments)
+
+    @property
+    def report(self) -> Report:
+        """Where the model runs now."""
+        return Report(self._report())
+
+    @property
+    def model(self) -> Record:
+        """Its inputs, outputs and metadata."""
+        return Record(self._model())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        super().__init__(*self._arguments)
+
+    def __repr__(self) -> str:
+        return f"<whereon.Session {self.report.summary()}>"
+
+
+def info(**settings: Any) -> Report:
+    """Loads the runtime and says which providers register."""
+    return Report(_core.info(settings_json(settings)))
+
+
+def plan(host: Path | None = None, **settings: Any) -> Record:
+    """What would be tried here, or on the machine in a host file. Loads nothing."""
+    return Record(_core.plan(settings_json(settings), None if host is None else os.fsencode(host)))
+
+
+def inspect(model: Model) -> Record:
+    """A model's inputs, outputs, opsets and weights. Needs no runtime."""
+    return Record(_core.inspect(*model_argument(model)))
+
+
+def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -> Record:
+    """Tries every accelerator in a child process: it works, or why not and what to do."""
+    path = None if model is None else os.fsencode(model)
+    return Record(
+        _core.doctor(settings_json(settings), path, time_limit, os.fsencode(_places.COMMAND))
+    )

@@ -1,0 +1,224 @@
+"""onnxruntime's InferenceSession, with whereon's choices and a report."""
+
+import json
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from . import _core, _install
+from ._api import model_argument, settings_json
+from ._backend import (
+    LEVELS,
+    RUNTIME_ERRORS,
+    Loader,
+    PlainSession,
+    Refusal,
+    description,
+    entry_of,
+    native,
+    package,
+)
+from ._errors import ConfigError, InferenceError, ModelError, UnavailableError
+from ._records import Report
+
+_SPIN_ENTRIES = (
+    "session.intra_op.allow_spinning",
+    "session.inter_op.allow_spinning",
+    "session.force_spinning_stop",
+)
+
+
+class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
+    """Caught by code that knows either library."""
+
+
+def _applications_settings(options: Any, providers: Any, provider_options: Any) -> dict[str, Any]:
+    """What the application asked of onnxruntime, in whereon's vocabulary."""
+    settings: dict[str, Any] = {}
+    if providers:
+        if provider_options and len(provider_options) != len(providers):
+            raise ValueError("'providers' and 'provider_options' should be the same length")
+        chain = []
+        for index, provider in enumerate(providers):
+            name, given = (provider, {}) if isinstance(provider, str) else provider
+            given = provider_options[index] if provider_options else given
+            scalars = {k: v if isinstance(v, int | float) else str(v) for k, v in given.items()}
+            chain.append((name, scalars))
+        if all(_core.canonical_name(name) != "cpu" for name, _ in chain):
+            chain.append(("cpu", {}))  # onnxruntime implies it
+        settings["providers"] = chain
+    if options is not None:
+        level = options.graph_optimization_level.name
+        settings["opt_level"] = next(
+            (k for k, v in LEVELS.items() if v == level and k != "all"), None
+        )
+        settings["intra_threads"] = max(options.intra_op_num_threads, 0) or None
+        settings["inter_threads"] = max(options.inter_op_num_threads, 0) or None
+        settings["cpu_arena"] = None if options.enable_cpu_mem_arena else False
+        settings["session_options"] = {k: v for k in _SPIN_ENTRIES if (v := entry_of(options, k))}
+    return settings
+
+
+class InferenceSession(PlainSession):  # type: ignore[misc]
+    """Takes onnxruntime's arguments, and whereon's settings as further keywords.
+
+    It is lenient unless told otherwise. `report` is None only for what whereon cannot look into:
+    a model that it cannot read, or providers that were put on `sess_options` directly.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Any,
+        sess_options: Any = None,
+        providers: Any = None,
+        provider_options: Any = None,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(path_or_bytes, str | os.PathLike | bytes):
+            raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
+        self._whereon_model = path_or_bytes
+        self._whereon_options = sess_options
+        self._whereon_given = {
+            k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
+        }
+        self._whereon_keywords = keywords
+        self._open(providers, provider_options)
+
+    @property
+    def report(self) -> Report | None:
+        """Where the model runs now."""
+        return Report(self._walker.report()) if self._walker else None
+
+    def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
+        for key in ("device", "providers"):
+            self._whereon_given.pop(key, None)
+        self._open(providers, provider_options)
+
+    def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
+        return self._call(
+            lambda s: s.run(output_names, input_feed, run_options or self._options_on(s))
+        )
+
+    def run_with_ort_values(
+        self, output_names: Any, input_dict_ort_values: Any, run_options: Any = None
+    ) -> Any:
+        feeds = input_dict_ort_values
+        return self._call(
+            lambda s: s.run_with_ort_values(output_names, feeds, run_options or self._options_on(s))
+        )
+
+    def run_with_iobinding(self, iobinding: Any, run_options: Any = None) -> None:
+        bound_to = self._sess
+
+        def run(session: Any) -> None:
+            if session._sess is not bound_to:
+                raise RuntimeError("a binding cannot follow a fallback")
+            session.run_with_iobinding(iobinding, run_options or self._options_on(session))
+
+        self._call(run)
+
+    def _settings(self, providers: Any, provider_options: Any) -> str:
+        own = settings_json(
+            _applications_settings(self._whereon_options, providers, provider_options)
+        )
+        given = settings_json(self._whereon_given)
+        if _install.settings is None:
+            chosen = _core.layered(_core.overlay(own, given))
+        else:  # whoever installed whereon under the application wins over it
+            chosen = _core.overlay(_core.overlay(own, given), _core.layered(_install.settings))
+        return _core.overlay('{"fallback": "lenient"}', chosen)
+
+    def _open(self, providers: Any, provider_options: Any) -> None:
+        settings = self._settings(providers, provider_options)
+        options = self._whereon_options
+        model, is_path = model_argument(self._whereon_model)
+        loader = Loader(None if is_path else model, options, self._whereon_keywords)
+        try:
+            if not providers and getattr(options, "has_providers", bool)():
+                raise ModelError("its SessionOptions have providers of their own")
+            walker = _core.Walker.open(model, is_path, settings, description(), loader)
+        except UnavailableError as error:
+            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
+        except ModelError as error:
+            self._open_plainly(providers, provider_options, json.loads(settings), error)
+            return
+        assert loader.latest is not None
+        self._walker: _core.Walker | None = walker
+        self._has_result = False
+        self._adopt(loader.latest())
+
+    def _open_plainly(
+        self, providers: Any, provider_options: Any, settings: dict[str, Any], why: ModelError
+    ) -> None:
+        """Lets onnxruntime raise its own exception, or load what whereon cannot."""
+        try:
+            plain = PlainSession(
+                self._whereon_model,
+                self._whereon_options,
+                providers,
+                provider_options,
+                **self._whereon_keywords,
+            )
+        except Exception as error:
+            raise error from why
+        if settings["fallback"] == "strict" or "expect_fingerprint" in settings:
+            raise ConfigError(
+                "whereon cannot vouch for this session", [why.message], ["use fallback lenient"]
+            )
+        logging.getLogger("whereon").warning("a session is left to onnxruntime: %s", why.message)
+        self._walker = None
+        self._adopt(plain)
+
+    def _adopt(self, session: Any) -> None:
+        self.__dict__.update(session.__dict__)
+        self._current = session
+        if report := self.report:
+            _install.note(self, report)
+
+    @staticmethod
+    def _options_on(session: Any) -> Any:
+        entries = getattr(session, "whereon_run_entries", None)
+        if not entries:
+            return None
+        options = package.RunOptions()
+        for key, value in entries.items():
+            options.add_run_config_entry(key, value)
+        return options
+
+    def _call(self, action: Callable[[Any], Any]) -> Any:
+        """Runs `action` on the current session, or on the one that the core moves to."""
+        session, walker = self._current, self._walker
+        if walker is None:
+            return action(session)
+        failures: dict[Any, Exception] = {}
+        if self._has_result:  # the core has nothing to decide unless this fails
+            try:
+                with session.whereon_turn:
+                    return action(session)
+            except RUNTIME_ERRORS as error:
+                failures[session] = error
+        outcome: list[Any] = []
+
+        def attempt(candidate: Any) -> None:
+            try:
+                if candidate in failures:
+                    raise failures[candidate]
+                with candidate.whereon_turn:
+                    outcome[:] = candidate, action(candidate)
+            except RUNTIME_ERRORS as error:
+                failures[candidate] = error
+                raise Refusal(error) from None
+
+        try:
+            walker.call(attempt)
+        except InferenceError as error:
+            raise next(iter(failures.values())) from error
+        if outcome[0] is not self._current:
+            self._adopt(outcome[0])
+        self._has_result = True
+        return outcome[1]
+
+
+if _install.settings is not None:
+    package.InferenceSession = InferenceSession

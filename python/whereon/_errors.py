@@ -1,0 +1,71 @@
+"""One exception per error code."""
+
+import json
+from collections.abc import Sequence
+
+
+class Error(Exception):
+    """What failed (`message`), why (`causes`), and the ways out (`hints`)."""
+
+    code = ""
+    exit_status = 1
+
+    def __init__(self, message: str, causes: Sequence[str] = (), hints: Sequence[str] = ()) -> None:
+        super().__init__(message, causes, hints)
+        self.message = message
+        self.causes = list(causes)
+        self.hints = list(hints)
+
+    def __str__(self) -> str:
+        causes = [f"  cause: {cause}" for cause in self.causes]
+        return "\n".join([self.message, *causes, *(f"  hint: {hint}" for hint in self.hints)])
+
+
+class MismatchError(Error):
+    """The fingerprint is not the expected one."""
+
+    code, exit_status = "mismatch", 1
+
+
+class ConfigError(Error, ValueError):
+    """Bad settings."""
+
+    code, exit_status = "config", 2
+
+
+class UnavailableError(Error, RuntimeError):
+    """The runtime or the accelerator cannot be used."""
+
+    code, exit_status = "unavailable", 3
+
+
+class ModelError(Error):
+    """The model cannot be read, or loads on no provider."""
+
+    code, exit_status = "model", 4
+
+
+class InputError(Error, ValueError):
+    """An input is missing or does not fit."""
+
+    code, exit_status = "input", 5
+
+
+class InferenceError(Error, RuntimeError):
+    """The run failed."""
+
+    code, exit_status = "inference", 6
+
+
+class OutputError(Error):
+    """The result could not be handed over."""
+
+    code, exit_status = "output", 7
+
+
+_BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
+
+
+def from_json(text: str) -> Error:
+    error = json.loads(text)["error"]
+    return _BY_CODE[error["code"]](error["message"], error["causes"], error["hints"])

@@ -1,0 +1,52 @@
+"""The JSON objects that the core gives, with their fields as attributes."""
+
+import json
+from typing import Any
+
+
+class Record:
+    """A plan, a model's header or the doctor's findings."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def to_json(self) -> str:
+        return self._text
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(self._text)
+        return fields
+
+    def __getitem__(self, field: str) -> Any:
+        return self.to_dict()[field]
+
+    def __getattr__(self, field: str) -> Any:
+        if field.startswith("_") or field not in self.to_dict():
+            raise AttributeError(field)
+        return self[field]
+
+    def __repr__(self) -> str:
+        return f"<whereon.Record {self._text}>"
+
+
+class Report(Record):
+    """What happened; the manual's page on the report describes each field."""
+
+    def summary(self) -> str:
+        report = self.to_dict()
+        if shares := report["placement"]:
+            counts = (f"{name} ({share['nodes']})" for name, share in shares.items())
+            parts = ["nodes on " + ", ".join(counts)]
+        else:
+            parts = ["active: " + (", ".join(report["active"]) or "none")]
+        parts += [
+            f"skipped {p['name']} ({p['reason']})" for p in report["providers"] if "reason" in p
+        ]
+        if report["precision"]:
+            parts.append(report["precision"])
+        if report["ort"]:
+            parts.append(f"ONNX Runtime {report['ort']['version_string']}")
+        return "; ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<whereon.Report {self.summary()}>"

@@ -1,0 +1,67 @@
+#include "backends/ort/base_backend.hpp"
+
+#include "os/library.hpp"
+#include "os/system.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+// "X.Y.Z" from a "rel-X.Y.Z" with exactly three numbers.
+std::optional<std::string> release_in(std::string_view build_info) {
+  constexpr std::string_view kMark = "rel-";
+  for (auto at = build_info.find(kMark); at != std::string_view::npos;
+       at = build_info.find(kMark)) {
+    build_info.remove_prefix(at + kMark.size());
+    auto digits = build_info.substr(0, build_info.find_first_not_of("0123456789."));
+    if (digits.ends_with('.')) digits.remove_suffix(1);
+    const Names numbers = split(digits, '.');
+    if (numbers.size() == 3 && !contains(numbers, "")) return std::string(digits);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+int api_version_for(const std::string& version) {
+  const Names numbers = split(version, '.');
+  const auto major = parse_integer(numbers.front());
+  const auto minor = numbers.size() > 1 ? parse_integer(numbers[1]) : std::nullopt;
+  if (!major || !minor)
+    throw os::LibraryError(strf("it calls itself {}, which is no version", quote(version)));
+  if (std::pair(*major, *minor) < std::pair<std::int64_t, std::int64_t>(1, kOldestApi)) {
+    throw os::LibraryError(strf("it is ONNX Runtime {}, which is too old: 1.{} or newer is needed",
+                                version, kOldestApi));
+  }
+  return *major > 1 || *minor > kNewestApi ? kNewestApi : static_cast<int>(*minor);
+}
+
+BaseBackend::BaseBackend(const Offerings& offerings, std::string_view provisioning,
+                         const std::vector<fs::path>& plugins)
+    : offerings_(offerings),
+      plugins_(offerings, plugins),
+      provisioning_(provisioning),
+      dylib_path_(os::env("ORT_DYLIB_PATH")) {}
+
+RuntimeReport BaseBackend::runtime() const {
+  return {.provisioning = provisioning_,
+          .dylib_path = dylib_path_,
+          .library = offerings_.path,
+          .build_info = offerings_.build_info,
+          .version = release_in(offerings_.build_info),
+          .version_string = offerings_.version,
+          .api_version = offerings_.api_version,
+          .offers = plugins_.all_names()};
+}
+
+std::optional<std::vector<std::string>> BaseBackend::plugin_providers() const {
+  return plugins_.unusable().empty() ? std::optional(plugins_.configured_names()) : std::nullopt;
+}
+
+void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend, Opened& opened) {
+  for (const Failure& failure : backend->plugins_.unusable()) {
+    opened.diagnostics.push_back({Level::warning, "plugin_unusable", join(failure.causes, "; ")});
+  }
+  opened.backend = backend;
+}
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,158 @@
+#include "backends/ort/hosted.hpp"
+
+#include <bit>
+
+#include "backends/ort/base_backend.hpp"
+#include "backends/ort/placement.hpp"
+#include "backends/ort/probe.hpp"
+#include "backends/ort/tuning.hpp"
+#include "core/json.hpp"
+#include "os/library.hpp"
+#include "providers/provider.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+class HostedOfferings final : public Offerings {
+ public:
+  explicit HostedOfferings(const HostedRuntime& runtime)
+      : register_plugin_(runtime.register_plugin) {
+    const Json description = Json::parse(runtime.description);
+    path = to_path(description.at("path").get<std::string>());
+    version = description.at("version");
+    build_info = description.at("build_info");
+    providers = description.at("providers").get<std::vector<std::string>>();
+    api_version = api_version_for(version);
+  }
+
+  std::vector<OfferedDevice> register_plugin(const std::string& name,
+                                             const fs::path& library) const override {
+    std::vector<OfferedDevice> devices;
+    for (const Json& device : Json::parse(register_plugin_(name, utf8(library)))) {
+      const Json& kind = device.at("kind");
+      devices.push_back({std::bit_cast<const void*>(device.at("id").get<std::uintptr_t>()),
+                         device.at("provider"),
+                         kind == "gpu"   ? DeviceKind::gpu
+                         : kind == "npu" ? DeviceKind::npu
+                                         : DeviceKind::cpu,
+                         device.at("vendor"), device.at("vendor_id"), device.at("device_id"),
+                         device.at("metadata").get<Entries>()});
+    }
+    return devices;
+  }
+
+ private:
+  decltype(HostedRuntime::register_plugin) register_plugin_;
+};
+
+class HostedEngine final : public Engine {
+ public:
+  HostedEngine(HostedSession session, const Tuning& tuning) : run_(std::move(session.run)) {
+    const Json facts = Json::parse(session.facts);
+    applied_ = accepted(tuning, facts.at("entries").get<Entries>());
+    if (facts.at("assignments").is_null()) return;
+    std::vector<Assignment> assignments;
+    for (const Json& pair : facts.at("assignments"))
+      assignments.push_back({pair.at(0), pair.at(1).get<std::vector<std::string>>()});
+    placement_ = count_nodes(assignments);
+  }
+
+  void run(const Tensors& /*inputs*/, Tensors& /*outputs*/, OnDevice /*on_device*/) const override {
+    run_();
+  }
+  const AppliedSettings& settings() const override { return applied_; }
+  const std::optional<Placement>& placement() const override { return placement_; }
+
+ private:
+  std::function<void()> run_;
+  AppliedSettings applied_;
+  std::optional<Placement> placement_;
+};
+
+class HostedBackend final : public BaseBackend {
+ public:
+  HostedBackend(const Offerings& offerings, HostedLoad load, const std::vector<fs::path>& plugins)
+      : BaseBackend(offerings, "dynamic", plugins), runtime_(offerings), load_(std::move(load)) {}
+
+  std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
+    return ort::probe(runtime_, plugins(), step, host,
+                      [&] { ask(nullptr, {&step, 1}, {.intra_threads = 1}, {}); });
+  }
+
+  AppliedSettings rehearse(const Tuning& tuning) const override {
+    return HostedEngine(ask(nullptr, {}, tuning, {}), tuning).settings();
+  }
+
+  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
+    const auto& path = attempt.model.info().path;
+    return std::make_unique<HostedEngine>(
+        ask(path ? Json(utf8(*path)) : Json(true), attempt.accelerators, attempt.tuning,
+            entries_for(runtime_, attempt)),
+        attempt.tuning);
+  }
+
+ private:
+  Json describe(const Step& step) const {
+    const Plugin* plugin = plugins().providing(step.name);
+    if (const PluginDevice* device = plugin != nullptr ? plugin->choose(step) : nullptr) {
+      return {{"name", nullptr},
+              {"options", device->options_for(step)},
+              {"device", std::bit_cast<std::uintptr_t>(device->handle)}};
+    }
+    return {{"name", providers::find(step.name)->ort_name},
+            {"options", step.options},
+            {"device", nullptr}};
+  }
+
+  HostedSession ask(const Json& model, std::span<const Step> accelerators, const Tuning& tuning,
+                    const Entries& own_entries) const {
+    check_supported(runtime_, tuning);
+    Json request = {
+        {"model", model},
+        {"providers", Json::array()},
+        {"settings", settings_json(tuning)},
+        {"entries", session_entries(tuning, own_entries)},
+        {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
+        {"sequential", runs_serially(accelerators)}};
+    for (const Step& step : accelerators) request["providers"].push_back(describe(step));
+    HostedSession session = load_(dump(request));
+
+    // The Python package drops a provider that fails to register, and says so only in its log.
+    const Json facts = Json::parse(session.facts);
+    std::vector<std::string> active;
+    for (const Json& name : facts.at("providers"))
+      active.push_back(providers::canonical_name(name.get<std::string>()));
+    for (const Step& step : accelerators) {
+      if (contains(active, step.name)) continue;
+      Refusal refusal(kLeftOut);
+      refusal.unregistered = step.name;
+      throw Refusal(refusal);
+    }
+    return session;
+  }
+
+  const Offerings& runtime_;
+  HostedLoad load_;
+};
+
+}  // namespace
+
+Opened open_hosted(const HostedRuntime& runtime, HostedLoad load, const Libraries& libraries) {
+  Opened opened;
+  try {
+    static const auto* const offerings = new HostedOfferings(runtime);
+    BaseBackend::hand_over(
+        std::make_shared<HostedBackend>(*offerings, std::move(load), libraries.plugins), opened);
+  } catch (const os::LibraryError& error) {
+    opened.error = Error(ErrorCode::unavailable, "the installed onnxruntime cannot be used",
+                         {error.what()}, {"pip install --upgrade onnxruntime"});
+  }
+  if (libraries.runtime) {
+    opened.diagnostics.push_back(
+        {Level::warning, "setting_ignored",
+         "ort_library has no effect on InferenceSession, which is the installed onnxruntime's"});
+  }
+  return opened;
+}
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,75 @@
+#include "backends/ort/tuning.hpp"
+
+#include "providers/provider.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+constexpr const char* kIntraSpin = "session.intra_op.allow_spinning";
+constexpr const char* kInterSpin = "session.inter_op.allow_spinning";
+constexpr const char* kStopSpinning = "session.force_spinning_stop";
+
+}  // namespace
+
+void check_supported(const Offerings& runtime, const Tuning& tuning) {
+  if (tuning.opt_level != "layout" || runtime.api_version >= 23) return;
+  throw Error(ErrorCode::unavailable, "opt_level layout needs ONNX Runtime 1.23 or newer",
+              {strf("{} is ONNX Runtime {}", utf8(runtime.path), runtime.version)},
+              {"use opt_level extended or all, or upgrade the runtime"});
+}
+
+Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
+  Entries entries;
+  if (runtime.api_version >= kPlacementApi)
+    entries["session.record_ep_graph_assignment_info"] = "1";
+  if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
+  const auto& folder = attempt.model.external_folder();
+  if (!attempt.model.info().path && folder && !attempt.model.info().external_data.empty()) {
+    if (runtime.api_version < 21) {
+      throw Error(ErrorCode::unavailable,
+                  "external weights of a model in memory need ONNX Runtime 1.21 or newer", {},
+                  {"open the model by its path, or upgrade the runtime"});
+    }
+    entries["session.model_external_initializers_file_folder_path"] = utf8(*folder);
+  }
+  return entries;
+}
+
+Entries session_entries(const Tuning& tuning, Entries own) {
+  own.insert(tuning.session_options.begin(), tuning.session_options.end());
+  const auto offer = [&](const char* key, std::optional<bool> value) {
+    if (value) own.emplace(key, *value ? "1" : "0");
+  };
+  offer(kIntraSpin, tuning.spin);
+  offer(kInterSpin, tuning.spin);
+  offer(kStopSpinning, tuning.idle_between_runs);
+  return own;
+}
+
+AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
+  const auto sent = [&](const char* key) {
+    return entries.contains(key) ? std::optional(entries.at(key) == "1") : std::nullopt;
+  };
+  AppliedSettings applied{.policy = tuning.policy,
+                          .opt_level = tuning.opt_level,
+                          .intra_threads = tuning.intra_threads,
+                          .threads_decided_by = tuning.threads_decided_by,
+                          .inter_threads = tuning.inter_threads,
+                          .cpu_arena = tuning.cpu_arena,
+                          .spin = sent(kIntraSpin),
+                          .idle_between_runs = sent(kStopSpinning),
+                          .shrink_arena = tuning.shrink_arena,
+                          .session_options = tuning.session_options};
+  std::erase_if(applied.session_options,
+                [&](const auto& entry) { return !entries.contains(entry.first); });
+  return applied;
+}
+
+bool runs_serially(std::span<const Step> accelerators) {
+  return std::ranges::any_of(accelerators, [](const Step& step) {
+    const auto* provider = providers::find(step.name);
+    return provider != nullptr && provider->runs_serially;
+  });
+}
+
+}  // namespace whereon::backends::ort

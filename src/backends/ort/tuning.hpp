@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "backends/ort/offerings.hpp"
+
+// A plan in ONNX Runtime's terms, as data.
+namespace whereon::backends::ort {
+
+inline constexpr const char* kNoCpuFallback = "session.disable_cpu_ep_fallback";
+/// An entry of each run, not of the session.
+inline constexpr const char* kShrinkArena = "memory.enable_memory_arena_shrinkage";
+
+/// Throws an `unavailable` error for what this runtime is too old for.
+void check_supported(const Offerings& runtime, const Tuning& tuning);
+
+/// The entries that whereon itself needs for an attempt.
+Entries entries_for(const Offerings& runtime, const Attempt& attempt);
+
+/// All of a session's entries. A raw one of the user's wins over the setting that it shadows.
+Entries session_entries(const Tuning& tuning, Entries own);
+
+/// The settings in force once the runtime has taken the tuning, and these entries.
+AppliedSettings accepted(const Tuning& tuning, const Entries& entries);
+
+bool runs_serially(std::span<const Step> accelerators);
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+
+#include <whereon/whereon.hpp>
+
+#include "core/files.hpp"
+
+// The module whereon._core. Settings, reports and errors cross as JSON; python/whereon wraps them.
+namespace whereon::python {
+
+namespace nb = nanobind;
+
+void bind_session(nb::module_& module);
+void bind_drop_in(nb::module_& module);
+
+/// Views an array, or anything with `__dlpack__`. Only what is not dense and in the machine's byte
+/// order is copied; lists become arrays of `expected`. `owner` receives what must outlive the view.
+Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner);
+
+/// An array over the tensor's memory, which it keeps alive.
+nb::object to_array(Tensor tensor);
+
+/// A path as the file system has it, whatever its encoding.
+inline fs::path path_of(const nb::bytes& encoded) {
+  return std::string(encoded.c_str(), encoded.size());
+}
+
+inline ModelBytes bytes_of(const nb::bytes& model) {
+  return {std::as_bytes(std::span(model.c_str(), model.size()))};
+}
+
+}  // namespace whereon::python

@@ -1,0 +1,101 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/text.hpp"
+#include "os/environments.hpp"
+#include "providers/provider.hpp"
+#include "python/bindings.hpp"
+#include "settings/layers.hpp"
+#include "tools/doctor/doctor.hpp"
+
+namespace whereon::python {
+namespace {
+
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+void translate(const std::exception_ptr& thrown, void* /*unused*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object exception =
+        nb::module_::import_("whereon._errors").attr("from_json")(error.to_json());
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  }
+}
+
+// Only warnings: the runtime's own threads log too, and must not wait for the GIL.
+void log_to_python(Level level, std::string_view message) {
+  if (level < Level::warning) return;
+  const nb::gil_scoped_acquire locked;
+  nb::module_::import_("logging").attr("getLogger")("whereon").attr("warning")("%s",
+                                                                               printable(message));
+}
+
+std::string doctor(const std::string& settings, const std::optional<nb::bytes>& model,
+                   double time_limit, const nb::bytes& command) {
+  tools::doctor::Options options{Settings::from_json(settings), std::nullopt, time_limit,
+                                 path_of(command)};
+  if (model) options.model = path_of(*model);
+  const nb::gil_scoped_release unlocked;
+  return tools::doctor::examine(options).to_json();
+}
+
+void bind_settings(nb::module_& module) {
+  module.def("layered", [](const std::string& given) {
+    return layered_settings(Settings::from_json(given)).to_json();
+  });
+  module.def("overlay", [](const std::string& base, const std::string& top) {
+    return settings::overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
+  });
+  module.def("setting_names", [] {
+    const auto keys = setting_keys();
+    const Names names = names_of(keys);
+    return std::vector<std::string>(names.begin(), names.end());
+  });
+  module.def("canonical_name",
+             [](const std::string& name) { return providers::canonical_name(name); });
+  module.def("from_flags", [](const std::vector<std::pair<std::string, std::string>>& flags) {
+    Settings settings;
+    for (const auto& [key, text] : flags) settings.set(key, text);
+    return settings.to_json();
+  });
+}
+
+}  // namespace
+}  // namespace whereon::python
+
+NB_MODULE(_core, module) {
+  using namespace whereon;
+  using namespace whereon::python;
+  nb::set_leak_warnings(false);  // applications keep sessions until they exit
+  nb::register_exception_translator(translate);
+  set_log_sink(log_to_python);
+
+  module.attr("version") = std::string(version());
+  module.attr("package_folders_variable") = os::kPackageFoldersVariable;
+  module.def("set_package_folders", [](const std::vector<nb::bytes>& folders) {
+    std::vector<fs::path> paths(folders.size());
+    std::ranges::transform(folders, paths.begin(), path_of);
+    os::set_python_package_folders(std::move(paths));
+  });
+  module.def(
+      "info",
+      [](const std::string& settings) { return info(Settings::from_json(settings)).to_json(); },
+      Unlocked());
+  module.def(
+      "plan",
+      [](const std::string& settings, const std::optional<nb::bytes>& host) {
+        return plan(Settings::from_json(settings),
+                    host ? Host::load(path_of(*host)) : Host::current())
+            .to_json();
+      },
+      nb::arg(), nb::arg().none());
+  module.def("inspect", [](const nb::bytes& model, bool is_path) {
+    return (is_path ? inspect(path_of(model)) : inspect(bytes_of(model))).to_json();
+  });
+  module.def("doctor", doctor, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  bind_settings(module);
+  bind_session(module);
+  bind_drop_in(module);
+}

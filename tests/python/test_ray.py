@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, MODELS, examples
+
+pytestmark = pytest.mark.suite("default")
+
+
+def test_two_nodes_and_a_killed_worker(tmp_path):
+    alone = ["unshare", "--map-root-user", "--net"]
+    if subprocess.run([*alone, "true"]).returncode != 0:
+        pytest.skip("Ray is kept on loopback by a network namespace, which cannot be made here")
+    # Without this file Ray asks the clouds' metadata services, even with usage statistics off.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    env = {
+        "HOME": str(tmp_path),
+        "PATH": os.environ["PATH"],
+        "PYTHONPATH": str(BUILD / "ray/site-packages"),
+        "ORT_DISABLE_TELEMETRY": "1",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this means loopback only
+    }
+    script = Path(__file__).with_name("ray_cluster.py")
+    command = [*alone, sys.executable, script, MODELS / "relu.onnx", examples("ray.md", "python")]
+    result = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=400
+    )
+    assert result.returncode == 0, result.stderr[-5000:]
+
+    outcome = json.loads((tmp_path / "outcome.json").read_text())
+    assert (tmp_path / "killed").exists()
+    assert (outcome["rows"], outcome["threads"]) == (list(range(64)), [1])
+    assert (
+        len({node for entry in outcome["summary"] for node in entry["nodes"]})
+        == len(outcome["summary"])
+        == 2
+    )
+    assert "fingerprints differ" in result.stderr
+    assert "fingerprints differ" in outcome["error"]

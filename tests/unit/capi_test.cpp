@@ -1,0 +1,93 @@
+#include <whereon/whereon.h>
+
+#include <array>
+
+#include <onnxruntime_c_api.h>
+
+#include "os/library.hpp"
+#include "recording.hpp"
+
+namespace whereon::test {
+namespace {
+
+// The code and the text of an error, which it frees.
+std::string taken(whereon_error* error) {
+  const std::string text =
+      std::to_string(whereon_error_code(error)) + " " + whereon_error_text(error);
+  whereon_error_free(error);
+  return text;
+}
+
+std::string taken(char* json) {
+  const std::string text = json;
+  whereon_json_free(json);
+  return text;
+}
+
+TEST(CApi, ErrorsAreData) {
+  whereon_session* session = nullptr;
+  EXPECT_EQ(taken(whereon_session_open(nullptr, nullptr, &session)), "2 path is NULL");
+  EXPECT_TRUE(taken(whereon_session_open("a", "{", &session)).starts_with("2 not valid JSON"));
+  EXPECT_TRUE(taken(whereon_session_open_bytes("junk", 4, nullptr, &session)).starts_with("4 "));
+  whereon_error* error =
+      whereon_session_open(model_path("relu.onnx").c_str(), R"({"device": "directml"})", &session);
+  EXPECT_NE(std::string(whereon_error_json(error)).find(R"("code": "unavailable")"),
+            std::string::npos);
+  whereon_error_free(error);
+  EXPECT_EQ(session, nullptr);
+}
+
+TEST(CApi, RunsIntoBuffersAndPassesStrings) {
+  const auto bytes = bytes_of(model_path("relu.onnx"));
+  whereon_session* session = nullptr;
+  ASSERT_EQ(whereon_session_open_bytes(bytes.data(), bytes.size(), nullptr, &session), nullptr);
+  const std::int64_t two = 2;
+  std::array<float, 2> x{-1, 5};
+  std::array<float, 2> y{9, 9};
+  whereon_tensor input{"x", WHEREON_FLOAT32, 1, &two, x.data(), sizeof x};
+  const whereon_tensor output{"y", WHEREON_FLOAT32, 1, &two, y.data(), sizeof y};
+  ASSERT_EQ(whereon_session_run_into(session, &input, 1, &output, 1), nullptr);
+  EXPECT_EQ(y, (std::array<float, 2>{0, 5}));
+  input.size_bytes = 4;
+  EXPECT_TRUE(taken(whereon_session_run_into(session, &input, 1, &output, 1)).starts_with("5 "));
+  whereon_session_free(session);
+
+  ASSERT_EQ(whereon_session_open(model_path("strings.onnx").c_str(), "", &session), nullptr);
+  std::array<whereon_text, 2> texts{{{"a\0b", 3}, {nullptr, 0}}};
+  input = {"x", WHEREON_STRING, 1, &two, texts.data(), sizeof texts};
+  whereon_outputs* outputs = nullptr;
+  ASSERT_EQ(whereon_session_run(session, &input, 1, nullptr, 0, &outputs), nullptr);
+  whereon_session_free(session);
+  const auto* first = static_cast<const whereon_text*>(whereon_outputs_at(outputs, 0)->data);
+  EXPECT_EQ(std::string(first->data, first->size), std::string("a\0b", 3));
+  EXPECT_EQ(whereon_outputs_at(outputs, 1), nullptr);
+  whereon_outputs_free(outputs);
+}
+
+using OwnOptions = OnRecordingRuntime;
+
+TEST_F(OwnOptions, GetOnlyWhatRegistersOnThrowAwayOnes) {
+  const OrtApiBase* base =
+      os::Library::open(recording_runtime()).function<const OrtApiBase*()>("OrtGetApiBase")();
+  const OrtApi& api = *base->GetApi(ORT_API_VERSION);
+  OrtSessionOptions* options = nullptr;
+  ASSERT_EQ(api.CreateSessionOptions(&options), nullptr);
+  const Variable fail("FAKE_FAIL", "register:Tensorrt");
+  EXPECT_TRUE(fails(ErrorCode::unavailable, "told to fail",
+                    [&] { register_providers(*base, options, {.device = "tensorrt"}); }));
+
+  const Scratch folder;
+  const Variable log("FAKE_LOG", folder.path / "calls");
+  char* json = nullptr;
+  ASSERT_EQ(whereon_register_providers(base, options, R"({"device": "gpu"})", &json), nullptr);
+  EXPECT_NE(taken(json).find(R"("accelerator_registered": "cuda")"), std::string::npos);
+  // Each trial starts with options of its own; the last registration is on the caller's.
+  EXPECT_EQ(read_system_file(folder.path / "calls"),
+            "CreateSessionOptions\nCreateProviderOptions Tensorrt\nAppend TensorRT_V2\n"
+            "CreateSessionOptions\nCreateProviderOptions CUDA\nAppend CUDA_V2\n"
+            "CreateProviderOptions CUDA\nAppend CUDA_V2");
+  api.ReleaseSessionOptions(options);
+}
+
+}  // namespace
+}  // namespace whereon::test
