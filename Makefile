@@ -8,7 +8,10 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 PY := .venv/bin/python
 FETCH := $(PY) scripts/fetch.py
-DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(PY)
+# The Python module needs Python's headers, which some systems package apart.
+MODULE := $(if $(wildcard $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h),whereon_module)
+$(if $(MODULE),,$(warning Python.h is missing (python3-dev): the Python package is neither built nor tested))
+DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
             onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
@@ -18,7 +21,7 @@ GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE
 .PHONY: build configure demo test test-sanitize test-gpu test-clients test-install bench lint format clean
 
 build: configure
-	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command whereon_module
+	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE)
 
 configure: .venv/.onnxruntime .venv/.numpy $(if $(filter cmake,$(CMAKE)),,.venv/.cmake)
 	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING \
@@ -33,7 +36,7 @@ test: configure test-data
 	@$(FETCH) beside build clients openvino ray
 	$(CMAKE) --build build -j $(JOBS)
 	build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest -n $(JOBS) --dist worksteal
+	$(PY) -m pytest -n $(JOBS) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
 test-sanitize: configure test-data
@@ -45,13 +48,13 @@ test-sanitize: configure test-data
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
 	build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized
+	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
 
 # Needs an NVIDIA GPU whose driver runs CUDA 13.
 test-gpu: configure test-data
 	@$(FETCH) unpack build/deps nvidia
 	$(CMAKE) --build build -j $(JOBS)
-	$(PY) -m pytest --suite gpu
+	$(PY) -m pytest --suite gpu tests/command
 
 # Downloads PyTorch, for silero-vad.
 test-clients: build test-data
@@ -60,7 +63,7 @@ test-clients: build test-data
 
 # Builds whereon three times, once from the last commit.
 test-install: configure test-data
-	$(PY) -m pytest --suite install
+	$(PY) -m pytest --suite install tests/python/test_packaging.py
 
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json

@@ -16,7 +16,8 @@ APP = f"""
     import sys
     from onnxruntime import InferenceSession
     session = InferenceSession({str(RELU)!r}, providers=["CPUExecutionProvider"])
-    print(session.run(None, {{"x": [-1, 2]}})[0].tolist(), session.get_providers()[0], *sys.argv[1:])
+    (y,) = session.run(None, {{"x": [-1, 2]}})
+    print(y.tolist(), session.get_providers()[0], *sys.argv[1:])
 """
 
 
