@@ -38,8 +38,10 @@ cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE "${PROJECT_BINARY_DIR}/b
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections
                     -fdata-sections "$<$<BOOL:${WHEREON_WERROR}>:-Werror>")
-# GCC 12 sees overlaps that cannot happen in the standard library's string concatenation.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees overlaps and overflows that cannot happen in the standard library's strings.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds)
+endif()
 add_link_options(LINKER:--gc-sections)
 if(WHEREON_SANITIZE)
   add_compile_options(-fsanitize=${WHEREON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
