@@ -62,10 +62,10 @@ Tensor view(PyArrayObject* array, DType dtype) {
 }
 
 DType plain_type(nb::handle value) {
-  if (PyArray_Check(value.ptr()) == 0 || !PyArray_ISCARRAY_RO(as_array(value)))
-    return DType::undefined;
+  if (PyArray_Check(value.ptr()) == 0) return DType::undefined;
   PyArrayObject* array = as_array(value);
-  if (PyArray_TYPE(array) >= NPY_USERDEF) return DType::undefined;
+  const bool is_dense = PyArray_ISCARRAY_RO(array);
+  if (!is_dense || PyArray_TYPE(array) >= NPY_USERDEF) return DType::undefined;
   for (const auto& [dtype, number, kind] : kTypes) {
     if (PyArray_DESCR(array)->kind == kind && PyArray_ITEMSIZE(array) * 8 == bit_width(dtype))
       return dtype;
