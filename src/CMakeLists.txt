@@ -88,7 +88,9 @@ target_compile_features(whereon PUBLIC cxx_std_20)
 target_sources(whereon PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include")
 file(GLOB public_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/whereon/*")
 target_sources(whereon PUBLIC FILE_SET HEADERS FILES ${public_headers})
-target_link_options(whereon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+# Calls within the library skip the symbol table, which shows on a small model's run.
+target_link_options(whereon PRIVATE LINKER:-Bsymbolic-functions
+                    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 set_target_properties(whereon PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

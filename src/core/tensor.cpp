@@ -13,12 +13,13 @@ namespace whereon {
 
 std::optional<std::size_t> element_count(std::span<const std::int64_t> shape) {
   constexpr std::size_t kMost = std::size_t{1} << 48;
+  constexpr std::size_t kSafeFactor = std::size_t{1} << 24;
   std::size_t count = 1;
   bool too_many = false;
   for (const std::int64_t dimension : shape) {
     if (dimension < 0) return std::nullopt;
     const auto size = static_cast<std::size_t>(dimension);
-    too_many = too_many || static_cast<double>(count) * static_cast<double>(size) > kMost;
+    if ((count | size) >= kSafeFactor && size != 0 && count > kMost / size) too_many = true;
     count *= size;
   }
   if (too_many && !contains(shape, 0)) return std::nullopt;

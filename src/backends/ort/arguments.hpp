@@ -8,7 +8,7 @@
 
 namespace whereon::backends::ort {
 
-/// The names and values of one call, on the stack for all but the widest models.
+/// The names and values of one call, on the stack for a model with few of them.
 class Arguments {
  public:
   Arguments(const OrtApi& api, std::size_t count) : api_(api), count_(count) {
@@ -17,6 +17,8 @@ class Arguments {
       more_values_.resize(count);
       names = more_names_.data();
       values = more_values_.data();
+    } else {
+      few_values_.fill(nullptr);
     }
   }
   Arguments(const Arguments&) = delete;
@@ -30,11 +32,11 @@ class Arguments {
   std::size_t size() const { return count_; }
 
  private:
-  static constexpr std::size_t kOnStack = 8;
+  static constexpr std::size_t kOnStack = 4;
   const OrtApi& api_;
   std::size_t count_;
-  std::array<const char*, kOnStack> few_names_{};
-  std::array<OrtValue*, kOnStack> few_values_{};
+  std::array<const char*, kOnStack> few_names_;
+  std::array<OrtValue*, kOnStack> few_values_;
   std::vector<const char*> more_names_;
   std::vector<OrtValue*> more_values_;
 

@@ -78,6 +78,8 @@ class OrtEngine final : public Engine {
       Owned<OrtValue> value(std::exchange(fetches.values[i++], nullptr), api.ReleaseValue);
       if (keeps && contains(on_device, output.name)) {
         output.tensor = kept_tensor(std::move(value));
+      } else if (output.tensor.dtype() == DType::undefined && passed_through_.empty()) {
+        output.tensor = to_tensor(runtime_, std::move(value));
       } else if (!is_written_in_place(output)) {
         deliver(to_tensor(runtime_, std::move(value)), output);
       }
