@@ -26,7 +26,8 @@ void print_diagnostics(const std::vector<Diagnostic>& diagnostics, Level level) 
 void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
   const Host host = Host::current();
-  plan(arguments.settings, host);
+  const Settings settings = layered_settings(arguments.settings);  // a pipe can be read only once
+  plan(settings, host);
   const fs::path path = to_path(arguments.model);
   const ModelInfo model = inspect(path);
   if (arguments.output) {
@@ -38,7 +39,7 @@ void run(const Arguments& arguments) {
   }
   const Tensors inputs = tools::gather_inputs(model, arguments.inputs);
 
-  const Session session = Session::open(path, arguments.settings);
+  const Session session = Session::open(path, settings);
   Tensors outputs;
   try {
     outputs = session.run(inputs, {arguments.only});

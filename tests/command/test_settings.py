@@ -123,3 +123,8 @@ def test_bad_variables_are_named(whereon):
 
 def test_a_missing_file(whereon):
     assert "No such file" in whereon.error(2, "plan --config nowhere.toml")
+
+
+def test_a_run_keeps_the_settings_of_a_pipe(whereon):
+    report = whereon.run("relu.onnx", "--config /dev/stdin", input="intra_threads = 3")
+    assert report["settings"]["intra_threads"] == 3
