@@ -10,6 +10,7 @@ set(WHEREON_DEPS_DIR "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where fetched depe
 set(WHEREON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(WHEREON_PYTHON "Build the Python module" OFF)
 option(WHEREON_TESTS "Build the tests and the benchmark" OFF)
+option(WHEREON_UNITY "Compile each part as one file, which is much quicker from nothing" ON)
 option(WHEREON_WERROR "Treat warnings as errors" OFF)
 
 if(NOT WHEREON_ORT MATCHES "^(bundled|dynamic|system)$")

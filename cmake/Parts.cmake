@@ -5,13 +5,21 @@ target_link_libraries(whereon_standard PRIVATE Threads::Threads)
 target_precompile_headers(whereon_standard PRIVATE <algorithm> <array> <complex> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
 
-# whereon_part(NAME [PUBLIC header...] [SOURCES file...] [USES part...] [LINKS library...])
+# Most of a file's compile time goes to templates that its neighbours need too.
+function(whereon_compile_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WHEREON_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # It takes each file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
+
+# whereon_part(NAME [COLD] [PUBLIC header...] [SOURCES file...] [USES part...] [LINKS library...])
 #
 # Makes the target whereon_NAME of the folder src/NAME. Its include path holds only its own
 # headers, its PUBLIC ones from include/whereon and those of the parts that it USES, so an include
-# against the direction of docs/architecture.md does not compile.
+# against the direction of docs/architecture.md does not compile. A COLD part has no share in a
+# run, and is optimised less, which saves a fifth of its compile time.
 function(whereon_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "PUBLIC;SOURCES;USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 part "COLD" "" "PUBLIC;SOURCES;USES;LINKS")
   set(view "${PROJECT_BINARY_DIR}/parts/${name}")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src"
        "${PROJECT_SOURCE_DIR}/src/${name}/*.hpp")
@@ -28,6 +36,10 @@ function(whereon_part name)
   if(part_SOURCES)
     add_library(whereon_${name} OBJECT ${part_SOURCES})
     target_precompile_headers(whereon_${name} REUSE_FROM whereon_standard)
+    whereon_compile_as_one(whereon_${name})
+    if(part_COLD)
+      target_compile_options(whereon_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
     set(scope PUBLIC)
   else()
     add_library(whereon_${name} INTERFACE)

@@ -6,9 +6,11 @@ whereon_part(core
           protobuf.cpp tensor.cpp tensors.cpp text.cpp unicode.cpp
   LINKS whereon_fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(whereon_core PRIVATE whereon_xxhash)
+# The first instantiates all of fmt, and tests link another in place of the second.
+set_source_files_properties(core/format.cpp os/linux/machine_root.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-whereon_part(os
-  SOURCES dependencies.cpp environments.cpp linux/elf.cpp linux/file.cpp linux/library.cpp
+whereon_part(os COLD
+  SOURCES dependencies.cpp environments.cpp linux/elf.cpp linux/file.cpp linux/folder.cpp linux/library.cpp
           linux/machine_root.cpp linux/process.cpp linux/system.cpp
   USES core
   LINKS ${CMAKE_DL_LIBS})
@@ -25,16 +27,16 @@ foreach(name IN LISTS accelerators)
 endforeach()
 configure_file(providers/built.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/built.hpp")
 list(TRANSFORM accelerators APPEND .cpp)
-whereon_part(providers SOURCES provider.cpp nvidia_libraries.cpp cpu.cpp ${accelerators} USES core)
+whereon_part(providers COLD SOURCES provider.cpp nvidia_libraries.cpp cpu.cpp ${accelerators} USES core)
 
-whereon_part(settings
+whereon_part(settings COLD
   PUBLIC settings.hpp
   SOURCES keys.cpp layers.cpp normalise.cpp policies.cpp request.cpp text.cpp to_json.cpp
           toml.cpp values.cpp
   USES core providers)
 target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 
-whereon_part(host
+whereon_part(host COLD
   PUBLIC host.hpp
   SOURCES accelerators.cpp cgroup.cpp current.cpp host_file.cpp processor.cpp
   USES core os providers)
@@ -48,10 +50,10 @@ whereon_part(model
 whereon_part(host_data PUBLIC host.hpp)
 whereon_part(plan_data PUBLIC plan.hpp USES host_data)
 
-whereon_part(plan SOURCES chain.cpp plan_json.cpp tuning.cpp USES settings providers plan_data)
+whereon_part(plan COLD SOURCES chain.cpp plan_json.cpp tuning.cpp USES settings providers plan_data)
 
-whereon_part(report PUBLIC report.hpp SOURCES fingerprint.cpp report.cpp USES core)
-set_property(SOURCE report/report.cpp PROPERTY COMPILE_DEFINITIONS "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
+whereon_part(report COLD PUBLIC report.hpp SOURCES fingerprint.cpp read.cpp report.cpp USES core)
+target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
 whereon_part(backends
   SOURCES open.cpp diagnosis/cuda_driver.cpp diagnosis/hardware.cpp diagnosis/libraries.cpp
@@ -61,8 +63,7 @@ whereon_part(backends
           ort/runtime.cpp ort/runtime_log.cpp ort/search.cpp ort/values.cpp ort/wheels.cpp
   USES core os providers model plan_data report)
 target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers whereon_vulkan-headers)
-set_property(SOURCE backends/ort/search.cpp PROPERTY COMPILE_DEFINITIONS
-             "WHEREON_BIN_TO_LIB=\"${WHEREON_BIN_TO_LIB}\"")
+target_compile_definitions(whereon_backends PRIVATE "WHEREON_BIN_TO_LIB=\"${WHEREON_BIN_TO_LIB}\"")
 if(WHEREON_ORT STREQUAL "system")
   target_sources(whereon_backends PRIVATE backends/ort/linked.cpp)
   target_link_libraries(whereon_backends PUBLIC "${WHEREON_ORT_LINK}")
@@ -70,15 +71,35 @@ else()
   target_sources(whereon_backends PRIVATE backends/ort/not_linked.cpp)
 endif()
 
+whereon_part(cache COLD
+  PUBLIC cache.hpp
+  SOURCES digests.cpp entries.cpp scratch.cpp store.cpp
+  USES core os model)
+
 whereon_part(session
-  PUBLIC session.hpp whereon.hpp
-  SOURCES context.cpp info.cpp loaded.cpp progress.cpp record.cpp session.cpp share.cpp
-          signature.cpp walk.cpp weights.cpp
-  USES backends host plan)
+  PUBLIC session.hpp
+  SOURCES cache_contents.cpp caching.cpp context.cpp engines.cpp info.cpp loaded.cpp optimised.cpp
+          profile.cpp progress.cpp record.cpp session.cpp share.cpp signature.cpp walk.cpp weights.cpp
+  USES backends cache host plan)
 
-whereon_part(capi PUBLIC whereon.h SOURCES capi.cpp USES session)
+# All of the public interface and none of what is behind it, for its clients.
+whereon_part(api)
+target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-set(library_parts core os providers settings host model plan report backends session capi)
+whereon_part(tools COLD
+  SOURCES bench/bench.cpp bench/html.cpp bench/race.cpp bench/statistics.cpp bench/words.cpp
+          children/message.cpp children/serve.cpp children/worker.cpp
+          doctor/doctor.cpp doctor/findings_json.cpp doctor/tiny_model.cpp doctor/trial.cpp
+          tune/changes.cpp tune/cost.cpp tune/result_json.cpp tune/tune.cpp
+          verify/compare.cpp verify/verify.cpp
+          elements.cpp lab.cpp random_inputs.cpp tensor_proto.cpp warm.cpp
+  USES api cache core os)
+file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
+target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\"")
+
+whereon_part(capi SOURCES capi.cpp USES api core)
+
+set(library_parts core os providers settings host model plan report backends cache session tools capi)
 list(TRANSFORM library_parts PREPEND whereon_)
 
 add_library(whereon SHARED)
@@ -97,22 +118,22 @@ set_target_properties(whereon PROPERTIES
 # The same code as an archive, for the command and the tests, which also use core and os.
 add_library(whereon_static STATIC)
 target_link_libraries(whereon_static PRIVATE ${library_parts})
-target_include_directories(whereon_static PUBLIC "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools
-  SOURCES doctor/doctor.cpp doctor/findings_json.cpp doctor/tiny_model.cpp doctor/trial.cpp
-          elements.cpp inputs.cpp random_inputs.cpp tensor_files/json.cpp tensor_files/npy.cpp
-          tensor_files/npz.cpp tensor_files/pb.cpp tensor_files/tensor_files.cpp
-  USES core os
+whereon_part(tensor_files
+  SOURCES inputs.cpp json.cpp npy.cpp npz.cpp tensor_files.cpp
+  USES tools
   LINKS whereon_static miniz::miniz)
 
-whereon_part(cli
-  SOURCES arguments.cpp commands.cpp doctor_view.cpp main.cpp terminal.cpp views.cpp
-  USES tools)
+whereon_part(cli COLD
+  SOURCES arguments.cpp commands.cpp doctor_view.cpp main.cpp measured_views.cpp measuring.cpp
+          terminal.cpp views.cpp
+  USES tensor_files)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
+# CLI11 is a tenth of the whole build, and its speed does not matter.
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(whereon_command)
-target_link_libraries(whereon_command PRIVATE whereon_cli whereon_tools)
+target_link_libraries(whereon_command PRIVATE whereon_cli whereon_tensor_files)
 set_target_properties(whereon_command PROPERTIES OUTPUT_NAME whereon)
 
 if(WHEREON_PYTHON)

@@ -3,7 +3,8 @@ whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned")
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(whereon_tests ${unit_tests})
-target_link_libraries(whereon_tests PRIVATE whereon_tools whereon_dlpack whereon_onnxruntime-headers
+whereon_compile_as_one(whereon_tests)
+target_link_libraries(whereon_tests PRIVATE whereon_tensor_files whereon_dlpack whereon_onnxruntime-headers
                       GTest::gtest_main)
 target_include_directories(whereon_tests PRIVATE "${PROJECT_SOURCE_DIR}/src"
                            "${PROJECT_BINARY_DIR}/parts/providers")
@@ -25,7 +26,7 @@ add_fake(test_plugin fakes/test_plugin.cpp)
 
 # The command, reading /proc, /sys and /dev under a folder that a test has built.
 add_executable(whereon_on_fake_machine fakes/machine_root.cpp)
-target_link_libraries(whereon_on_fake_machine PRIVATE whereon_cli whereon_tools)
+target_link_libraries(whereon_on_fake_machine PRIVATE whereon_cli whereon_tensor_files)
 
 add_dependencies(whereon_tests fakes whereon_on_fake_machine)
 # Test code need not be fast, and compiles in half the time.

@@ -88,6 +88,23 @@ struct OutputReport {
   std::optional<std::vector<std::optional<std::int64_t>>> shape{};
 };
 
+struct CacheReport {
+  /// "hit", "miss", "off", or "unused" where the providers have nothing to keep.
+  std::string status = "off";
+  /// "model" for an optimised model, "engines" for what providers compile.
+  std::optional<std::string> kind{};
+  /// The entry that was read or, on a miss, stored.
+  std::optional<std::filesystem::path> entry{};
+};
+
+/// The tuning profile that a session follows.
+struct ProfileReport {
+  std::string aim{};
+  std::filesystem::path file{};
+  /// Those of its settings that no explicit one overrides.
+  Entries settings{};
+};
+
 /// The part of a report that needs a model.
 struct ModelReport {
   /// The file that was loaded; empty for a model given as bytes.
@@ -99,6 +116,8 @@ struct ModelReport {
   std::optional<Placement> placement{};
   std::string fingerprint{};
   std::vector<OutputReport> outputs{};
+  CacheReport cache{};
+  std::optional<ProfileReport> profile{};
 };
 
 /// What happened, never what was asked for or assumed. docs/report.md describes each field.
@@ -120,6 +139,7 @@ struct WHEREON_API Report {
   std::optional<std::string> accelerator_registered() const;
 
   std::string to_json() const;
+  static Report from_json(std::string_view text);
 };
 
 }  // namespace whereon

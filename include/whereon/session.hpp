@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include <whereon/cache.hpp>
 #include <whereon/export.hpp>
 #include <whereon/host.hpp>
 #include <whereon/model.hpp>
@@ -77,5 +79,29 @@ WHEREON_API Report register_providers(const OrtApiBase& runtime, OrtSessionOptio
 /// What would be tried on `host`. Loads nothing. Throws where the plan alone shows that the
 /// request must fail.
 WHEREON_API Plan plan(const Settings& settings = {}, const Host& host = Host::current());
+
+/// The entries of the cache that `settings` name.
+WHEREON_API CacheEntries list_cache(const Settings& settings = {});
+
+/// Removes one model's entries or all of them, profiles too, and returns what it removed.
+WHEREON_API CacheEntries clear_cache(const std::optional<std::filesystem::path>& model = {},
+                                     const Settings& settings = {});
+
+/// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
+/// sessions under `device=auto` and `policy=auto` follow them.
+struct Profile {
+  /// "latency", "throughput" or "memory".
+  std::string aim{};
+  Settings settings{};
+  /// Where it is stored.
+  std::filesystem::path file{};
+};
+
+/// `settings` say which runtime and which cache. Storing replaces the earlier profile, and keeps
+/// only the settings that tune a session.
+WHEREON_API std::optional<Profile> stored_profile(const std::filesystem::path& model,
+                                                  const Settings& settings = {});
+WHEREON_API Profile store_profile(const std::filesystem::path& model, const Profile& profile,
+                                  const Settings& settings = {});
 
 }  // namespace whereon

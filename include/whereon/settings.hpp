@@ -69,15 +69,24 @@ struct WHEREON_API Settings {
   Entries session_options{};
   /// A TOML or JSON file of settings.
   std::optional<std::filesystem::path> config{};
+  /// How many processes or sessions compute on this machine at once; each takes its share of CPUs.
+  std::optional<int> workers{};
+  std::optional<int> cache_limit_mb{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);
 
   static Settings from_json(std::string_view text);
   static Settings from_toml(std::string_view text);
+  /// TOML or JSON, with its paths taken from its own folder.
+  static Settings from_file(const std::filesystem::path& file);
   /// The keys that are set, as `from_json` reads them.
   std::string to_json() const;
+  std::string to_toml() const;
 };
+
+/// `top` over `base`, as flags are over a file.
+WHEREON_API Settings overlay(const Settings& base, const Settings& top);
 
 /// A key of `Settings`, for help texts and completion.
 struct SettingKey {

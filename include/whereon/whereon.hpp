@@ -4,3 +4,4 @@
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 #include <whereon/session.hpp>
+#include <whereon/tune.hpp>

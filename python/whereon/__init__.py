@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _places
-from ._api import Session, doctor, info, inspect, plan
+from ._api import Session, info, inspect, plan
 from ._errors import (
     ConfigError,
     Error,
@@ -16,12 +16,24 @@ from ._errors import (
 )
 from ._install import install
 from ._records import Record, Report
+from ._tools import (
+    Benchmark,
+    bench,
+    clear_cache,
+    doctor,
+    list_cache,
+    stored_profile,
+    tune,
+    verify,
+    warm_cache,
+)
 
 if TYPE_CHECKING:
     from ._drop_in import InferenceSession
 
 __version__ = _core.version
 __all__ = [
+    "Benchmark",
     "ConfigError",
     "Error",
     "InferenceError",
@@ -34,11 +46,18 @@ __all__ = [
     "Report",
     "Session",
     "UnavailableError",
+    "bench",
+    "clear_cache",
     "doctor",
     "info",
     "inspect",
     "install",
+    "list_cache",
     "plan",
+    "stored_profile",
+    "tune",
+    "verify",
+    "warm_cache",
 ]
 
 _core.set_package_folders(_places.package_folders())

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from . import _core, _places
+from . import _core
 from ._errors import ConfigError
 from ._records import Record, Report
 
@@ -87,11 +87,3 @@ def plan(host: Path | None = None, **settings: Any) -> Record:
 def inspect(model: Model) -> Record:
     """A model's inputs, outputs, opsets and weights. Needs no runtime."""
     return Record(_core.inspect(*model_argument(model)))
-
-
-def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -> Record:
-    """Tries every accelerator in a child process: it works, or why not and what to do."""
-    path = None if model is None else os.fsencode(model)
-    return Record(
-        _core.doctor(settings_json(settings), path, time_limit, os.fsencode(_places.COMMAND))
-    )

@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Record:
-    """A plan, a model's header or the doctor's findings."""
+    """A plan, a model's header, or what a tool found."""
 
     def __init__(self, text: str) -> None:
         self._text = text

@@ -56,6 +56,10 @@ struct Attempt {
   std::span<const Step> accelerators;
   const Tuning& tuning;
   bool cpu_allowed = true;
+  /// The model is one that `save_optimised` wrote under the same tuning.
+  bool is_optimised = false;
+  /// Where to write the optimised model; its weights go beside it.
+  std::optional<fs::path> save_optimised{};
 };
 
 /// An accelerator that registers.
@@ -80,6 +84,9 @@ class Backend {
 
   /// Applies the tuning to throw-away options. Throws `Error` for what this runtime lacks.
   virtual AppliedSettings rehearse(const Tuning& tuning) const = 0;
+
+  /// Whether it heeds an attempt's `save_optimised`, on the CPU.
+  virtual bool can_save_optimised() const { return false; }
 
   /// Loads the model, starting from clean options. Throws `Refusal`, or `Error` like `rehearse`.
   virtual std::unique_ptr<Engine> load(const Attempt& attempt) const = 0;

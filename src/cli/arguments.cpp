@@ -6,7 +6,7 @@
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
-#include "tools/doctor/trial.hpp"
+#include "tools/children/serve.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -15,6 +15,7 @@ constexpr const char* kMainFooter = R"(Examples:
   whereon run model.onnx --random
   whereon run model.onnx -i inputs.npz -o outputs.npz --device cuda
   whereon doctor
+  whereon tune model.onnx -i inputs.npz
 
 Exit status: 0 done, 1 a check said no, 2 bad usage or settings, 3 runtime or accelerator
 unavailable, 4 bad model, 5 bad input, 6 the run failed, 7 the result was not written.)";
@@ -25,6 +26,21 @@ constexpr const char* kRunFooter = R"(Examples:
   whereon run model.onnx -i inputs.npz --providers tensorrt,cuda,cpu --option tensorrt.fp16=true
 
 Each setting is also a variable (WHEREON_INTRA_THREADS) and a key of the --config file.)";
+
+constexpr const char* kBenchFooter = R"(Examples:
+  whereon bench model.onnx -i inputs.npz
+  whereon bench model.onnx --dim tokens=16,256 --compare device=cpu --html bench.html
+  whereon bench model.onnx --workers 4 --compare policy=throughput --compare "policy=ort_defaults cache=off")";
+
+constexpr const char* kVerifyFooter = R"(Examples:
+  whereon verify model.onnx -i inputs.npz --device cuda --precision fp16
+  whereon verify model.onnx -i inputs.npz --expect outputs.npz --tolerance 1e-5)";
+
+constexpr const char* kTuneFooter = R"(Examples:
+  whereon tune model.onnx -i inputs.npz
+  whereon tune model.onnx --for throughput --workers 4 --budget 5m --export whereon.toml
+
+Settings that you give are not varied. Sessions under device=auto and policy=auto use the result.)";
 
 // The footers are laid out by hand.
 class Formatter : public CLI::Formatter {
@@ -60,89 +76,211 @@ void add_settings(CLI::App& command, Settings& settings) {
   }
 }
 
-void add_inputs(CLI::App& command, tools::InputSources& inputs) {
-  repeatable(command.add_option("-i,--input", inputs.files, "a .npy, .npz, .json or .pb file"))
-      ->type_name("[NAME=]FILE");
-  auto* random =
-      command.add_flag("--random", inputs.random, "make up the inputs that are not given");
-  command.add_option("--seed", inputs.seed, "for --random (0)")->type_name("N")->needs(random);
-  repeatable(command.add_option("--dim", inputs.dims, "a free dimension for --random (1)"))
-      ->type_name("NAME=N")
-      ->needs(random);
-  repeatable(command.add_option("--shape", inputs.shapes, "an input's shape for --random"))
-      ->type_name("INPUT=1x3x224x224")
-      ->needs(random);
+// "90", "90s", "1.5m", "500ms" or "1h".
+double parse_duration(std::string_view flag, std::string_view text) {
+  const std::string given = lower(trim(text));
+  const auto digits = given.find_last_of("0123456789.") + 1;
+  const std::string_view unit = trim(std::string_view(given).substr(digits));
+  const double factor = contains(Names{"", "s", "sec"}, unit) ? 1
+                        : contains(Names{"m", "min"}, unit)   ? 60
+                        : unit == "ms"                        ? 0.001
+                        : unit == "h"                         ? 3600
+                                                              : 0;
+  const double seconds = parse_number(given.substr(0, digits)).value_or(0) * factor;
+  if (seconds >= 0.001 && seconds <= 86400) return seconds;
+  throw Error(ErrorCode::config, strf("{} {} is not a time from 1 ms to 24 h", flag, quote(text)),
+              {}, {"write it as 90s, 5m or 1h"});
 }
 
-void add_commands(CLI::App& app, Arguments& arguments) {
-  const auto add = [&](const char* name, const char* description, const char* footer) {
-    auto* command = app.add_subcommand(name, description)->footer(footer)->group("Commands");
-    command->add_flag("--json", arguments.json, "print JSON, errors too");
-    command->add_flag("-v,--verbose", arguments.verbose, "also print the runtime's own log");
-    return command;
-  };
-  const auto add_model = [&](CLI::App* command) {
+class Grammar {
+ public:
+  Grammar(CLI::App& app, Arguments& arguments) : arguments_(arguments) {
+    add_run(add(app, "run", "Run a model and say where it ran", kRunFooter));
+    add_model(add(app, "inspect", "Show a model's inputs, outputs, opset and weights",
+                  "Example:\n  whereon inspect model.onnx --json"))
+        ->required();
+    add_info(add(app, "info", "Load the runtime and say which providers register",
+                 "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json"));
+    add_plan(add(app, "plan", "Show what would be tried, loading nothing",
+                 "Example:\n  whereon plan --host server.json --config whereon.toml"));
+    add_doctor(add(app, "doctor", "Try every accelerator, and say what to do about those that fail",
+                   "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda"));
+    add_bench(
+        add(app, "bench", "Time a model, under one set of settings or several", kBenchFooter));
+    add_verify(add(app, "verify", "Compare a model's outputs with those of fp32 on the CPU",
+                   kVerifyFooter));
+    add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
+    add_cache(add(app, "cache", "Warm, list or clear the cache, or export a profile",
+                  "Examples:\n  whereon cache warm model.onnx\n  whereon cache list"));
+    app.add_subcommand(std::string(tools::kChildCommand))->group("");
+  }
+
+ private:
+  CLI::App& add(CLI::App& parent, const char* name, const char* description,
+                const char* footer = "") {
+    auto* command = parent.add_subcommand(name, description)->footer(footer)->group("Commands");
+    command->add_flag("--json", arguments_.json, "print JSON, errors too");
+    command->add_flag("-v,--verbose", arguments_.verbose, "also print the runtime's own log");
+    return *command;
+  }
+
+  CLI::Option* add_model(CLI::App& command) {
     return command
-        ->add_option("MODEL", arguments.model,
-                     "an ONNX file, or a folder in the Hugging Face layout")
+        .add_option("MODEL", arguments_.model,
+                    "an ONNX file, or a folder in the Hugging Face layout")
         ->type_name("");
-  };
+  }
 
-  auto* run = add("run", "Run a model and say where it ran", kRunFooter);
-  add_model(run)->required();
-  add_inputs(*run, arguments.inputs);
-  run->add_option("-o,--output", arguments.output, "write the outputs: .npz, .json, .npy or .pb")
-      ->type_name("FILE");
-  repeatable(run->add_option("--only", arguments.only, "return this output only"))
-      ->type_name("NAME");
-  add_settings(*run, arguments.settings);
+  static void add_duration(CLI::App& command, const char* flag, std::optional<double>& seconds,
+                           const char* help) {
+    command
+        .add_option_function<std::string>(
+            flag,
+            [&seconds, flag](const std::string& text) { seconds = parse_duration(flag, text); },
+            help)
+        ->type_name("TIME");
+  }
 
-  add_model(add("inspect", "Show a model's inputs, outputs, opset and weights",
-                "Example:\n  whereon inspect model.onnx --json"))
-      ->required();
+  // Where there may be several cases, what is missing is made up without being asked.
+  void add_inputs(CLI::App& command, bool several) {
+    auto& inputs = arguments_.inputs;
+    add_model(command)->required();
+    repeatable(command.add_option("-i,--input", inputs.files,
+                                  several
+                                      ? "a .npy, .npz, .json or .pb file; again for another case"
+                                      : "a .npy, .npz, .json or .pb file"))
+        ->type_name("[NAME=]FILE");
+    auto* random =
+        command.add_flag("--random", inputs.random, "make up the inputs that are not given");
+    for (auto* option :
+         {command.add_option("--seed", inputs.seed, "for --random (0)")->type_name("N"),
+          repeatable(command.add_option("--dim", inputs.dims,
+                                        several ? "a free dimension's size in each case"
+                                                : "a free dimension for --random (1)"))
+              ->type_name(several ? "NAME=N,N" : "NAME=N"),
+          repeatable(command.add_option("--shape", inputs.shapes,
+                                        several ? "an input's shape; again for another case"
+                                                : "an input's shape for --random"))
+              ->type_name("INPUT=1x3x224x224")}) {
+      if (!several) option->needs(random);
+    }
+  }
 
-  auto* info =
-      add("info", "Load the runtime and say which providers register",
-          "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json");
-  info->add_option("--save-host", arguments.save_host, "save this machine for plan --host")
-      ->type_name("FILE");
-  add_settings(*info, arguments.settings);
+  void add_tolerance(CLI::App& command) {
+    command
+        .add_option("--tolerance", arguments_.tolerance.relative,
+                    "of an output's largest value (0.001; fp16 and TF32: 0.01)")
+        ->type_name("X");
+    command.add_option("--atol", arguments_.tolerance.absolute, "allowed on top of that (0)")
+        ->type_name("X");
+  }
 
-  auto* plan = add("plan", "Show what would be tried, loading nothing",
-                   "Example:\n  whereon plan --host server.json --config whereon.toml");
-  plan->add_option("--host", arguments.host, "plan for the machine in this file")
-      ->type_name("FILE");
-  add_settings(*plan, arguments.settings);
+  void finish_measuring(CLI::App& command, const char* help = "for a load or a run (60s)") {
+    add_duration(command, "--time-limit", arguments_.time_limit, help);
+    add_settings(command, arguments_.settings);
+  }
 
-  auto* doctor = add("doctor", "Try every accelerator, and say what to do about those that fail",
-                     "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda");
-  add_model(doctor);
-  doctor->add_option("--time-limit", arguments.time_limit, "for each accelerator (60)")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.001, 86400.0).description(""));
-  add_settings(*doctor, arguments.settings);
+  void add_run(CLI::App& command) {
+    add_inputs(command, false);
+    command
+        .add_option("-o,--output", arguments_.output, "write the outputs: .npz, .json, .npy or .pb")
+        ->type_name("FILE");
+    repeatable(command.add_option("--only", arguments_.only, "return this output only"))
+        ->type_name("NAME");
+    add_settings(command, arguments_.settings);
+  }
 
-  app.add_subcommand(std::string(tools::doctor::kTrialCommand))
-      ->group("")
-      ->add_option("TRIAL", arguments.trial)
-      ->required();
+  void add_info(CLI::App& command) {
+    command.add_option("--save-host", arguments_.save_host, "save this machine for plan --host")
+        ->type_name("FILE");
+    add_settings(command, arguments_.settings);
+  }
+
+  void add_plan(CLI::App& command) {
+    command.add_option("--host", arguments_.host, "plan for the machine in this file")
+        ->type_name("FILE");
+    add_settings(command, arguments_.settings);
+  }
+
+  void add_doctor(CLI::App& command) {
+    add_model(command);
+    finish_measuring(command);
+  }
+
+  void add_bench(CLI::App& command) {
+    add_inputs(command, true);
+    repeatable(command.add_option("--compare", arguments_.compare,
+                                  "settings to lay over the baseline's, or a file of them"))
+        ->type_name("\"KEY=VALUE ...\"");
+    add_duration(command, "--seconds", arguments_.seconds, "how long each row is timed (2s)");
+    command.add_option("--html", arguments_.output, "also write a page with plots")
+        ->type_name("FILE");
+    finish_measuring(command);
+  }
+
+  void add_verify(CLI::App& command) {
+    add_inputs(command, true);
+    repeatable(
+        command.add_option("--expect", arguments_.expect, "stored outputs to compare with instead"))
+        ->type_name("[NAME=]FILE");
+    command.add_option("--runs", arguments_.runs, "of each case (3)")->type_name("N");
+    add_tolerance(command);
+    finish_measuring(command);
+  }
+
+  void add_tune(CLI::App& command) {
+    add_inputs(command, true);
+    command.add_option("--for", arguments_.aim, "latency (the default), throughput or memory")
+        ->type_name("AIM");
+    add_duration(command, "--budget", arguments_.seconds, "the most that it takes (60s)");
+    command.add_option("--export", arguments_.output, "also write the settings: .toml or .json")
+        ->type_name("FILE");
+    add_tolerance(command);
+    finish_measuring(command);
+  }
+
+  void add_cache(CLI::App& cache) {
+    cache.require_subcommand(0, 1);
+    auto& warm = add(cache, "warm", "Store a model's optimised form or its compiled engines");
+    add_inputs(warm, true);
+    finish_measuring(warm, "for a load or a run (1h)");
+    add_settings(add(cache, "list", "Show the entries, and check each"), arguments_.settings);
+    auto& clear = add(cache, "clear", "Remove a model's entries or all, profiles too");
+    add_model(clear);
+    add_settings(clear, arguments_.settings);
+    auto& profile = add(cache, "export", "Print a model's tuning profile as a config file");
+    add_model(profile)->required();
+    profile.add_option("-o,--output", arguments_.output, "also write it: .toml or .json")
+        ->type_name("FILE");
+    add_settings(profile, arguments_.settings);
+  }
+
+  Arguments& arguments_;
+};
+
+// The innermost command that was chosen, and the words that name it.
+std::pair<const CLI::App*, std::string> chosen_in(const CLI::App& app) {
+  std::pair<const CLI::App*, std::string> chosen{&app, app.get_name()};
+  while (!chosen.first->get_subcommands().empty()) {
+    chosen.first = chosen.first->get_subcommands().front();
+    chosen.second += " " + chosen.first->get_name();
+  }
+  return chosen;
 }
 
 [[noreturn]] void reject_word(const CLI::App& app, const std::string& word) {
-  const auto chosen = app.get_subcommands();
-  const CLI::App& scope = chosen.empty() ? app : *chosen.front();
-  const std::string help =
-      strf("see whereon {}--help", chosen.empty() ? "" : scope.get_name() + " ");
+  const auto [scope, named] = chosen_in(app);
+  const std::string help = strf("see {} --help", named);
   std::vector<std::string> known;
   std::string_view problem = "unexpected argument";
   if (word.starts_with('-')) {
     problem = "unknown flag";
-    for (const auto* option : scope.get_options()) {
+    for (const auto* option : scope->get_options()) {
       if (!option->get_lnames().empty()) known.push_back("--" + option->get_lnames().front());
     }
-  } else if (chosen.empty()) {
+  } else if (!scope->get_subcommands({}).empty()) {
     problem = "unknown command";
-    for (const auto* command : app.get_subcommands({})) {
+    for (const auto* command : scope->get_subcommands({})) {
       if (!command->get_group().empty()) known.push_back(command->get_name());
     }
   }
@@ -163,7 +301,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   app.footer(kMainFooter)->allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", strf("whereon {}", version()), "Print the version and exit");
   app.add_flag("--json", arguments.json)->group("");
-  add_commands(app, arguments);
+  const Grammar grammar(app, arguments);
 
   std::optional<std::string> problem;
   try {
@@ -185,10 +323,10 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
                 {"try whereon run MODEL --random, or see whereon --help"});
   }
   arguments.command = app.get_subcommands().front()->get_name();
-  if (problem) {
-    throw Error(ErrorCode::config, *problem, {},
-                {strf("see whereon {} --help", arguments.command)});
-  }
+  const auto [innermost, named] = chosen_in(app);
+  arguments.action = innermost->get_name();
+  if (!problem && arguments.action == "cache") problem = "cache needs warm, list, clear or export";
+  if (problem) throw Error(ErrorCode::config, *problem, {}, {strf("see {} --help", named)});
   return arguments;
 }
 

@@ -5,26 +5,35 @@
 #include <vector>
 
 #include <whereon/settings.hpp>
+#include <whereon/verify.hpp>
 
-#include "tools/inputs.hpp"
+#include "tensor_files/inputs.hpp"
 
 namespace whereon::cli {
 
 /// The command line, parsed.
 struct Arguments {
   std::string command;
+  /// What `cache` is to do.
+  std::string action;
   bool json = false;
   bool verbose = false;
   Settings settings;
   std::string model;
-  tools::InputSources inputs;
+  tensor_files::InputSources inputs;
   std::vector<std::string> only;
+  /// The file to write: outputs, a page or settings.
   std::optional<std::string> output;
   std::optional<std::string> host;
   std::optional<std::string> save_host;
-  double time_limit = 60;
-  /// What the doctor hands its child.
-  std::string trial;
+  std::optional<double> time_limit;
+  /// For each row of `bench`, or all of `tune`.
+  std::optional<double> seconds;
+  std::vector<std::string> compare;
+  std::vector<std::string> expect;
+  std::optional<int> runs;
+  Tolerance tolerance;
+  std::optional<std::string> aim;
 };
 
 /// Empty after it has printed the help or the version. Throws `config` errors.

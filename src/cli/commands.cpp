@@ -2,26 +2,14 @@
 
 #include <whereon/whereon.hpp>
 
-#include "cli/terminal.hpp"
-#include "cli/views.hpp"
+#include "cli/measuring.hpp"
+#include "cli/show.hpp"
 #include "core/text.hpp"
-#include "os/library.hpp"
-#include "tools/doctor/trial.hpp"
-#include "tools/tensor_files/tensor_files.hpp"
+#include "tensor_files/tensor_files.hpp"
+#include "tools/children/serve.hpp"
 
 namespace whereon::cli {
 namespace {
-
-template <class Result, class... Context>
-void show(const Arguments& arguments, const Result& result, const Context&... context) {
-  print(arguments.json ? result.to_json() + "\n" : view(result, context...));
-}
-
-void print_diagnostics(const std::vector<Diagnostic>& diagnostics, Level level) {
-  for (const auto& diagnostic : diagnostics) {
-    if (diagnostic.level == level) print_log(level, diagnostic.message);
-  }
-}
 
 void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
@@ -37,14 +25,17 @@ void run(const Arguments& arguments) {
     });
     if (!chosen.empty()) tensor_files::check_writable(to_path(*arguments.output), chosen);
   }
-  const Tensors inputs = tools::gather_inputs(model, arguments.inputs);
+  const Tensors inputs = tensor_files::gather_inputs(model, arguments.inputs);
 
   const Session session = Session::open(path, settings);
   Tensors outputs;
   try {
     outputs = session.run(inputs, {arguments.only});
   } catch (const Error& error) {
-    if (!error.message().starts_with("missing input")) throw;
+    const bool lacks_inputs = std::ranges::any_of(model.inputs, [&](const ValueInfo& input) {
+      return !input.optional && inputs.find(input.name) == nullptr;
+    });
+    if (!lacks_inputs || !error.hints().empty()) throw;
     throw Error(error.code(), error.message(), {},
                 {"give inputs with -i NAME=FILE, or make them up with --random"});
   }
@@ -67,17 +58,6 @@ void show_plan(const Arguments& arguments) {
   show(arguments, planned, host);
 }
 
-int show_doctor(const Arguments& arguments) {
-  tools::doctor::Options options{
-      .settings = arguments.settings,
-      .time_limit = arguments.time_limit,
-      .command = os::module_holding(reinterpret_cast<const void*>(&execute))};
-  if (!arguments.model.empty()) options.model = to_path(arguments.model);
-  const auto findings = tools::doctor::examine(options);
-  show(arguments, findings);
-  return findings.request_works ? 0 : static_cast<int>(ErrorCode::unavailable);
-}
-
 }  // namespace
 
 int execute(const Arguments& arguments) {
@@ -85,9 +65,12 @@ int execute(const Arguments& arguments) {
   if (arguments.command == "inspect") show(arguments, inspect(to_path(arguments.model)));
   if (arguments.command == "info") show_info(arguments);
   if (arguments.command == "plan") show_plan(arguments);
-  if (arguments.command == "doctor") return show_doctor(arguments);
-  if (arguments.command == tools::doctor::kTrialCommand)
-    print(tools::doctor::carry_out(arguments.trial));
+  if (arguments.command == "doctor") return do_doctor(arguments);
+  if (arguments.command == "bench") return do_bench(arguments);
+  if (arguments.command == "verify") return do_verify(arguments);
+  if (arguments.command == "tune") return do_tune(arguments);
+  if (arguments.command == "cache") return do_cache(arguments);
+  if (arguments.command == tools::kChildCommand) tools::serve();
   return 0;
 }
 

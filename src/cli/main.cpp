@@ -2,6 +2,7 @@
 #include <span>
 
 #include "cli/commands.hpp"
+#include "cli/measuring.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "os/library.hpp"
@@ -10,6 +11,8 @@
 namespace {
 
 using namespace whereon;
+
+constexpr int kInterrupted = 130;
 
 int fail(const Error& error, bool json) {
   cli::print_error(error);
@@ -32,6 +35,9 @@ int main(int argc, char** argv) {
       if (verbose || level >= Level::warning) cli::print_log(level, message);
     });
     return cli::execute(*arguments);
+  } catch (const cli::Interrupted&) {
+    os::obey_interrupt();
+    return kInterrupted;
   } catch (const Error& error) {
     return fail(error, json);
   } catch (const std::bad_alloc&) {

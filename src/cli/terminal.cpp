@@ -67,6 +67,18 @@ void Sheet::add_table(std::string_view label, const std::vector<std::vector<std:
   }
 }
 
+ProgressLine::~ProgressLine() {
+  if (!shown_.empty()) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressLine::show(std::string_view doing, double done) {
+  constexpr std::size_t kLongest = 70;  // a line that wraps cannot be rewritten
+  std::string line = strf("{:3.0f}%  {}", done * 100, printable(doing.substr(0, kLongest)));
+  if (line == shown_ || !os::is_terminal(os::Stream::error) || os::env("TERM") == "dumb") return;
+  std::fputs(strf("\r{}\x1b[K", line).c_str(), stderr);
+  shown_ = std::move(line);
+}
+
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error(ErrorCode::output, "cannot write to standard output",

@@ -28,6 +28,20 @@ class Sheet {
   std::string last_label_;
 };
 
+/// One line on standard error that is rewritten as work goes on, if that is a terminal.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(std::string_view doing, double done);
+
+ private:
+  std::string shown_;
+};
+
 /// Writes to standard output; throws an `output` error if that fails.
 void print(std::string_view text);
 

@@ -105,6 +105,8 @@ std::string threads_text(std::optional<int> threads, const std::string& decided_
   const std::string why = decided_by == "setting"          ? "as set"
                           : decided_by == "policy"         ? "policy " + policy
                           : decided_by == "physical_cores" ? "physical cores"
+                          : decided_by == "workers"        ? "a worker's share"
+                          : decided_by == "profile"        ? "tuned"
                           : decided_by == "affinity"       ? "affinity mask"
                           : decided_by == "quota"          ? "container quota"
                                                            : "allowed CPUs";
@@ -133,6 +135,15 @@ std::string view(const Report& report, const Host& host) {
     sheet.add("rejected", strf("{}: {}", utf8(rejected.library), rejected.reason), Tone::bad);
   }
   if (model) {
+    if (const auto& profile = model->profile) {
+      sheet.add("profile",
+                strf("tuned for {}: {}", profile->aim,
+                     profile->settings.empty() ? "no change" : entries_text(profile->settings)));
+    }
+    if (const CacheReport& cache = model->cache; cache.entry) {
+      sheet.add("cache", strf("{}: {}", cache.status == "hit" ? "hit" : "miss, now stored",
+                              cache.kind == "model" ? "the optimised model" : "compiled engines"));
+    }
     Rows outputs;
     for (const auto& output : model->outputs) outputs.push_back({output.name, output_text(output)});
     sheet.add_table("outputs", outputs);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <whereon/session.hpp>
+#include <whereon/whereon.hpp>
 
 #include "tools/doctor/doctor.hpp"
 
@@ -14,6 +14,11 @@ std::string view(const Report& report, const Host& host);
 std::string view(const Plan& plan, const Host& host);
 std::string view(const ModelInfo& model);
 std::string view(const tools::doctor::Findings& findings);
+std::string view(const Benchmark& benchmark);
+std::string view(const Verification& verification);
+std::string view(const TuneResult& result);
+/// `verb` says what the entries are: "holds" or "removed".
+std::string view(const CacheEntries& cache, std::string_view verb);
 
 /// "2  (container quota; the host has 64)".
 std::string threads_text(std::optional<int> threads, const std::string& decided_by,

@@ -57,10 +57,21 @@ Json diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
   return list;
 }
 
-std::string Error::to_json() const {
-  const Json error = {
-      {"code", to_string(code_)}, {"message", message_}, {"causes", causes_}, {"hints", hints_}};
-  return dump({{"error", error}});
+Json error_json(const Error& error) {
+  return {{"code", to_string(error.code())},
+          {"message", error.message()},
+          {"causes", error.causes()},
+          {"hints", error.hints()}};
 }
+
+Error error_from(const Json& json) {
+  auto code = ErrorCode::mismatch;
+  while (code != ErrorCode::output && json.at("code") != to_string(code))
+    code = static_cast<ErrorCode>(static_cast<int>(code) + 1);
+  return {code, json.at("message"), json.at("causes").get<std::vector<std::string>>(),
+          json.at("hints").get<std::vector<std::string>>()};
+}
+
+std::string Error::to_json() const { return dump({{"error", error_json(*this)}}); }
 
 }  // namespace whereon

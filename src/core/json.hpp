@@ -29,6 +29,17 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// Empty for null, or no such key.
+template <class T>
+std::optional<T> optional_at(const Json& json, const char* key) {
+  if (!json.contains(key) || json.at(key).is_null()) return std::nullopt;
+  return std::optional<T>(std::in_place, json.at(key).get<T>());
+}
+
+/// What `Error::to_json` has under "error", and back.
+Json error_json(const Error& error);
+Error error_from(const Json& json);
+
 Json diagnostics_json(const std::vector<Diagnostic>& diagnostics);
 
 /// The `settings` object, which reads the same in a plan and in a report.

@@ -33,6 +33,8 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
 }
 
+}  // namespace
+
 void hash_file(const fs::path& path, Hasher& hasher) {
   const os::File file(path);
   const std::uint64_t size = file.stamp().size;
@@ -44,8 +46,6 @@ void hash_file(const fs::path& path, Hasher& hasher) {
     hasher.add(piece);
   }
 }
-
-}  // namespace
 
 ModelFile::ModelFile(const fs::path& path) : label_(utf8(path)) {
   try {
@@ -119,7 +119,14 @@ void ModelFile::own_bytes() {
   bytes_ = *owned_bytes_;
 }
 
+std::vector<fs::path> ModelFile::files() const {
+  std::vector<fs::path> paths;
+  for (const Part& part : parts_) paths.push_back(part.path);
+  return paths;
+}
+
 std::string ModelFile::digest() const {
+  if (!digest_.empty()) return digest_;
   Hasher hasher;
   hasher.add(bytes_);
   for (const Part& part : parts_) {
@@ -129,7 +136,7 @@ std::string ModelFile::digest() const {
       throw cannot_read(utf8(part.path), error);
     }
   }
-  return "xxh128:" + hasher.hex();
+  return digest_ = "xxh128:" + hasher.hex();
 }
 
 bool ModelFile::is_unchanged() const {

@@ -9,10 +9,14 @@
 #include <whereon/model.hpp>
 
 #include "core/files.hpp"
+#include "core/hash.hpp"
 #include "model/header.hpp"
 #include "os/file.hpp"
 
 namespace whereon::model {
+
+/// Throws `std::system_error`.
+void hash_file(const fs::path& path, Hasher& hasher);
 
 /// One set of weights: a file or bytes, with its external data. It remembers which version of
 /// each file it saw, so that the header, the digest and a runtime's load are of the same bytes.
@@ -32,8 +36,11 @@ class ModelFile {
   /// Stops borrowing the caller's bytes, by copying them.
   void own_bytes();
 
-  /// Reads every byte, external data too.
+  /// The model's file, if it has one, and its external data.
+  std::vector<fs::path> files() const;
+  /// Reads every byte, external data too, unless the digest is known. One thread at a time.
   std::string digest() const;
+  void know_digest(std::string digest) const { digest_ = std::move(digest); }
   /// Whether the files are still those whose header was read.
   bool is_unchanged() const;
 
@@ -52,6 +59,7 @@ class ModelFile {
   std::shared_ptr<const std::vector<std::byte>> owned_bytes_;
   std::optional<fs::path> external_folder_;
   std::vector<Part> parts_;
+  mutable std::string digest_;
 };
 
 }  // namespace whereon::model

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <whereon/device.hpp>
@@ -10,22 +12,56 @@
 
 namespace whereon::os {
 
-struct ChildResult {
-  bool timed_out = false;
-  /// The signal that ended it, in words.
-  std::optional<std::string> crash{};
-  int exit_status = 0;
-  /// The end of what it wrote to each stream.
-  std::string output{};
-  std::string errors{};
+/// A program that exchanges bytes with this one. No call waits for it without a limit.
+class Child {
+ public:
+  /// Starts it with exactly `environment`. Throws `std::system_error`.
+  Child(const fs::path& program, const std::vector<std::string>& arguments,
+        const Entries& environment);
+  /// Kills it.
+  ~Child();
+
+  /// Queues bytes for its `Parent::read`.
+  void send(std::string_view bytes);
+  /// Passes bytes both ways, waiting at most `seconds` for any. False once it has ended.
+  bool exchange(double seconds);
+  /// What it has sent and the caller has not yet erased.
+  std::string& received();
+  /// The end of what it has printed.
+  const std::string& printed() const;
+
+  /// Once it has ended: the signal that ended it, in words, or else its status.
+  std::optional<std::string> crash() const;
+  int exit_status() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
-/// Runs a program with exactly `environment` and no input, and kills it at the time limit.
-/// Throws `std::system_error` if it cannot be started.
-ChildResult run_child(const fs::path& program, const std::vector<std::string>& arguments,
-                      const Entries& environment, double time_limit_seconds);
+/// A `Child`'s own side. The process then expects to crash, and leaves Ctrl-C to its parent.
+class Parent {
+ public:
+  Parent();
+  /// Empty once the parent has gone.
+  std::optional<std::string> read(std::size_t size) const;
+  void write(std::string_view bytes) const;
+
+ private:
+  int channel_;
+};
 
 /// For a child that may well crash: it leaves no core file, and dies with its parent.
 void expect_to_crash();
+
+/// The processor time of all of this process's threads.
+double cpu_seconds();
+
+struct Memory {
+  std::uint64_t resident = 0;
+  std::uint64_t peak = 0;
+};
+
+std::optional<Memory> memory_in_use();
 
 }  // namespace whereon::os

@@ -39,4 +39,11 @@ bool is_terminal(Stream stream);
 /// For the command; a library leaves signals to its host.
 void survive_failed_writes();
 
+/// For the command too: from now on Ctrl-C, or a request to end, is only noted. A second one ends
+/// the process at once.
+void defer_interrupts();
+bool was_interrupted();
+/// Ends the process the way that a noted interrupt would have.
+void obey_interrupt();
+
 }  // namespace whereon::os

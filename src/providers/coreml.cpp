@@ -11,6 +11,7 @@ Provider coreml() {
       .ort_name = "CoreMLExecutionProvider",
       .install_hint = "the package onnxruntime has it on macOS: pip install onnxruntime",
       .neutral_options = {"ModelCacheDirectory", "ProfileComputePlan"},
+      .cache_folder_options = {"ModelCacheDirectory"},
       .compiles = true,
   };
 }

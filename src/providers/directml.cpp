@@ -8,7 +8,7 @@
 namespace whereon::providers {
 namespace {
 
-std::string check_option(const std::string& key, const OptionValue& value) {
+std::string check_directml_option(const std::string& key, const OptionValue& value) {
   if (key != "device_id") {
     throw Error(ErrorCode::config, strf("unknown directml option {}", quote(key)), {},
                 name_hints(key, {"device_id"}));
@@ -33,7 +33,7 @@ Provider directml() {
       .install_hint = "the package onnxruntime-directml has it: pip install onnxruntime-directml",
       .booleans_as_words = true,
       .index_option = "device_id",
-      .check_option = check_option,
+      .check_option = check_directml_option,
       .neutral_options = {"device_id"},
       .runs_serially = true,
   };

@@ -12,6 +12,7 @@ Provider migraphx() {
       .index_option = "device_id",
       .neutral_options = {"device_id", "migraphx_mem_limit", "migraphx_arena_extend_strategy",
                           "migraphx_model_cache_dir"},
+      .cache_folder_options = {"migraphx_model_cache_dir"},
       .compiles = true,
   };
 }

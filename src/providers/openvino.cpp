@@ -35,6 +35,7 @@ Provider openvino() {
       .aim = aim,
       .kind_from = kind_from,
       .neutral_options = {"cache_dir", "model_priority"},
+      .cache_folder_options = {"cache_dir"},
       .compiles = true,
   };
 }

@@ -52,6 +52,10 @@ struct Provider {
   std::optional<DeviceKind> (*kind_from)(const Entries& options) = nullptr;
   /// Options that cannot change the numbers, and so stay out of the fingerprint.
   Names neutral_options{};
+  /// For one that can keep what it compiles: the options that take a folder, and those to switch
+  /// on.
+  Names cache_folder_options{};
+  Names cache_switch_options{};
 
   /// It compiles groups of nodes, rather than running them one by one.
   bool compiles = false;

@@ -3,7 +3,7 @@
 namespace whereon::providers {
 namespace {
 
-std::optional<DeviceKind> kind_from(const Entries& options) {
+std::optional<DeviceKind> qnn_kind(const Entries& options) {
   for (const char* key : {"backend_type", "backend_path"}) {
     const std::string backend = options.contains(key) ? lower(options.at(key)) : "";
     const auto is = [&](std::string_view name) {
@@ -28,7 +28,7 @@ Provider qnn() {
       .plugin_package = "onnxruntime_qnn",
       .plugin_library = "onnxruntime_providers_qnn",
       .index_option = "device_id",
-      .kind_from = kind_from,
+      .kind_from = qnn_kind,
       .neutral_options = {"device_id", "profiling_level", "profiling_file_path",
                           "htp_performance_mode", "rpc_control_latency", "qnn_context_priority"},
       .compiles = true,

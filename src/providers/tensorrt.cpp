@@ -57,6 +57,8 @@ Provider tensorrt() {
                           "trt_force_sequential_engine_build", "trt_extra_plugin_lib_paths",
                           "trt_context_memory_sharing_enable", "trt_ep_context_file_path",
                           "trt_onnx_model_folder_path"},
+      .cache_folder_options = {"trt_engine_cache_path", "trt_timing_cache_path"},
+      .cache_switch_options = {"trt_engine_cache_enable", "trt_timing_cache_enable"},
       .compiles = true,
       .prefers_fp16 = true,
   };

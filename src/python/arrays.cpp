@@ -119,6 +119,28 @@ Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::
   return {std::move(strings), shape_of(as_array(owner))};
 }
 
+Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
+                   std::vector<nb::object>& owners) {
+  const nb::dict items =
+      nb::isinstance<nb::dict>(given)
+          ? nb::borrow<nb::dict>(given)
+          : nb::borrow<nb::dict>(nb::module_::import_("whereon._arrays").attr("as_dict")(given));
+  owners.reserve(items.size());
+  Tensors tensors;
+  for (const auto& [key, value] : items) {
+    std::string name;
+    if (!nb::try_cast(key, name))
+      throw Error(ErrorCode::input, "the names of inputs must be strings");
+    const auto input = std::ranges::find(declared, name, &ValueInfo::name);
+    // An unknown name is left for the session to explain.
+    Tensor tensor = input != declared.end()
+                        ? to_tensor(value, name, input->dtype, owners.emplace_back())
+                        : Tensor();
+    tensors.add(std::move(name), std::move(tensor));
+  }
+  return tensors;
+}
+
 nb::object to_array(Tensor tensor) {
   import_numpy();
   const DType dtype = tensor.dtype();

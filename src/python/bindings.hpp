@@ -14,10 +14,15 @@ namespace nb = nanobind;
 
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);
+void bind_tools(nb::module_& module);
 
 /// Views an array, or anything with `__dlpack__`. Only what is not dense and in the machine's byte
 /// order is copied; lists become arrays of `expected`. `owner` receives what must outlive the view.
 Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner);
+
+/// The same for a dict of them, of which `declared` gives the types.
+Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
+                   std::vector<nb::object>& owners);
 
 /// An array over the tensor's memory, which it keeps alive.
 nb::object to_array(Tensor tensor);

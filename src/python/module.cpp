@@ -6,8 +6,6 @@
 #include "os/environments.hpp"
 #include "providers/provider.hpp"
 #include "python/bindings.hpp"
-#include "settings/layers.hpp"
-#include "tools/doctor/doctor.hpp"
 
 namespace whereon::python {
 namespace {
@@ -32,21 +30,12 @@ void log_to_python(Level level, std::string_view message) {
                                                                                printable(message));
 }
 
-std::string doctor(const std::string& settings, const std::optional<nb::bytes>& model,
-                   double time_limit, const nb::bytes& command) {
-  tools::doctor::Options options{Settings::from_json(settings), std::nullopt, time_limit,
-                                 path_of(command)};
-  if (model) options.model = path_of(*model);
-  const nb::gil_scoped_release unlocked;
-  return tools::doctor::examine(options).to_json();
-}
-
 void bind_settings(nb::module_& module) {
   module.def("layered", [](const std::string& given) {
     return layered_settings(Settings::from_json(given)).to_json();
   });
   module.def("overlay", [](const std::string& base, const std::string& top) {
-    return settings::overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
+    return overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
   });
   module.def("setting_names", [] {
     const auto keys = setting_keys();
@@ -94,7 +83,7 @@ NB_MODULE(_core, module) {
   module.def("inspect", [](const nb::bytes& model, bool is_path) {
     return (is_path ? inspect(path_of(model)) : inspect(bytes_of(model))).to_json();
   });
-  module.def("doctor", doctor, nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
+  bind_tools(module);
   bind_settings(module);
   bind_session(module);
   bind_drop_in(module);

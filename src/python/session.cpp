@@ -63,28 +63,6 @@ class PySession {
     forks_seen_ = forks;
   }
 
-  static Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
-                            std::vector<nb::object>& owners) {
-    const nb::dict items =
-        nb::isinstance<nb::dict>(given)
-            ? nb::borrow<nb::dict>(given)
-            : nb::borrow<nb::dict>(nb::module_::import_("whereon._arrays").attr("as_dict")(given));
-    owners.reserve(items.size());
-    Tensors tensors;
-    for (const auto& [key, value] : items) {
-      std::string name;
-      if (!nb::try_cast(key, name))
-        throw Error(ErrorCode::input, "the names of inputs must be strings");
-      const auto input = std::ranges::find(declared, name, &ValueInfo::name);
-      // An unknown name is left for the session to explain.
-      Tensor tensor = input != declared.end()
-                          ? to_tensor(value, name, input->dtype, owners.emplace_back())
-                          : Tensor();
-      tensors.add(std::move(name), std::move(tensor));
-    }
-    return tensors;
-  }
-
   nb::bytes model_;
   bool is_path_;
   Settings settings_;

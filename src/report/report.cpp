@@ -68,6 +68,13 @@ void add_model(Json& json, const ModelReport& model) {
   json["fingerprint"] = model.fingerprint;
   json["outputs"] = Json::array();
   for (const auto& output : model.outputs) json["outputs"].push_back(output_json(output));
+  json["cache"] = {{"status", model.cache.status},
+                   {"kind", or_null(model.cache.kind)},
+                   {"entry", path_or_null(model.cache.entry)}};
+  if (const auto& profile = model.profile) {
+    json["profile"] = {
+        {"aim", profile->aim}, {"file", utf8(profile->file)}, {"settings", profile->settings}};
+  }
 }
 
 }  // namespace
@@ -120,7 +127,8 @@ std::string Report::to_json() const {
   }
   json["settings"] = settings_json(settings);
   json["diagnostics"] = diagnostics_json(diagnostics);
-  for (const char* field : {"model", "precision", "placement", "fingerprint", "outputs"}) {
+  for (const char* field :
+       {"model", "precision", "placement", "fingerprint", "outputs", "cache", "profile"}) {
     json[field] = nullptr;
   }
   if (model) add_model(json, *model);

@@ -22,10 +22,21 @@ void Context::open_backend() {
   if (plan.requested != "cpu" || plan.choice == Choice::chain)
     libraries.plugins = request.settings.plugins;
   opened = opener ? opener(libraries) : backends::open(plan.backend, libraries);
-  if (!opened.backend || libraries.plugins.empty()) return;
-  // Only now can names be judged.
+  if (opened.backend && !libraries.plugins.empty()) plan_again();  // only now can names be judged
+}
+
+void Context::plan_again() {
   request = settings::resolve(layered, backend().plugin_providers());
   plan = planner::make_plan(request, host);
+}
+
+void Context::forgo_profile(const std::string& reason) {
+  may_follow_profile = false;
+  const Diagnostic warning{
+      Level::warning, "profile_unusable",
+      strf("the tuning profile is not used: {}; run whereon tune again", reason)};
+  layered.diagnostics.push_back(warning);
+  plan.diagnostics.push_back(warning);
 }
 
 Report Context::start_report() const {
@@ -45,10 +56,6 @@ Report Context::start_report() const {
           {Level::warning, "runtime_passed_over",
            strf("the runtime {} ({}) was passed over: {}", utf8(library), source, reason)});
     }
-  }
-  if (request.settings.cache == "write" || request.settings.cache_dir) {
-    report.diagnostics.push_back(
-        {Level::warning, "setting_ignored", "this whereon has no cache; nothing is stored"});
   }
   return report;
 }

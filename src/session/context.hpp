@@ -21,6 +21,10 @@ struct Context {
 
   /// Opens the backend; if that fails, `opened` says why.
   void open_backend();
+  /// After `layered` has changed, or more is known about the providers.
+  void plan_again();
+  /// Notes why the stored profile is not followed.
+  void forgo_profile(const std::string& reason);
 
   const backends::Backend& backend() const { return *opened.backend; }
 
@@ -36,6 +40,8 @@ struct Context {
   std::function<backends::Opened(const backends::Libraries&)> opener;
   /// False where runs do not pass through whereon, which then cannot convert their tensors.
   bool converts_tensors = true;
+  bool may_follow_profile = true;
+  std::optional<ProfileReport> profile;
 };
 
 }  // namespace whereon::session

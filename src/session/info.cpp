@@ -3,6 +3,7 @@
 
 #include "backends/ort/ort_backend.hpp"
 #include "core/logging.hpp"
+#include "os/system.hpp"
 #include "plan/planner.hpp"
 #include "session/progress.hpp"
 
@@ -17,6 +18,10 @@ void note_error(Report& report, std::string code, const Error& error) {
 }
 
 }  // namespace
+
+Settings Settings::from_file(const fs::path& file) {
+  return settings::read_config(file, to_path(os::env("HOME").value_or("")));
+}
 
 Settings layered_settings(const Settings& settings) {
   Settings layered = session::layer_over_process(settings).settings;

@@ -2,6 +2,9 @@
 
 #include <future>
 
+#include "core/logging.hpp"
+#include "session/optimised.hpp"
+
 namespace whereon::session {
 namespace {
 
@@ -45,25 +48,83 @@ ModelChanged::ModelChanged(const std::string& label)
     : Error(ErrorCode::model, strf("{} changed while it was in use", label), {},
             {"open it again once it is completely written"}) {}
 
-Loaded::Loaded(const Context& context, Group group, const model::ModelFile& file,
-               const ModelInfo& declared)
+Loaded::Loaded(const Context& context, Group group, const std::vector<Device>& devices,
+               const model::ModelFile& file, const ModelInfo& declared)
     : group_(std::move(group)),
       file_(&file),
       declared_(&declared),
       converts_(types_differ(declared.inputs, file.info().inputs) ||
                 types_differ(declared.outputs, file.info().outputs)) {
-  // A runtime loads on one core, which leaves another for the digest.
-  const bool parallel = file.info().size_bytes >= kDigestInParallelFrom;
-  auto digest =
-      std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                 [&file] { return file.digest(); });
   try {
-    engine_ = context.backend().load({file, group_, context.plan.tuning, context.plan.cpu_allowed});
-    digest_ = digest.get();
+    load(context, devices);
+    digest_ = file.digest();
   } catch (const std::runtime_error&) {
     if (file.is_unchanged()) throw;
   }
   if (digest_.empty() || !file.is_unchanged()) throw ModelChanged(file.label());
+}
+
+Loaded::~Loaded() {
+  if (!engines_) return;
+  engine_.reset();
+  try {
+    engines_->store(cache_);
+    log_new_warnings(cache_.diagnostics);
+  } catch (const std::exception& error) {
+    log(Level::warning, error.what());
+  }
+}
+
+void Loaded::load(const Context& context, const std::vector<Device>& devices) {
+  if (const auto store = store_for(context)) {
+    cache_.report.status = "unused";
+    if (const auto reason = store->distrust()) {
+      cache_.diagnostics.push_back(
+          {Level::warning, "cache_unusable", strf("the cache is not used: {}", *reason)});
+    } else if (!group_.empty()) {
+      engines_ = Engines::prepare(context, *store, *file_, group_, devices, cache_);
+    } else if (context.backend().can_save_optimised()) {
+      engine_ = load_optimised(context, *store, *file_, cache_);
+    }
+  }
+  if (engines_) load_with_engines(context);
+  if (!engine_) load_as_it_is(context, group_);
+}
+
+void Loaded::load_as_it_is(const Context& context, const Group& group) {
+  // A runtime loads on one core, which leaves another for the digest.
+  const bool parallel = file_->info().size_bytes >= kDigestInParallelFrom;
+  auto digest =
+      std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                 [this] { return file_->digest(); });
+  engine_ = context.backend().load({*file_, group, context.plan.tuning, context.plan.cpu_allowed});
+  digest.get();
+}
+
+void Loaded::load_with_engines(const Context& context) {
+  const bool was_given_engines = engines_->is_hit();
+  try {
+    load_as_it_is(context, engines_->group());
+  } catch (const backends::Refusal& refusal) {
+    if (refusal.unregistered) {  // this version of the provider does not know the options
+      engines_.reset();
+      cache_.report = {.status = "unused"};
+      return;
+    }
+    if (!was_given_engines) throw;
+    engines_->start_afresh();
+    cache_.report.entry.reset();
+    cache_.note_damage(refusal.what());
+    load_as_it_is(context, engines_->group());
+  }
+  group_ = engines_->group();
+  engines_->store(cache_);
+}
+
+CacheReport Loaded::cache_report() const {
+  CacheReport report = cache_.report;
+  if (engines_ && engines_->is_hit()) report.status = "hit";
+  return report;
 }
 
 void Loaded::run_converting(const Tensors& inputs, Tensors& outputs,

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "session/progress.hpp"
+#include "session/engines.hpp"
 
 namespace whereon::session {
 
@@ -17,8 +17,12 @@ class ModelChanged : public Error {
 class Loaded {
  public:
   /// `declared` is what the caller sees. Throws `backends::Refusal` or `ModelChanged`.
-  Loaded(const Context& context, Group group, const model::ModelFile& file,
-         const ModelInfo& declared);
+  Loaded(const Context& context, Group group, const std::vector<Device>& devices,
+         const model::ModelFile& file, const ModelInfo& declared);
+  Loaded(const Loaded&) = delete;
+  Loaded& operator=(const Loaded&) = delete;
+  /// Stores what the providers compiled while they ran.
+  ~Loaded();
 
   /// As `Engine::run`, in the caller's types even where the file takes half precision.
   void run(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const {
@@ -26,12 +30,18 @@ class Loaded {
               : engine_->run(inputs, outputs, on_device);
   }
 
+  /// With the options that were sent.
   const Group& group() const { return group_; }
   const model::ModelFile& file() const { return *file_; }
   const std::string& digest() const { return digest_; }
   const backends::Engine& engine() const { return *engine_; }
+  CacheReport cache_report() const;
+  const std::vector<Diagnostic>& cache_diagnostics() const { return cache_.diagnostics; }
 
  private:
+  void load(const Context& context, const std::vector<Device>& devices);
+  void load_as_it_is(const Context& context, const Group& group);
+  void load_with_engines(const Context& context);
   void run_converting(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const;
 
   Group group_;
@@ -39,6 +49,8 @@ class Loaded {
   const ModelInfo* declared_;
   bool converts_;
   std::string digest_;
+  CacheUse cache_;
+  std::unique_ptr<Engines> engines_;
   std::unique_ptr<backends::Engine> engine_;
 };
 

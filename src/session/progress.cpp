@@ -77,6 +77,15 @@ bool Progress::has_alternative_to(const Group& group) const {
   return !group.empty() && (falls_back_to_cpu_ || group.size() > 1);
 }
 
+std::vector<Device> Progress::devices_of(const Group& group) const {
+  std::vector<Device> devices;
+  for (const Link& link : accelerators_) {
+    if (contains(names_of(group), link.step->name))
+      devices.push_back(link.registered.value().device);
+  }
+  return devices;
+}
+
 Error Progress::nothing_left() const {
   std::vector<Unusable> unusable;
   for (const Link& link : accelerators_) {
@@ -103,7 +112,9 @@ void Progress::describe(const Group* reached, Report& report) const {
                 link.failure->causes.front())});
     } else if (reached != nullptr && link.registered && contains(names_of(*reached), step.name)) {
       report.providers.push_back(
-          {.name = step.name, .options = step.options, .device = link.registered->device});
+          {.name = step.name,
+           .options = std::ranges::find(*reached, step.name, &Step::name)->options,
+           .device = link.registered->device});
       const auto& warnings = link.registered->warnings;
       report.diagnostics.insert(report.diagnostics.end(), warnings.begin(), warnings.end());
     }

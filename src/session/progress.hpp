@@ -33,6 +33,9 @@ class Progress {
   /// Whether anything would be left to try if the first of `group` failed.
   bool has_alternative_to(const Group& group) const;
 
+  /// The device that each of `group` opened as it registered.
+  std::vector<Device> devices_of(const Group& group) const;
+
   /// Lists every accelerator with its reason. For when `next` is empty.
   Error nothing_left() const;
 

@@ -53,8 +53,8 @@ FingerprintParts parts_of(const Report& report, const ModelReport& model, const 
           .providers = join(providers),
           .device = join(devices),
           .precision = model.precision.value_or("none"),
-          .optimisation = report.settings.opt_level.value_or("all") +  // the runtime's default
-                          entries_text(report.settings.session_options, can_change_numbers)};
+          .optimisation =
+              optimisation_text(report.settings.opt_level, report.settings.session_options)};
 }
 
 OutputReport declared_output(const ValueInfo& value) {
@@ -78,6 +78,10 @@ std::optional<Placement> in_order_of(const std::vector<std::string>& active,
 
 }  // namespace
 
+std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries) {
+  return level.value_or("all") + entries_text(entries, can_change_numbers);  // all is the default
+}
+
 Record make_record(const Context& context, const Weights& weights, const Progress& progress,
                    const Loaded& loaded) {
   Report report = context.start_report();
@@ -94,7 +98,10 @@ Record make_record(const Context& context, const Weights& weights, const Progres
                     .digest = loaded.digest(),
                     .size_bytes = file.size_bytes,
                     .precision = file.precision(),
-                    .placement = in_order_of(report.active(), loaded.engine().placement())};
+                    .placement = in_order_of(report.active(), loaded.engine().placement()),
+                    .profile = context.profile};
+  const auto& notes = loaded.cache_diagnostics();
+  report.diagnostics.insert(report.diagnostics.end(), notes.begin(), notes.end());
   if (auto warning = model.placement ? judge_share(*model.placement) : std::nullopt) {
     report.diagnostics.push_back(std::move(*warning));
   }

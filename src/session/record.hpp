@@ -12,6 +12,9 @@ struct Record {
   FingerprintParts parts;
 };
 
+/// The level, and the raw entries that can change the numbers.
+std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries);
+
 Record make_record(const Context& context, const Weights& weights, const Progress& progress,
                    const Loaded& loaded);
 

@@ -5,6 +5,7 @@
 
 #include "core/logging.hpp"
 #include "session/hosted.hpp"
+#include "session/profile.hpp"
 #include "session/record.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
@@ -22,20 +23,31 @@ class Session::State {
         signature_(weights_.named().info()) {
     context_.open_backend();
     if (context_.opened.error) throw Error(*context_.opened.error);
-    Progress progress(context_);
-    auto loaded = walk(context_, weights_, progress);
-    seat_ = take_seat(std::move(progress), std::move(loaded));
-    if (const auto& expected = context_.request.settings.expect_fingerprint) {
-      expect_fingerprint(seat_->record.parts, *expected);
-    }
+    follow_profile(context_, weights_);
+    context_.profile ? sit_as_profiled() : sit();
     if (seat_->can_be_left) weights_.own_bytes();
     log_new_warnings(seat_->record.report.diagnostics);
     if (!seat_->can_be_left) settled_ = seat_.get();
   }
 
+  template <class Model>
+  static std::shared_ptr<State> open(Context context, const Model& model) {
+    try {
+      return std::make_shared<State>(context, model);
+    } catch (const ProfileUnusable& unusable) {
+      context.forgo_profile(unusable.what());
+      return std::make_shared<State>(std::move(context), model);
+    }
+  }
+
   const Signature& signature() const { return signature_; }
   const ModelInfo& model() const { return weights_.named().info(); }
-  Report report() const { return seat()->record.report; }
+  Report report() const {
+    const auto now = seat();
+    Report report = now->record.report;
+    report.model->cache = now->loaded->cache_report();
+    return report;
+  }
 
   void run(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) {
     if (const Seat* settled = settled_.load(std::memory_order_acquire)) {
@@ -56,6 +68,28 @@ class Session::State {
     Record record;
     bool can_be_left;
   };
+
+  void sit() {
+    Progress progress(context_);
+    auto loaded = walk(context_, weights_, progress);
+    seat_ = take_seat(std::move(progress), std::move(loaded));
+    if (const auto& expected = context_.request.settings.expect_fingerprint)
+      expect_fingerprint(seat_->record.parts, *expected);
+  }
+
+  // A profile must never make a session fail, or leave it on less than `auto` would reach.
+  void sit_as_profiled() {
+    try {
+      sit();
+    } catch (const ModelChanged&) {
+      throw;
+    } catch (const Error& error) {
+      throw ProfileUnusable(error.message());
+    }
+    const ProviderReport& first = seat_->record.report.providers.front();
+    if (first.failure && context_.plan.choice == Choice::by_name)
+      throw ProfileUnusable(strf("{} fails: {}", first.name, first.failure->causes.front()));
+  }
 
   std::shared_ptr<const Seat> take_seat(Progress progress, std::unique_ptr<Loaded> loaded) const {
     Record record = make_record(context_, weights_, progress, *loaded);
@@ -150,7 +184,7 @@ Session Hosted::open(const Context& context, const fs::path& model) {
   // A deployment may swap the files just now; the next try reads the new ones.
   for (int tries_left = 2;; --tries_left) {
     try {
-      return Session(std::make_shared<Session::State>(context, model::locate(model)));
+      return Session(Session::State::open(context, model::locate(model)));
     } catch (const ModelChanged&) {
       if (tries_left == 0) throw;
     }
@@ -158,7 +192,7 @@ Session Hosted::open(const Context& context, const fs::path& model) {
 }
 
 Session Hosted::open(const Context& context, const ModelBytes& model) {
-  return Session(std::make_shared<Session::State>(context, model));
+  return Session(Session::State::open(context, model));
 }
 
 void Hosted::run(const Session& session) {

@@ -76,7 +76,8 @@ class Walker {
   using Outcome = std::variant<Setback, std::unique_ptr<Loaded>>;
 
   std::unique_ptr<Loaded> load(const Group& group, const model::ModelFile& file) const {
-    return std::make_unique<Loaded>(context_, group, file, weights_.named().info());
+    return std::make_unique<Loaded>(context_, group, progress_.devices_of(group), file,
+                                    weights_.named().info());
   }
 
   Outcome attempt(const Group& group) const {

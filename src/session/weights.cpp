@@ -5,11 +5,6 @@
 namespace whereon::session {
 namespace {
 
-bool prefers_half(const Group& group) {
-  const auto* provider = group.empty() ? nullptr : providers::find(group.front().name);
-  return provider != nullptr && provider->prefers_fp16;
-}
-
 // The same names, and the same types but for float32 against float16 where that is converted.
 bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo>& half,
                  bool converts) {
@@ -82,6 +77,13 @@ model::ModelFile Weights::read_half(const fs::path& path, bool converts) const {
                 {"compare the two with whereon inspect"});
   }
   return half;
+}
+
+bool Weights::prefers_half(const Group& group) const {
+  if (group.empty()) return false;
+  if (preference_ && preference_->first == group.front().name) return preference_->second;
+  const auto* provider = providers::find(group.front().name);
+  return provider != nullptr && provider->prefers_fp16;
 }
 
 std::vector<const model::ModelFile*> Weights::candidates(const Group& group) const {

@@ -18,6 +18,11 @@ class Weights {
 
   /// The model as the caller named it, whose types the caller keeps.
   const model::ModelFile& named() const { return named_; }
+  /// Null if there are no half-precision weights beside those.
+  const model::ModelFile* half() const { return half_ ? &*half_ : nullptr; }
+
+  /// Overrules what `precision=auto` chooses on one provider.
+  void prefer(std::string provider, bool half) { preference_ = {std::move(provider), half}; }
 
   /// The files to try on `group`, best first.
   std::vector<const model::ModelFile*> candidates(const Group& group) const;
@@ -30,6 +35,7 @@ class Weights {
   void own_bytes() { named_.own_bytes(); }
 
  private:
+  bool prefers_half(const Group& group) const;
   void add_half(const std::optional<fs::path>& found, const Context& context);
   model::ModelFile read_half(const fs::path& path, bool converts) const;
 
@@ -38,6 +44,7 @@ class Weights {
   /// Why a folder's half-precision file cannot be used.
   std::optional<std::string> half_problem_;
   bool insists_on_half_ = false;
+  std::optional<std::pair<std::string, bool>> preference_;
 };
 
 }  // namespace whereon::session

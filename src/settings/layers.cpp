@@ -8,7 +8,8 @@
 #include "settings/keys.hpp"
 #include "settings/normalise.hpp"
 
-namespace whereon::settings {
+namespace whereon {
+namespace settings {
 namespace {
 
 constexpr std::size_t kLargestConfig = 1'000'000;
@@ -23,17 +24,6 @@ void anchor_paths(Settings& layer, const fs::path& base, const fs::path& home) {
     if (*path) anchor(**path);
   }
   std::ranges::for_each(layer.plugins, anchor);
-}
-
-Settings read_config(const fs::path& file, const fs::path& home) {
-  const std::string text = decode_text(read_file(file, kLargestConfig, ErrorCode::config));
-  return within(utf8(file), [&] {
-    const bool is_json = lower(utf8(file.extension())) == ".json" || trim(text).starts_with('{');
-    Settings layer = normalise(is_json ? Settings::from_json(text) : Settings::from_toml(text));
-    if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot name another");
-    anchor_paths(layer, file.parent_path(), home);
-    return layer;
-  });
 }
 
 // A variable holds a whole list, where a flag is repeated.
@@ -110,10 +100,15 @@ void merge(Settings& base, const Settings& top) {
 
 }  // namespace
 
-Settings overlay(const Settings& base, const Settings& top) {
-  Settings merged = normalise(base);
-  merge(merged, normalise(top));
-  return merged;
+Settings read_config(const fs::path& file, const fs::path& home) {
+  const std::string text = decode_text(read_file(file, kLargestConfig, ErrorCode::config));
+  return within(utf8(file), [&] {
+    const bool is_json = lower(utf8(file.extension())) == ".json" || trim(text).starts_with('{');
+    Settings layer = normalise(is_json ? Settings::from_json(text) : Settings::from_toml(text));
+    if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot name another");
+    anchor_paths(layer, file.parent_path(), home);
+    return layer;
+  });
 }
 
 Layered layer(const Settings& given, const Environment& environment) {
@@ -130,4 +125,12 @@ Layered layer(const Settings& given, const Environment& environment) {
   return result;
 }
 
-}  // namespace whereon::settings
+}  // namespace settings
+
+Settings overlay(const Settings& base, const Settings& top) {
+  Settings merged = settings::normalise(base);
+  settings::merge(merged, settings::normalise(top));
+  return merged;
+}
+
+}  // namespace whereon

@@ -30,7 +30,7 @@ struct Layered {
 /// The configuration file, then the environment, then `given`; later wins.
 Layered layer(const Settings& given, const Environment& environment);
 
-/// One layer over another.
-Settings overlay(const Settings& base, const Settings& top);
+/// One configuration file alone.
+Settings read_config(const fs::path& file, const fs::path& home);
 
 }  // namespace whereon::settings

@@ -1,5 +1,6 @@
 #include "settings/normalise.hpp"
 
+#include <limits>
 #include <utility>
 
 #include "providers/provider.hpp"
@@ -26,18 +27,18 @@ std::string choose(const Key& key, std::string_view given) {
               name_hints(value, key.choices));
 }
 
-void check_threads(std::string_view key, std::optional<int> threads) {
-  if (threads && (*threads < 1 || *threads > kMostThreads)) {
-    throw Error(ErrorCode::config,
-                strf("{} must be between 1 and {}, not {}", key, kMostThreads, *threads), {},
-                {"leave it unset to let the policy decide"});
-  }
+void check_count(std::string_view key, std::optional<int> count) {
+  const int most = key == "cache_limit_mb" ? std::numeric_limits<int>::max() : kMostThreads;
+  if (!count || (*count >= 1 && *count <= most)) return;
+  throw Error(ErrorCode::config, strf("{} must be between 1 and {}, not {}", key, most, *count), {},
+              {key.ends_with("threads") ? "leave it unset to let the policy decide"
+                                        : "leave it unset for the default"});
 }
 
 void normalise_policy(Policy& policy) {
   if (policy.opt_level) policy.opt_level = choose(key_named("opt_level"), *policy.opt_level);
-  check_threads("policy.intra_threads", policy.intra_threads);
-  check_threads("policy.inter_threads", policy.inter_threads);
+  check_count("policy.intra_threads", policy.intra_threads);
+  check_count("policy.inter_threads", policy.inter_threads);
   if (const double share = policy.cpu_share.value_or(1); !(share > 0) || share > 1) {
     throw Error(ErrorCode::config,
                 strf("policy.cpu_share must be above 0 and at most 1, not {}", share));
@@ -81,7 +82,7 @@ Settings normalise(Settings layer) {
       auto& value = layer.**member;
       if (value) value = key.choices.empty() ? std::string(trim(*value)) : choose(key, *value);
     } else if (const auto* count = std::get_if<std::optional<int> Settings::*>(&key.member)) {
-      check_threads(key.name, layer.**count);
+      check_count(key.name, layer.**count);
     } else if (const auto* path = std::get_if<std::optional<fs::path> Settings::*>(&key.member)) {
       if (layer.**path == fs::path()) throw Error(ErrorCode::config, strf("{} is empty", key.name));
     }

@@ -50,6 +50,15 @@ struct Writer {
   }
 };
 
+// JSON's strings, numbers and booleans are TOML's too.
+std::string toml_value(const Json& value) {
+  if (!value.is_structured()) return dump(value);
+  std::vector<std::string> items;
+  for (const auto& [key, item] : value.items())
+    items.push_back((value.is_object() ? dump(key) + " = " : "") + toml_value(item));
+  return value.is_object() ? strf("{{ {} }}", join(items)) : strf("[{}]", join(items));
+}
+
 }  // namespace
 
 std::string Settings::to_json() const {
@@ -58,6 +67,13 @@ std::string Settings::to_json() const {
     std::visit([&](auto member) { Writer::put(table, key.name, this->*member); }, key.member);
   }
   return dump(table);
+}
+
+std::string Settings::to_toml() const {
+  const Json table = Json::parse(to_json());
+  std::string text = "schema = 1\n";
+  for (const auto& [key, value] : table.items()) text += strf("{} = {}\n", key, toml_value(value));
+  return text;
 }
 
 }  // namespace whereon

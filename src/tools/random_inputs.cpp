@@ -1,3 +1,5 @@
+#include "tools/random_inputs.hpp"
+
 #include <map>
 #include <random>
 
@@ -6,7 +8,6 @@
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "tools/elements.hpp"
-#include "tools/inputs.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -15,18 +16,7 @@ constexpr std::size_t kMostRandomBytes = 4'000'000'000;
 
 using Sizes = std::map<std::string, std::int64_t>;
 
-[[noreturn]] void malformed(std::string_view flag, std::string_view text,
-                            std::string_view example) {
-  throw Error(ErrorCode::config, strf("{} {} is not of the form {}", flag, quote(text), example));
-}
-
-std::pair<std::string, std::string> name_and_value(std::string_view text) {
-  const auto equals = text.rfind('=');
-  if (equals == std::string_view::npos) return {};
-  return {std::string(text.substr(0, equals)), std::string(trim(text.substr(equals + 1)))};
-}
-
-Sizes parse_dims(const ModelInfo& model, const std::vector<std::string>& dims) {
+Sizes dims_for(const ModelInfo& model, const Workload& workload, std::size_t index) {
   Names known;
   for (const auto& input : model.inputs) {
     if (!input.shape) continue;
@@ -36,36 +26,27 @@ Sizes parse_dims(const ModelInfo& model, const std::vector<std::string>& dims) {
     }
   }
   Sizes sizes;
-  for (const auto& text : dims) {
-    const auto [name, value] = name_and_value(text);
-    const std::int64_t size = parse_integer(value).value_or(-1);
-    if (size < 0) malformed("--dim", text, "batch=8");
+  for (const auto& [name, list] : workload.dims) {
     if (!contains(known, name)) {
       throw Error(ErrorCode::config, strf("the model has no free dimension {}", quote(name)), {},
                   name_hints(name, known, "its free dimensions"));
     }
-    sizes[name] = size;
+    sizes[name] = for_case(list, index);
   }
   return sizes;
 }
 
-std::map<std::string, Shape> parse_shapes(const ModelInfo& model,
-                                          const std::vector<std::string>& shapes) {
-  std::map<std::string, Shape> parsed;
-  for (const auto& text : shapes) {
-    const auto [name, value] = name_and_value(text);
-    const std::string sizes = replace_all(replace_all(lower(value), ",", "x"), "×", "x");
-    Shape shape;
-    for (const auto size : split(sizes, 'x'))
-      shape.push_back(parse_integer(trim(size)).value_or(-1));
-    if (std::ranges::min(shape) < 0) malformed("--shape", text, "image=1x3x224x224");
+std::map<std::string, Shape> shapes_for(const ModelInfo& model, const Workload& workload,
+                                        std::size_t index) {
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, list] : workload.shapes) {
     if (!contains(names_of(model.inputs), name)) {
       throw Error(ErrorCode::config, strf("the model has no input {}", quote(name)), {},
                   name_hints(name, names_of(model.inputs), "its inputs"));
     }
-    parsed[name] = shape;
+    shapes[name] = for_case(list, index);
   }
-  return parsed;
+  return shapes;
 }
 
 // Made-up inputs agree with the given ones on the dimensions that they share.
@@ -77,7 +58,7 @@ void learn_sizes(const ValueInfo& input, const Shape& shape, Sizes& sizes) {
   }
 }
 
-Shape shape_of(const ValueInfo& input, const Sizes& sizes) {
+Shape shape_of(const ValueInfo& input, const Sizes& sizes, std::int64_t otherwise) {
   if (!input.shape) {
     throw Error(ErrorCode::input,
                 strf("the model gives no shape for its input {}", quote(input.name)), {},
@@ -85,7 +66,11 @@ Shape shape_of(const ValueInfo& input, const Sizes& sizes) {
   }
   Shape shape;
   for (const auto& [size, name] : *input.shape) {
-    shape.push_back(size.value_or(sizes.contains(name) ? sizes.at(name) : 1));
+    // A batch is not always the first axis, as in a recurrent state.
+    const bool is_batch = shape.empty() || mentions(lower(name), "batch");
+    shape.push_back(size.value_or(sizes.contains(name) ? sizes.at(name)
+                                  : is_batch           ? 1
+                                                       : otherwise));
   }
   return shape;
 }
@@ -111,14 +96,15 @@ void fill(Tensor& tensor, std::mt19937_64& generator) {
 
 }  // namespace
 
-void add_random_inputs(const ModelInfo& model, const InputSources& sources, Tensors& inputs) {
-  Sizes sizes = parse_dims(model, sources.dims);
-  const auto shapes = parse_shapes(model, sources.shapes);
+void add_random_inputs(const ModelInfo& model, const Workload& workload, std::size_t index,
+                       Tensors& inputs, std::int64_t otherwise) {
+  Sizes sizes = dims_for(model, workload, index);
+  const auto shapes = shapes_for(model, workload, index);
   for (const auto& input : model.inputs) {
     if (const Tensor* given = inputs.find(input.name)) learn_sizes(input, given->shape(), sizes);
     if (shapes.contains(input.name)) learn_sizes(input, shapes.at(input.name), sizes);
   }
-  std::mt19937_64 generator(sources.seed);
+  std::mt19937_64 generator(workload.seed);
   std::size_t room = kMostRandomBytes;
   for (const auto& input : model.inputs) {
     const bool has_shape = shapes.contains(input.name);
@@ -127,7 +113,7 @@ void add_random_inputs(const ModelInfo& model, const InputSources& sources, Tens
       throw Error(ErrorCode::input, strf("the input {} is {}, and whereon passes tensors only",
                                          quote(input.name), input.type));
     }
-    const Shape shape = has_shape ? shapes.at(input.name) : shape_of(input, sizes);
+    const Shape shape = has_shape ? shapes.at(input.name) : shape_of(input, sizes, otherwise);
     const auto count = element_count(shape);
     if (!count || storage_bytes(input.dtype, *count) > room) {
       throw Error(ErrorCode::input,

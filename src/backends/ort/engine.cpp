@@ -32,6 +32,11 @@ class OrtEngine final : public Engine {
     const auto options = make_options(runtime, plugins, attempt.accelerators, attempt.tuning,
                                       entries_for(runtime, attempt));
     applied_ = options.applied;
+    const OrtApi& api = *runtime.api;
+    if (attempt.is_optimised)
+      runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
+    if (const auto& file = attempt.save_optimised)
+      runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
     runs_serially_ = runs_serially(attempt.accelerators);
     if (runtime.api_version >= kPlacementApi) {
       load(attempt.model, options.handle.get());
@@ -40,7 +45,7 @@ class OrtEngine final : public Engine {
       load_and_read_log(attempt.model, options.handle.get());
     }
     if (applied_.shrink_arena == true) {
-      runtime.check(runtime.api->AddRunConfigEntry(run_options(), kShrinkArena, "cpu:0"));
+      runtime.check(api.AddRunConfigEntry(run_options(), kShrinkArena, "cpu:0"));
     }
     if (!attempt.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), attempt.accelerators.front());

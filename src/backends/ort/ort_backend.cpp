@@ -23,6 +23,8 @@ class OrtBackend final : public BaseBackend {
     return make_options(runtime_, plugins(), {}, tuning).applied;
   }
 
+  bool can_save_optimised() const override { return true; }
+
   std::unique_ptr<Engine> load(const Attempt& attempt) const override {
     return load_engine(runtime_, plugins(), attempt);
   }

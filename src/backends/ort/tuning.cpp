@@ -23,6 +23,10 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   if (runtime.api_version >= kPlacementApi)
     entries["session.record_ep_graph_assignment_info"] = "1";
   if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
+  if (attempt.save_optimised) {  // weights in a file of their own are mapped rather than parsed
+    entries["session.optimized_model_external_initializers_file_name"] = "weights.bin";
+    entries["session.optimized_model_external_initializers_min_size_in_bytes"] = "1024";
+  }
   const auto& folder = attempt.model.external_folder();
   if (!attempt.model.info().path && folder && !attempt.model.info().external_data.empty()) {
     if (runtime.api_version < 21) {

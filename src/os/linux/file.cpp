@@ -10,14 +10,15 @@
 namespace whereon::os {
 namespace {
 
-std::uint64_t nanoseconds(const timespec& time) {
+std::uint64_t in_nanoseconds(const timespec& time) {
   return (static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000) +
          static_cast<std::uint64_t>(time.tv_nsec);
 }
 
 FileStamp to_stamp(const struct stat& status) {
   return {static_cast<std::uint64_t>(status.st_size),
-          {status.st_dev, status.st_ino, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)}};
+          {status.st_dev, status.st_ino, in_nanoseconds(status.st_mtim),
+           in_nanoseconds(status.st_ctim)}};
 }
 
 }  // namespace
@@ -26,6 +27,14 @@ std::optional<FileStamp> stamp_of(const fs::path& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return std::nullopt;
   return to_stamp(status);
+}
+
+std::chrono::nanoseconds time_until_distinct(const FileStamp& stamp) {
+  using namespace std::chrono;
+  const nanoseconds changed(stamp.identity[3]);
+  const bool counts_seconds = changed % seconds(1) == nanoseconds(0);
+  const nanoseconds tick = counts_seconds ? milliseconds(2000) : milliseconds(20);
+  return std::max(nanoseconds(0), changed + tick - system_clock::now().time_since_epoch());
 }
 
 // O_NONBLOCK keeps a named pipe from hanging the call.

@@ -5,45 +5,46 @@
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <system_error>
 
-#include "core/format.hpp"
+#include "core/text.hpp"
 
 namespace whereon::os {
 namespace {
 
-constexpr std::size_t kMostKept = std::size_t{4} << 20;
+constexpr std::size_t kMostPrintedKept = 65536;
 
-class Pipe {
+// A socket rather than a pipe: writing to a closed one need not raise a signal in the host.
+class Channel {
  public:
-  Pipe() {
-    if (::pipe2(ends_.data(), O_CLOEXEC) != 0)
+  Channel() {
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends_.data()) != 0)
       throw std::system_error(errno, std::generic_category());
-    ::fcntl(ends_[0], F_SETFL, O_NONBLOCK);
   }
-  Pipe(const Pipe&) = delete;
-  Pipe& operator=(const Pipe&) = delete;
-  ~Pipe() {
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() {
     for (const int end : ends_) ::close(end);
   }
 
-  int reading_end() const { return ends_[0]; }
-  int writing_end() const { return ends_[1]; }
+  int ours() const { return ends_[0]; }
+  int theirs() const { return ends_[1]; }
 
-  // Takes no more than the pipe holds, so that a child that never stops writing still times out.
-  void drain_into(std::string& text) const {
+  // One buffer at a time, so that a child that never stops writing still times out.
+  bool drain_into(std::string& text) const {
     std::array<char, 65536> buffer;
-    const ssize_t count = ::read(ends_[0], buffer.data(), buffer.size());
+    const ssize_t count = ::recv(ours(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
-    if (text.size() > 2 * kMostKept) text.erase(0, text.size() - kMostKept);
+    return count > 0;
   }
 
  private:
@@ -59,15 +60,16 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments, const Entries& environment,
-            const Pipe& output, const Pipe& errors) {
+            const Channel& messages, const Channel& printing) {
   arguments.insert(arguments.begin(), program.native());
   std::vector<std::string> variables;
   for (const auto& [name, value] : environment) variables.push_back(strf("{}={}", name, value));
+
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&actions, output.writing_end(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, errors.writing_end(), STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, messages.theirs(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs(), STDERR_FILENO);
   pid_t child = 0;
   const int error = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
                                   pointers_to(arguments).data(), pointers_to(variables).data());
@@ -78,40 +80,125 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments, const E
 
 }  // namespace
 
-ChildResult run_child(const fs::path& program, const std::vector<std::string>& arguments,
-                      const Entries& environment, double time_limit_seconds) {
-  const Pipe output;
-  const Pipe errors;
-  const pid_t child = spawn(program, arguments, environment, output, errors);
-  const auto start = std::chrono::steady_clock::now();
-  ChildResult result;
-  int status = 0;
-  // The child's end is watched rather than the pipes', which a helper of its own may keep open.
-  for (bool ended = false; !ended;) {
-    std::array<pollfd, 2> pipes{
-        {{output.reading_end(), POLLIN, 0}, {errors.reading_end(), POLLIN, 0}}};
-    ::poll(pipes.data(), pipes.size(), 2);
-    ended = ::waitpid(child, &status, WNOHANG) != 0;
-    output.drain_into(result.output);
-    errors.drain_into(result.errors);
-    const double elapsed =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    if (!ended && elapsed > time_limit_seconds) {
-      result.timed_out = true;
-      ::kill(child, SIGKILL);
-      // One that is stuck inside a driver cannot even be killed, and is left behind.
-      ended = elapsed > time_limit_seconds + 1;
-    }
+struct Child::State {
+  Channel messages;
+  Channel printing;
+  pid_t id = 0;
+  std::optional<int> status;
+  std::string queued;
+  std::size_t sent = 0;
+  std::string received;
+  std::string printed;
+
+  // Its end is watched rather than the channels', which a helper of its own may keep open.
+  bool has_ended() {
+    if (int found = 0; !status && ::waitpid(id, &found, WNOHANG) != 0) status = found;
+    return status.has_value();
   }
-  if (WIFSIGNALED(status) && !result.timed_out) result.crash = ::strsignal(WTERMSIG(status));
-  if (WIFEXITED(status)) result.exit_status = WEXITSTATUS(status);
-  return result;
+
+  void flush() {
+    if (queued.empty()) return;
+    const ssize_t count = ::send(messages.ours(), queued.data() + sent, queued.size() - sent,
+                                 MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count > 0) sent += static_cast<std::size_t>(count);
+    if (sent < queued.size()) return;
+    queued = {};
+    sent = 0;
+  }
+};
+
+Child::Child(const fs::path& program, const std::vector<std::string>& arguments,
+             const Entries& environment)
+    : state_(std::make_unique<State>()) {
+  state_->id = spawn(program, arguments, environment, state_->messages, state_->printing);
+}
+
+Child::~Child() {
+  if (!state_->has_ended()) ::kill(state_->id, SIGKILL);
+  // One that is stuck inside a driver cannot even be killed, and is left behind.
+  for (int waited = 0; waited < 2000 && !state_->has_ended(); ++waited) ::poll(nullptr, 0, 1);
+}
+
+void Child::send(std::string_view bytes) {
+  state_->queued += bytes;
+  state_->flush();
+}
+
+bool Child::exchange(double seconds) {
+  State& state = *state_;
+  const auto wanted = static_cast<short>(state.queued.empty() ? POLLIN : POLLIN | POLLOUT);
+  std::array<pollfd, 2> ends{
+      {{state.messages.ours(), wanted, 0}, {state.printing.ours(), POLLIN, 0}}};
+  ::poll(ends.data(), ends.size(), static_cast<int>(seconds * 1000));
+  const bool ended = state.has_ended();
+  state.flush();
+  state.printing.drain_into(state.printed);
+  if (state.printed.size() > 2 * kMostPrintedKept)
+    state.printed.erase(0, state.printed.size() - kMostPrintedKept);
+  return state.messages.drain_into(state.received) || !ended;
+}
+
+std::string& Child::received() { return state_->received; }
+
+const std::string& Child::printed() const { return state_->printed; }
+
+std::optional<std::string> Child::crash() const {
+  const int status = state_->status.value_or(0);
+  return WIFSIGNALED(status) ? std::optional(::strsignal(WTERMSIG(status))) : std::nullopt;
+}
+
+int Child::exit_status() const {
+  const int status = state_->status.value_or(0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
 void expect_to_crash() {
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+Parent::Parent() : channel_(STDIN_FILENO) {
+  expect_to_crash();
+  std::signal(SIGINT, SIG_IGN);
+}
+
+std::optional<std::string> Parent::read(std::size_t size) const {
+  std::string bytes(size, '\0');
+  for (std::size_t have = 0; have < size;) {
+    const ssize_t count = ::recv(channel_, bytes.data() + have, size - have, 0);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return std::nullopt;
+    have += static_cast<std::size_t>(count);
+  }
+  return bytes;
+}
+
+void Parent::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::send(channel_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return;
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+double cpu_seconds() {
+  timespec time{};
+  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
+}
+
+std::optional<Memory> memory_in_use() {
+  const std::string status = read_system_file("/proc/self/status").value_or("");
+  const auto bytes_after = [&](std::string_view label) -> std::uint64_t {
+    const auto at = status.find(label);
+    if (at == std::string::npos) return 0;
+    const auto rest = trim(std::string_view(status).substr(at + label.size()));
+    return static_cast<std::uint64_t>(parse_integer(rest.substr(0, rest.find(' '))).value_or(0)) *
+           1024;
+  };
+  const Memory memory{bytes_after("VmRSS:"), bytes_after("VmHWM:")};
+  return memory.resident != 0 && memory.peak != 0 ? std::optional(memory) : std::nullopt;
 }
 
 }  // namespace whereon::os

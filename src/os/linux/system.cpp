@@ -9,6 +9,11 @@
 #include <cstdlib>
 
 namespace whereon::os {
+namespace {
+
+volatile std::sig_atomic_t noted_signal = 0;
+
+}  // namespace
 
 std::string_view name() { return "linux"; }
 
@@ -60,6 +65,23 @@ bool is_terminal(Stream stream) {
 void survive_failed_writes() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void defer_interrupts() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    // One that is ignored, as under nohup, stays so.
+    if (::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = [](int number) { noted_signal = number; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
+bool was_interrupted() { return noted_signal != 0; }
+
+void obey_interrupt() {
+  if (was_interrupted()) std::raise(noted_signal);
 }
 
 }  // namespace whereon::os

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <whereon/session.hpp>
+#include <whereon/workload.hpp>
 
 #include "core/files.hpp"
 
@@ -14,10 +15,7 @@ struct Options {
   Settings settings{};
   /// Tried in place of the built-in model, on made-up inputs.
   std::optional<fs::path> model{};
-  /// Seconds for each child process.
-  double time_limit = 60;
-  /// The whereon command, which the children are.
-  fs::path command{};
+  Supervision supervision{};
 };
 
 struct Finding {

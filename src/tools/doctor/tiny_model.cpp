@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/protobuf.hpp"
-#include "tools/tensor_files/formats.hpp"
+#include "tools/tensor_proto.hpp"
 
 namespace whereon::tools::doctor {
 namespace {
@@ -41,7 +41,7 @@ std::string node(std::string_view op, std::initializer_list<std::string_view> in
 
 std::string initializer(const NamedTensor& item) {
   std::string bytes;
-  tensor_files::write_pb(item, [&](std::string_view piece) { bytes += piece; });
+  write_pb(item, [&](std::string_view piece) { bytes += piece; });
   return field(5, bytes);
 }
 

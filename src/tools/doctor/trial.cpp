@@ -2,100 +2,120 @@
 
 #include <cmath>
 
-#include <whereon/whereon.hpp>
-
-#include "core/json.hpp"
 #include "core/text.hpp"
-#include "os/process.hpp"
 #include "tools/doctor/tiny_model.hpp"
-#include "tools/elements.hpp"
-#include "tools/inputs.hpp"
+#include "tools/random_inputs.hpp"
+#include "tools/verify/compare.hpp"
 
 namespace whereon::tools::doctor {
 namespace {
 
 // Some faults show only from the second run on.
 constexpr int kRuns = 3;
+// Wide enough for TF32 and half precision; a broken provider is off by far more.
+constexpr double kTolerance = 0.02;
 
 // Infinite where the shapes, the strings or the NaNs differ.
 double difference(const Tensor& actual, const Tensor& expected) {
-  if (actual.describe() != expected.describe()) return HUGE_VAL;
-  if (expected.dtype() == DType::string) {
-    return std::ranges::equal(actual.values<std::string>(), expected.values<std::string>())
-               ? 0
-               : HUGE_VAL;
-  }
-  double largest_gap = 0;
-  double largest_value = 0;
-  for (std::size_t i = 0; i < expected.size() * numbers_per_element(expected.dtype()); ++i) {
-    const auto real = [i](const Tensor& tensor) {
-      return std::visit([](auto value) { return static_cast<double>(value); }, load(tensor, i));
-    };
-    const double got = real(actual);
-    const double wanted = real(expected);
-    if (std::isfinite(wanted)) largest_value = std::max(largest_value, std::fabs(wanted));
-    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
-    if (!std::isfinite(got - wanted)) return HUGE_VAL;
-    largest_gap = std::max(largest_gap, std::fabs(got - wanted));
-  }
-  return largest_value > 0 ? largest_gap / largest_value : largest_gap;
+  OutputCheck check;
+  compare(actual, expected, {0, HUGE_VAL}, 1, check);
+  return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
 }
 
-Tensors on_the_cpu(const fs::path& model, Settings settings, const Tensors& inputs,
-                   const RunOptions& options) {
+Tensors outputs_on_the_cpu(const Supervisor& supervisor, const fs::path& model, Settings settings,
+                           const Tensors& inputs) {
   settings.providers = {"cpu"};
   settings.precision = "auto";
-  return Session::open(model, settings).run(inputs, options);
+  Worker worker(supervisor);
+  worker.open(model, settings);
+  worker.give(inputs);
+  return worker.outputs_of(0);
 }
 
-void run(const Json& trial, Settings settings, Json& answer) {
-  const auto model = trial.contains("model")
-                         ? std::optional(to_path(trial.at("model").get<std::string>()))
-                         : std::nullopt;
+double run_model(const Supervisor& supervisor, Worker& worker, Settings settings,
+                 const std::optional<fs::path>& model) {
   auto [bytes, inputs, expected] = tiny_model();
-  if (!model) {
+  if (model) {
+    worker.open(*model, settings);
+    add_random_inputs(inspect(*model), {}, 0, inputs = {});
+    expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
+  } else {
     settings.precision.reset();
     settings.fp16_model.reset();
+    worker.open(std::string_view(bytes), settings);
   }
-  const Session session =
-      model ? Session::open(*model, settings)
-            : Session::open(ModelBytes{std::as_bytes(std::span(bytes))}, settings);
-  RunOptions options;
-  if (model) {
-    inputs = gather_inputs(session.model(), {.random = true});
-    for (const auto& output : session.model().outputs) {
-      if (output.dtype != DType::undefined) options.outputs.push_back(output.name);
-    }
-    expected = on_the_cpu(*model, settings, inputs, options);
-  }
+  worker.give(inputs);
   double worst = 0;
   for (int i = 0; i < kRuns; ++i) {
-    for (const auto& [name, tensor] : session.run(inputs, options))
+    for (const auto& [name, tensor] : worker.outputs_of(0))
       worst = std::max(worst, difference(tensor, expected[name]));
   }
-  answer["report"] = Json::parse(session.report().to_json());
-  answer["difference"] = worst;  // infinity becomes null
+  return worst;
+}
+
+void judge_run(Finding& finding, const Report& report, double difference) {
+  const auto placement = report.model ? report.model->placement : std::nullopt;
+  std::size_t all = 0;
+  for (const auto& share : placement.value_or(Placement())) all += share.nodes;
+  for (const auto& share : placement.value_or(Placement())) {
+    if (share.provider == finding.name) finding.nodes = {share.nodes, all};
+  }
+  if (std::isfinite(difference)) finding.difference = difference;
+  finding.works = difference <= kTolerance;
+  if (finding.works) return;
+  finding.reason = "wrong_numbers";
+  finding.causes.push_back(
+      finding.difference
+          ? strf("its results are off by {:.2g} of the largest value; {} is allowed", difference,
+                 kTolerance)
+          : "its results have NaN, infinity or another shape where the reference has not");
+  finding.hints.emplace_back("do not use it for this; upgrade its driver, or try --precision fp32");
 }
 
 }  // namespace
 
-std::string carry_out(std::string_view trial_text) {
-  os::expect_to_crash();
-  set_log_sink([](Level, std::string_view) {});
-  const Json trial = parse_json(trial_text, ErrorCode::config);
-  Json answer = Json::object();
+Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
+                   const std::optional<std::string>& provider,
+                   const std::optional<fs::path>& model) {
+  Worker worker(supervisor);
   try {
-    const Settings settings = Settings::from_json(dump(trial.at("settings")));
-    const Report report = info(settings);
-    answer["report"] = Json::parse(report.to_json());
-    if (trial.contains("provider") &&
-        report.accelerator_registered() == trial.at("provider").get<std::string>()) {
-      run(trial, settings, answer);
-    }
+    const Report registered = worker.info(settings);
+    if (!provider || registered.accelerator_registered() != provider) return {registered};
+    const double worst = run_model(supervisor, worker, settings, model);
+    return {.report = worker.report(), .difference = worst};
+  } catch (const Silence& silence) {
+    return {.failure = Finding{.reason = silence.timed_out ? "timed_out" : "crashed",
+                               .causes = silence.causes(),
+                               .hints = silence.hints()}};
   } catch (const Error& error) {
-    answer["error"] = Json::parse(error.to_json()).at("error");
+    const bool in_run = error.code() == ErrorCode::inference;
+    if (model && !in_run && error.code() != ErrorCode::unavailable) throw;
+    Finding finding{.reason = in_run ? "run_failed" : "load_failed",
+                    .causes = error.causes(),
+                    .hints = error.hints()};
+    finding.causes.insert(finding.causes.begin(), error.message());
+    return {.failure = finding};
   }
-  return strf("{}{}\n", kAnswerMark, answer.dump());
+}
+
+Finding judge(const std::string& name, const Reply& reply) {
+  Finding finding = reply.failure.value_or(Finding());
+  finding.name = name;
+  if (!reply.report) return finding;
+  const auto& providers = reply.report->providers;
+  const auto provider = std::ranges::find(providers, name, &ProviderReport::name);
+  if (provider == providers.end()) {
+    finding.reason = "not_in_runtime";
+    finding.causes.emplace_back("neither the runtime nor a plugin offers it");
+  } else if (const auto& failure = provider->failure) {
+    finding.reason = to_string(failure->reason);
+    finding.causes = failure->causes;
+    finding.hints = failure->hints;
+  } else {
+    finding.device = provider->device;
+    judge_run(finding, *reply.report, reply.difference.value_or(HUGE_VAL));
+  }
+  return finding;
 }
 
 }  // namespace whereon::tools::doctor

@@ -1,19 +1,27 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "tools/children/worker.hpp"
+#include "tools/doctor/doctor.hpp"
 
-// The doctor's child process: it tries one thing, and may crash or hang doing so.
+// One accelerator's examination.
 namespace whereon::tools::doctor {
 
-/// The hidden command whose one argument is a trial.
-inline constexpr std::string_view kTrialCommand = "doctor-trial";
-/// Drivers print too, so the answer follows this line.
-inline constexpr std::string_view kAnswerMark = "\n--- whereon's answer ---\n";
+/// What a child said of some accelerators, and how it went on from there.
+struct Reply {
+  std::optional<Report> report{};
+  /// Set where it crashed, hung or met an error.
+  std::optional<Finding> failure{};
+  /// The largest error of its runs, relative to the reference's largest value; infinite for
+  /// results that cannot be compared.
+  std::optional<double> difference{};
+};
 
-/// A trial is JSON: `settings`, and to run as well as register, a `provider` and perhaps a `model`.
-/// The answer has the `report` or an `error`, and after a run the `difference` from the reference,
-/// relative to its largest value, or null for numbers that are not comparable.
-std::string carry_out(std::string_view trial);
+/// Registers the providers of `settings` in a child. If `provider` is the first that does, runs the
+/// model on it, or else the built-in one. Throws if the user's model is at fault.
+Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
+                   const std::optional<std::string>& provider,
+                   const std::optional<fs::path>& model);
+
+Finding judge(const std::string& name, const Reply& reply);
 
 }  // namespace whereon::tools::doctor

@@ -3,7 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include "tools/tensor_files/tensor_files.hpp"
+#include "tensor_files/tensor_files.hpp"
+#include "tools/tensor_proto.hpp"
 
 // One reader and one writer per format. Readers throw `input` errors without the file's name.
 namespace whereon::tensor_files {
@@ -23,11 +24,8 @@ std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInf
                                    const ValueInfo* lone);
 void write_json(const Tensors& tensors, const Write& write);
 
-NamedTensor read_pb(std::string_view bytes);
-void write_pb(const NamedTensor& item, const Write& write);
-
-inline std::string_view raw_bytes(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.data()), tensor.size_bytes()};
-}
+using tools::raw_bytes;
+using tools::read_pb;
+using tools::write_pb;
 
 }  // namespace whereon::tensor_files

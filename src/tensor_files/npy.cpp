@@ -6,7 +6,7 @@
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
-#include "tools/tensor_files/formats.hpp"
+#include "tensor_files/formats.hpp"
 
 namespace whereon::tensor_files {
 namespace {

@@ -1,9 +1,10 @@
-// ONNX's TensorProto, as in its test data. The field numbers are those of onnx.proto.
+// The field numbers are those of onnx.proto.
+#include "tools/tensor_proto.hpp"
+
 #include "core/protobuf.hpp"
 #include "core/text.hpp"
-#include "tools/tensor_files/formats.hpp"
 
-namespace whereon::tensor_files {
+namespace whereon::tools {
 namespace {
 
 struct Fields {
@@ -66,4 +67,4 @@ void write_pb(const NamedTensor& item, const Write& write) {
   for (const auto& text : item.tensor.values<std::string>()) write(field(6, text));
 }
 
-}  // namespace whereon::tensor_files
+}  // namespace whereon::tools

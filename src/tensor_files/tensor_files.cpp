@@ -1,6 +1,6 @@
 #include "core/context.hpp"
 #include "core/text.hpp"
-#include "tools/tensor_files/formats.hpp"
+#include "tensor_files/formats.hpp"
 
 namespace whereon::tensor_files {
 namespace {

@@ -10,8 +10,8 @@
 #include "core/context.hpp"
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "tensor_files/formats.hpp"
 #include "tools/elements.hpp"
-#include "tools/tensor_files/formats.hpp"
 
 namespace whereon::tensor_files {
 namespace {

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <whereon/error.hpp>
+#include <whereon/report.hpp>
+#include <whereon/settings.hpp>
+#include <whereon/workload.hpp>
+
+namespace whereon {
+
+/// A floating output passes if no element is off by more than `absolute` plus `relative` times the
+/// reference's largest magnitude. Other types are allowed `absolute` alone.
+struct Tolerance {
+  /// By default 0.001; 0.01 where the session computes in half precision or TF32.
+  std::optional<double> relative{};
+  double absolute = 0;
+};
+
+struct VerifyOptions {
+  Settings settings{};
+  Workload workload{};
+  /// Stored outputs for each case, in place of those of fp32 on the CPU.
+  std::vector<Tensors> expected{};
+  /// Some faults show only from the second run on.
+  int runs = 3;
+  Tolerance tolerance{};
+  Supervision supervision{};
+};
+
+/// One output of one case, at its worst over the runs. A figure is empty where it has no meaning.
+struct OutputCheck {
+  std::string name{};
+  std::size_t case_index = 0;
+  /// Why it fails; empty if it passes.
+  std::optional<std::string> problem{};
+  /// Counted from 1.
+  std::optional<int> first_failed_run{};
+  std::optional<double> absolute_error{};
+  /// That, over the reference's largest magnitude.
+  std::optional<double> relative_error{};
+  /// The largest error of an element over its own reference, where that is not zero.
+  std::optional<double> elementwise_error{};
+  std::optional<double> cosine{};
+  std::size_t nans = 0;
+  std::size_t infinities = 0;
+};
+
+struct WHEREON_API Verification {
+  std::vector<Case> cases{};
+  std::vector<OutputCheck> outputs{};
+  int runs = 0;
+  /// As it was applied.
+  Tolerance tolerance{};
+  Report report{};
+  /// Empty where the reference was stored outputs.
+  std::optional<Report> reference{};
+  std::vector<Diagnostic> diagnostics{};
+
+  /// The `mismatch` error that names the outputs that fail; empty if all pass.
+  std::optional<Error> failure() const;
+  std::string to_json() const;
+};
+
+/// Compares the outputs under `settings` with the reference's. Wrong numbers are a result, not an
+/// exception; a crash or a hang is an `inference` error.
+WHEREON_API Verification verify(const std::filesystem::path& model,
+                                const VerifyOptions& options = {});
+
+}  // namespace whereon

@@ -1,0 +1,265 @@
+#include "cache/store.hpp"
+
+#include <chrono>
+
+#include "core/hash.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace whereon::cache {
+namespace {
+
+// Each version of the format has a folder of its own, so that whereons of two ages can share a
+// root.
+constexpr int kStoreFormat = 1;
+constexpr int kDefaultLimitMb = 10'000;
+constexpr const char* kManifest = "entry.json";
+
+fs::path own_root() {
+  if (const auto home = os::cache_home()) return *home / "whereon";
+  throw Error(ErrorCode::config, "there is no place for the cache: HOME is not set", {},
+              {"name one with cache_dir"});
+}
+
+// The start of an entry's name, which is known without reading the whole model.
+std::string slot_of(const Key& key) {
+  const std::string text = sample_of(key.model) + dump(key.made_for);
+  return strf("{}-{}-", key.kind, hash_hex(text).substr(0, 24));
+}
+
+std::string name_of(const std::string& slot, const std::string& digest) {
+  return slot + digest.substr(digest.find(':') + 1);
+}
+
+Json manifest_of(const fs::path& entry) {
+  const std::string text = read_system_file(entry / kManifest).value_or("");
+  try {
+    return parse_json(text, ErrorCode::config);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+std::string text_at(const Json& table, const char* key) {
+  return table.is_object() && table.contains(key) && table.at(key).is_string() ? table.at(key) : "";
+}
+
+std::uint64_t size_of(const Contents& contents) {
+  std::uint64_t size = 0;
+  for (const auto& [path, stamp] : contents) size += stamp.size;
+  return size;
+}
+
+CacheEntry describe_entry(const fs::path& path) {
+  const Json manifest = manifest_of(path);
+  const std::string name = utf8(path.filename());
+  std::error_code ignored;
+  const auto used = std::chrono::file_clock::to_sys(fs::last_write_time(path, ignored));
+  CacheEntry entry{
+      .path = path,
+      .kind = name.substr(0, name.find('-')),
+      .digest = text_at(manifest, "digest"),
+      .size_bytes = size_of(contents_of(path)),
+      .last_used = std::chrono::floor<std::chrono::seconds>(used).time_since_epoch().count()};
+  if (const auto model = text_at(manifest, "model"); !model.empty()) entry.model = to_path(model);
+  if (manifest.is_object() && manifest.contains("made_for")) {
+    for (const auto& [key, value] : manifest.at("made_for").items())
+      entry.made_for[key] = value.is_string() ? value.get<std::string>() : "";
+  }
+  return entry;
+}
+
+}  // namespace
+
+Contents contents_of(const fs::path& folder) {
+  Contents contents;
+  std::error_code error;
+  for (fs::recursive_directory_iterator it(folder, error), end; !error && it != end;
+       it.increment(error)) {
+    const auto stamp = is_file(it->path()) ? os::stamp_of(it->path()) : std::nullopt;
+    if (stamp) contents.emplace(it->path().lexically_relative(folder), *stamp);
+  }
+  return contents;
+}
+
+Store::Store(const std::optional<fs::path>& root, std::optional<int> limit_mb)
+    : root_(root ? fs::absolute(*root) : own_root()),
+      folder_(root_ / strf("v{}", kStoreFormat)),
+      limit_(static_cast<std::uint64_t>(limit_mb.value_or(kDefaultLimitMb)) * 1'000'000) {}
+
+std::optional<std::string> Store::distrust() const {
+  if (!exists() || os::is_trustworthy(folder_)) return std::nullopt;
+  return strf("{} belongs to another user, or others can write to it", utf8(folder_));
+}
+
+std::string Store::digest_of(const model::ModelFile& model) const {
+  if (model.info().path)
+    model.know_digest(digests().of(model.files(), [&] { return model.digest(); }));
+  return model.digest();
+}
+
+std::string Store::digest_of(const fs::path& folder, const Contents& contents, bool is_new) const {
+  std::vector<fs::path> files;
+  std::string names;
+  for (const auto& [path, stamp] : contents) {
+    files.push_back(folder / path);
+    names += strf("{}:{}\n", utf8(path), stamp.size);
+  }
+  const auto read_all = [&] {
+    Hasher hasher;
+    for (const auto& file : files) model::hash_file(file, hasher);
+    return hasher.hex();
+  };
+  return hash_hex(names + digests().of(files, read_all, is_new));
+}
+
+std::optional<std::string> Store::damage_of(const Entry& entry) const {
+  const Json manifest = manifest_of(entry.path);
+  const std::string expected = text_at(manifest, "files");
+  if (expected.empty()) return strf("its {} cannot be read", kManifest);
+  if (manifest.value("schema", Json()) != kStoreFormat) return "it is of another format";
+  try {
+    if (digest_of(entry.files(), entry.contents, false) == expected) return std::nullopt;
+    return "its files are not those that were stored";
+  } catch (const std::system_error& error) {
+    return error.code().message();
+  }
+}
+
+Found Store::find(const Key& key) const {
+  if (!exists() || distrust()) return {};
+  Entry entry;
+  try {
+    const std::string slot = slot_of(key);
+    if (list_folder(folder_, slot).empty()) return {};
+    entry.path = folder_ / name_of(slot, digest_of(key.model));
+  } catch (const std::system_error&) {
+    return {};  // the model has gone, which its load will tell
+  }
+  if (!is_folder(entry.path)) return {};
+  entry.contents = contents_of(entry.files());
+  if (auto damage = damage_of(entry)) {
+    if (!is_folder(entry.path) || !entry.is_unchanged()) return {};  // another process replaced it
+    discard(entry.path);
+    return {.damage = std::move(damage)};
+  }
+  std::error_code ignored;
+  fs::last_write_time(entry.path, fs::file_time_type::clock::now(), ignored);
+  return {.entry = std::move(entry)};
+}
+
+Error Store::cannot_write(const std::string& cause) const {
+  return {ErrorCode::output,
+          strf("cannot store in the cache {}", utf8(root_)),
+          {cause},
+          {"name another place with cache_dir"}};
+}
+
+std::unique_ptr<Scratch> Store::scratch() const {
+  if (const auto reason = distrust()) throw cannot_write(*reason);
+  try {
+    return std::make_unique<Scratch>(folder_);
+  } catch (const std::system_error& error) {
+    throw cannot_write(error.code().message());
+  }
+}
+
+Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
+  const Contents contents = contents_of(files);
+  if (size_of(contents) > limit_) {
+    throw Error(ErrorCode::output,
+                strf("an entry of {} is past the cache's limit of {}",
+                     human_size(size_of(contents)), human_size(limit_)),
+                {}, {"raise cache_limit_mb"});
+  }
+  const auto staging = scratch();
+  const Entry staged{staging->path() / "entry", contents};
+  Entry entry;
+  try {
+    const std::string digest = digest_of(key.model);
+    entry.path = folder_ / name_of(slot_of(key), digest);
+    if (!key.model.is_unchanged()) throw cannot_write("the model changed meanwhile");
+    os::make_private_folder(staged.path);
+    fs::rename(files, staged.files());
+    const auto& model = key.model.info().path;
+    const Json manifest = {{"schema", kStoreFormat},
+                           {"model", model ? Json(utf8(*model)) : Json()},
+                           {"digest", digest},
+                           {"made_for", key.made_for},
+                           {"files", digest_of(staged.files(), contents, true)}};
+    write_file(staged.path / kManifest, [&](const Write& write) { write(dump(manifest)); });
+    // A remembered digest must not vouch for bytes that a power cut could still lose.
+    for (const auto& [path, stamp] : contents) os::flush_to_disk(staged.files() / path);
+  } catch (const std::system_error& error) {
+    throw cannot_write(error.code().message());
+  }
+  if (replace) discard(entry.path);
+  std::error_code error;
+  fs::rename(staged.path, entry.path, error);
+  if (error && !is_folder(entry.path)) throw cannot_write(error.message());
+  entry.contents = contents_of(entry.files());
+  trim(entry.path);
+  return entry;
+}
+
+void Store::discard(const fs::path& entry) const {
+  std::error_code error;
+  try {  // out of sight in one step, so that no reader sees half of it
+    const Scratch bin(folder_);
+    fs::rename(entry, bin.path() / "entry", error);
+  } catch (const std::system_error&) {
+    fs::remove_all(entry, error);  // on a full disk not even a folder can be made
+  }
+}
+
+std::vector<CacheEntry> Store::entries() const {
+  std::error_code ignored;
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> by_use;
+  for (const char* kind : {"model-", "engines-", "profile-"}) {
+    for (const auto& path : list_folder(folder_, kind))
+      by_use.emplace(fs::last_write_time(path, ignored), path);
+  }
+  std::vector<CacheEntry> found;
+  for (const auto& [time, path] : by_use) found.push_back(describe_entry(path));
+  return found;
+}
+
+// Profiles stay: they are tiny, and only a user can make them again.
+void Store::trim(const fs::path& spared) const {
+  std::uint64_t kept = size_of(contents_of(spared));
+  for (const CacheEntry& entry : entries()) {
+    if (entry.path == spared || entry.kind == "profile") continue;
+    if ((kept += entry.size_bytes) > limit_) discard(entry.path);
+  }
+  digests().trim();
+}
+
+CacheEntries Store::list() const {
+  CacheEntries all{root_, limit_, entries()};
+  for (CacheEntry& listed : all.entries) {
+    Entry entry{listed.path, {}};
+    entry.contents = contents_of(entry.files());
+    listed.damaged = damage_of(entry).has_value();
+  }
+  return all;
+}
+
+CacheEntries Store::clear(const std::optional<std::vector<std::string>>& digests) const {
+  CacheEntries removed{root_, limit_, entries()};
+  std::erase_if(removed.entries, [&](const CacheEntry& entry) {
+    return digests && !contains(*digests, entry.digest);
+  });
+  for (const CacheEntry& entry : removed.entries) {
+    discard(entry.path);
+    if (is_present(entry.path)) {
+      throw Error(ErrorCode::output, strf("cannot remove {}", utf8(entry.path)), {},
+                  {"check that the cache is yours, and that its disk can be written"});
+    }
+  }
+  sweep();
+  std::error_code ignored;
+  if (!digests) fs::remove_all(folder_ / "digests", ignored);
+  return removed;
+}
+
+}  // namespace whereon::cache

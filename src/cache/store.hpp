@@ -1,0 +1,85 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <whereon/cache.hpp>
+
+#include "cache/digests.hpp"
+#include "cache/scratch.hpp"
+
+// The cache on disk; docs/cache.md describes its layout. An entry is made in a scratch folder and
+// renamed into place, and never changed after that, so readers need no lock.
+namespace whereon::cache {
+
+/// All that an entry depends on.
+struct Key {
+  std::string kind;
+  const model::ModelFile& model;
+  Entries made_for;
+};
+
+/// The files below a folder, with their versions.
+using Contents = std::map<fs::path, os::FileStamp>;
+Contents contents_of(const fs::path& folder);
+
+struct Entry {
+  fs::path path;
+  /// As they were when they were checked.
+  Contents contents;
+
+  fs::path files() const { return path / "files"; }
+  bool is_unchanged() const { return contents_of(files()) == contents; }
+};
+
+struct Found {
+  std::optional<Entry> entry{};
+  /// Why the entry that was there has been discarded.
+  std::optional<std::string> damage{};
+};
+
+class Store {
+ public:
+  /// Touches nothing. Without a `root` it is the user's own; throws a `config` error if there is
+  /// no such place.
+  Store(const std::optional<fs::path>& root, std::optional<int> limit_mb);
+
+  const fs::path& root() const { return root_; }
+  /// Whether anything was ever stored.
+  bool exists() const { return is_folder(folder_); }
+  /// Why what it holds must not be loaded.
+  std::optional<std::string> distrust() const;
+
+  /// Reads the whole model only if an entry may be its own, and then only once.
+  Found find(const Key& key) const;
+
+  /// In the cache; throws an `output` error if that cannot be written.
+  std::unique_ptr<Scratch> scratch() const;
+  /// Moves `files`, a folder within a `scratch`, in as the entry for `key`. An entry that is there
+  /// already stays, unless `replace` is set. Throws an `output` error.
+  Entry add(const Key& key, const fs::path& files, bool replace) const;
+  void discard(const fs::path& entry) const;
+
+  CacheEntries list() const;
+  /// Removes every entry, or those of the models with these digests, and returns them.
+  CacheEntries clear(const std::optional<std::vector<std::string>>& digests) const;
+  /// Removes what killed processes left.
+  void sweep() const { Scratch::sweep(folder_); }
+
+ private:
+  Digests digests() const { return Digests(folder_ / "digests"); }
+  std::string digest_of(const model::ModelFile& model) const;
+  std::string digest_of(const fs::path& folder, const Contents& contents, bool is_new) const;
+  std::optional<std::string> damage_of(const Entry& entry) const;
+  std::vector<CacheEntry> entries() const;
+  void trim(const fs::path& spared) const;
+  Error cannot_write(const std::string& cause) const;
+
+  fs::path root_;
+  fs::path folder_;
+  std::uint64_t limit_;
+};
+
+}  // namespace whereon::cache

@@ -1,0 +1,191 @@
+#include "cli/measuring.hpp"
+
+#include <whereon/whereon.hpp>
+
+#include "cli/show.hpp"
+#include "core/context.hpp"
+#include "core/text.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+
+namespace whereon::cli {
+namespace {
+
+// Runs `work` with a progress line, which is gone before anything else is printed.
+template <class Work>
+auto supervised(const Arguments& arguments, Supervision& supervision, const Work& work) {
+  os::defer_interrupts();
+  ProgressLine line;
+  supervision.time_limit = arguments.time_limit.value_or(supervision.time_limit);
+  supervision.command = os::module_holding(reinterpret_cast<const void*>(&do_bench));
+  supervision.progress = [&line](std::string_view doing, double done) {
+    if (os::was_interrupted()) throw Interrupted();
+    line.show(doing, done);
+  };
+  return work();
+}
+
+Workload workload_of(const Arguments& arguments) {
+  return tensor_files::gather_workload(inspect(to_path(arguments.model)), arguments.inputs);
+}
+
+// Before minutes of work rather than after.
+void check_destination(const std::optional<std::string>& file) {
+  if (!file) return;
+  const fs::path folder = fs::absolute(to_path(*file)).parent_path();
+  if (is_folder(folder) && !is_folder(to_path(*file))) return;
+  throw Error(ErrorCode::output, strf("cannot write {}", *file),
+              {is_folder(folder) ? "it is a folder" : strf("there is no folder {}", utf8(folder))});
+}
+
+void write_text(const std::string& file, const std::string& text) {
+  write_file(to_path(file), [&](const Write& write) { write(text); });
+}
+
+bool starts_with_setting(std::string_view text) {
+  std::string key = replace_all(lower(trim(text.substr(0, text.find('=')))), "-", "_");
+  key.erase(0, key.find_first_not_of('_'));
+  const auto keys = setting_keys();
+  return mentions(text, "=") &&
+         (contains(names_of(keys), key) || contains(names_of(keys), key + "s"));
+}
+
+// "KEY=VALUE KEY=VALUE", or a file. Values may hold spaces and commas, so only a key starts anew.
+Candidate parse_candidate(const std::string& text) {
+  Candidate candidate{std::string(trim(text))};
+  std::string_view rest = candidate.name;
+  if (!mentions(rest, "=") || is_file(to_path(text))) {
+    if (!is_present(to_path(text))) {
+      throw Error(ErrorCode::config,
+                  strf("--compare {} is neither settings nor a file", quote(text)), {},
+                  {"write settings as in --compare \"device=cpu intra_threads=1\""});
+    }
+    candidate.settings.config = to_path(text);
+    return candidate;
+  }
+  while (!rest.empty()) {
+    const auto equals = rest.find('=');
+    auto end = rest.find_first_of(" ,;", equals);
+    while (end != std::string_view::npos && !starts_with_setting(rest.substr(end + 1)))
+      end = rest.find_first_of(" ,;", end + 1);
+    const auto key = trim(rest.substr(0, equals));
+    within(strf("--compare {}", quote(text)), [&] {
+      candidate.settings.set(key.substr(std::min(key.size(), key.find_first_not_of('-'))),
+                             trim(rest.substr(0, end).substr(equals + 1)));
+    });
+    rest = end == std::string_view::npos ? "" : rest.substr(end + 1);
+  }
+  return candidate;
+}
+
+// A file's relative paths start at its own folder, so they are made whole.
+std::string config_text(const std::string& file, Settings settings) {
+  settings.cache.reset();
+  for (auto* path : {&settings.fp16_model, &settings.ort_library, &settings.cache_dir}) {
+    if (*path) *path = fs::absolute(**path);
+  }
+  for (auto& plugin : settings.plugins) plugin = fs::absolute(plugin);
+  return lower(file).ends_with(".json") ? settings.to_json() + "\n" : settings.to_toml();
+}
+
+void export_profile(const Arguments& arguments) {
+  const auto profile = stored_profile(to_path(arguments.model), arguments.settings);
+  if (!profile) {
+    throw Error(ErrorCode::config,
+                strf("there is no profile of {} for this machine and runtime", arguments.model), {},
+                {strf("make one with whereon tune {}", arguments.model)});
+  }
+  if (arguments.output)
+    write_text(*arguments.output, config_text(*arguments.output, profile->settings));
+  print(config_text(arguments.json ? ".json" : ".toml", profile->settings));
+}
+
+void warm(const Arguments& arguments) {
+  WarmOptions options{arguments.settings};
+  const auto& [files, random, seed, dims, shapes] = arguments.inputs;
+  if (random || !files.empty() || !dims.empty() || !shapes.empty())
+    options.workload = workload_of(arguments);
+  const Report report = supervised(arguments, options.supervision,
+                                   [&] { return warm_cache(to_path(arguments.model), options); });
+  print_diagnostics(report.diagnostics, Level::warning);
+  const CacheReport& cache = report.model.value().cache;
+  if (cache.status != "hit") {
+    print_log(Level::warning, cache.kind
+                                  ? "nothing was stored; a provider may compile only once it "
+                                    "has inputs, so give some with -i or --random"
+                                  : "these providers have nothing to store");
+  }
+  show(arguments, report, Host::current());
+}
+
+}  // namespace
+
+int do_doctor(const Arguments& arguments) {
+  tools::doctor::Options options{arguments.settings};
+  options.supervision.time_limit = arguments.time_limit.value_or(options.supervision.time_limit);
+  options.supervision.command = os::module_holding(reinterpret_cast<const void*>(&do_bench));
+  if (!arguments.model.empty()) options.model = to_path(arguments.model);
+  const auto findings = tools::doctor::examine(options);
+  show(arguments, findings);
+  return findings.request_works ? 0 : static_cast<int>(ErrorCode::unavailable);
+}
+
+int do_bench(const Arguments& arguments) {
+  check_destination(arguments.output);
+  BenchOptions options{.settings = arguments.settings, .workload = workload_of(arguments)};
+  options.seconds = arguments.seconds.value_or(options.seconds);
+  for (const auto& text : arguments.compare) options.compare.push_back(parse_candidate(text));
+  const Benchmark result = supervised(arguments, options.supervision,
+                                      [&] { return bench(to_path(arguments.model), options); });
+  print_diagnostics(result.rows.front().report.value().diagnostics, Level::warning);
+  show(arguments, result);
+  if (arguments.output) write_text(*arguments.output, result.to_html());
+  return 0;
+}
+
+int do_verify(const Arguments& arguments) {
+  VerifyOptions options{.settings = arguments.settings,
+                        .workload = workload_of(arguments),
+                        .expected = tensor_files::read_cases(
+                            arguments.expect, inspect(to_path(arguments.model)).outputs),
+                        .tolerance = arguments.tolerance};
+  options.runs = arguments.runs.value_or(options.runs);
+  const Verification result = supervised(arguments, options.supervision,
+                                         [&] { return verify(to_path(arguments.model), options); });
+  print_diagnostics(result.report.diagnostics, Level::warning);
+  print_diagnostics(result.diagnostics, Level::warning);
+  show(arguments, result);
+  const auto failure = result.failure();
+  if (failure) print_error(*failure);
+  return failure ? static_cast<int>(failure->code()) : 0;
+}
+
+int do_tune(const Arguments& arguments) {
+  check_destination(arguments.output);
+  TuneOptions options{.settings = arguments.settings,
+                      .workload = workload_of(arguments),
+                      .tolerance = arguments.tolerance};
+  options.aim = arguments.aim.value_or(options.aim);
+  options.budget = arguments.seconds.value_or(options.budget);
+  const TuneResult result = supervised(arguments, options.supervision,
+                                       [&] { return tune(to_path(arguments.model), options); });
+  print_diagnostics(result.diagnostics, Level::warning);
+  show(arguments, result);
+  if (arguments.output)
+    write_text(*arguments.output, config_text(*arguments.output, result.profile.settings));
+  return 0;
+}
+
+int do_cache(const Arguments& arguments) {
+  if (arguments.action == "warm") warm(arguments);
+  if (arguments.action == "export") export_profile(arguments);
+  if (arguments.action == "list") show(arguments, list_cache(arguments.settings), "holds");
+  if (arguments.action == "clear") {
+    const auto model =
+        arguments.model.empty() ? std::nullopt : std::optional(to_path(arguments.model));
+    show(arguments, clear_cache(model, arguments.settings), "removed");
+  }
+  return 0;
+}
+
+}  // namespace whereon::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <whereon/tensor.hpp>
+
+#include "core/json.hpp"
+
+namespace whereon::tools {
+
+/// What a parent and its child say to each other. Both are the same build, so this is no format.
+struct Message {
+  Json body = Json::object();
+  Tensors tensors{};
+};
+
+/// A message is sent after its length, which takes this many bytes.
+inline constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
+
+/// With the length.
+std::string encode(const Message& message);
+std::uint64_t length_in(std::string_view start);
+/// Without it.
+Message decode(std::string_view bytes);
+
+}  // namespace whereon::tools

@@ -1,0 +1,138 @@
+#include "tools/children/serve.hpp"
+
+#include <thread>
+
+#include <whereon/whereon.hpp>
+
+#include "core/text.hpp"
+#include "os/process.hpp"
+#include "tools/children/message.hpp"
+#include "tools/stopwatch.hpp"
+
+namespace whereon::tools {
+namespace {
+
+constexpr std::size_t kMostTimesInATurn = 20'000;
+
+// Waits until the runtime's threads have stopped spinning, so that they do not disturb the next
+// candidate. Other threads' time is counted at the kernel's ticks, which may be 10 ms apart.
+void settle() {
+  for (int windows = 0; windows < 25; ++windows) {
+    const double before = os::cpu_seconds();
+    std::this_thread::sleep_for(std::chrono::milliseconds(12));
+    if (os::cpu_seconds() - before < 0.002) return;
+  }
+}
+
+class Server {
+ public:
+  Message answer(Message request) {
+    const Json& body = request.body;
+    const std::string action = body.at("do");
+    if (body.value("version", version()) != version())
+      throw Error(ErrorCode::unavailable, strf("the whereon command is of version {}", version()));
+    if (action == "info") return {{{"report", info(settings_in(body)).to_json()}}};
+    if (action == "open") return open(body, request.tensors);
+    if (action == "take") return take(request.tensors);
+    if (action == "run") return run(cases_.at(body.at("case")), body.at("return"));
+    if (action == "time") return time(cases_.at(body.at("case")), body.at("seconds"));
+    if (action == "look") return look();
+    if (action == "store") return store(body);
+    session_.reset();  // "close"
+    return {};
+  }
+
+ private:
+  static Settings settings_in(const Json& body) {
+    return Settings::from_json(body.at("settings").get<std::string>());
+  }
+
+  Message open(const Json& body, const Tensors& bytes) {
+    const Settings settings = settings_in(body);
+    info(Settings{
+        .backend = settings.backend, .device = "cpu", .ort_library = settings.ort_library});
+    const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
+    session_ =
+        bytes.empty()
+            ? Session::open(to_path(body.at("model").get<std::string>()), settings)
+            : Session::open(ModelBytes{std::as_bytes(bytes[0].values<std::uint8_t>())}, settings);
+    const double seconds = watch.seconds();
+    for (const auto& output : session_->model().outputs) {
+      if (output.dtype != DType::undefined) options_.outputs.push_back(output.name);
+    }
+    settle();
+    return {{{"seconds", seconds}}};
+  }
+
+  Message take(Tensors& inputs) {
+    cases_.push_back(std::move(inputs));
+    return {};
+  }
+
+  Message run(const Tensors& inputs, bool returns_outputs) const {
+    const Stopwatch watch;
+    Tensors outputs = session_.value().run(inputs, options_);
+    const double seconds = watch.seconds();
+    if (!returns_outputs) settle();
+    return {{{"seconds", seconds}}, returns_outputs ? std::move(outputs) : Tensors()};
+  }
+
+  // The first run after a pause finds the caches cold, so it is not timed unless it is all there
+  // is.
+  Message time(const Tensors& inputs, double seconds) const {
+    const double cpu_before = os::cpu_seconds();
+    std::vector<double> times;
+    for (const Stopwatch turn;
+         times.empty() || (turn.seconds() < seconds && times.size() < kMostTimesInATurn);) {
+      const Stopwatch watch;
+      session_.value().run(inputs, options_);
+      times.push_back(watch.seconds());
+    }
+    const auto runs = static_cast<double>(times.size());
+    if (times.size() > 1) times.erase(times.begin());
+    settle();
+    const Shape shape{static_cast<std::int64_t>(times.size())};
+    return {{{"cpu", (os::cpu_seconds() - cpu_before) / runs}},
+            {{"times", Tensor(std::move(times), shape)}}};
+  }
+
+  Message look() const {
+    const auto memory = os::memory_in_use();
+    return {{{"report", session_.value().report().to_json()},
+             {"resident", memory ? Json(memory->resident) : Json()},
+             {"peak", memory ? Json(memory->peak) : Json()}}};
+  }
+
+  static Message store(const Json& body) {
+    const Profile profile{body.at("aim"),
+                          Settings::from_json(body.at("profile").get<std::string>())};
+    const Profile stored =
+        store_profile(to_path(body.at("model").get<std::string>()), profile, settings_in(body));
+    return {{{"file", utf8(stored.file)}, {"profile", stored.settings.to_json()}}};
+  }
+
+  std::optional<Session> session_;
+  RunOptions options_;
+  std::vector<Tensors> cases_;
+};
+
+}  // namespace
+
+void serve() {
+  const os::Parent parent;
+  set_log_sink([](Level, std::string_view) {});
+  Server server;
+  while (const auto length = parent.read(kLengthBytes)) {
+    Message answer;
+    try {
+      answer = server.answer(decode(parent.read(length_in(*length)).value()));
+    } catch (const Error& error) {
+      answer.body["error"] = error_json(error);
+    } catch (const std::bad_alloc&) {
+      answer.body["error"] = error_json(Error(ErrorCode::inference, "out of memory"));
+    }
+    parent.write(encode(answer));
+  }
+}
+
+}  // namespace whereon::tools

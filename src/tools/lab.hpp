@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include <whereon/model.hpp>
+
+#include "tools/children/worker.hpp"
+
+namespace whereon::tools {
+
+/// A model, the inputs to try it on, and the children that do so.
+struct Lab {
+  /// Checks the settings, the model and the workload before any child is started for long.
+  Lab(const fs::path& model_path, const Settings& given, const Workload& workload,
+      const Supervision& supervision);
+
+  /// A child that has opened the model and holds the cases.
+  Worker start(const Settings& with, double* load_seconds = nullptr) const;
+  /// fp32 on the CPU, untouched by any profile or cache.
+  Settings reference_settings() const;
+
+  fs::path model;
+  /// Layered.
+  Settings settings;
+  Supervisor supervisor;
+  std::vector<Case> cases;
+  std::vector<Tensors> inputs;
+
+ private:
+  void add_case(const ModelInfo& info, const Workload& workload, std::size_t index,
+                std::int64_t otherwise);
+  void guess_cases(const ModelInfo& info, const Workload& workload);
+};
+
+Json cases_json(const std::vector<Case>& cases);
+
+/// Null for none.
+Json report_json(const std::optional<Report>& report);
+
+}  // namespace whereon::tools

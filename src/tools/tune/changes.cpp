@@ -1,0 +1,92 @@
+#include "tools/tune/changes.hpp"
+
+#include <set>
+
+#include <whereon/session.hpp>
+
+#include "core/text.hpp"
+
+namespace whereon::tools {
+namespace {
+
+// A provider that can drive several kinds of device is also tried as `gpu` and `npu` would aim it.
+void add_aimed(const Ground& ground, const std::string& name, std::vector<Candidate>& changes) {
+  for (const char* kind : {"gpu", "npu"}) {
+    for (const Step& step : plan(overlay(ground.pinned, {.device = kind}), ground.host).chain) {
+      if (step.name != name || !step.detected || step.options.empty() ||
+          ground.pinned.options.contains(name))
+        continue;
+      changes.push_back({strf("device={} ({})", name, kind),
+                         {.device = name,
+                          .options = {{name, Options(step.options.begin(), step.options.end())}}}});
+    }
+  }
+}
+
+std::vector<Candidate> devices(const Ground& ground, const Report& best) {
+  const Settings& pinned = ground.pinned;
+  if (pinned.device || !pinned.providers.empty() || !ground.may_change_numbers) return {};
+  std::vector<Candidate> changes;
+  if (best.accelerator_registered() != "cpu") changes.push_back({"device=cpu", {.device = "cpu"}});
+  // A device's own memory is not measured, so moving there would only hide it.
+  if (ground.aim == "memory") return changes;
+  for (const auto& name : ground.offers) {
+    if (name == "cpu" || name == "azure" || name == best.accelerator_registered()) continue;
+    changes.push_back({"device=" + name, {.device = name}});
+    add_aimed(ground, name, changes);
+  }
+  return changes;
+}
+
+std::vector<Candidate> precisions(const Ground& ground, const Report& best) {
+  const std::string device = best.accelerator_registered().value();
+  if (ground.pinned.precision || !ground.has_half_weights || !ground.may_change_numbers ||
+      device == "cpu")
+    return {};
+  const std::string other = best.model.value().precision == "fp16" ? "fp32" : "fp16";
+  Candidate change{"precision=" + other, {.precision = other}};
+  // A precision is only right for the device on which it was checked.
+  if (best.accelerator_requested == "auto") change.settings.device = device;
+  return {change};
+}
+
+std::vector<Candidate> threads(const Ground& ground, const Report& best) {
+  if (ground.pinned.intra_threads) return {};
+  const int allowed = ground.host.cpus.allowed;
+  const int share = std::max(1, allowed / ground.pinned.workers.value_or(1));
+  std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
+  counts.erase(best.settings.intra_threads.value_or(0));
+  std::vector<Candidate> changes;
+  for (const int count : counts)
+    changes.push_back({strf("intra_threads={}", count), {.intra_threads = count}});
+  return changes;
+}
+
+std::vector<Candidate> resources(const Ground& ground, const Report& best) {
+  const Settings& pinned = ground.pinned;
+  std::vector<Candidate> changes;
+  if (ground.aim == "memory") {
+    if (!pinned.policy) changes.push_back({"policy=low_memory", {.policy = "low_memory"}});
+    if (!pinned.cpu_arena) changes.push_back({"cpu_arena=false", {.cpu_arena = false}});
+  } else if (best.settings.intra_threads != 1) {  // one thread has nobody to wait for
+    if (!pinned.policy) changes.push_back({"policy=latency", {.policy = "latency"}});
+    if (!pinned.spin) changes.push_back({"spin=false", {.spin = false}});
+  }
+  return changes;
+}
+
+std::vector<Candidate> levels(const Ground& ground, const Report& /*best*/) {
+  if (ground.pinned.opt_level || !ground.may_change_numbers) return {};
+  return {{"opt_level=extended", {.opt_level = "extended"}},
+          {"opt_level=basic", {.opt_level = "basic"}}};
+}
+
+}  // namespace
+
+const std::vector<Stage>& stages() {
+  static const auto* const all =
+      new std::vector<Stage>{devices, precisions, threads, resources, levels};
+  return *all;
+}
+
+}  // namespace whereon::tools

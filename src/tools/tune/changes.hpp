@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <whereon/bench.hpp>
+#include <whereon/host.hpp>
+
+// What `tune` tries. Pure: it is told what the machine and the runtime have.
+namespace whereon::tools {
+
+struct Ground {
+  std::string aim;
+  /// What the user set, which is not varied.
+  Settings pinned;
+  Host host;
+  /// The accelerators that the runtime lists.
+  std::vector<std::string> offers{};
+  bool has_half_weights = false;
+  /// False for a model whose outputs cannot be checked, so that nothing may change its numbers.
+  bool may_change_numbers = true;
+};
+
+/// The changes of one kind that are worth trying, given the report of the best settings so far.
+using Stage = std::vector<Candidate> (*)(const Ground& ground, const Report& best);
+
+/// The likeliest gains first.
+const std::vector<Stage>& stages();
+
+}  // namespace whereon::tools

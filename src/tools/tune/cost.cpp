@@ -1,0 +1,60 @@
+#include "tools/tune/cost.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace whereon::tools {
+namespace {
+
+// What a gain may cost on one case, or in speed where memory is the aim.
+constexpr double kMostSlowdown = 1.25;
+
+// Round by round, so that each case counts alike whatever its size.
+Series geometric_mean(const std::vector<Series>& parts) {
+  Series mean = parts.front();
+  for (std::size_t heat = 0; heat < mean.size(); ++heat) {
+    for (std::size_t round = 0; round < mean[heat].size(); ++round) {
+      double logs = 0;
+      for (const Series& part : parts) logs += std::log(part[heat][round]);
+      mean[heat][round] = std::exp(logs / static_cast<double>(parts.size()));
+    }
+  }
+  return mean;
+}
+
+Series costs(std::string_view aim, const Samples& samples) {
+  if (aim == "memory") return geometric_mean({samples.peak, samples.retained});
+  std::vector<Series> parts;
+  for (const Timings& timings : samples.cases)
+    parts.push_back(aim == "latency" ? timings.latency : timings.interval);
+  return geometric_mean(parts);
+}
+
+}  // namespace
+
+Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t entrant,
+               std::optional<std::string>& detail) {
+  const auto ratio_of = [&](const auto& figure) {
+    return compare_costs(figure(results[entrant]), figure(results.front()), figure(results.back()))
+        .value_or(Ratio());
+  };
+  Ratio cost = ratio_of([&](const Samples& samples) { return costs(aim, samples); });
+  if (cost.verdict != Verdict::better) return cost;
+
+  for (std::size_t i = 0; i < results.front().cases.size(); ++i) {
+    const Ratio time = ratio_of([&](const Samples& samples) {
+      return aim == "latency" ? samples.cases[i].latency : samples.cases[i].interval;
+    });
+    if (time.verdict == Verdict::worse && time.median > kMostSlowdown)
+      detail = strf("it is {:.2f}× slower on case {}", time.median, i + 1);
+  }
+  if (const Ratio peak = ratio_of([](const Samples& samples) { return samples.peak; });
+      aim == "memory" && peak.verdict == Verdict::worse) {
+    detail = strf("its peak is {:.2f}× higher", peak.median);
+  }
+  if (detail) cost.verdict = Verdict::worse;
+  return cost;
+}
+
+}  // namespace whereon::tools

@@ -1,0 +1,311 @@
+#include <whereon/tune.hpp>
+
+#include "cache/scratch.hpp"
+#include "core/text.hpp"
+#include "tools/bench/words.hpp"
+#include "tools/tune/changes.hpp"
+#include "tools/tune/cost.hpp"
+#include "tools/verify/check.hpp"
+
+namespace whereon {
+namespace tools {
+namespace {
+
+constexpr int kCheckedRuns = 3;
+constexpr int kHeats = 3;
+constexpr double kLongestPerEntrant = 3;
+// Starting a process for each heat takes the rest of a stage's time.
+constexpr double kShareForRounds = 0.6;
+
+struct OutOfTime {};
+
+std::string words_of(const Error& error) {
+  return error.causes().empty() ? error.message() : join(error.causes(), "; ");
+}
+
+void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Silence& silence) {
+    trial.outcome = silence.timed_out ? "timed_out" : "crashed";
+    trial.detail = words_of(silence);
+  } catch (const Error& error) {
+    trial.outcome = error.code() == ErrorCode::unavailable ? "unavailable" : "failed";
+    trial.detail = words_of(error);
+  }
+}
+
+// What merely repeats a default leaves the choice to the tuning.
+Settings without_autos(Settings settings) {
+  for (auto* value : {&settings.device, &settings.precision}) {
+    if (lower(value->value_or("")) == "auto") value->reset();
+  }
+  const auto* policy = settings.policy ? std::get_if<std::string>(&*settings.policy) : nullptr;
+  if (policy != nullptr && *policy == "auto") settings.policy.reset();
+  return settings;
+}
+
+class Tuner {
+ public:
+  Tuner(const fs::path& model, const TuneOptions& options, const std::string& aim)
+      : options_(options),
+        lab_(model, options.settings, options.workload, options.supervision),
+        ground_{aim, without_autos(lab_.settings), Host::current()},
+        best_(ground_.pinned) {
+    result_.cases = lab_.cases;
+    lab_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
+      const double done = watch_.seconds() / options_.budget;
+      if (options_.supervision.progress) options_.supervision.progress(doing, std::min(done, 1.0));
+      if (done > 1 && may_stop_) throw OutOfTime();
+    };
+  }
+
+  TuneResult tune() && {
+    survey();
+    start();
+    may_stop_ = true;
+    // One that hangs must leave time for the others.
+    double& time_limit = lab_.supervisor.supervision.time_limit;
+    time_limit = std::min(time_limit, options_.budget / 3);
+    for (std::size_t i = 0; i < stages().size(); ++i) try_stage(i);
+    confirm();
+    may_stop_ = false;
+    time_limit = options_.supervision.time_limit;
+    store();
+    result_.seconds = watch_.seconds();
+    return std::move(result_);
+  }
+
+ private:
+  // Away from the user's cache and its profile, but compiling each engine only once.
+  Settings isolated(Settings settings) const {
+    settings.cache = scratch_ ? "read" : "off";
+    settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
+    settings.fallback = "strict";
+    settings.expect_fingerprint.reset();
+    return settings;
+  }
+
+  void warn(const char* code, std::string message) {
+    result_.diagnostics.push_back({Level::warning, code, std::move(message)});
+  }
+
+  void survey() {
+    try {
+      scratch_.emplace(fs::temp_directory_path());
+    } catch (const std::system_error&) {
+      scratch_.reset();  // providers then compile in each heat
+    }
+    lab_.supervisor.doing = "computing the reference";
+    reference_ = on_the_cpu(lab_);
+    if (!reference_.unsteady.empty()) {
+      warn("not_deterministic",
+           strf("{} differs from run to run, so only settings that leave the numbers alone are "
+                "tried; give inputs that turn its randomness off",
+                join(reference_.unsteady)));
+      ground_.may_change_numbers = false;
+      for (Tensors& outputs : reference_.outputs) outputs = {};
+    }
+    const Settings asking = overlay(isolated(best_), {.providers = {"cpu"}});
+    ground_.offers = Worker(lab_.supervisor).info(asking).runtime.value().offers;
+    ground_.has_half_weights =
+        best_.fp16_model || (is_folder(lab_.model) && [&] {
+          const fs::path file = inspect(lab_.model).path.value();
+          return is_file(file.parent_path() / to_path(utf8(file.stem()) + "_fp16.onnx"));
+        }());
+  }
+
+  // The settings as given come first; where they leave the device open and fail, the CPU.
+  void start() {
+    TuneTrial given{"as given"};
+    const bool chooses = !best_.device && best_.providers.empty();
+    if (!chooses) {
+      const Verification checked = check(best_, given);
+      if (const auto failure = checked.failure()) throw Error(*failure);
+    } else if (!passes(best_, given)) {
+      result_.trials.push_back(given);
+      ground_.offers.erase(std::remove(ground_.offers.begin(), ground_.offers.end(),
+                                       given.report ? given.report->active().front() : ""),
+                           ground_.offers.end());
+      best_.device = "cpu";
+      given = {"device=cpu"};
+      if (const auto failure = check(best_, given).failure()) throw Error(*failure);
+    }
+    given.outcome = "start";
+    result_.trials.push_back(given);
+    result_.report = first_report_ = given.report.value();
+    first_ = best_;
+  }
+
+  Verification check(const Settings& settings, TuneTrial& trial) {
+    lab_.supervisor.doing = "checking " + trial.name;
+    Verification checked =
+        check_against(reference_, lab_, isolated(settings), kCheckedRuns, options_.tolerance);
+    trial.report = checked.report;
+    return checked;
+  }
+
+  bool passes(const Settings& settings, TuneTrial& trial) {
+    try {
+      if (const auto failure = check(settings, trial).failure()) {
+        trial.outcome = "wrong_numbers";
+        trial.detail = words_of(*failure);
+        return false;
+      }
+    } catch (const Error&) {
+      note_failure(trial, std::current_exception());
+      return false;
+    }
+    if (trial.report->providers.front().device.software != true || ground_.pinned.device)
+      return true;
+    trial.outcome = "unavailable";
+    trial.detail = "it is a software device";
+    return false;
+  }
+
+  std::vector<Samples> race(const std::vector<Settings>& entrants, std::size_t races_left) {
+    Race race{.heats = kHeats};
+    for (const Settings& settings : entrants) race.entrants.push_back(isolated(settings));
+    const double fair = (options_.budget - watch_.seconds()) / static_cast<double>(races_left);
+    race.seconds = std::min(fair * kShareForRounds,
+                            kLongestPerEntrant * static_cast<double>(entrants.size() + 1));
+    return hold(race, lab_);
+  }
+
+  void try_stage(std::size_t stage) {
+    const std::vector<Candidate> changes = stages()[stage](ground_, result_.report);
+    std::vector<TuneTrial> trials;
+    for (const Candidate& change : changes) trials.push_back({change.name, "not_tried"});
+    std::size_t races_left = 2;  // this one, and the confirmation
+    for (std::size_t later = stage + 1; later < stages().size(); ++later)
+      races_left += stages()[later](ground_, result_.report).empty() ? 0 : 1;
+    try {
+      try_changes(changes, trials, races_left);
+    } catch (const OutOfTime&) {
+      is_out_of_time_ = true;
+    } catch (const Silence& silence) {  // the best so far, under the budget's tighter limit
+      if (!silence.timed_out) throw;
+      is_out_of_time_ = true;
+    }
+    result_.trials.insert(result_.trials.end(), trials.begin(), trials.end());
+  }
+
+  void try_changes(const std::vector<Candidate>& changes, std::vector<TuneTrial>& trials,
+                   std::size_t races_left) {
+    std::vector<Settings> entrants{best_};
+    std::vector<TuneTrial*> entered{nullptr};
+    for (std::size_t i = 0; i < changes.size() && !is_out_of_time_; ++i) {
+      const Settings settings = overlay(best_, changes[i].settings);
+      if (!passes(settings, trials[i])) continue;
+      entrants.push_back(settings);
+      entered.push_back(&trials[i]);
+    }
+    if (entrants.size() == 1) return;
+
+    lab_.supervisor.doing = "timing " + join(names_of(changes));
+    const std::vector<Samples> results = race(entrants, races_left);
+    std::size_t winner = 0;
+    for (std::size_t i = 1; i < entrants.size(); ++i) {
+      TuneTrial& trial = *entered[i];
+      if (results[i].failure) {
+        note_failure(trial, results[i].failure);
+        continue;
+      }
+      const Ratio cost = trial.cost.emplace(cost_for(ground_.aim, results, i, trial.detail));
+      trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
+      if (cost.verdict == Verdict::better &&
+          (winner == 0 || cost.median < entered[winner]->cost->median))
+        winner = i;
+    }
+    if (winner == 0) return;
+    entered[winner]->outcome = "kept";
+    best_ = entrants[winner];
+    result_.report = entered[winner]->report.value();
+    warn_of_recompiling(entered[winner]->name, results[winner]);
+  }
+
+  void warn_of_recompiling(const std::string& name, const Samples& samples) {
+    for (std::size_t i = 1; i < samples.cases.size(); ++i) {
+      const double first = samples.cases[i].first_run.front().front();
+      if (first < 0.1 || first < 10 * median_of(samples.cases[i].latency).value()) continue;
+      return warn("slow_on_new_shapes",
+                  strf("with {}, the first run on a new shape took {}; pad inputs to a few sizes",
+                       name, duration_text(first)));
+    }
+  }
+
+  // The best of several noisy figures flatters, so the whole gain is measured once more.
+  void confirm() {
+    const auto is_kept = [](const TuneTrial& trial) { return trial.outcome == "kept"; };
+    try {
+      if (!is_out_of_time_ && std::ranges::any_of(result_.trials, is_kept)) {
+        lab_.supervisor.doing = "confirming";
+        const std::vector<Samples> results = race({first_, best_}, 1);
+        std::optional<std::string> ignored;
+        result_.cost = results[1].failure ? Ratio() : cost_for(ground_.aim, results, 1, ignored);
+      }
+    } catch (const OutOfTime&) {
+      is_out_of_time_ = true;
+    }
+    if (is_out_of_time_)
+      warn("budget_spent", "the budget ran out before all was measured; raise it");
+    if (!result_.cost || result_.cost->verdict == Verdict::better) return;
+    for (TuneTrial& trial : result_.trials) {
+      if (!is_kept(trial)) continue;
+      trial.outcome = "no_difference";
+      trial.detail = "its gain did not show again";
+    }
+    best_ = first_;
+    result_.report = first_report_;
+    result_.cost.reset();
+  }
+
+  void store() {
+    result_.profile = {ground_.aim, best_};
+    if (lab_.settings.cache == "off") return;
+    if (!best_.providers.empty())
+      return warn("profile_not_stored", "a profile cannot hold a chain of providers; export it");
+    lab_.supervisor.doing = "storing the profile";
+    try {
+      const Json stored = Worker(lab_.supervisor)
+                              .ask({{{"do", "store"},
+                                     {"model", utf8(lab_.model)},
+                                     {"aim", ground_.aim},
+                                     {"profile", best_.to_json()},
+                                     {"settings", lab_.settings.to_json()}}})
+                              .body;
+      result_.profile.file = to_path(stored.at("file").get<std::string>());
+    } catch (const Error& error) {  // the result is still worth showing and exporting
+      warn("profile_not_stored", strf("{}: {}", error.message(), words_of(error)));
+    }
+  }
+
+  const TuneOptions& options_;
+  Stopwatch watch_;
+  Lab lab_;
+  Ground ground_;
+  std::optional<cache::Scratch> scratch_;
+  Reference reference_;
+  Settings first_;
+  Report first_report_;
+  Settings best_;
+  TuneResult result_;
+  bool may_stop_ = false;
+  bool is_out_of_time_ = false;
+};
+
+}  // namespace
+}  // namespace tools
+
+TuneResult tune(const fs::path& model, const TuneOptions& options) {
+  const Names aims{"latency", "throughput", "memory"};
+  const std::string aim = lower(trim(options.aim));
+  if (!contains(aims, aim))
+    throw Error(ErrorCode::config, strf("unknown aim {}", quote(options.aim)), {},
+                name_hints(aim, aims));
+  if (!(options.budget > 0)) throw Error(ErrorCode::config, "the budget must be above 0");
+  tools::check_tolerance(options.tolerance);
+  return tools::Tuner(model, options, aim).tune();
+}
+
+}  // namespace whereon

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <whereon/verify.hpp>
+
+#include "tools/lab.hpp"
+
+// The steps of `verify`, which `tune` takes too.
+namespace whereon::tools {
+
+struct Reference {
+  /// For each case.
+  std::vector<Tensors> outputs{};
+  std::optional<Report> report{};
+  /// The outputs that differ between two runs of the reference itself.
+  std::vector<std::string> unsteady{};
+};
+
+/// Throws a `config` error for a tolerance that is no number from 0 up.
+void check_tolerance(const Tolerance& tolerance);
+
+Reference on_the_cpu(const Lab& lab);
+
+/// Runs each case `runs` times under `settings`, one case after another.
+Verification check_against(const Reference& reference, const Lab& lab, const Settings& settings,
+                           int runs, const Tolerance& tolerance);
+
+}  // namespace whereon::tools

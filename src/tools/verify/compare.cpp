@@ -1,0 +1,93 @@
+#include "tools/verify/compare.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "tools/elements.hpp"
+
+namespace whereon::tools {
+namespace {
+
+struct Sums {
+  double largest_error = 0;
+  double largest_expected = 0;
+  double largest_elementwise = 0;
+  long double dot = 0;
+  long double actual_squares = 0;
+  long double expected_squares = 0;
+  std::size_t nans = 0;
+  std::size_t infinities = 0;
+  /// Where only one side is finite, or they are not the same NaN or infinity.
+  std::size_t misplaced = 0;
+
+  void add(const Number& actual, const Number& expected) {
+    const auto real = [](const Number& number) {
+      return std::visit([](auto value) { return static_cast<double>(value); }, number);
+    };
+    const double got = real(actual);
+    const double wanted = real(expected);
+    nans += std::isnan(got) ? 1 : 0;
+    infinities += std::isinf(got) ? 1 : 0;
+    if (!std::isfinite(got) || !std::isfinite(wanted)) {
+      misplaced += got == wanted || (std::isnan(got) && std::isnan(wanted)) ? 0 : 1;
+      return;
+    }
+    // Two large integers may differ by less than a double can tell.
+    const double error = got == wanted && actual != expected ? 1 : std::fabs(got - wanted);
+    largest_error = std::max(largest_error, error);
+    largest_expected = std::max(largest_expected, std::fabs(wanted));
+    if (wanted != 0) largest_elementwise = std::max(largest_elementwise, error / std::fabs(wanted));
+    dot += static_cast<long double>(got) * wanted;
+    actual_squares += static_cast<long double>(got) * got;
+    expected_squares += static_cast<long double>(wanted) * wanted;
+  }
+};
+
+void raise_to(std::optional<double>& worst, double value) {
+  worst = std::max(worst.value_or(0), value);
+}
+
+std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expected,
+                                      const Tolerance& tolerance, OutputCheck& check) {
+  if (actual.describe() != expected.describe())
+    return strf("it is {}, not {}", actual.describe(), expected.describe());
+  const DType dtype = expected.dtype();
+  if (dtype == DType::string) {
+    if (std::ranges::equal(actual.values<std::string>(), expected.values<std::string>())) return {};
+    return "its strings differ";
+  }
+  Sums sums;
+  for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i)
+    sums.add(load(actual, i), load(expected, i));
+
+  check.nans = std::max(check.nans, sums.nans);
+  check.infinities = std::max(check.infinities, sums.infinities);
+  raise_to(check.absolute_error, sums.largest_error);
+  if (sums.largest_expected > 0) {
+    raise_to(check.relative_error, sums.largest_error / sums.largest_expected);
+    raise_to(check.elementwise_error, sums.largest_elementwise);
+  }
+  if (const auto norms = std::sqrt(sums.actual_squares * sums.expected_squares); norms > 0)
+    check.cosine = std::min(check.cosine.value_or(1), static_cast<double>(sums.dot / norms));
+
+  if (sums.misplaced != 0)
+    return strf("NaN or infinity is not as in the reference, in {}",
+                count_of(sums.misplaced, "element"));
+  const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
+  const double allowed =
+      tolerance.absolute + (is_real ? tolerance.relative.value() * sums.largest_expected : 0);
+  if (sums.largest_error <= allowed) return std::nullopt;
+  return strf("it is off by {:.3g}, where {:.3g} is allowed", sums.largest_error, allowed);
+}
+
+}  // namespace
+
+void compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance, int run,
+             OutputCheck& check) {
+  auto problem = problem_of(actual, expected, tolerance, check);
+  if (!problem || check.problem) return;
+  check.problem = std::move(problem);
+  check.first_failed_run = run;
+}
+
+}  // namespace whereon::tools

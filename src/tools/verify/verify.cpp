@@ -1,0 +1,194 @@
+#include <whereon/verify.hpp>
+
+#include <cmath>
+
+#include <whereon/model.hpp>
+
+#include "core/text.hpp"
+#include "tools/verify/check.hpp"
+#include "tools/verify/compare.hpp"
+
+namespace whereon {
+namespace tools {
+namespace {
+
+constexpr double kFullTolerance = 1e-3;
+constexpr double kHalfTolerance = 1e-2;
+
+double tolerance_for(const Report& report) {
+  const auto& precision = report.model.value().precision;
+  const bool uses_tf32 = std::ranges::any_of(
+      report.providers, [](const ProviderReport& each) { return each.device.tf32 == true; });
+  return uses_tf32 || precision == "fp16" || precision == "bf16" ? kHalfTolerance : kFullTolerance;
+}
+
+// A file that holds one tensor need not name it.
+Reference from_stored(const std::vector<Tensors>& stored, const Lab& lab) {
+  if (stored.size() != lab.cases.size()) {
+    throw Error(ErrorCode::config,
+                strf("there are stored outputs for {}, but inputs for {}",
+                     count_of(stored.size(), "case"), lab.cases.size()),
+                {}, {"give the inputs that the outputs were computed from"});
+  }
+  const ModelInfo model = inspect(lab.model);
+  const Names known = names_of(model.outputs);
+  for (const Tensors& tensors : stored) {
+    if (tensors.empty()) throw Error(ErrorCode::input, "the stored outputs hold no tensor");
+    for (const auto& [name, tensor] : tensors) {
+      if (contains(known, name)) continue;
+      throw Error(ErrorCode::input, strf("the model has no output {}", quote(name)), {},
+                  name_hints(name, known, "its outputs"));
+    }
+  }
+  return {stored};
+}
+
+void add_caveats(Verification& result, const Reference& reference, const Lab& lab) {
+  const auto warn = [&](const char* code, std::string message) {
+    result.diagnostics.push_back({Level::warning, code, std::move(message)});
+  };
+  if (!reference.unsteady.empty()) {
+    warn(
+        "not_deterministic",
+        strf("{} differs from run to run even on the CPU; give inputs that turn its randomness off",
+             join(reference.unsteady)));
+  }
+  const auto precision =
+      reference.report ? reference.report->model.value().precision : std::nullopt;
+  if (precision == "fp16" || precision == "bf16") {
+    warn("reference_not_fp32",
+         strf("the reference has {} weights too; name the fp32 model, and these with --fp16-model",
+              *precision));
+  }
+  for (const auto& output : inspect(lab.model).outputs) {
+    if (!contains(names_of(result.outputs), output.name))
+      warn("output_not_checked", strf("the output {} was not compared", quote(output.name)));
+  }
+  for (const OutputCheck& check : result.outputs) {
+    if (check.nans != 0 && !check.problem)
+      warn("nan_in_reference", strf("{} has NaN, and so has the reference", quote(check.name)));
+  }
+}
+
+Json check_json(const OutputCheck& check) {
+  return {{"name", check.name},
+          {"case", check.case_index},
+          {"passed", !check.problem},
+          {"problem", or_null(check.problem)},
+          {"first_failed_run", or_null(check.first_failed_run)},
+          {"absolute_error", or_null(check.absolute_error)},
+          {"relative_error", or_null(check.relative_error)},
+          {"elementwise_error", or_null(check.elementwise_error)},
+          {"cosine", or_null(check.cosine)},
+          {"nans", check.nans},
+          {"infinities", check.infinities}};
+}
+
+}  // namespace
+
+void check_tolerance(const Tolerance& tolerance) {
+  for (const double value : {tolerance.relative.value_or(0), tolerance.absolute}) {
+    if (!std::isfinite(value) || value < 0)
+      throw Error(ErrorCode::config, strf("a tolerance must be a number from 0 up, not {}", value));
+  }
+}
+
+Reference on_the_cpu(const Lab& lab) {
+  Worker worker = lab.start(lab.reference_settings());
+  Reference reference;
+  for (std::size_t index = 0; index < lab.cases.size(); ++index) {
+    const Tensors& first = reference.outputs.emplace_back(worker.outputs_of(index));
+    for (const auto& [name, tensor] : worker.outputs_of(index)) {
+      OutputCheck again;
+      compare(tensor, first[name], {kFullTolerance}, 2, again);
+      if (again.problem && !contains(reference.unsteady, name)) reference.unsteady.push_back(name);
+    }
+  }
+  reference.report = worker.report();
+  return reference;
+}
+
+Verification check_against(const Reference& reference, const Lab& lab, const Settings& settings,
+                           int runs, const Tolerance& tolerance) {
+  Verification result{
+      .cases = lab.cases, .runs = runs, .tolerance = tolerance, .reference = reference.report};
+  for (std::size_t index = 0; index < lab.cases.size(); ++index) {
+    for (const auto& output : reference.outputs[index])
+      result.outputs.push_back({output.name, index});
+  }
+  Worker worker = lab.start(settings);
+  for (int run = 1; run <= runs; ++run) {
+    for (std::size_t index = 0; index < lab.cases.size(); ++index) {
+      const Tensors actual = worker.outputs_of(index);
+      // After a run, because that may have moved the session.
+      if (!result.tolerance.relative) result.tolerance.relative = tolerance_for(worker.report());
+      for (OutputCheck& check : result.outputs) {
+        if (check.case_index == index)
+          compare(actual[check.name], reference.outputs[index][check.name], result.tolerance, run,
+                  check);
+      }
+    }
+  }
+  result.report = worker.report();
+  worker.close();
+  return result;
+}
+
+}  // namespace tools
+
+Verification verify(const fs::path& model, const VerifyOptions& options) {
+  using namespace tools;
+  if (options.runs < 1) throw Error(ErrorCode::config, "runs must be at least 1");
+  check_tolerance(options.tolerance);
+  Workload workload = options.workload;
+  // Stored outputs are of one size, which must not be guessed.
+  if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
+  Lab lab(model, options.settings, workload, options.supervision);
+
+  lab.supervisor.doing = "computing the reference";
+  const Reference reference =
+      options.expected.empty() ? on_the_cpu(lab) : from_stored(options.expected, lab);
+  lab.supervisor.doing = "comparing";
+  lab.supervisor.done = 0.5;
+  Verification result =
+      check_against(reference, lab, lab.settings, options.runs, options.tolerance);
+  if (result.outputs.empty())
+    throw Error(ErrorCode::model, "the model has no tensor among its outputs to compare");
+  add_caveats(result, reference, lab);
+  return result;
+}
+
+std::optional<Error> Verification::failure() const {
+  std::vector<std::string> causes;
+  for (const OutputCheck& check : outputs) {
+    if (!check.problem) continue;
+    causes.push_back(strf("{} in run {} on {}: {}", quote(check.name),
+                          check.first_failed_run.value(), cases[check.case_index].label,
+                          *check.problem));
+  }
+  if (causes.empty()) return std::nullopt;
+  return Error(
+      ErrorCode::mismatch,
+      strf("the outputs on {} are not those of the reference", join(report.active())), causes,
+      {"try --precision fp32 or another device; if the error is harmless, raise --tolerance"});
+}
+
+std::string Verification::to_json() const {
+  Json checks = Json::array();
+  for (const OutputCheck& check : outputs) checks.push_back(tools::check_json(check));
+  const auto error = failure();
+  Json json = {
+      {"schema", 1},
+      {"passed", !error},
+      {"runs", runs},
+      {"tolerance", {{"relative", or_null(tolerance.relative)}, {"absolute", tolerance.absolute}}},
+      {"cases", tools::cases_json(cases)},
+      {"outputs", checks},
+      {"diagnostics", diagnostics_json(diagnostics)},
+      {"report", tools::report_json(report)},
+      {"reference", tools::report_json(reference)}};
+  if (error) json["error"] = error_json(*error);
+  return dump(json);
+}
+
+}  // namespace whereon

@@ -1,0 +1,52 @@
+#include <whereon/tune.hpp>
+
+#include "cache/store.hpp"
+#include "tools/lab.hpp"
+
+namespace whereon {
+namespace {
+
+// A child that is killed leaves its scratch folder.
+struct Sweeper {
+  cache::Store store;
+  ~Sweeper() { store.sweep(); }
+};
+
+Report open_and_run(const fs::path& model, const Settings& settings,
+                    const tools::Supervisor& supervisor, const std::vector<Tensors>& cases) {
+  tools::Worker worker(supervisor);
+  worker.open(model, settings);
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    worker.give(cases[index]);
+    worker.outputs_of(index);
+  }
+  Report report = worker.report();
+  worker.close();
+  return report;
+}
+
+}  // namespace
+
+Report warm_cache(const fs::path& model, const WarmOptions& options) {
+  Settings settings = layered_settings(options.settings);
+  if (settings.cache == "off")
+    throw Error(ErrorCode::config, "the cache is off", {}, {"leave the setting cache unset"});
+  const Sweeper sweeper{{settings.cache_dir, settings.cache_limit_mb}};
+  std::vector<Tensors> cases;
+  if (options.workload)
+    cases = tools::Lab(model, settings, *options.workload, options.supervision).inputs;
+
+  tools::Supervisor supervisor(options.supervision);
+  supervisor.doing = "optimising and compiling";
+  settings.cache = "write";
+  for (const Diagnostic& note : open_and_run(model, settings, supervisor, cases).diagnostics) {
+    if (note.code == "cache_not_stored" || note.code == "cache_unusable")
+      throw Error(ErrorCode::output, "the cache was not warmed", {note.message});
+  }
+  supervisor.doing = "loading from the cache";
+  supervisor.done = 0.8;
+  settings.cache = "read";
+  return open_and_run(model, settings, supervisor, cases);
+}
+
+}  // namespace whereon
