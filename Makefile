@@ -70,10 +70,13 @@ test-data: .venv/.test build/minilm/sentence.json
 	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
 	@$(PY) tests/models.py build/test-models
 
+# About a quarter of an hour; SECTIONS="load process" chooses among the targets' sections.
 bench: configure test-data
+	@$(FETCH) beside build clients peers
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx
+	$(PY) bench/targets.py $(SECTIONS)
 
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
 

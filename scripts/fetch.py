@@ -119,14 +119,17 @@ def unpack(section: str, target: Path) -> None:
 
 
 def install_beside(section: str, target: Path) -> None:
-    pip(
+    install = (
         "install",
         "--no-compile",
         "--no-warn-conflicts",
         "--target",
         target / "site-packages",
-        *pins(section, "pypi"),
     )
+    if packages := pins(section, "pypi"):
+        pip(*install, *packages)
+    if alone := pins(section, "wheel"):
+        pip(*install, "--no-deps", *alone)
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ _SPIN_ENTRIES = (
     "session.intra_op.allow_spinning",
     "session.inter_op.allow_spinning",
     "session.force_spinning_stop",
+    "session.intra_op.spin_duration_us",
 )
 
 

@@ -64,4 +64,7 @@ struct Memory {
 
 std::optional<Memory> memory_in_use();
 
+/// Has the allocator give the system what it holds but does not use.
+void release_free_memory();
+
 }  // namespace whereon::os

@@ -5,10 +5,12 @@
 namespace whereon::session {
 namespace {
 
-// A user who sets any of a provider's cache options has taken charge of its cache.
-bool keeps_engines(const Step& step) {
+// A user who sets any of a provider's cache options has taken charge of its cache. For a CPU it
+// compiles quickly, and the official OpenVINO runtime lacks the library that reads such engines.
+bool keeps_engines(const Step& step, const Device& device) {
   const auto* provider = providers::find(step.name);
   return provider != nullptr && !provider->cache_folder_options.empty() &&
+         device.kind != DeviceKind::cpu &&
          std::ranges::none_of(step.options, [](const auto& option) {
            return mentions(lower(option.first), "cache");
          });
@@ -38,7 +40,11 @@ std::unique_ptr<cache::Scratch> scratch_anywhere(const cache::Store& store) {
 std::unique_ptr<Engines> Engines::prepare(const Context& context, const cache::Store& store,
                                           const model::ModelFile& file, const Group& group,
                                           const std::vector<Device>& devices, CacheUse& use) {
-  if (std::ranges::none_of(group, keeps_engines)) return nullptr;
+  std::vector<std::string> keepers;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    if (keeps_engines(group[i], devices[i])) keepers.push_back(group[i].name);
+  }
+  if (keepers.empty()) return nullptr;
   Entries made_for = circumstances(context, context.plan.tuning);
   made_for["providers"] = join(names_of(group));
   for (std::size_t i = 0; i < group.size(); ++i)
@@ -66,7 +72,7 @@ std::unique_ptr<Engines> Engines::prepare(const Context& context, const cache::S
     return nullptr;
   }
   for (Step& step : engines->group_) {
-    if (!keeps_engines(step)) continue;
+    if (!contains(keepers, step.name)) continue;
     const auto& provider = *providers::find(step.name);
     for (const auto key : provider.cache_switch_options) step.options.emplace(key, "1");
     for (const auto key : provider.cache_folder_options)

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "core/logging.hpp"
+#include "os/process.hpp"
 #include "session/optimised.hpp"
 
 namespace whereon::session {
@@ -62,6 +63,8 @@ Loaded::Loaded(const Context& context, Group group, const std::vector<Device>& d
     if (file.is_unchanged()) throw;
   }
   if (digest_.empty() || !file.is_unchanged()) throw ModelChanged(file.label());
+  // A load leaves the parsed file, and the weights that were repacked, free in the heap.
+  if (context.plan.tuning.shrink_arena == true) os::release_free_memory();
 }
 
 Loaded::~Loaded() {

@@ -1,5 +1,7 @@
 #include "settings/policies.hpp"
 
+#include <algorithm>
+
 namespace whereon::settings {
 
 const std::vector<Policy>& built_in_policies() {
@@ -16,6 +18,16 @@ const std::vector<Policy>& built_in_policies() {
        .shrink_arena = true},
   };
   return *policies;
+}
+
+Policy policy_named(std::string_view name, bool workers_are_known) {
+  Policy policy = *std::ranges::find(built_in_policies(), name, &Policy::name);
+  // Spinning robs other workers only where they share CPUs, and is faster where they do not.
+  if (name == "throughput" && workers_are_known) {
+    policy.spin.reset();
+    policy.idle_between_runs = true;
+  }
+  return policy;
 }
 
 }  // namespace whereon::settings

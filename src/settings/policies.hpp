@@ -9,6 +9,9 @@ namespace whereon::settings {
 /// The default is the first.
 const std::vector<Policy>& built_in_policies();
 
+/// A built-in policy, for a user who has or has not said how many workers there are.
+Policy policy_named(std::string_view name, bool workers_are_known);
+
 /// Calls `visit(key, field)` for each field.
 template <class PolicyOrConst, class Visit>
 void for_each_field(PolicyOrConst& policy, const Visit& visit) {

@@ -149,9 +149,8 @@ class Resolver {
     request_.policy = built_in_policies().front();
     if (!given_.policy) return;
     const auto* name = std::get_if<std::string>(&*given_.policy);
-    request_.policy = name != nullptr
-                          ? *std::ranges::find(built_in_policies(), *name, &Policy::name)
-                          : std::get<Policy>(*given_.policy);
+    request_.policy = name != nullptr ? policy_named(*name, given_.workers.has_value())
+                                      : std::get<Policy>(*given_.policy);
   }
 
   const Settings& given_;

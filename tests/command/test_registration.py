@@ -22,7 +22,7 @@ RECORD = "AddSessionConfigEntry session.record_ep_graph_assignment_info=1"
     ],
 )
 def test_each_accelerator_has_its_call(fake, flags, call):
-    report = fake.run("linear.onnx", flags)
+    report = fake.run("linear.onnx", flags, "--cache off")
     assert [c for c in fake.last_load() if c.startswith("Append")] == [f"Append {call}"]
     assert list(report["placement"]) == [report["accelerator_registered"]] == report["active"][:-1]
 
@@ -40,6 +40,7 @@ def test_providers_come_before_the_optimisation_level(fake):
     fake.run(
         "linear.onnx",
         "--providers trt,cuda,cpu --policy text_embed --intra-threads 3 --cpu-arena false",
+        "--cache off",
     )
     assert [call for call in fake.last_load() if "ProviderOptions" not in call] == [
         "SetIntraOpNumThreads 3",

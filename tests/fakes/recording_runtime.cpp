@@ -11,6 +11,8 @@
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
 //   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
+//   FAKE_ENGINES     when TensorRT compiles an engine that its folder lacks: load or run; or stale:
+//                    at the load, which fails if there is one
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -36,6 +38,7 @@ using Keys = const char* const*;
 struct Setup {
   Strings providers;
   bool cpu_fallback = true;
+  std::string engine;
 };
 
 struct State {
@@ -134,6 +137,13 @@ bool load_provider_library(std::string name) {
          nullptr;
 }
 
+// False if the engine was there.
+bool compile(const Setup& setup) {
+  if (setup.engine.empty() || std::filesystem::exists(setup.engine)) return false;
+  std::ofstream(setup.engine) << "compiled";
+  return call("Compile") == nullptr;
+}
+
 OrtStatus* append(OrtSessionOptions* options, const std::string& name, const std::string& line) {
   if (OrtStatus* failure = call(line)) return failure;
   if (OrtStatus* failure = fault("register", {name})) return failure;
@@ -141,6 +151,11 @@ OrtStatus* append(OrtSessionOptions* options, const std::string& name, const std
     return real().CreateStatus(ORT_FAIL, "Failed to load shared library");
   }
   setup_of(options).providers.push_back(name);
+  const std::string key = "trt_engine_cache_path=";
+  if (const auto at = line.find(key); at != std::string::npos) {
+    const std::string rest = line.substr(at + key.size());
+    setup_of(options).engine = rest.substr(0, rest.find(' ')) + "/model.engine";
+  }
   return nullptr;
 }
 
@@ -217,6 +232,9 @@ OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSe
   const Setup setup = setup_of(options);
   if (OrtStatus* failure = call(line)) return failure;
   if (OrtStatus* failure = fault("load", setup.providers)) return failure;
+  if (env("FAKE_ENGINES") == "load") compile(setup);
+  if (env("FAKE_ENGINES") == "stale" && !compile(setup))
+    return real().CreateStatus(ORT_FAIL, "the engine cannot be deserialised");
   if (!setup.cpu_fallback && !env("FAKE_CPU_OPS").empty() && env("FAKE_LAX").empty()) {
     return real().CreateStatus(ORT_FAIL, "nodes are assigned to the default CPU EP");
   }
@@ -262,6 +280,7 @@ void fake_sessions(OrtApi& api) {
                const OrtValue* const* inputs, std::size_t count, Keys output_names,
                std::size_t output_count, OrtValue** outputs) noexcept {
     if (OrtStatus* failure = call("Run")) return failure;
+    if (env("FAKE_ENGINES") == "run") compile(setup_of(session));
     if (OrtStatus* failure = fault("run", setup_of(session).providers)) return failure;
     if (has(setup_of(session).providers, "DML") && runs_overlap()) {
       return real().CreateStatus(ORT_FAIL, "DirectML was given two runs at once");

@@ -4,7 +4,7 @@
 //   PLUGIN_NAME       the provider's name (TestExecutionProvider)
 //   PLUGIN_SOFTWARE   set: its devices are software ones
 //   PLUGIN_FAULT      crash_on_load, crash_on_register, register, no_devices, create, no_nodes,
-//                     compile, crash, hang, wrong, or nan (from the second run on)
+//                     compile, crash, hang, slow, wrong, or nan (from the second run on)
 //   PLUGIN_FAIL_RUN   N: its Nth run in a session fails, and all after it
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
@@ -68,6 +68,7 @@ struct Row : OrtNodeComputeInfo {
         from != 0 && run >= from) {
       throw std::runtime_error("run " + std::to_string(run) + " was told to fail");
     }
+    if (fault("slow")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     const auto input = context.GetInput(0);
     const auto info = input.GetTensorTypeAndShapeInfo();
     auto output = context.GetOutput(0, info.GetShape());

@@ -63,7 +63,7 @@ def test_the_callers_options_are_respected_and_unchanged():
     assert [session.report.settings[key] for key in ("intra_threads", "spin")] == [3, False]
     assert (options.intra_op_num_threads, options.enable_cpu_mem_arena) == (3, True)
     with pytest.raises(RuntimeError):
-        options.get_session_config_entry("session.force_spinning_stop")
+        options.get_session_config_entry("session.intra_op.spin_duration_us")
 
 
 def test_onnxruntimes_own_exceptions():

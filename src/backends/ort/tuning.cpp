@@ -8,6 +8,16 @@ namespace {
 constexpr const char* kIntraSpin = "session.intra_op.allow_spinning";
 constexpr const char* kInterSpin = "session.inter_op.allow_spinning";
 constexpr const char* kStopSpinning = "session.force_spinning_stop";
+constexpr const char* kSpinDuration = "session.intra_op.spin_duration_us";
+
+// Threads that are stopped as a run ends must be woken for the next, which costs a streaming model
+// a tenth of its time. Newer runtimes can let them wait this long first.
+constexpr const char* kShortSpin = "100";
+
+bool can_bound_spinning(const Offerings& runtime) {
+  const Names numbers = split(runtime.version, '.');
+  return parse_integer(numbers.at(0)) > 1 || parse_integer(numbers.at(1)) >= 26;
+}
 
 }  // namespace
 
@@ -23,6 +33,9 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   if (runtime.api_version >= kPlacementApi)
     entries["session.record_ep_graph_assignment_info"] = "1";
   if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
+  // Packing the weights is most of what is left of such a load. In parallel it peaks higher.
+  if (attempt.is_optimised && attempt.tuning.shrink_arena != true)
+    entries["session.prepack.enable_parallel"] = "1";
   if (attempt.save_optimised) {  // weights in a file of their own are mapped rather than parsed
     entries["session.optimized_model_external_initializers_file_name"] = "weights.bin";
     entries["session.optimized_model_external_initializers_min_size_in_bytes"] = "1024";
@@ -39,14 +52,19 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   return entries;
 }
 
-Entries session_entries(const Tuning& tuning, Entries own) {
+Entries session_entries(const Offerings& runtime, const Tuning& tuning, Entries own) {
   own.insert(tuning.session_options.begin(), tuning.session_options.end());
   const auto offer = [&](const char* key, std::optional<bool> value) {
     if (value) own.emplace(key, *value ? "1" : "0");
   };
   offer(kIntraSpin, tuning.spin);
   offer(kInterSpin, tuning.spin);
-  offer(kStopSpinning, tuning.idle_between_runs);
+  const bool user_decides = own.contains(kStopSpinning) || own.contains(kSpinDuration);
+  if (tuning.idle_between_runs == true && can_bound_spinning(runtime) && !user_decides) {
+    own.emplace(kSpinDuration, kShortSpin);
+  } else {
+    offer(kStopSpinning, tuning.idle_between_runs);
+  }
   return own;
 }
 
@@ -54,6 +72,8 @@ AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
   const auto sent = [&](const char* key) {
     return entries.contains(key) ? std::optional(entries.at(key) == "1") : std::nullopt;
   };
+  const bool spins_briefly =
+      entries.contains(kSpinDuration) && !tuning.session_options.contains(kSpinDuration);
   AppliedSettings applied{.policy = tuning.policy,
                           .opt_level = tuning.opt_level,
                           .intra_threads = tuning.intra_threads,
@@ -61,7 +81,7 @@ AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
                           .inter_threads = tuning.inter_threads,
                           .cpu_arena = tuning.cpu_arena,
                           .spin = sent(kIntraSpin),
-                          .idle_between_runs = sent(kStopSpinning),
+                          .idle_between_runs = spins_briefly ? true : sent(kStopSpinning),
                           .shrink_arena = tuning.shrink_arena,
                           .session_options = tuning.session_options};
   std::erase_if(applied.session_options,

@@ -1,6 +1,7 @@
 #include "os/process.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -199,6 +200,12 @@ std::optional<Memory> memory_in_use() {
   };
   const Memory memory{bytes_after("VmRSS:"), bytes_after("VmHWM:")};
   return memory.resident != 0 && memory.peak != 0 ? std::optional(memory) : std::nullopt;
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 }  // namespace whereon::os

@@ -9,6 +9,20 @@
 namespace whereon::tools {
 namespace {
 
+// Where a device computes all but a few nodes, the CPU's threads do not matter.
+bool cpu_is_idle(const Report& report) {
+  std::size_t on_cpu = 0;
+  std::size_t all = 0;
+  for (const auto& share : report.model.value().placement.value_or(Placement())) {
+    const auto provider =
+        std::ranges::find(report.providers, share.provider, &ProviderReport::name);
+    all += share.nodes;
+    if (provider == report.providers.end() || provider->device.kind == DeviceKind::cpu)
+      on_cpu += share.nodes;
+  }
+  return on_cpu * 10 < all;
+}
+
 // A provider that can drive several kinds of device is also tried as `gpu` and `npu` would aim it.
 void add_aimed(const Ground& ground, const std::string& name, std::vector<Candidate>& changes) {
   for (const char* kind : {"gpu", "npu"}) {
@@ -51,7 +65,7 @@ std::vector<Candidate> precisions(const Ground& ground, const Report& best) {
 }
 
 std::vector<Candidate> threads(const Ground& ground, const Report& best) {
-  if (ground.pinned.intra_threads) return {};
+  if (ground.pinned.intra_threads || cpu_is_idle(best)) return {};
   const int allowed = ground.host.cpus.allowed;
   const int share = std::max(1, allowed / ground.pinned.workers.value_or(1));
   std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
@@ -68,7 +82,8 @@ std::vector<Candidate> resources(const Ground& ground, const Report& best) {
   if (ground.aim == "memory") {
     if (!pinned.policy) changes.push_back({"policy=low_memory", {.policy = "low_memory"}});
     if (!pinned.cpu_arena) changes.push_back({"cpu_arena=false", {.cpu_arena = false}});
-  } else if (best.settings.intra_threads != 1) {  // one thread has nobody to wait for
+  } else if (best.settings.intra_threads != 1 &&
+             !cpu_is_idle(best)) {  // one thread has nobody to wait for
     if (!pinned.policy) changes.push_back({"policy=latency", {.policy = "latency"}});
     if (!pinned.spin) changes.push_back({"spin=false", {.spin = false}});
   }

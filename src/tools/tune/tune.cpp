@@ -14,13 +14,13 @@ namespace {
 constexpr int kCheckedRuns = 3;
 constexpr int kHeats = 3;
 constexpr double kLongestPerEntrant = 3;
-// Starting a process for each heat takes the rest of a stage's time.
-constexpr double kShareForRounds = 0.6;
+// Of a race's time, what is not planned for.
+constexpr double kSlack = 0.15;
 
 struct OutOfTime {};
 
 std::string words_of(const Error& error) {
-  return error.causes().empty() ? error.message() : join(error.causes(), "; ");
+  return error.causes().empty() ? error.message() : error.causes().front();
 }
 
 void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
@@ -124,9 +124,7 @@ class Tuner {
       if (const auto failure = checked.failure()) throw Error(*failure);
     } else if (!passes(best_, given)) {
       result_.trials.push_back(given);
-      ground_.offers.erase(std::remove(ground_.offers.begin(), ground_.offers.end(),
-                                       given.report ? given.report->active().front() : ""),
-                           ground_.offers.end());
+      if (given.report) std::erase(ground_.offers, given.report->active().front());
       best_.device = "cpu";
       given = {"device=cpu"};
       if (const auto failure = check(best_, given).failure()) throw Error(*failure);
@@ -139,8 +137,10 @@ class Tuner {
 
   Verification check(const Settings& settings, TuneTrial& trial) {
     lab_.supervisor.doing = "checking " + trial.name;
+    const Stopwatch watch;
     Verification checked =
         check_against(reference_, lab_, isolated(settings), kCheckedRuns, options_.tolerance);
+    seconds_per_check_ = watch.seconds();
     trial.report = checked.report;
     return checked;
   }
@@ -164,11 +164,15 @@ class Tuner {
   }
 
   std::vector<Samples> race(const std::vector<Settings>& entrants, std::size_t races_left) {
-    Race race{.heats = kHeats};
+    Race race;
     for (const Settings& settings : entrants) race.entrants.push_back(isolated(settings));
-    const double fair = (options_.budget - watch_.seconds()) / static_cast<double>(races_left);
-    race.seconds = std::min(fair * kShareForRounds,
-                            kLongestPerEntrant * static_cast<double>(entrants.size() + 1));
+    const auto count = static_cast<double>(entrants.size() + 1);
+    const double share = (options_.budget - watch_.seconds()) / static_cast<double>(races_left);
+    // Starting the processes of a heat takes about as long as checking them did.
+    const double start = count * seconds_per_check_ * best_.workers.value_or(1);
+    race.heats = kHeats * start < share / 2 ? kHeats : kHeats - 1;
+    race.seconds =
+        std::clamp((share * (1 - kSlack)) - (race.heats * start), 0.1, kLongestPerEntrant * count);
     return hold(race, lab_);
   }
 
@@ -290,6 +294,7 @@ class Tuner {
   Report first_report_;
   Settings best_;
   TuneResult result_;
+  double seconds_per_check_ = 0;
   bool may_stop_ = false;
   bool is_out_of_time_ = false;
 };

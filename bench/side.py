@@ -1,0 +1,89 @@
+"""One side of a comparison, in a process of its own. Its argument is a JSON object:
+
+    engine     onnxruntime, whereon, openvino, or rapidocr for that application on a page
+    models     names from workloads.py, which one step runs in turn
+    settings   whereon's; of them onnxruntime takes intra_threads
+    inputs     keywords for inputs_of
+
+It prints the seconds that the load took. Then it answers each line, a number of seconds to run for,
+with the mean time of a step.
+"""
+
+import importlib
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from workloads import MODELS, inputs_of
+
+Run = Callable[[Any], object]
+
+
+def loader(engine: str, settings: dict[str, Any]) -> Callable[[str], Run]:
+    """Loads the engine's own code now, so that a load is of the model alone."""
+    module = importlib.import_module(engine)
+    if engine == "whereon":
+        module.info(**settings)
+        return lambda path: module.Session(path, **settings).run
+    if engine == "openvino":
+        core, precise = module.Core(), {"INFERENCE_PRECISION_HINT": "f32"}
+        return lambda path: core.compile_model(path, "CPU", precise).create_infer_request().infer
+
+    def load(path: str) -> Run:
+        options = module.SessionOptions()
+        options.intra_op_num_threads = settings.get("intra_threads", 0)
+        session = module.InferenceSession(path, options)
+        return lambda inputs: session.run(None, inputs)
+
+    return load
+
+
+def reading_a_page() -> Callable[[], object]:
+    cv2, rapidocr = importlib.import_module("cv2"), importlib.import_module("rapidocr")
+    page = np.full((740, 740, 3), 255, np.uint8)
+    for line in range(12):
+        text = f"Line {line}: a report says what happened"
+        cv2.putText(page, text, (20, 50 + 58 * line), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2)
+    reader = rapidocr.RapidOCR()
+    assert len(reader(page).txts) >= 12
+    return lambda: reader(page)
+
+
+def running_models(side: dict[str, Any]) -> tuple[Callable[[], object], float]:
+    load = loader(side["engine"], side.get("settings", {}))
+    inputs = [inputs_of(name, **side.get("inputs", {})) for name in side["models"]]
+    start = time.perf_counter()
+    runs = [load(str(MODELS[name])) for name in side["models"]]
+    seconds = time.perf_counter() - start
+    return lambda: [run(given) for run, given in zip(runs, inputs, strict=True)], seconds
+
+
+def settle() -> None:
+    """Waits until no thread spins, so that the next side is not disturbed."""
+    while True:
+        before = time.process_time()
+        time.sleep(0.012)
+        if time.process_time() - before < 0.002:
+            return
+
+
+def main(side: dict[str, Any]) -> None:
+    step, answer = (reading_a_page(), 0.0) if side["engine"] == "rapidocr" else running_models(side)
+    while True:
+        settle()
+        print(answer, flush=True)
+        if not (line := sys.stdin.readline()):
+            return
+        ends = [time.perf_counter()]
+        while len(ends) == 1 or ends[-1] - ends[0] < float(line):
+            step()
+            ends.append(time.perf_counter())
+        ends = ends[len(ends) > 2 :]  # the first step after a pause finds the caches cold
+        answer = (ends[-1] - ends[0]) / (len(ends) - 1)
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,68 @@
+"""bench, verify, tune and the cache, from Python."""
+
+import numpy as np
+import pytest
+import whereon
+from harness import MODELS, examples
+
+pytestmark = pytest.mark.suite("default")
+RELU = MODELS / "relu.onnx"
+X = {"x": np.array([-1, 2], np.float32)}
+
+
+def test_bench_and_verify():
+    seen = []
+    result = whereon.bench(
+        RELU, [X, {"x": [1, 2, 3]}], compare=[{"intra_threads": 1}], seconds=0.001, cache="off",
+        progress=lambda doing, done: seen.append(done),
+    )  # fmt: skip
+    assert [row["name"] for row in result.rows[:3]] == [
+        "baseline",
+        "intra_threads=1",
+        "A/A control",
+    ]
+    assert [(case["shapes"], case["made_up"]) for case in result.cases] == [
+        ({"x": [2]}, []),
+        ({"x": [3]}, []),
+    ]
+    assert seen == sorted(seen) != []
+    assert "<svg" in result.to_html()
+    assert whereon.verify(RELU, X, expected={"y": [0, 2]}).passed
+    assert not whereon.verify(RELU, X, expected={"y": [0, 2.1]}).passed
+    assert len(whereon.verify(RELU, dims={"n": [1, 2]}, shapes={"x": (4,)}).cases) == 2
+    with pytest.raises(whereon.ConfigError, match="runs cannot be 'many'"):
+        whereon.verify(RELU, runs="many")
+
+
+def test_what_the_callback_raises_ends_the_work():
+    def stop(doing, done):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        whereon.tune(RELU, progress=stop)
+
+
+def test_sessions_follow_the_profile_and_the_cache(tmp_path):
+    cache = {"cache_dir": tmp_path}
+    assert whereon.stored_profile(RELU, **cache) is None
+    whereon.tune(RELU, X, intra_threads=1, opt_level="basic", **cache)
+    assert whereon.stored_profile(RELU, **cache) == {"opt_level": "basic", "intra_threads": 1}
+    assert whereon.warm_cache(RELU, **cache).cache["status"] == "hit"
+
+    for model in (RELU, RELU.read_bytes()):
+        report = whereon.Session(model, **cache).report
+        assert (report.cache["status"], report.settings["opt_level"]) == ("hit", "basic")
+    drop_in = whereon.InferenceSession(RELU, **cache).report
+    assert (drop_in.cache["status"], drop_in.settings["intra_threads"]) == ("unused", 1)
+
+    assert {entry["kind"] for entry in whereon.clear_cache(RELU, **cache).entries} == {
+        "model",
+        "profile",
+    }
+    assert whereon.list_cache(**cache).entries == []
+
+
+def test_the_manuals_example(python):
+    (python.folder / "model.onnx").symlink_to(RELU)
+    source = examples("measuring.md", "python").replace("budget=30", "budget=1")
+    assert python.output(source.replace("seconds=2", "seconds=0.01")).splitlines()[0] == "True"
