@@ -51,6 +51,7 @@ if(WHEREON_SANITIZE)
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/Backends.cmake)
 include(cmake/Parts.cmake)
 add_subdirectory(src)
 include(cmake/Install.cmake)

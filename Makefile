@@ -11,30 +11,35 @@ FETCH := $(PY) scripts/fetch.py
 # The Python module needs Python's headers, which some systems package apart.
 MODULE := $(if $(wildcard $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h),whereon_module)
 $(if $(MODULE),,$(warning Python.h is missing (python3-dev): the Python package is neither built nor tested))
+# The candle backend needs Rust. For tests alone, CANDLE_PROFILE=quick builds it in half the time.
+CANDLE := $(if $(shell command -v cargo),whereon_candle)
+CANDLE_PROFILE ?= release
 DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
+BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
             onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
 
-.PHONY: build configure demo test test-sanitize test-gpu test-clients test-install bench lint format clean
+.PHONY: build configure demo test test-sanitize test-gpu test-clients test-install conformance bench lint format clean
 
 build: configure
-	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE)
+	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
 
 configure: .venv/.onnxruntime .venv/.numpy $(if $(filter cmake,$(CMAKE)),,.venv/.cmake)
 	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING \
-	    $(DEVELOP) $(CMAKE_FLAGS)
+	    $(DEVELOP) $(BACKENDS) $(CMAKE_FLAGS)
 	@echo '$(CURDIR)/build/python' > "$$($(PY) -c 'import site; print(site.getsitepackages()[0])')/whereon.pth"
 
-demo: build build/minilm/sentence.json
+demo: configure build/minilm/sentence.json
+	$(CMAKE) --build build -j $(JOBS) --target whereon_command
 	build/bin/whereon run build/minilm -i build/minilm/sentence.json -o build/minilm/embedding.npz
 	@$(PY) scripts/minilm.py compare build/minilm
 
-test: configure test-data
-	@$(FETCH) beside build clients openvino ray
-	$(CMAKE) --build build -j $(JOBS)
+# Downloading goes on beside the build.
+test: configure
+	@$(MAKE) --no-print-directory -j 2 programs applications
 	build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
 	$(PY) -m pytest -n $(JOBS) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
 
@@ -49,6 +54,10 @@ test-sanitize: configure test-data
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
 	build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
 	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
+
+# ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
+conformance: build .venv/.test
+	$(PY) tests/conformance/run.py $(UPDATE) ort tract $(if $(CANDLE),candle)
 
 # Needs an NVIDIA GPU whose driver runs CUDA 13.
 test-gpu: configure test-data
@@ -65,6 +74,13 @@ test-clients: build test-data
 test-install: configure test-data
 	$(PY) -m pytest --suite install tests/python/test_packaging.py
 
+.PHONY: programs applications
+programs:
+	MAKEFLAGS= $(CMAKE) --build build -j $(JOBS)
+
+applications: test-data
+	@$(FETCH) beside build clients openvino ray
+
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json
 	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
@@ -73,7 +89,7 @@ test-data: .venv/.test build/minilm/sentence.json
 # About a quarter of an hour; SECTIONS="load process" chooses among the targets' sections.
 bench: configure test-data
 	@$(FETCH) beside build clients peers
-	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench
+	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx
 	$(PY) bench/targets.py $(SECTIONS)
@@ -85,14 +101,17 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
+	$(if $(CANDLE),$(CMAKE) --build build --target whereon_clippy)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet -p build/lint
+	@$(PY) -c 'import json; print(*{unit["file"] for unit in json.load(open("build/lint/compile_commands.json"))}, sep="\n")' \
+	    | grep -v /build/deps/ | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build/lint
 
 format: .venv/.lint
 	@.venv/bin/clang-format -i $(SOURCES)
 	.venv/bin/ruff check --quiet --fix-only
 	.venv/bin/ruff format
+	$(if $(CANDLE),cd src/backends/candle/rust && cargo fmt)
 
 clean:
 	rm -rf build .venv

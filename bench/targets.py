@@ -186,7 +186,25 @@ def tuned(scratch: Path) -> None:
         )
 
 
-SECTIONS = (two_sessions, rapidocr, workers, limits, load, process, memory, lone, tuned)
+def backends(scratch: Path) -> None:
+    given = scratch / "in.npz"
+    for model, path in MODELS.items():
+        arrays: dict[str, Any] = inputs_of(model)
+        np.savez(given, **arrays)
+        command = [BUILD / "bin/whereon", "run", path, "-i", given, "--backend"]
+        starts = {}
+        for name in ("ort", "tract", "candle"):
+            if subprocess.run([*command, name], capture_output=True).returncode == 0:
+                starts[name] = partial(wall_time, [*command, name])
+        if len(starts) == 1:
+            print(f"{model}: only ort runs it")
+            continue
+        show(f"{model}: whereon run", take_turns(with_control(starts), 7))
+        sides = {name: side("whereon", model, backend=name) for name in starts}
+        show(f"{model}: a run", race(sides, heats=2))
+
+
+SECTIONS = (two_sessions, rapidocr, workers, limits, load, process, memory, lone, tuned, backends)
 
 
 def main(chosen: list[str]) -> None:

@@ -15,6 +15,7 @@ if(WHEREON_ORT STREQUAL "system")
 endif()
 
 install(TARGETS whereon_command)
+install(PROGRAMS ${WHEREON_BACKEND_FILES} DESTINATION "${private_lib_dir}")
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
 if(WHEREON_ORT STREQUAL "bundled")
   install(PROGRAMS ${WHEREON_BUNDLED_FILES} DESTINATION "${private_lib_dir}")

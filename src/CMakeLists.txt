@@ -2,8 +2,8 @@
 
 whereon_part(core
   PUBLIC device.hpp dtype.hpp error.hpp export.hpp log.hpp tensor.hpp
-  SOURCES device.cpp dtype.cpp error.cpp files.cpp format.cpp hash.cpp json.cpp logging.cpp
-          protobuf.cpp tensor.cpp tensors.cpp text.cpp unicode.cpp
+  SOURCES composites.cpp device.cpp dtype.cpp error.cpp files.cpp format.cpp hash.cpp json.cpp logging.cpp
+          protobuf.cpp tensor.cpp tensors.cpp text.cpp type_name.cpp unicode.cpp
   LINKS whereon_fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(whereon_core PRIVATE whereon_xxhash)
 # The first instantiates all of fmt, and tests link another in place of the second.
@@ -56,7 +56,8 @@ whereon_part(report COLD PUBLIC report.hpp SOURCES fingerprint.cpp read.cpp repo
 target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
 whereon_part(backends
-  SOURCES open.cpp diagnosis/cuda_driver.cpp diagnosis/hardware.cpp diagnosis/libraries.cpp
+  SOURCES finding.cpp open.cpp candle/candle_backend.cpp candle/library.cpp tract/indices.cpp tract/library.cpp
+          tract/tract_backend.cpp ort/composites.cpp diagnosis/cuda_driver.cpp diagnosis/hardware.cpp diagnosis/libraries.cpp
           diagnosis/vulkan.cpp ort/base_backend.cpp ort/device_memory.cpp ort/engine.cpp
           ort/hosted.cpp ort/tuning.cpp ort/options.cpp
           ort/ort_backend.cpp ort/placement.cpp ort/plugins.cpp ort/probe.cpp ort/registration.cpp
@@ -78,7 +79,7 @@ whereon_part(cache COLD
 
 whereon_part(session
   PUBLIC session.hpp
-  SOURCES cache_contents.cpp caching.cpp context.cpp engines.cpp info.cpp loaded.cpp optimised.cpp
+  SOURCES cache_contents.cpp caching.cpp context.cpp engines.cpp ignored.cpp info.cpp loaded.cpp optimised.cpp
           profile.cpp progress.cpp record.cpp session.cpp share.cpp signature.cpp walk.cpp weights.cpp
   USES backends cache host plan)
 

@@ -77,6 +77,10 @@ GRAPHS = {
     "{y = Gather(table, index)}",
     "sequence": "g (float[n] x) => (seq(float[n]) list, float[n] y)"
     "{list = SequenceConstruct(x) y = Neg(x)}",
+    "append": "g (seq(float[n]) list, float[m] x) => (seq(float[]) longer)"
+    "{longer = SequenceInsert(list, x)}",
+    "optional": "g (optional(float[n]) maybe) => (optional(float[n]) same, bool has)"
+    "{same = Identity(maybe) has = OptionalHasElement(maybe)}",
     "loop": """loop (float[n] x) => (float[n] y) <int64 turns = {2}, bool go = {1}> {
         y = Loop(turns, go, x) <body = b (int64 i, bool c, float[n] v) => (bool d, float[n] w)
             {d = Identity(c) s = Sin(v) w = Neg(s)}>}""",
@@ -90,10 +94,23 @@ GRAPHS = {
 }
 
 
+# As scikit-learn exports them.
+ML_GRAPHS = {
+    "classifier": "g (float[n,2] x) => (seq(map(string,float)) scores)"
+    '{scores = ai.onnx.ml.ZipMap <classlabels_strings = ["cat", "dog"]> (x)}',
+    "vectorizer": "g (map(int64,float) counts) => (float[1,2] y)"
+    "{y = ai.onnx.ml.DictVectorizer <int64_vocabulary = [3, 7]> (counts)}",
+}
+
+
 def write_all(folder):
     (folder / "hub/onnx").mkdir(parents=True, exist_ok=True)
     for name, graph in GRAPHS.items():
         onnx.save(parse(graph), folder / f"{name}.onnx")
+    for name, graph in ML_GRAPHS.items():
+        onnx.save(parse(graph, '"": 17, "ai.onnx.ml": 3'), folder / f"{name}.onnx")
+    for dtype in range(TensorProto.FLOAT, TensorProto.UINT64):
+        onnx.save(passing(dtype), folder / f"pass-{dtype}.onnx")
     onnx.save(linear(), folder / "linear.onnx")
     onnx.save(convolutional(), folder / "conv.onnx")
     onnx.save(linear(), folder / "hub/onnx/model.onnx")

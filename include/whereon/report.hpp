@@ -39,6 +39,7 @@ struct RuntimeReport {
   std::optional<std::string> version{};
   /// What the runtime calls itself.
   std::string version_string{};
+  /// ONNX Runtime's; 0 for another backend.
   int api_version = 0;
   /// The providers that it or a plugin offers, which does not mean that they work.
   std::vector<std::string> offers{};

@@ -72,6 +72,8 @@ struct WHEREON_API Settings {
   /// How many processes or sessions compute on this machine at once; each takes its share of CPUs.
   std::optional<int> workers{};
   std::optional<int> cache_limit_mb{};
+  std::optional<std::filesystem::path> tract_library{};
+  std::optional<std::filesystem::path> candle_library{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);

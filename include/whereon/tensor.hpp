@@ -30,10 +30,13 @@ struct Location {
 };
 
 /// A dense, row-major array that owns or borrows its memory. Copies share the memory.
-/// A string tensor is an array of `std::string`.
+/// A string tensor is an array of `std::string`. The rarer values of ONNX, sequences and maps, are
+/// `Tensor`s of another `kind`, with `items` and without a type, a shape or elements of their own.
 class WHEREON_API Tensor {
  public:
-  /// No tensor: its type is `undefined`.
+  enum class Kind : std::uint8_t { none, tensor, sequence, map };
+
+  /// No tensor, as an optional value that is absent: its type is `undefined`.
   Tensor() = default;
 
   /// Allocates a tensor of zeros, or of empty strings.
@@ -66,6 +69,14 @@ class WHEREON_API Tensor {
                        std::shared_ptr<void> owner = {});
   static Tensor borrow(DType dtype, Shape shape, const void* data, std::size_t bytes,
                        std::shared_ptr<void> owner = {});
+
+  static Tensor sequence(std::vector<Tensor> items);
+  /// Of two rows of one length.
+  static Tensor map(Tensor keys, Tensor values);
+
+  Kind kind() const noexcept { return dtype_ != DType::undefined ? Kind::tensor : composite_; }
+  /// A sequence's items, or a map's keys and values.
+  std::span<const Tensor> items() const noexcept;
 
   DType dtype() const noexcept { return dtype_; }
   const Shape& shape() const noexcept { return shape_; }
@@ -109,6 +120,7 @@ class WHEREON_API Tensor {
 
   DType dtype_ = DType::undefined;
   bool writable_ = true;
+  Kind composite_ = Kind::none;
   Location location_;
   Shape shape_;
   std::size_t size_ = 0;

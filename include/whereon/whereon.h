@@ -34,6 +34,11 @@ enum {
   WHEREON_FLOAT64 = 11
 };
 
+/* In place of a type, for the values that are no tensors. `data` then points to `size_bytes` of
+ * further whereon_tensors, without names: a sequence's items, or a map's keys and its values. An
+ * absent optional value has none. */
+enum { WHEREON_NONE = 0, WHEREON_SEQUENCE = -1, WHEREON_MAP = -2 };
+
 /* An element of a string tensor. */
 typedef struct whereon_text {
   const char* data;

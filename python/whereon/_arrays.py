@@ -63,6 +63,10 @@ def from_bytes(strings: list[bytes], shape: list[int]) -> NDArray[Any]:
     return np.array([s.decode(errors="surrogateescape") for s in strings], object).reshape(shape)
 
 
+def from_map(keys: NDArray[Any], values: NDArray[Any]) -> dict[Any, Any]:
+    return dict(zip(keys.tolist(), values.tolist(), strict=True))
+
+
 def extra_type(name: str, bits: int) -> np.dtype[Any]:
     """bfloat16 and the 8-bit floats, which ml_dtypes adds to NumPy."""
     if bits < 8:

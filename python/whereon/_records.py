@@ -44,8 +44,9 @@ class Report(Record):
         ]
         if report["precision"]:
             parts.append(report["precision"])
-        if report["ort"]:
-            parts.append(f"ONNX Runtime {report['ort']['version_string']}")
+        if runtime := report[backend := report["backend"]]:
+            name = "ONNX Runtime" if backend == "ort" else backend
+            parts.append(f"{name} {runtime['version_string']}")
         return "; ".join(parts)
 
     def __repr__(self) -> str:

@@ -50,6 +50,15 @@ class Engine {
   virtual const std::optional<Placement>& placement() const = 0;
 };
 
+/// Hands an engine's result over: into the caller's buffer, if `output` is one.
+inline void deliver(Tensor&& result, Tensor& output) {
+  if (output.dtype() != DType::undefined) return output.copy_from(result);
+  output = std::move(result);
+}
+
+/// For an engine that takes no tensors on a device. Throws an `input` error.
+void expect_on_cpu(const std::string& name, const Tensor& tensor);
+
 struct Attempt {
   const model::ModelFile& model;
   /// In order of priority; none for the CPU alone.
@@ -77,7 +86,9 @@ class Backend {
 
   /// The providers that the configured plugins offer. Empty if one of them is unusable, since it
   /// might have offered any name.
-  virtual std::optional<std::vector<std::string>> plugin_providers() const = 0;
+  virtual std::optional<std::vector<std::string>> plugin_providers() const {
+    return std::vector<std::string>();
+  }
 
   /// Registers one accelerator on throw-away options: the device that it opens, or why not.
   virtual std::variant<Registered, Failure> probe(const Step& step, const Host& host) const = 0;

@@ -1,16 +1,21 @@
 #include "backends/backend.hpp"
+#include "backends/candle/candle_backend.hpp"
 #include "backends/ort/ort_backend.hpp"
 #include "backends/ort/wheels.hpp"
-#include "core/format.hpp"
+#include "backends/tract/tract_backend.hpp"
+#include "core/text.hpp"
 
 namespace whereon::backends {
 
 Opened open(const std::string& name, const Libraries& libraries) {
-  if (name == "ort") return ort::open(libraries);
-  return {.error = Error(ErrorCode::unavailable,
-                         strf("the {} backend is not built into this whereon", name), {},
-                         {"use --backend ort"}),
-          .reason = Reason::not_compiled};
+  if (name == "tract") return tract::open(libraries);
+  return name == "candle" ? candle::open(libraries) : ort::open(libraries);
+}
+
+void expect_on_cpu(const std::string& name, const Tensor& tensor) {
+  if (!tensor.on_device()) return;
+  throw Error(ErrorCode::input,
+              strf("{} is in a device's memory, which this backend cannot read", quote(name)));
 }
 
 std::vector<Diagnostic> installation_problems(const std::string& name, const Opened& opened) {

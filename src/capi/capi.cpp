@@ -22,6 +22,7 @@ struct whereon_session {
 struct whereon_outputs {
   Tensors tensors;
   std::vector<std::vector<whereon_text>> texts{};
+  std::vector<std::vector<whereon_tensor>> items{};
   std::vector<whereon_tensor> views{};
 };
 
@@ -80,42 +81,63 @@ whereon_error* give_json(char** json, const Make& make) noexcept {
   });
 }
 
+Tensor borrow_value(const whereon_tensor& view, int depth = 0) {
+  constexpr int kDeepest = 8;
+  if (view.dtype == WHEREON_NONE) return {};
+  if (view.dtype == WHEREON_SEQUENCE || view.dtype == WHEREON_MAP) {
+    if (depth == kDeepest) throw Error(ErrorCode::input, "a value is nested too deeply");
+    std::vector<Tensor> items;
+    for (const auto& item : given(static_cast<const whereon_tensor*>(view.data),
+                                  view.size_bytes / sizeof(whereon_tensor), "a value's items"))
+      items.push_back(borrow_value(item, depth + 1));
+    if (view.dtype == WHEREON_SEQUENCE) return Tensor::sequence(std::move(items));
+    if (items.size() != 2)
+      throw Error(ErrorCode::input, "a map has two items: its keys and its values");
+    return Tensor::map(items[0], items[1]);
+  }
+  const auto sizes = given(view.shape, view.rank, "a tensor's shape");
+  Shape shape(sizes.begin(), sizes.end());
+  if (view.dtype != WHEREON_STRING)
+    return Tensor::borrow(static_cast<DType>(view.dtype), std::move(shape), view.data,
+                          view.size_bytes);
+  std::vector<std::string> strings;
+  for (const auto& text : given(static_cast<const whereon_text*>(view.data),
+                                view.size_bytes / sizeof(whereon_text), "a tensor's data")) {
+    const auto characters = given(text.data, text.size, "a string");
+    strings.emplace_back(characters.begin(), characters.end());
+  }
+  return {std::move(strings), std::move(shape)};
+}
+
 Tensors borrow_all(const whereon_tensor* views, std::size_t count) {
   Tensors tensors;
-  for (const whereon_tensor& view : given(views, count, "the list of tensors")) {
-    const auto sizes = given(view.shape, view.rank, "a tensor's shape");
-    Shape shape(sizes.begin(), sizes.end());
-    const char* name = given(view.name, "a tensor's name");
-    if (view.dtype != WHEREON_STRING) {
-      tensors.add(name, Tensor::borrow(static_cast<DType>(view.dtype), std::move(shape), view.data,
-                                       view.size_bytes));
-      continue;
-    }
-    std::vector<std::string> strings;
-    for (const auto& text : given(static_cast<const whereon_text*>(view.data),
-                                  view.size_bytes / sizeof(whereon_text), "a tensor's data")) {
-      const auto characters = given(text.data, text.size, "a string");
-      strings.emplace_back(characters.begin(), characters.end());
-    }
-    tensors.add(name, {std::move(strings), std::move(shape)});
-  }
+  for (const whereon_tensor& view : given(views, count, "the list of tensors"))
+    tensors.add(given(view.name, "a tensor's name"), borrow_value(view));
   return tensors;
 }
 
-void add_views(whereon_outputs& outputs) {
-  for (auto& [name, tensor] : outputs.tensors) {
-    whereon_tensor view{name.c_str(),          static_cast<std::int32_t>(tensor.dtype()),
-                        tensor.shape().size(), tensor.shape().data(),
-                        tensor.mutable_data(), tensor.size_bytes()};
-    if (tensor.dtype() == DType::string) {
-      auto& texts = outputs.texts.emplace_back();
-      for (const auto& text : tensor.values<std::string>())
-        texts.push_back({text.c_str(), text.size()});
-      view.data = texts.data();
-      view.size_bytes = texts.size() * sizeof(whereon_text);
-    }
-    outputs.views.push_back(view);
+// `outputs` keeps what the view points to.
+whereon_tensor view_of(const char* name, const Tensor& tensor, whereon_outputs& outputs) {
+  whereon_tensor view{name,
+                      static_cast<std::int32_t>(tensor.dtype()),
+                      tensor.shape().size(),
+                      tensor.shape().data(),
+                      const_cast<void*>(tensor.data()),
+                      tensor.size_bytes()};
+  if (tensor.dtype() == DType::string) {
+    auto& texts = outputs.texts.emplace_back();
+    for (const auto& text : tensor.values<std::string>())
+      texts.push_back({text.c_str(), text.size()});
+    view.data = texts.data();
+    view.size_bytes = texts.size() * sizeof(whereon_text);
+  } else if (tensor.kind() == Tensor::Kind::sequence || tensor.kind() == Tensor::Kind::map) {
+    std::vector<whereon_tensor> items;
+    for (const Tensor& item : tensor.items()) items.push_back(view_of("", item, outputs));
+    view.dtype = tensor.kind() == Tensor::Kind::map ? WHEREON_MAP : WHEREON_SEQUENCE;
+    view.size_bytes = items.size() * sizeof(whereon_tensor);
+    view.data = outputs.items.emplace_back(std::move(items)).data();
   }
+  return view;
 }
 
 }  // namespace
@@ -175,7 +197,8 @@ whereon_error* whereon_session_run(const whereon_session* session, const whereon
     auto result = std::make_unique<whereon_outputs>();
     result->tensors =
         given(session, "session")->session.run(borrow_all(inputs, input_count), options);
-    add_views(*result);
+    for (const auto& [name, tensor] : result->tensors)
+      result->views.push_back(view_of(name.c_str(), tensor, *result));
     *outputs = result.release();
   });
 }

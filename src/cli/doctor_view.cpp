@@ -61,8 +61,7 @@ std::string view(const tools::doctor::Findings& findings) {
   sheet.add("whereon", strf("{} on {} {}{}", version(), host.os, host.arch,
                             host.container ? ", in a container" : ""));
   if (const auto& runtime = findings.runtime) {
-    sheet.add("runtime",
-              strf("ONNX Runtime {}, {}", runtime->version_string, runtime->provisioning));
+    sheet.add("runtime", runtime_text(findings.backend, *runtime));
     sheet.add("runtime", utf8(runtime->library));
   } else {
     sheet.add("runtime", "none", Tone::bad);
@@ -86,6 +85,16 @@ std::string view(const tools::doctor::Findings& findings) {
     }
   }
   if (!others.empty()) sheet.add("not here", join(others));
+  for (const auto& [finding, runtime] : findings.other_backends) {
+    if (!runtime) {
+      sheet.add(finding.name, strf("not here: {}", finding.hints.empty() ? join(finding.causes)
+                                                                         : finding.hints.front()));
+      continue;
+    }
+    add_finding(sheet, finding);
+    sheet.add(finding.name,
+              strf("  {}: {}", runtime_text(finding.name, *runtime), utf8(runtime->library)));
+  }
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);
   sheet.add("request",

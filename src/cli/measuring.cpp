@@ -81,7 +81,8 @@ Candidate parse_candidate(const std::string& text) {
 // A file's relative paths start at its own folder, so they are made whole.
 std::string config_text(const std::string& file, Settings settings) {
   settings.cache.reset();
-  for (auto* path : {&settings.fp16_model, &settings.ort_library, &settings.cache_dir}) {
+  for (auto* path : {&settings.fp16_model, &settings.ort_library, &settings.tract_library,
+                     &settings.candle_library, &settings.cache_dir}) {
     if (*path) *path = fs::absolute(**path);
   }
   for (auto& plugin : settings.plugins) plugin = fs::absolute(plugin);

@@ -98,6 +98,11 @@ Rows value_rows(const std::vector<ValueInfo>& values) {
 
 }  // namespace
 
+std::string runtime_text(const std::string& backend, const RuntimeReport& runtime) {
+  return strf("{} {}, {}", backend == "ort" ? "ONNX Runtime" : backend, runtime.version_string,
+              runtime.provisioning);
+}
+
 std::string threads_text(std::optional<int> threads, const std::string& decided_by,
                          const std::string& policy, const Cpus& cpus) {
   if (!threads) return "the runtime's default";
@@ -106,6 +111,7 @@ std::string threads_text(std::optional<int> threads, const std::string& decided_
                           : decided_by == "policy"         ? "policy " + policy
                           : decided_by == "physical_cores" ? "physical cores"
                           : decided_by == "workers"        ? "a worker's share"
+                          : decided_by == "backend"        ? "as the backend has it"
                           : decided_by == "profile"        ? "tuned"
                           : decided_by == "affinity"       ? "affinity mask"
                           : decided_by == "quota"          ? "container quota"
@@ -124,8 +130,7 @@ std::string view(const Report& report, const Host& host) {
   }
   add_providers(sheet, report);
   if (const auto& runtime = report.runtime) {
-    sheet.add("runtime",
-              strf("ONNX Runtime {}, {}", runtime->version_string, runtime->provisioning));
+    sheet.add("runtime", runtime_text(report.backend, *runtime));
     if (!model || runtime->provisioning != "bundled") sheet.add("runtime", utf8(runtime->library));
     add_settings(sheet, report.settings, host.cpus);
   } else {

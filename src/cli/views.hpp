@@ -20,6 +20,9 @@ std::string view(const TuneResult& result);
 /// `verb` says what the entries are: "holds" or "removed".
 std::string view(const CacheEntries& cache, std::string_view verb);
 
+/// "ONNX Runtime 1.32.0, bundled".
+std::string runtime_text(const std::string& backend, const RuntimeReport& runtime);
+
 /// "2  (container quota; the host has 64)".
 std::string threads_text(std::optional<int> threads, const std::string& decided_by,
                          const std::string& policy, const Cpus& cpus);

@@ -103,7 +103,13 @@ void* Tensor::mutable_data() {
 }
 
 Tensor Tensor::clone() const {
-  if (dtype_ == DType::undefined) return {};
+  if (dtype_ == DType::undefined) {
+    std::vector<Tensor> copies;
+    for (const Tensor& item : items()) copies.push_back(item.clone());
+    Tensor copy = sequence(std::move(copies));
+    copy.composite_ = composite_;
+    return copy;
+  }
   Tensor copy(dtype_, shape_);
   copy.copy_from(*this);
   return copy;
@@ -123,7 +129,15 @@ void Tensor::copy_from(const Tensor& source) {
   }
 }
 
-std::string Tensor::describe() const { return strf("{}{}", to_string(dtype_), shape_text(shape_)); }
+std::string Tensor::describe() const {
+  if (kind() == Kind::none) return "none";
+  if (kind() == Kind::map)
+    return strf("a map from {} to {}", items()[0].describe(), to_string(items()[1].dtype()));
+  if (kind() == Kind::sequence && items().empty()) return "an empty sequence";
+  if (kind() == Kind::sequence)
+    return strf("a sequence of {} like {}", items().size(), items().front().describe());
+  return strf("{}{}", to_string(dtype_), shape_text(shape_));
+}
 
 void Tensor::expect(DType dtype) const {
   if (on_device()) {

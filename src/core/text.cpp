@@ -114,6 +114,13 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return strf("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string one_line(std::string_view message) {
+  Names lines = split(message, '\n');
+  for (auto& line : lines) line = trim(line);
+  std::erase(lines, "");
+  return join(lines, " ");
+}
+
 std::string human_size(std::uint64_t bytes) {
   if (bytes < 1000) return strf("{} B", bytes);
   constexpr std::array kUnits = {"kB", "MB", "GB", "TB"};

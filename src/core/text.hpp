@@ -56,6 +56,9 @@ std::optional<double> parse_number(std::string_view text);
 std::string quote(std::string_view text);
 /// Escapes control characters and broken UTF-8, so that text cannot drive a terminal.
 std::string printable(std::string_view text);
+/// A runtime's message without its line breaks and indents.
+std::string one_line(std::string_view message);
+
 /// "1 node", "2 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 std::string human_size(std::uint64_t bytes);

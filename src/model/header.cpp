@@ -1,8 +1,6 @@
 // The field numbers are those of onnx.proto.
 #include "model/header.hpp"
 
-#include <set>
-
 #include "core/shape.hpp"
 #include "core/text.hpp"
 
@@ -96,6 +94,20 @@ ValueInfo read_value(Reader fields) {
   return value;
 }
 
+Lookup read_lookup(Reader node, bool by_tuples) {
+  Lookup lookup{.by_tuples = by_tuples};
+  int inputs = 0;
+  while (node.next()) {
+    if (node.field() == 1 && ++inputs <= 2)
+      (inputs == 1 ? lookup.data : lookup.indices) = node.text();
+    if (node.field() != 5) continue;
+    for (Reader attribute = node.message(); attribute.next();) {
+      if (attribute.field() == 3) lookup.axis = attribute.integer();  // axis, or batch_dims
+    }
+  }
+  return lookup;
+}
+
 class HeaderReader {
  public:
   Header read(Reader model) && {
@@ -121,6 +133,9 @@ class HeaderReader {
     for (auto& input : info.inputs) input.optional |= initializers_.contains(input.name);
     if (info.ir_version < 4) std::erase_if(info.inputs, [](const auto& v) { return v.optional; });
     for (const auto& [file, size] : header_.external_sizes) info.external_data.push_back(file);
+    for (Lookup& lookup : header_.lookups) {
+      if (initializers_.contains(lookup.data)) lookup.weight_shape = initializers_.at(lookup.data);
+    }
     return std::move(header_);
   }
 
@@ -138,10 +153,14 @@ class HeaderReader {
   void read_graph(Reader graph, bool is_main) {
     header_.has_graph = true;
     while (graph.next()) {
-      if (graph.field() == 1) read_node(graph.message());
+      if (graph.field() == 1) {
+        const std::string op = read_node(graph.message());
+        if (is_main && (op == "Gather" || op == "GatherND" || op == "ScatterND"))
+          header_.lookups.push_back(read_lookup(graph.message(), op != "Gather"));
+      }
       if (graph.field() == 5) {
-        std::string name = read_tensor(graph.message());
-        if (is_main) initializers_.insert(std::move(name));
+        auto weight = read_tensor(graph.message());
+        if (is_main) initializers_.insert(std::move(weight));
       }
       if (graph.field() == 15) read_sparse_tensor(graph.message());
       if (!is_main) continue;
@@ -158,11 +177,14 @@ class HeaderReader {
     }
   }
 
-  void read_node(Reader node) {
+  // Returns its operator.
+  std::string read_node(Reader node) {
+    std::string op;
     while (node.next()) {
-      if (node.field() == 4) ++header_.info.ops[node.text()];
+      if (node.field() == 4) ++header_.info.ops[op = node.text()];
       if (node.field() == 5) read_attribute(node.message());
     }
+    return op;
   }
 
   // Weights also sit in Constant nodes and in subgraphs.
@@ -181,8 +203,8 @@ class HeaderReader {
     }
   }
 
-  // Returns its name.
-  std::string read_tensor(Reader tensor) {
+  // Returns its name and shape.
+  std::pair<std::string, std::vector<std::int64_t>> read_tensor(Reader tensor) {
     std::vector<std::int64_t> shape;
     DType dtype = DType::undefined;
     std::string name;
@@ -207,11 +229,11 @@ class HeaderReader {
       auto& size = header_.external_sizes[external["location"]];
       size = std::max(size, offset + bytes);
     }
-    return name;
+    return {std::move(name), std::move(shape)};
   }
 
   Header header_;
-  std::set<std::string> initializers_;
+  std::map<std::string, std::vector<std::int64_t>> initializers_;
 };
 
 }  // namespace

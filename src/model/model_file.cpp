@@ -82,6 +82,7 @@ void ModelFile::read(protobuf::Source& source) {
     reject(label_, source, starts_like_model, problem);
   }
   info_ = std::move(header.info);
+  lookups_ = std::move(header.lookups);
   info_.size_bytes = source.size();
   for (const auto& [location, size] : header.external_sizes) add_external_data(location, size);
 }

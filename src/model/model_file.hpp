@@ -27,6 +27,7 @@ class ModelFile {
   explicit ModelFile(const ModelBytes& model);
 
   const ModelInfo& info() const { return info_; }
+  const std::vector<Lookup>& lookups() const { return lookups_; }
   /// The path, or "the model in memory".
   const std::string& label() const { return label_; }
   /// For a model without a path.
@@ -54,6 +55,7 @@ class ModelFile {
   void add_external_data(const std::string& location, std::uint64_t least_size);
 
   ModelInfo info_;
+  std::vector<Lookup> lookups_;
   std::string label_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const std::vector<std::byte>> owned_bytes_;

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "core/type_name.hpp"
 
 namespace whereon::python {
 namespace {
@@ -119,6 +120,40 @@ Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::
   return {std::move(strings), shape_of(as_array(owner))};
 }
 
+namespace {
+
+// Lists are sequences, dicts maps, and None is absent.
+Tensor to_composite(nb::handle value, const std::string& name, std::string_view type_name,
+                    std::vector<nb::object>& owners) {
+  const TypeName type(type_name);
+  if (value.is_none()) return {};
+  if (type.kind == Tensor::Kind::tensor)
+    return to_tensor(value, name, type.dtype, owners.emplace_back());
+  if (type.kind == Tensor::Kind::map && nb::isinstance<nb::dict>(value)) {
+    const auto entries = nb::borrow<nb::dict>(value);
+    Tensor keys = to_tensor(entries.keys(), name, type.dtype, owners.emplace_back());
+    return Tensor::map(std::move(keys), to_composite(entries.values(), name, type.inner, owners));
+  }
+  if (type.kind != Tensor::Kind::sequence ||
+      !(nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value))) {
+    throw Error(ErrorCode::input, strf("input {} must be {}", quote(name), type_name), {},
+                {"a sequence is a list, and a map a dict"});
+  }
+  std::vector<Tensor> items;
+  for (const nb::handle item : value) items.push_back(to_composite(item, name, type.inner, owners));
+  return Tensor::sequence(std::move(items));
+}
+
+nb::object from_composite(const Tensor& value) {
+  if (value.kind() == Tensor::Kind::none) return nb::none();
+  nb::list items;
+  for (const Tensor& item : value.items()) items.append(to_array(item));
+  return value.kind() == Tensor::Kind::map ? helper("from_map")(items[0], items[1])
+                                           : nb::object(items);
+}
+
+}  // namespace
+
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
                    std::vector<nb::object>& owners) {
   const nb::dict items =
@@ -132,16 +167,19 @@ Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
     if (!nb::try_cast(key, name))
       throw Error(ErrorCode::input, "the names of inputs must be strings");
     const auto input = std::ranges::find(declared, name, &ValueInfo::name);
-    // An unknown name is left for the session to explain.
-    Tensor tensor = input != declared.end()
-                        ? to_tensor(value, name, input->dtype, owners.emplace_back())
-                        : Tensor();
+    Tensor tensor;  // an unknown name is left for the session to explain
+    if (input != declared.end()) {
+      tensor = input->dtype != DType::undefined && !value.is_none()
+                   ? to_tensor(value, name, input->dtype, owners.emplace_back())
+                   : to_composite(value, name, input->type, owners);
+    }
     tensors.add(std::move(name), std::move(tensor));
   }
   return tensors;
 }
 
 nb::object to_array(Tensor tensor) {
+  if (tensor.kind() != Tensor::Kind::tensor) return from_composite(tensor);
   import_numpy();
   const DType dtype = tensor.dtype();
   const auto rank = static_cast<int>(tensor.shape().size());

@@ -24,7 +24,7 @@ Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
                    std::vector<nb::object>& owners);
 
-/// An array over the tensor's memory, which it keeps alive.
+/// An array over the tensor's memory, which it keeps alive; or a list, a dict or None.
 nb::object to_array(Tensor tensor);
 
 /// A path as the file system has it, whatever its encoding.

@@ -44,10 +44,10 @@ RuntimeReport read_runtime(const Json& json) {
   return {json.at("provisioning"),
           optional_at<std::string>(json, "dylib_path"),
           path_at(json, "library").value_or(""),
-          json.at("build_info"),
+          optional_at<std::string>(json, "build_info").value_or(""),
           optional_at<std::string>(json, "version"),
           json.at("version_string"),
-          json.at("api_version"),
+          optional_at<int>(json, "api_version").value_or(0),
           json.at("offers").get<Strings>()};
 }
 

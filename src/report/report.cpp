@@ -35,10 +35,14 @@ Json provider_json(const ProviderReport& provider) {
 }
 
 Json runtime_json(const RuntimeReport& runtime) {
-  return {{"provisioning", runtime.provisioning}, {"dylib_path", or_null(runtime.dylib_path)},
-          {"library", utf8(runtime.library)},     {"build_info", runtime.build_info},
-          {"version", or_null(runtime.version)},  {"version_string", runtime.version_string},
-          {"api_version", runtime.api_version},   {"offers", runtime.offers}};
+  return {{"provisioning", runtime.provisioning},
+          {"dylib_path", or_null(runtime.dylib_path)},
+          {"library", utf8(runtime.library)},
+          {"build_info", runtime.api_version != 0 ? Json(runtime.build_info) : Json()},
+          {"version", or_null(runtime.version)},
+          {"version_string", runtime.version_string},
+          {"api_version", runtime.api_version != 0 ? Json(runtime.api_version) : Json()},
+          {"offers", runtime.offers}};
 }
 
 Json placement_json(const Placement& placement) {

@@ -18,7 +18,10 @@ Context::Context(const Settings& given)
       plan(planner::make_plan(request, host)) {}
 
 void Context::open_backend() {
-  backends::Libraries libraries{request.settings.ort_library};
+  const Settings& settings = request.settings;
+  backends::Libraries libraries{plan.backend == "tract"    ? settings.tract_library
+                                : plan.backend == "candle" ? settings.candle_library
+                                                           : settings.ort_library};
   if (plan.requested != "cpu" || plan.choice == Choice::chain)
     libraries.plugins = request.settings.plugins;
   opened = opener ? opener(libraries) : backends::open(plan.backend, libraries);

@@ -5,6 +5,7 @@
 #include "core/logging.hpp"
 #include "os/system.hpp"
 #include "plan/planner.hpp"
+#include "session/ignored.hpp"
 #include "session/progress.hpp"
 
 namespace whereon {
@@ -46,6 +47,7 @@ Report info(const Settings& settings) {
   }
   try {
     report.settings = context.backend().rehearse(context.plan.tuning);
+    session::note_ignored_settings(context, report);
     session::Progress progress(context);
     const auto group = progress.next();
     progress.describe(group ? &*group : nullptr, report);

@@ -24,7 +24,7 @@ bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInf
 
 // Between float32 and float16, the only difference that `Weights` lets through.
 Tensor convert(const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype) return tensor;
+  if (tensor.dtype() == dtype || tensor.kind() != Tensor::Kind::tensor) return tensor;
   if (tensor.on_device()) {
     throw Error(ErrorCode::input,
                 strf("{} is in a device's memory, where whereon cannot convert it to {}",
@@ -140,12 +140,7 @@ void Loaded::run_converting(const Tensors& inputs, Tensors& outputs,
   for (const auto& output : outputs) results.add(output.name, {});
   engine_->run(feeds, results, on_device);
   for (auto& [name, tensor] : outputs) {
-    Tensor result = convert(results[name], type_of(declared_->outputs, name));
-    if (tensor.dtype() == DType::undefined) {
-      tensor = std::move(result);
-    } else {
-      tensor.copy_from(result);
-    }
+    backends::deliver(convert(results[name], type_of(declared_->outputs, name)), tensor);
   }
 }
 

@@ -94,6 +94,10 @@ void follow_profile(Context& context, Weights& weights) {
     return;
   const auto profile = find_profile(context, weights);
   if (!profile) return;
+  // It was measured on another backend than the one that the user insists on.
+  const std::string backend = profile->settings.backend.value_or(context.plan.backend);
+  const bool switches = backend != context.plan.backend;
+  if (switches && (context.request.settings.backend || context.opener)) return;
 
   Settings own = context.layered.settings;
   own.device.reset();
@@ -106,6 +110,8 @@ void follow_profile(Context& context, Weights& weights) {
     // Its precision goes with its device, and must not follow a fallback to the CPU.
     context.layered.settings.precision = own.precision;
     context.plan_again();
+    if (switches) context.open_backend();
+    if (context.opened.error) throw Error(*context.opened.error);
   } catch (const Error& error) {
     throw ProfileUnusable(error.message());
   }

@@ -1,6 +1,7 @@
 #include "session/record.hpp"
 
 #include "providers/provider.hpp"
+#include "session/ignored.hpp"
 #include "session/share.hpp"
 
 namespace whereon::session {
@@ -87,6 +88,7 @@ Record make_record(const Context& context, const Weights& weights, const Progres
   Report report = context.start_report();
   progress.describe(&loaded.group(), report);
   report.settings = loaded.engine().settings();
+  note_ignored_settings(context, report);
   const bool runs_on_cpu =
       std::ranges::all_of(report.providers, [](const ProviderReport& provider) {
         return provider.failure || provider.device.kind == DeviceKind::cpu;

@@ -229,11 +229,16 @@ Report Session::report() const { return state_->report(); }
 Report Session::report(const Tensors& outputs) const {
   Report report = state_->report();
   if (!report.model) return report;
-  report.model->outputs.clear();
+  const auto declared = std::exchange(report.model->outputs, {});
   for (const auto& [name, tensor] : outputs) {
-    report.model->outputs.push_back(
-        {name, std::string(to_string(tensor.dtype())),
-         std::vector<std::optional<std::int64_t>>(tensor.shape().begin(), tensor.shape().end())});
+    OutputReport output{name, std::string(to_string(tensor.dtype()))};
+    const auto like = std::ranges::find(declared, name, &OutputReport::name);
+    if (tensor.kind() == Tensor::Kind::tensor) {
+      output.shape.emplace(tensor.shape().begin(), tensor.shape().end());
+    } else if (like != declared.end()) {
+      output.dtype = like->dtype;
+    }
+    report.model->outputs.push_back(std::move(output));
   }
   return report;
 }

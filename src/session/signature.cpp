@@ -5,6 +5,7 @@
 #include <whereon/error.hpp>
 
 #include "core/text.hpp"
+#include "core/type_name.hpp"
 
 namespace whereon::session {
 namespace {
@@ -18,9 +19,7 @@ bool shape_fits(const ValueInfo& declared, const Shape& shape) {
 
 [[noreturn]] void reject(std::string_view role, const ValueInfo& declared, const Tensor& given) {
   std::vector<std::string> hints;
-  if (declared.dtype == DType::undefined) {
-    hints.emplace_back("whereon passes tensors only");
-  } else if (declared.dtype != given.dtype()) {
+  if (declared.dtype != DType::undefined && declared.dtype != given.dtype()) {
     hints.push_back(strf("convert it to {}", to_string(declared.dtype)));
   }
   if (declared.shape && declared.shape->size() == given.shape().size() + 1) {
@@ -39,6 +38,17 @@ void check(std::string_view role, const ValueInfo& declared, const Tensor& given
   }
 }
 
+bool has_type(const Tensor& value, std::string_view name) {
+  const TypeName type(name);
+  if (value.kind() == Tensor::Kind::none) return type.optional;
+  if (value.kind() != type.kind || value.on_device()) return false;
+  const auto items = value.items();
+  if (type.kind == Tensor::Kind::map)
+    return items[0].dtype() == type.dtype && has_type(items[1], type.inner);
+  return value.dtype() == type.dtype &&
+         std::ranges::all_of(items, [&](const Tensor& item) { return has_type(item, type.inner); });
+}
+
 Error unknown(std::string_view role, const std::string& name, const std::vector<ValueInfo>& known) {
   return {ErrorCode::input,
           strf("the model has no {} {}", role, quote(name)),
@@ -55,7 +65,7 @@ Signature::Signature(const ModelInfo& model) : model_(model) {
   }
   for (const auto& output : model.outputs) {
     if (all_outputs_.find(output.name) == nullptr) all_outputs_.add(output.name, {});
-    outputs_are_tensors_ = outputs_are_tensors_ && output.dtype != DType::undefined;
+    can_return_all_ = can_return_all_ && TypeName(output.type).kind != Tensor::Kind::none;
   }
 }
 
@@ -72,11 +82,10 @@ const ValueInfo& Signature::input_named(const std::string& name, std::size_t pos
 const ValueInfo& Signature::output_named(const std::string& name) const {
   const auto found = std::ranges::find(model_.outputs, name, &ValueInfo::name);
   if (found == model_.outputs.end()) throw unknown("output", name, model_.outputs);
-  if (found->dtype == DType::undefined) {
-    throw Error(
-        ErrorCode::input,
-        strf("the output {} is {}, and whereon returns tensors only", quote(name), found->type), {},
-        {"choose the other outputs (--only NAME)"});
+  if (found->dtype == DType::undefined && TypeName(found->type).kind == Tensor::Kind::none) {
+    throw Error(ErrorCode::input,
+                strf("the output {} is {}, which whereon cannot return", quote(name), found->type),
+                {}, {"choose the other outputs (--only NAME)"});
   }
   return *found;
 }
@@ -86,7 +95,8 @@ void Signature::check_inputs(const Tensors& inputs) const {
   std::size_t required = 0;
   for (const auto& [name, tensor] : inputs) {
     const ValueInfo& declared = input_named(name, position++);
-    check("input", declared, tensor);
+    if (tensor.dtype() != DType::undefined || !has_type(tensor, declared.type))
+      check("input", declared, tensor);
     if (!declared.optional) ++required;
   }
   if (required == required_inputs_) return;
@@ -111,7 +121,7 @@ void Signature::check_buffers(const Tensors& outputs) const {
 
 Tensors Signature::outputs_named(const std::vector<std::string>& names) const {
   if (names.empty()) {
-    if (!outputs_are_tensors_) {
+    if (!can_return_all_) {
       for (const auto& output : model_.outputs) output_named(output.name);
     }
     return all_outputs_;
@@ -125,6 +135,7 @@ std::vector<std::string> Signature::disagreements(const Tensors& inputs) const {
   std::map<std::string, std::pair<std::string, std::int64_t>> first_seen;
   std::vector<std::string> notes;
   for (const auto& [name, tensor] : inputs) {
+    if (tensor.kind() != Tensor::Kind::tensor) continue;
     const auto& declared = inputs_.at(name)->shape;
     for (std::size_t axis = 0; declared && axis < declared->size(); ++axis) {
       const std::string& label = (*declared)[axis].name;

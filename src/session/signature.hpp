@@ -34,7 +34,7 @@ class Signature {
   std::unordered_map<std::string_view, const ValueInfo*> inputs_;
   std::size_t required_inputs_ = 0;
   Tensors all_outputs_;
-  bool outputs_are_tensors_ = true;
+  bool can_return_all_ = true;
 };
 
 }  // namespace whereon::session

@@ -166,7 +166,9 @@ class Walker {
     const model::ModelFile& file = *weights_.candidates({}).front();
     const RuntimeReport runtime = context_.backend().runtime();
     std::vector<std::string> hints;
-    if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
+    if (context_.plan.backend != "ort") {
+      hints.emplace_back("ONNX Runtime takes more models: use --backend ort");
+    } else if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
       const auto& opsets = file.info().opsets;
       hints.push_back(
           strf("the model has IR version {} and opset {}: upgrade the runtime, or export "

@@ -33,6 +33,8 @@ const std::vector<Key>& keys() {
       {{"cache_dir", "FOLDER", "where the cache is"}, &S::cache_dir},
       {{"cache_limit_mb", "N", "the most that the cache holds"}, &S::cache_limit_mb},
       {{"ort_library", "FILE", "the ONNX Runtime library to load"}, &S::ort_library},
+      {{"tract_library", "FILE", "the tract library to load"}, &S::tract_library},
+      {{"candle_library", "FILE", "the candle library to load"}, &S::candle_library},
       {{"plugins", "FILE", "a plugin provider's library"}, &S::plugins},
       {{"session_options", "KEY=VALUE", "a raw entry for the runtime"}, &S::session_options},
       {{"config", "FILE", "a TOML or JSON file of settings"}, &S::config},

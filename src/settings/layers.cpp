@@ -20,7 +20,8 @@ void anchor_paths(Settings& layer, const fs::path& base, const fs::path& home) {
     const bool in_home = !path.empty() && *path.begin() == "~" && !home.empty();
     path = in_home ? home / path.lexically_relative("~") : base / path;
   };
-  for (auto* path : {&layer.fp16_model, &layer.ort_library, &layer.cache_dir, &layer.config}) {
+  for (auto* path : {&layer.fp16_model, &layer.ort_library, &layer.tract_library,
+                     &layer.candle_library, &layer.cache_dir, &layer.config}) {
     if (*path) anchor(**path);
   }
   std::ranges::for_each(layer.plugins, anchor);

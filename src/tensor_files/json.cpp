@@ -1,6 +1,7 @@
 // {"name": nested lists}. JSON has no NaN or infinity: those are written as the strings "NaN",
 // "Infinity" and "-Infinity", and read from those or from Python's bare words. A complex number
 // is a list of its two parts.
+// A sequence is a list, a map an object, and an absent value null.
 #include "core/json.hpp"
 
 #include <cmath>
@@ -9,6 +10,7 @@
 
 #include "core/context.hpp"
 #include "core/text.hpp"
+#include "core/type_name.hpp"
 #include "core/unicode.hpp"
 #include "tensor_files/formats.hpp"
 #include "tools/elements.hpp"
@@ -56,9 +58,6 @@ void collect(const Json& value, std::span<const std::int64_t> shape,
 }
 
 Tensor read_tensor(const Json& value, const ValueInfo& declared) {
-  if (declared.dtype == DType::undefined) {
-    throw Error(ErrorCode::input, strf("it is {}, and whereon passes tensors only", declared.type));
-  }
   Shape shape;
   for (const Json* at = &value; at != nullptr && at->is_array();) {
     shape.push_back(static_cast<std::int64_t>(at->size()));
@@ -93,6 +92,28 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
   return tensor;
 }
 
+Tensor read_value(const Json& value, const ValueInfo& declared) {
+  const TypeName type(declared.type);
+  const ValueInfo inner{.dtype = TypeName(type.inner).dtype, .type = std::string(type.inner)};
+  if (value.is_null() && type.optional) return {};
+  if (type.kind == Tensor::Kind::tensor) return read_tensor(value, declared);
+  if (type.kind == Tensor::Kind::sequence && value.is_array()) {
+    std::vector<Tensor> items;
+    for (const Json& item : value) items.push_back(read_value(item, inner));
+    return Tensor::sequence(std::move(items));
+  }
+  if (type.kind != Tensor::Kind::map || !value.is_object())
+    throw Error(ErrorCode::input, strf("{} is no {}", show(value), declared.type));
+  Json keys = Json::array();
+  Json values = Json::array();
+  for (const auto& [key, item] : value.items()) {
+    const auto number = type.dtype == DType::string ? std::nullopt : parse_integer(key);
+    keys.push_back(number ? Json(*number) : Json(key));
+    values.push_back(item);
+  }
+  return Tensor::map(read_tensor(keys, {.dtype = type.dtype}), read_tensor(values, inner));
+}
+
 std::string number_text(const Tensor& tensor, std::size_t index) {
   const tools::Number number = tools::load(tensor, index);
   if (tensor.dtype() == DType::boolean)
@@ -120,6 +141,31 @@ void write_lists(const Tensor& tensor, std::span<const std::int64_t> shape, std:
   write("]");
 }
 
+void write_value(const Tensor& value, const Write& write) {
+  const auto items = value.items();
+  std::size_t index = 0;
+  if (value.kind() == Tensor::Kind::none) return write("null");
+  if (value.kind() == Tensor::Kind::tensor) {
+    Shape shape = value.shape();
+    if (tools::numbers_per_element(value.dtype()) == 2) shape.push_back(2);
+    return write_lists(value, shape, index, write);
+  }
+  const bool is_map = value.kind() == Tensor::Kind::map;
+  write(is_map ? "{" : "[");
+  for (std::size_t i = 0; i < (is_map ? items[0].size() : items.size()); ++i) {
+    if (i != 0) write(", ");
+    if (!is_map) {
+      write_value(items[i], write);
+      continue;
+    }
+    write(dump(items[0].dtype() == DType::string ? items[0].values<std::string>()[i]
+                                                 : number_text(items[0], i)) +
+          ": ");
+    write_lists(items[1], {}, index, write);
+  }
+  write(is_map ? "}" : "]");
+}
+
 }  // namespace
 
 std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInfo>& inputs,
@@ -127,7 +173,7 @@ std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInf
   const Json json = parse_json(quote_bare_words(decode_text(std::move(bytes))), ErrorCode::input);
   const auto read_as = [](const Json& value, const ValueInfo& input) {
     return NamedTensor{input.name, within(strf("input {}", quote(input.name)),
-                                          [&] { return read_tensor(value, input); })};
+                                          [&] { return read_value(value, input); })};
   };
   if (!json.is_object()) {
     if (lone != nullptr) return {read_as(json, *lone)};
@@ -151,10 +197,7 @@ void write_json(const Tensors& tensors, const Write& write) {
   write("{");
   for (const auto& [name, tensor] : tensors) {
     write(strf("{}  {}: ", separator, dump(name)));
-    Shape shape = tensor.shape();
-    if (tools::numbers_per_element(tensor.dtype()) == 2) shape.push_back(2);
-    std::size_t index = 0;
-    write_lists(tensor, shape, index, write);
+    write_value(tensor, write);
     separator = ",\n";
   }
   write("\n}\n");

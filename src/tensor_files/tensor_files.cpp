@@ -63,8 +63,13 @@ void check_writable(const fs::path& file, const std::vector<ValueInfo>& outputs)
                 {}, {"write a .npz or .json file, or choose one output with --only NAME"});
   }
   for (const auto& output : outputs) {
-    if (extension.starts_with(".np") && output.dtype != DType::undefined &&
-        !npy_can_hold(output.dtype)) {
+    if (extension != ".json" && output.type != to_string(output.dtype)) {
+      throw Error(ErrorCode::output,
+                  strf("a {} file cannot hold the output {}, which is {}", extension,
+                       quote(output.name), output.type),
+                  {}, {"write a .json file, or choose the other outputs with --only NAME"});
+    }
+    if (extension.starts_with(".np") && !npy_can_hold(output.dtype)) {
       throw Error(
           ErrorCode::output,
           strf("NumPy has no type for the output {}, which is {}", quote(output.name), output.type),

@@ -115,10 +115,15 @@ Worker Lab::start(const Settings& with, double* load_seconds) const {
 
 // It keeps a lower optimisation level, since some models load only with one.
 Settings Lab::reference_settings() const {
-  return {.device = "cpu",
-          .opt_level = settings.opt_level,
-          .cache = "off",
-          .ort_library = settings.ort_library};
+  Settings reference{.device = "cpu",
+                     .opt_level = settings.opt_level,
+                     .cache = "off",
+                     .ort_library = settings.ort_library,
+                     .tract_library = settings.tract_library,
+                     .candle_library = settings.candle_library};
+  if (settings.backend.value_or("ort") != "ort" && !Worker(supervisor).info(reference).runtime)
+    reference.backend = settings.backend;
+  return reference;
 }
 
 Json cases_json(const std::vector<Case>& cases) {

@@ -16,7 +16,7 @@ struct Lab {
 
   /// A child that has opened the model and holds the cases.
   Worker start(const Settings& with, double* load_seconds = nullptr) const;
-  /// fp32 on the CPU, untouched by any profile or cache.
+  /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
 
   fs::path model;

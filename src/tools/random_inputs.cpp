@@ -110,8 +110,10 @@ void add_random_inputs(const ModelInfo& model, const Workload& workload, std::si
     const bool has_shape = shapes.contains(input.name);
     if (inputs.find(input.name) != nullptr || (input.optional && !has_shape)) continue;
     if (input.dtype == DType::undefined) {
-      throw Error(ErrorCode::input, strf("the input {} is {}, and whereon passes tensors only",
-                                         quote(input.name), input.type));
+      throw Error(
+          ErrorCode::input,
+          strf("the input {} is {}, which cannot be made up", quote(input.name), input.type), {},
+          {"give it in a .json file"});
     }
     const Shape shape = has_shape ? shapes.at(input.name) : shape_of(input, sizes, otherwise);
     const auto count = element_count(shape);

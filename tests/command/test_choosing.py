@@ -125,14 +125,6 @@ def test_the_official_library_that_lists_cuda_and_cannot_load_it(whereon):
     assert (list(report["placement"]), report["precision"]) == (["cpu"], "fp32")
 
 
-@pytest.mark.parametrize("backend", ["tract", "candle"])
-def test_a_backend_that_is_not_built_in(whereon, backend):
-    report = whereon.json("info --backend", backend)
-    assert [report[key] for key in ("ort", backend, "accelerator_registered")] == [None] * 3
-    assert reasons(report)["cpu"] == "not_compiled"
-    assert "not built" in whereon.refusal(3, "relu.onnx", "--backend", backend)
-
-
 @pytest.mark.suite("sanitized")
 def test_an_accelerator_that_is_left_out_of_the_build(fake):
     assert "WHEREON_WITH_XNNPACK" in fake.refusal(3, "relu.onnx", "--device xnnpack")

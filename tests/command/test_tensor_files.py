@@ -158,7 +158,7 @@ def test_outputs_that_cannot_be_written(whereon, tmp_path):
     assert "--only" in whereon.refusal(2, "pair.onnx", "-o y.npy")
     assert ".npz" in whereon.refusal(2, "pair.onnx", "-o y.txt")
     assert "create the folder" in whereon.refusal(7, "pair.onnx", "-o no/y.npz")
-    assert "tensors only" in whereon.refusal(5, "sequence.onnx")
+    assert "cannot hold" in whereon.refusal(7, "sequence.onnx", "-o out.npz")
     assert whereon.run("sequence.onnx", "--only y")["outputs"][0]["name"] == "y"
     with open("/dev/full", "w") as full:
         assert whereon("plan", stdout=full).returncode == 7

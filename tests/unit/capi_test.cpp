@@ -37,6 +37,26 @@ TEST(CApi, ErrorsAreData) {
   EXPECT_EQ(session, nullptr);
 }
 
+TEST(CApi, PassesSequences) {
+  whereon_session* session = nullptr;
+  ASSERT_EQ(whereon_session_open(model_path("append.onnx").c_str(), nullptr, &session), nullptr);
+  const std::int64_t one = 1;
+  float first = 1;
+  float second = 2;
+  whereon_tensor item{nullptr, WHEREON_FLOAT32, 1, &one, &first, sizeof first};
+  const std::array<whereon_tensor, 2> inputs{
+      {{"list", WHEREON_SEQUENCE, 0, nullptr, &item, sizeof item},
+       {"x", WHEREON_FLOAT32, 1, &one, &second, sizeof second}}};
+  whereon_outputs* outputs = nullptr;
+  ASSERT_EQ(whereon_session_run(session, inputs.data(), 2, nullptr, 0, &outputs), nullptr);
+  whereon_session_free(session);
+  const whereon_tensor& longer = *whereon_outputs_at(outputs, 0);
+  ASSERT_EQ(longer.dtype, WHEREON_SEQUENCE);
+  ASSERT_EQ(longer.size_bytes, 2 * sizeof item);
+  EXPECT_EQ(*static_cast<const float*>(static_cast<const whereon_tensor*>(longer.data)[1].data), 2);
+  whereon_outputs_free(outputs);
+}
+
 TEST(CApi, RunsIntoBuffersAndPassesStrings) {
   const auto bytes = bytes_of(model_path("relu.onnx"));
   whereon_session* session = nullptr;

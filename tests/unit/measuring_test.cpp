@@ -95,6 +95,17 @@ TEST_F(Profiles, AnExpectedFingerprintWins) {
   EXPECT_EQ(open().model->fingerprint, settings.expect_fingerprint);
 }
 
+TEST_F(Profiles, AnotherBackendIsFollowedUnlessOneIsNamed) {
+  settings.plugins.clear();
+  settings.tract_library = fs::path(DATA_DIR) / "lib/whereon";
+  store_profile(model, {"latency", {.backend = "tract"}}, settings);
+  EXPECT_EQ(open().backend, "tract");
+  settings.tract_library = "/no/such.so";
+  EXPECT_EQ(open().diagnostics.at(0).code, "profile_unusable");
+  settings.backend = "ort";
+  EXPECT_TRUE(open().diagnostics.empty());
+}
+
 TEST_F(Profiles, NoneCanNameALibrary) {
   store_profile(model, {"memory", {.cpu_arena = false, .ort_library = "/no/such.so"}}, settings);
   EXPECT_FALSE(stored_profile(model, settings).value().settings.ort_library);

@@ -92,7 +92,7 @@ TEST(Session, SaysWhichInputIsWrong) {
                       "'x' must be float32[batch,4], but is float64[1,4]"));
   EXPECT_TRUE(rejects({{"x", Tensor(DType::float32, {1, 5})}}, "but is float32[1,5]"));
   EXPECT_TRUE(rejects({{"x", Tensor(DType::float32, {4})}}, "batch dimension"));
-  EXPECT_TRUE(rejects({{"x", Tensor()}}, "undefined"));
+  EXPECT_TRUE(rejects({{"x", Tensor()}}, "but is none"));
   EXPECT_TRUE(fails(ErrorCode::inference, "n is 2 in 'a' but 3 in 'b'", [] {
     open("pair.onnx").run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}});
   }));

@@ -30,6 +30,7 @@ class Arguments {
   }
 
   std::size_t size() const { return count_; }
+  void keep_first(std::size_t count) { count_ = count; }
 
  private:
   static constexpr std::size_t kOnStack = 4;

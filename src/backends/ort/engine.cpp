@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/ort/arguments.hpp"
+#include "backends/ort/composites.hpp"
 #include "backends/ort/device_memory.hpp"
 #include "backends/ort/options.hpp"
 #include "backends/ort/placement.hpp"
@@ -23,11 +24,22 @@ std::vector<std::string> outputs_that_are_inputs(const ModelInfo& model) {
   return names;
 }
 
+// The declared types of those that are not plain tensors.
+Entries composites_among(const std::vector<ValueInfo>& values) {
+  Entries types;
+  for (const auto& value : values) {
+    if (value.type != to_string(value.dtype)) types[value.name] = value.type;
+  }
+  return types;
+}
+
 class OrtEngine final : public Engine {
  public:
   OrtEngine(const Runtime& runtime, const Plugins& plugins, const Attempt& attempt)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(attempt.model.info())),
+        composite_inputs_(composites_among(attempt.model.info().inputs)),
+        composite_outputs_(composites_among(attempt.model.info().outputs)),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
     const auto options = make_options(runtime, plugins, attempt.accelerators, attempt.tuning,
                                       entries_for(runtime, attempt));
@@ -58,9 +70,11 @@ class OrtEngine final : public Engine {
     Arguments fetches(api, outputs.size());
     std::size_t i = 0;
     for (const auto& input : inputs) {
+      if (input.tensor.kind() == Tensor::Kind::none) continue;  // absent is left out
       feeds.names[i] = input.name.c_str();
       feeds.values[i++] = value_over(input).release();
     }
+    feeds.keep_first(i);
     i = 0;
     for (const auto& output : outputs) {
       fetches.names[i] = output.name.c_str();
@@ -75,18 +89,16 @@ class OrtEngine final : public Engine {
         run_bound(feeds, fetches, on_device);
       } else {
         runtime_.check(api.Run(session_.get(), run_options_.get(), feeds.names, feeds.values,
-                               inputs.size(), fetches.names, outputs.size(), fetches.values));
+                               feeds.size(), fetches.names, outputs.size(), fetches.values));
       }
     }
     i = 0;
     for (auto& output : outputs) {
       Owned<OrtValue> value(std::exchange(fetches.values[i++], nullptr), api.ReleaseValue);
-      if (keeps && contains(on_device, output.name)) {
+      if (keeps && contains(on_device, output.name) && !composite_outputs_.contains(output.name)) {
         output.tensor = kept_tensor(std::move(value));
-      } else if (output.tensor.dtype() == DType::undefined && passed_through_.empty()) {
-        output.tensor = to_tensor(runtime_, std::move(value));
       } else if (!is_written_in_place(output)) {
-        deliver(to_tensor(runtime_, std::move(value)), output);
+        deliver(result_of(std::move(value), output.name), output.tensor);
       }
     }
   }
@@ -122,6 +134,8 @@ class OrtEngine final : public Engine {
   }
 
   Owned<OrtValue> value_over(const NamedTensor& item) const {
+    if (item.tensor.kind() != Tensor::Kind::tensor)
+      return to_composite_value(runtime_, item.tensor, composite_inputs_.at(item.name));
     if (!item.tensor.on_device()) return to_value(runtime_, item.tensor, runtime_.cpu_memory);
     if (!device_memory_ || device_memory_->location != item.tensor.location()) {
       throw Error(
@@ -173,16 +187,17 @@ class OrtEngine final : public Engine {
            !contains(passed_through_, output.name);
   }
 
-  void deliver(Tensor result, NamedTensor& output) const {
-    if (output.tensor.dtype() != DType::undefined) {
-      output.tensor.copy_from(result);
-    } else {
-      output.tensor = contains(passed_through_, output.name) ? result.clone() : std::move(result);
-    }
+  Tensor result_of(Owned<OrtValue> value, const std::string& name) const {
+    if (composite_outputs_.contains(name)) return from_any_value(runtime_, std::move(value));
+    Tensor result = to_tensor(runtime_, std::move(value));
+    if (contains(passed_through_, name)) result = result.clone();
+    return result;
   }
 
   const Runtime& runtime_;
   std::vector<std::string> passed_through_;
+  Entries composite_inputs_;
+  Entries composite_outputs_;
   std::shared_ptr<OrtSession> session_;
   std::optional<DeviceMemory> device_memory_;
   Owned<OrtRunOptions> run_options_;

@@ -32,11 +32,4 @@ LogCapture::LogCapture() : outer_(std::exchange(capture, this)) {}
 
 LogCapture::~LogCapture() { capture = outer_; }
 
-std::string one_line(std::string_view message) {
-  Names lines = split(message, '\n');
-  for (auto& line : lines) line = trim(line);
-  std::erase(lines, "");
-  return join(lines, " ");
-}
-
 }  // namespace whereon::backends::ort

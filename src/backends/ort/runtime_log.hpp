@@ -28,7 +28,4 @@ class LogCapture {
   LogCapture* outer_;
 };
 
-/// A runtime's message without its line breaks.
-std::string one_line(std::string_view message);
-
 }  // namespace whereon::backends::ort

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "backends/finding.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
@@ -96,14 +97,9 @@ class Search {
     return conda ? in_folder(*conda, "conda environment") : nullptr;
   }
 
-  // It lies in a folder beside the whereon library, which the command and the Python module
-  // reach from their own places.
   const Runtime* bundled() {
-    static const fs::path* const home =
-        new fs::path(os::module_holding(WHEREON_BIN_TO_LIB).parent_path());
-    for (const auto& folder :
-         {*home, (*home / WHEREON_BIN_TO_LIB).lexically_normal(), *home / "lib"}) {
-      if (const Runtime* runtime = in_folder(folder / "whereon", "bundled")) return runtime;
+    for (const auto& folder : bundled_folders()) {
+      if (const Runtime* runtime = in_folder(folder, "bundled")) return runtime;
     }
     return nullptr;
   }

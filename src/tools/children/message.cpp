@@ -6,17 +6,44 @@
 #include "tools/tensor_proto.hpp"
 
 namespace whereon::tools {
+namespace {
+
+// Field 1 is a tensor; else field 2 is the kind, and each field 3 an item.
+std::string encode_value(const Tensor& value) {
+  std::string bytes;
+  if (value.kind() == Tensor::Kind::tensor) {
+    write_pb({"", value}, [&](std::string_view piece) { bytes += piece; });
+    return protobuf::field(1, bytes);
+  }
+  for (const Tensor& item : value.items()) bytes += protobuf::field(3, encode_value(item));
+  return protobuf::field(2, static_cast<int>(value.kind())) + bytes;
+}
+
+std::string_view text_of(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+Tensor decode_value(protobuf::Reader reader) {
+  auto kind = Tensor::Kind::none;
+  std::vector<Tensor> items;
+  while (reader.next()) {
+    if (reader.field() == 1) return read_pb(text_of(reader.bytes())).tensor;
+    if (reader.field() == 2) kind = static_cast<Tensor::Kind>(reader.integer());
+    if (reader.field() == 3) items.push_back(decode_value(reader.message()));
+  }
+  if (kind == Tensor::Kind::map) return Tensor::map(items.at(0), items.at(1));
+  return kind == Tensor::Kind::sequence ? Tensor::sequence(std::move(items)) : Tensor();
+}
+
+}  // namespace
 
 // CBOR, because paths need not be UTF-8.
 std::string encode(const Message& message) {
   std::string body;
   Json::to_cbor(message.body, body);
   std::string bytes = std::string(kLengthBytes, '\0') + protobuf::field(1, body);
-  for (const auto& item : message.tensors) {
-    std::string tensor;
-    write_pb(item, [&](std::string_view piece) { tensor += piece; });
-    bytes += protobuf::field(2, tensor);
-  }
+  for (const auto& [name, tensor] : message.tensors)
+    bytes += protobuf::field(2, name) + protobuf::field(3, encode_value(tensor));
   const std::uint64_t length = bytes.size() - kLengthBytes;
   std::memcpy(bytes.data(), &length, kLengthBytes);
   return bytes;
@@ -31,15 +58,11 @@ std::uint64_t length_in(std::string_view start) {
 Message decode(std::string_view bytes) {
   Message message;
   protobuf::Source source(std::as_bytes(std::span(bytes)));
+  std::string name;
   for (protobuf::Reader reader(source); reader.next();) {
-    const auto content = reader.bytes();
-    const std::string_view text(reinterpret_cast<const char*>(content.data()), content.size());
-    if (reader.field() == 1) {
-      message.body = Json::from_cbor(text);
-    } else {
-      auto [name, tensor] = read_pb(text);
-      message.tensors.add(std::move(name), std::move(tensor));
-    }
+    if (reader.field() == 1) message.body = Json::from_cbor(text_of(reader.bytes()));
+    if (reader.field() == 2) name = text_of(reader.bytes());
+    if (reader.field() == 3) message.tensors.add(name, decode_value(reader.message()));
   }
   return message;
 }

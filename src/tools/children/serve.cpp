@@ -5,6 +5,7 @@
 #include <whereon/whereon.hpp>
 
 #include "core/text.hpp"
+#include "core/type_name.hpp"
 #include "os/process.hpp"
 #include "tools/children/message.hpp"
 #include "tools/stopwatch.hpp"
@@ -49,8 +50,11 @@ class Server {
 
   Message open(const Json& body, const Tensors& bytes) {
     const Settings settings = settings_in(body);
-    info(Settings{
-        .backend = settings.backend, .device = "cpu", .ort_library = settings.ort_library});
+    info(Settings{.backend = settings.backend,
+                  .device = "cpu",
+                  .ort_library = settings.ort_library,
+                  .tract_library = settings.tract_library,
+                  .candle_library = settings.candle_library});
     const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
     session_ =
         bytes.empty()
@@ -58,7 +62,7 @@ class Server {
             : Session::open(ModelBytes{std::as_bytes(bytes[0].values<std::uint8_t>())}, settings);
     const double seconds = watch.seconds();
     for (const auto& output : session_->model().outputs) {
-      if (output.dtype != DType::undefined) options_.outputs.push_back(output.name);
+      if (TypeName(output.type).kind != Tensor::Kind::none) options_.outputs.push_back(output.name);
     }
     settle();
     return {{{"seconds", seconds}}};

@@ -33,7 +33,7 @@ class Doctor {
     for (const Step& step : chain_) {
       if (!contains(names, step.name)) names.push_back(step.name);
     }
-    std::erase(names, "metal");  // no backend of this build runs on it
+    std::erase_if(names, [&](const auto& name) { return !fits_backend(name); });
     std::ranges::stable_partition(names, [](const auto& name) { return name != "cpu"; });
 
     // What the runtime does not offer is refused without being touched, so one child serves them
@@ -50,12 +50,39 @@ class Doctor {
       findings_.request_works = findings_.request_works || (in_chain && finding.works);
       findings_.accelerators.push_back(std::move(finding));
     }
+    for (const char* backend : {"ort", "tract", "candle"}) {
+      if (backend != findings_.backend) try_backend(backend);
+    }
     return std::move(findings_);
   }
 
  private:
   bool is_offered(const std::string& name) const {
     return findings_.runtime && contains(findings_.runtime->offers, name);
+  }
+
+  bool fits_backend(const std::string& name) const {
+    if (findings_.backend == "ort") return name != "metal";
+    return name == "cpu" || (findings_.backend == "candle" && (name == "cuda" || name == "metal"));
+  }
+
+  void try_backend(const std::string& backend) {
+    const Settings settings{.backend = backend,
+                            .device = "cpu",
+                            .cache = "off",
+                            .ort_library = settings_.ort_library,
+                            .tract_library = settings_.tract_library,
+                            .candle_library = settings_.candle_library};
+    Reply reply;
+    try {
+      reply = try_in_child(supervisor_, settings, "cpu", options_.model);
+    } catch (const Error& error) {  // a model that this backend cannot take
+      reply = try_in_child(supervisor_, settings, std::nullopt, std::nullopt);
+      reply.failure = {.reason = "load_failed", .causes = error.causes(), .hints = error.hints()};
+    }
+    OtherBackend other{judge("cpu", reply), reply.report ? reply.report->runtime : std::nullopt};
+    other.finding.name = backend;
+    findings_.other_backends.push_back(std::move(other));
   }
 
   void plan_request() {
@@ -71,6 +98,7 @@ class Doctor {
       planned.chain.pop_back();
     }
     findings_.requested = planned.requested;
+    findings_.backend = planned.backend;
     findings_.tuning = planned.tuning;
     findings_.diagnostics = planned.diagnostics;
     chain_ = planned.chain;
@@ -98,9 +126,7 @@ class Doctor {
     settings.fallback = "lenient";  // so that a failure is a report with its reason
     settings.providers = {"cpu"};
     for (const auto& name : names) {
-      const bool fits_backend = settings.backend.value_or("ort") == "ort";
-      if (name != "cpu" && fits_backend)
-        settings.providers.insert(settings.providers.end() - 1, choice_for(name));
+      if (name != "cpu") settings.providers.insert(settings.providers.end() - 1, choice_for(name));
     }
     Reply reply = try_in_child(supervisor_, settings, provider, options_.model);
     if (reply.report) note_warnings(*reply.report);

@@ -34,15 +34,23 @@ struct Finding {
   std::optional<double> difference{};
 };
 
+/// A backend that the settings do not name, tried on the CPU.
+struct OtherBackend {
+  Finding finding{};
+  std::optional<RuntimeReport> runtime{};
+};
+
 struct Findings {
   Host host{};
   Tuning tuning{};
   std::string requested{};
+  std::string backend{};
   std::optional<fs::path> model{};
   std::optional<RuntimeReport> runtime{};
   std::vector<RejectedLibrary> rejected_libraries{};
   std::vector<Diagnostic> diagnostics{};
   std::vector<Finding> accelerators{};
+  std::vector<OtherBackend> other_backends{};
   /// Something in the chain that the settings ask for works.
   bool request_works = false;
 

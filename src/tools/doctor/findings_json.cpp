@@ -29,19 +29,28 @@ Json finding_json(const Finding& finding) {
 
 std::string Findings::to_json() const {
   const Json report = Json::parse(
-      Report{.backend = "ort", .runtime = runtime, .rejected_libraries = rejected_libraries}
+      Report{.backend = backend, .runtime = runtime, .rejected_libraries = rejected_libraries}
           .to_json());
   Json list = Json::array();
   for (const Finding& finding : accelerators) list.push_back(finding_json(finding));
+  Json others = Json::array();
+  for (const auto& [finding, library] : other_backends) {
+    others.push_back(finding_json(finding));
+    others.back()["runtime"] =
+        Json::parse(Report{.backend = "ort", .runtime = library}.to_json()).at("ort");
+  }
   return dump({{"schema", 1},
                {"whereon_version", version()},
                {"host", Json::parse(host.to_json())},
+               {"backend", backend},
                {"ort", report.at("ort")},
+               {backend, report.at(backend)},
                {"rejected_libraries", report.at("rejected_libraries")},
                {"accelerator_requested", requested},
                {"planned_settings", settings_json(tuning)},
                {"model", model ? Json(utf8(*model)) : Json()},
                {"accelerators", list},
+               {"other_backends", others},
                {"diagnostics", diagnostics_json(diagnostics)},
                {"request_works", request_works}});
 }

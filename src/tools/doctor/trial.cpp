@@ -78,13 +78,15 @@ Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
                    const std::optional<std::string>& provider,
                    const std::optional<fs::path>& model) {
   Worker worker(supervisor);
+  std::optional<Report> registered;
   try {
-    const Report registered = worker.info(settings);
-    if (!provider || registered.accelerator_registered() != provider) return {registered};
+    registered = worker.info(settings);
+    if (!provider || registered->accelerator_registered() != provider) return {registered};
     const double worst = run_model(supervisor, worker, settings, model);
     return {.report = worker.report(), .difference = worst};
   } catch (const Silence& silence) {
-    return {.failure = Finding{.reason = silence.timed_out ? "timed_out" : "crashed",
+    return {.report = registered,
+            .failure = Finding{.reason = silence.timed_out ? "timed_out" : "crashed",
                                .causes = silence.causes(),
                                .hints = silence.hints()}};
   } catch (const Error& error) {
@@ -94,14 +96,14 @@ Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
                     .causes = error.causes(),
                     .hints = error.hints()};
     finding.causes.insert(finding.causes.begin(), error.message());
-    return {.failure = finding};
+    return {.report = registered, .failure = finding};
   }
 }
 
 Finding judge(const std::string& name, const Reply& reply) {
   Finding finding = reply.failure.value_or(Finding());
   finding.name = name;
-  if (!reply.report) return finding;
+  if (reply.failure || !reply.report) return finding;
   const auto& providers = reply.report->providers;
   const auto provider = std::ranges::find(providers, name, &ProviderReport::name);
   if (provider == providers.end()) {

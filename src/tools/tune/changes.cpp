@@ -65,7 +65,7 @@ std::vector<Candidate> precisions(const Ground& ground, const Report& best) {
 }
 
 std::vector<Candidate> threads(const Ground& ground, const Report& best) {
-  if (ground.pinned.intra_threads || cpu_is_idle(best)) return {};
+  if (ground.pinned.intra_threads || best.backend == "tract" || cpu_is_idle(best)) return {};
   const int allowed = ground.host.cpus.allowed;
   const int share = std::max(1, allowed / ground.pinned.workers.value_or(1));
   std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
@@ -79,6 +79,7 @@ std::vector<Candidate> threads(const Ground& ground, const Report& best) {
 std::vector<Candidate> resources(const Ground& ground, const Report& best) {
   const Settings& pinned = ground.pinned;
   std::vector<Candidate> changes;
+  if (best.backend != "ort") return changes;
   if (ground.aim == "memory") {
     if (!pinned.policy) changes.push_back({"policy=low_memory", {.policy = "low_memory"}});
     if (!pinned.cpu_arena) changes.push_back({"cpu_arena=false", {.cpu_arena = false}});
@@ -90,17 +91,28 @@ std::vector<Candidate> resources(const Ground& ground, const Report& best) {
   return changes;
 }
 
-std::vector<Candidate> levels(const Ground& ground, const Report& /*best*/) {
-  if (ground.pinned.opt_level || !ground.may_change_numbers) return {};
+std::vector<Candidate> levels(const Ground& ground, const Report& best) {
+  if (ground.pinned.opt_level || best.backend != "ort" || !ground.may_change_numbers) return {};
   return {{"opt_level=extended", {.opt_level = "extended"}},
           {"opt_level=basic", {.opt_level = "basic"}}};
+}
+
+std::vector<Candidate> backends(const Ground& ground, const Report& /*best*/) {
+  const Settings& pinned = ground.pinned;
+  if (pinned.backend || pinned.device.value_or("cpu") != "cpu" || !pinned.providers.empty() ||
+      pinned.opt_level || !ground.may_change_numbers)
+    return {};
+  std::vector<Candidate> changes{{"backend=candle", {.backend = "candle"}}};
+  // tract ends the process at a bad index, a risk that only the user may take.
+  if (!ground.takes_integers) changes.push_back({"backend=tract", {.backend = "tract"}});
+  return changes;
 }
 
 }  // namespace
 
 const std::vector<Stage>& stages() {
   static const auto* const all =
-      new std::vector<Stage>{devices, precisions, threads, resources, levels};
+      new std::vector<Stage>{devices, precisions, threads, resources, levels, backends};
   return *all;
 }
 

@@ -17,6 +17,8 @@ struct Ground {
   /// The accelerators that the runtime lists.
   std::vector<std::string> offers{};
   bool has_half_weights = false;
+  /// An input is an array of integers, which may well be indices.
+  bool takes_integers = false;
   /// False for a model whose outputs cannot be checked, so that nothing may change its numbers.
   bool may_change_numbers = true;
 };

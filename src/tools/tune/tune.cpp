@@ -2,6 +2,7 @@
 
 #include "cache/scratch.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "tools/bench/words.hpp"
 #include "tools/tune/changes.hpp"
 #include "tools/tune/cost.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr int kCheckedRuns = 3;
 constexpr int kHeats = 3;
 constexpr double kLongestPerEntrant = 3;
+constexpr double kLongestForMemory = 0.3;
 // Of a race's time, what is not planned for.
 constexpr double kSlack = 0.15;
 
@@ -107,12 +109,13 @@ class Tuner {
       for (Tensors& outputs : reference_.outputs) outputs = {};
     }
     const Settings asking = overlay(isolated(best_), {.providers = {"cpu"}});
-    ground_.offers = Worker(lab_.supervisor).info(asking).runtime.value().offers;
+    ground_.offers = Worker(lab_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
+    const ModelInfo info = inspect(lab_.model);
     ground_.has_half_weights =
-        best_.fp16_model || (is_folder(lab_.model) && [&] {
-          const fs::path file = inspect(lab_.model).path.value();
-          return is_file(file.parent_path() / to_path(utf8(file.stem()) + "_fp16.onnx"));
-        }());
+        best_.fp16_model || (is_folder(lab_.model) && model::locate(lab_.model).fp16);
+    ground_.takes_integers = std::ranges::any_of(info.inputs, [](const ValueInfo& input) {
+      return !is_floating(input.dtype) && (!input.shape || !input.shape->empty());
+    });
   }
 
   // The settings as given come first; where they leave the device open and fail, the CPU.
@@ -172,7 +175,8 @@ class Tuner {
     const double start = count * seconds_per_check_ * best_.workers.value_or(1);
     race.heats = kHeats * start < share / 2 ? kHeats : kHeats - 1;
     race.seconds =
-        std::clamp((share * (1 - kSlack)) - (race.heats * start), 0.1, kLongestPerEntrant * count);
+        std::clamp((share * (1 - kSlack)) - (race.heats * start), 0.1,
+                   (ground_.aim == "memory" ? kLongestForMemory : kLongestPerEntrant) * count);
     return hold(race, lab_);
   }
 
@@ -199,7 +203,9 @@ class Tuner {
     std::vector<Settings> entrants{best_};
     std::vector<TuneTrial*> entered{nullptr};
     for (std::size_t i = 0; i < changes.size() && !is_out_of_time_; ++i) {
-      const Settings settings = overlay(best_, changes[i].settings);
+      // What suits one backend means nothing to another.
+      const Settings settings =
+          overlay(changes[i].settings.backend ? ground_.pinned : best_, changes[i].settings);
       if (!passes(settings, trials[i])) continue;
       entrants.push_back(settings);
       entered.push_back(&trials[i]);
@@ -222,6 +228,10 @@ class Tuner {
         winner = i;
     }
     if (winner == 0) return;
+    for (TuneTrial& earlier : result_.trials) {
+      if (earlier.outcome == "kept" && entrants[winner].backend != best_.backend)
+        earlier.outcome = "beaten";
+    }
     entered[winner]->outcome = "kept";
     best_ = entrants[winner];
     result_.report = entered[winner]->report.value();

@@ -51,6 +51,14 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
                                       const Tolerance& tolerance, OutputCheck& check) {
   if (actual.describe() != expected.describe())
     return strf("it is {}, not {}", actual.describe(), expected.describe());
+  if (expected.kind() != Tensor::Kind::tensor) {
+    std::optional<std::string> first;
+    for (std::size_t i = 0; i < expected.items().size(); ++i) {
+      auto problem = problem_of(actual.items()[i], expected.items()[i], tolerance, check);
+      if (!first) first = std::move(problem);
+    }
+    return first;
+  }
   const DType dtype = expected.dtype();
   if (dtype == DType::string) {
     if (std::ranges::equal(actual.values<std::string>(), expected.values<std::string>())) return {};

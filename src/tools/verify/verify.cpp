@@ -60,6 +60,11 @@ void add_caveats(Verification& result, const Reference& reference, const Lab& la
          strf("the reference has {} weights too; name the fp32 model, and these with --fp16-model",
               *precision));
   }
+  if (reference.report && reference.report->backend != "ort") {
+    warn("reference_not_independent", strf("there is no ONNX Runtime, so {} is compared with "
+                                           "itself; give stored outputs with --expect",
+                                           reference.report->backend));
+  }
   for (const auto& output : inspect(lab.model).outputs) {
     if (!contains(names_of(result.outputs), output.name))
       warn("output_not_checked", strf("the output {} was not compared", quote(output.name)));
@@ -153,7 +158,7 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
   Verification result =
       check_against(reference, lab, lab.settings, options.runs, options.tolerance);
   if (result.outputs.empty())
-    throw Error(ErrorCode::model, "the model has no tensor among its outputs to compare");
+    throw Error(ErrorCode::model, "the model has no output that whereon can compare");
   add_caveats(result, reference, lab);
   return result;
 }

@@ -1,0 +1,53 @@
+# The libraries of the tract and candle backends. whereon loads them at run time, so it is the same
+# with or without them.
+option(WHEREON_TRACT "Bundle tract's library" OFF)
+option(WHEREON_CANDLE "Build the candle library, with Rust's cargo" OFF)
+option(WHEREON_CANDLE_CUDA "Build candle with CUDA; needs the CUDA toolkit" OFF)
+option(WHEREON_CANDLE_METAL "Build candle with Metal" OFF)
+set(WHEREON_CANDLE_PROFILE release CACHE STRING "release, or quick: sooner built, and slow to compute")
+
+set(tract_file "${WHEREON_PRIVATE_LIB_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}tract${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(candle_name "${CMAKE_SHARED_LIBRARY_PREFIX}whereon_candle${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(candle_file "${WHEREON_PRIVATE_LIB_DIR}/${candle_name}")
+file(MAKE_DIRECTORY "${WHEREON_PRIVATE_LIB_DIR}")
+
+if(WHEREON_TRACT)
+  whereon_fetch(tract)
+  file(GLOB tract_in_wheel "${WHEREON_DEPS_DIR}/tract/tract/tract.*")
+  file(COPY_FILE "${tract_in_wheel}" "${tract_file}" ONLY_IF_DIFFERENT)
+  list(APPEND WHEREON_BACKEND_FILES "${tract_file}")
+else()
+  file(REMOVE "${tract_file}")
+endif()
+
+if(NOT WHEREON_CANDLE)
+  file(REMOVE "${candle_file}")
+  return()
+endif()
+
+find_program(WHEREON_CARGO cargo REQUIRED)
+find_program(WHEREON_PROTOC protoc NO_CACHE)
+if(NOT WHEREON_PROTOC OR WHEREON_FETCH STREQUAL "all")
+  whereon_fetch(protoc)
+  set(WHEREON_PROTOC "${WHEREON_DEPS_DIR}/protoc/bin/protoc")
+endif()
+set(cargo "${CMAKE_COMMAND}" -E env "PROTOC=${WHEREON_PROTOC}" "CARGO_TARGET_DIR=${PROJECT_BINARY_DIR}/cargo"
+          "${WHEREON_CARGO}")
+set(crate "${PROJECT_SOURCE_DIR}/src/backends/candle/rust")
+set(choices --locked --quiet --profile ${WHEREON_CANDLE_PROFILE}
+            "$<$<BOOL:${WHEREON_CANDLE_CUDA}>:--features=cuda>" "$<$<BOOL:${WHEREON_CANDLE_METAL}>:--features=metal>")
+
+# Cargo knows what is out of date.
+add_custom_target(whereon_candle ALL
+  COMMAND ${cargo} build ${choices}
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different
+          "${PROJECT_BINARY_DIR}/cargo/${WHEREON_CANDLE_PROFILE}/${candle_name}" "${candle_file}"
+  COMMENT "Building the candle library (minutes, the first time)"
+  WORKING_DIRECTORY "${crate}" COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(whereon_clippy
+  COMMAND ${cargo} fmt --check
+  # As a wrapper, clippy uses the dependencies that are built instead of checking them anew.
+  COMMAND "${CMAKE_COMMAND}" -E env RUSTC_WORKSPACE_WRAPPER=clippy-driver
+          ${cargo} rustc ${choices} -- -D warnings
+  WORKING_DIRECTORY "${crate}" COMMAND_EXPAND_LISTS VERBATIM)
+list(APPEND WHEREON_BACKEND_FILES "${candle_file}")

@@ -1,0 +1,172 @@
+#include "backends/candle/candle_backend.hpp"
+
+#include "backends/candle/library.hpp"
+#include "backends/diagnosis/cuda_driver.hpp"
+#include "backends/finding.hpp"
+#include "os/system.hpp"
+
+namespace whereon::backends::candle {
+namespace {
+
+std::size_t index_of(const Step& step) {
+  const auto option = step.options.find("device_id");
+  const auto index =
+      option != step.options.end() ? parse_integer(option->second) : step.index.value_or(0);
+  if (!index || *index < 0) throw Refusal("device_id is not a number from 0 up");
+  return static_cast<std::size_t>(*index);
+}
+
+// No exception may pass through Rust, so one waits here.
+struct Results {
+  std::vector<Tensor> tensors;
+  std::exception_ptr failure;
+
+  static void receive(void* context, const View* view) noexcept {
+    auto& results = *static_cast<Results*>(context);
+    try {
+      const Shape shape(view->shape.data, view->shape.data + view->shape.size);
+      results.tensors.push_back(
+          Tensor::borrow(static_cast<DType>(view->dtype), shape, view->bytes.data, view->bytes.size)
+              .clone());
+    } catch (...) {
+      results.failure = std::current_exception();
+    }
+  }
+};
+
+class CandleEngine final : public Engine {
+ public:
+  CandleEngine(const Library& library, const Attempt& attempt)
+      : library_(library), model_(nullptr, library.close), applied_{attempt.tuning.policy} {
+    const ModelInfo& info = attempt.model.info();
+    for (const auto& output : info.outputs) output_types_[output.name] = output.dtype;
+    const Step step = attempt.accelerators.empty() ? Step{"cpu"} : attempt.accelerators.front();
+    const int threads = attempt.tuning.intra_threads.value_or(0);
+    // Beside the session's pool candle keeps one for the whole process, which would fit no quota
+    // and hang after a fork. With one thread it is the caller alone.
+    os::set_env_default("CANDLE_NUM_THREADS", "1");
+
+    const std::string path = utf8(info.path.value_or(""));
+    const std::string folder = utf8(attempt.model.external_folder().value_or(""));
+    const auto bytes = attempt.model.bytes();
+    const Request request{
+        list_of(path),   {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+        list_of(folder), list_of(step.name),
+        index_of(step),  static_cast<std::size_t>(threads)};
+    Model* opened = nullptr;
+    library.check(library.open(&request, &opened));
+    model_.reset(opened);
+
+    ProviderNodes share{.provider = step.name, .ops = std::map<std::string, std::size_t>()};
+    applied_.intra_threads = static_cast<int>(library.describe(opened, count_node, &share));
+    applied_.threads_decided_by =
+        applied_.intra_threads == threads ? attempt.tuning.threads_decided_by : "backend";
+    placement_ = share.nodes != 0 ? Placement{share} : Placement();
+  }
+
+  void run(const Tensors& inputs, Tensors& outputs, OnDevice /*on_device*/) const override {
+    std::vector<View> feeds;
+    for (const auto& [name, tensor] : inputs) {
+      expect_on_cpu(name, tensor);
+      feeds.push_back({list_of(name),
+                       static_cast<std::int32_t>(tensor.dtype()),
+                       {tensor.shape().data(), tensor.shape().size()},
+                       {static_cast<const char*>(tensor.data()), tensor.size_bytes()}});
+    }
+    std::vector<View> wanted;
+    for (const auto& output : outputs)
+      wanted.push_back(
+          {list_of(output.name), static_cast<std::int32_t>(output_types_.at(output.name))});
+    Results results;
+    library_.check(library_.run(model_.get(), {feeds.data(), feeds.size()},
+                                {wanted.data(), wanted.size()}, Results::receive, &results));
+    if (results.failure) std::rethrow_exception(results.failure);
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      deliver(std::move(results.tensors[i]), outputs[i]);
+  }
+
+  const AppliedSettings& settings() const override { return applied_; }
+  const std::optional<Placement>& placement() const override { return placement_; }
+
+ private:
+  static void count_node(void* context, List<char> name) noexcept {
+    auto& share = *static_cast<ProviderNodes*>(context);
+    ++share.nodes;
+    ++(*share.ops)[{name.data, name.size}];
+  }
+
+  Library library_;
+  std::unique_ptr<Model, void (*)(Model*)> model_;
+  std::map<std::string, DType> output_types_;
+  AppliedSettings applied_;
+  std::optional<Placement> placement_;
+};
+
+class CandleBackend final : public Backend {
+ public:
+  CandleBackend(const fs::path& file, std::string_view provisioning)
+      : library_(file), provisioning_(provisioning) {}
+
+  RuntimeReport runtime() const override {
+    const Names devices = split(library_.devices(), ',');
+    return {.provisioning = provisioning_,
+            .library = library_.path,
+            .version = library_.version(),
+            .version_string = library_.version(),
+            .offers = {devices.begin(), devices.end()}};
+  }
+
+  std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
+    if (!contains(runtime().offers, step.name)) {
+      const std::string option = "WHEREON_CANDLE_" + upper(step.name);
+      return Failure{Reason::not_compiled,
+                     {strf("the candle library was built with {}=OFF", option)},
+                     {strf("build whereon with -D{}=ON", option)}};
+    }
+    Registered registered{{.kind = DeviceKind::gpu, .software = false}};
+    if (const auto driver = step.name == "cuda" ? ask_cuda_driver(step, host, {}) : std::nullopt) {
+      if (const auto* failure = std::get_if<Failure>(&*driver)) return *failure;
+      registered.device = std::get<Device>(*driver);
+      registered.device.tf32 = false;  // candle leaves it off
+    }
+    for (const auto& [key, value] : step.options) {
+      if (key != "device_id") {
+        registered.warnings.push_back({Level::warning, "setting_ignored",
+                                       strf("candle has no option {}.{}", step.name, key)});
+      }
+    }
+    try {
+      library_.check(library_.probe(list_of(step.name), index_of(step)));
+    } catch (const Refusal& refusal) {
+      return Failure{Reason::no_device, {refusal.what()}};
+    }
+    return registered;
+  }
+
+  AppliedSettings rehearse(const Tuning& tuning) const override {
+    return {.policy = tuning.policy,
+            .intra_threads = tuning.intra_threads,
+            .threads_decided_by = tuning.threads_decided_by};
+  }
+
+  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
+    return std::make_unique<CandleEngine>(library_, attempt);
+  }
+
+ private:
+  Library library_;
+  std::string provisioning_;
+};
+
+}  // namespace
+
+Opened open(const Libraries& libraries) {
+  return find_backend({.name = "candle",
+                       .file = os::library_file("whereon_candle"),
+                       .hint = "install Rust, then build whereon with -DWHEREON_CANDLE=ON"},
+                      libraries, [](const fs::path& file, std::string_view provisioning) {
+                        return std::make_shared<CandleBackend>(file, provisioning);
+                      });
+}
+
+}  // namespace whereon::backends::candle

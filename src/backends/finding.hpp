@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "core/text.hpp"
+#include "os/library.hpp"
+
+// Finding and binding a backend's library.
+namespace whereon::backends {
+
+/// Where the libraries that come with whereon may be.
+std::vector<fs::path> bundled_folders();
+
+struct Wanted {
+  std::string name;
+  std::string file;
+  /// How to get it.
+  std::string hint;
+  /// Its Python package, whose library is the file in it that starts with that name and a dot.
+  std::string package{};
+};
+
+/// Throws `os::LibraryError`.
+using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path& file,
+                                                                 std::string_view provisioning)>;
+
+/// The library that the user named, and no other; else the first usable one in the Python
+/// environment, among the bundled ones, or on the system's library path.
+Opened find_backend(const Wanted& wanted, const Libraries& libraries, const MakeBackend& make);
+
+/// Fills a table of a library's functions. Throws `os::LibraryError`.
+class Binder {
+ public:
+  Binder(const fs::path& file, const char* prefix, const char* expected)
+      : library_(os::Library::open(file)), prefix_(prefix), expected_(expected) {}
+
+  template <class Function>
+  void operator()(Function*& slot, std::string_view name) const {
+    const std::string symbol = strf("{}{}", prefix_, name);
+    slot = library_.function<Function>(symbol.c_str());
+    if (slot == nullptr)
+      throw os::LibraryError(strf("it is not {}: it has no {}", expected_, symbol));
+  }
+
+ private:
+  os::Library library_;
+  const char* prefix_;
+  const char* expected_;
+};
+
+}  // namespace whereon::backends

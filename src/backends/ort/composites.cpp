@@ -1,0 +1,75 @@
+#include "backends/ort/composites.hpp"
+
+#include "backends/ort/values.hpp"
+#include "core/protobuf.hpp"
+#include "core/type_name.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+// The C API makes no sequence without an item, but the operator SequenceEmpty does. The field
+// numbers are those of onnx.proto.
+Owned<OrtValue> empty_sequence(const Runtime& runtime, DType dtype) {
+  if (dtype == DType::undefined)
+    throw Error(ErrorCode::input, "a sequence of maps cannot be empty");
+  using protobuf::field;
+  const auto number = static_cast<int>(dtype);
+  const std::string attribute = field(1, "dtype") + field(3, number) + field(20, 2);
+  const std::string node = field(2, "s") + field(4, "SequenceEmpty") + field(5, attribute);
+  const std::string type = field(4, field(1, field(1, field(1, number))));
+  const std::string graph =
+      field(1, node) + field(2, "empty") + field(12, field(1, "s") + field(2, type));
+  const std::string model = field(1, 8) + field(7, graph) + field(8, field(2, 13));
+
+  const OrtApi& api = *runtime.api;
+  const auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+  runtime.check(api.SetIntraOpNumThreads(options.get(), 1));
+  const auto session = runtime.make(api.ReleaseSession, api.CreateSessionFromArray, runtime.env,
+                                    model.data(), model.size(), options.get());
+  const char* name = "s";
+  OrtValue* value = nullptr;
+  runtime.check(api.Run(session.get(), nullptr, nullptr, nullptr, 0, &name, 1, &value));
+  return {value, api.ReleaseValue};
+}
+
+}  // namespace
+
+Owned<OrtValue> to_composite_value(const Runtime& runtime, const Tensor& value,
+                                   std::string_view type) {
+  if (value.kind() == Tensor::Kind::tensor) return to_value(runtime, value, runtime.cpu_memory);
+  const std::string_view inner = TypeName(type).inner;
+  if (value.items().empty()) return empty_sequence(runtime, TypeName(inner).dtype);
+  std::vector<Owned<OrtValue>> owned;
+  std::vector<const OrtValue*> parts;
+  for (const Tensor& item : value.items())
+    parts.push_back(owned.emplace_back(to_composite_value(runtime, item, inner)).get());
+  return runtime.make(runtime.api->ReleaseValue, runtime.api->CreateValue, parts.data(),
+                      parts.size(),
+                      value.kind() == Tensor::Kind::map ? ONNX_TYPE_MAP : ONNX_TYPE_SEQUENCE);
+}
+
+Tensor from_any_value(const Runtime& runtime, Owned<OrtValue> value) {
+  const OrtApi& api = *runtime.api;
+  int is_present = 0;
+  if (value) runtime.check(api.HasValue(value.get(), &is_present));
+  if (is_present == 0) return {};
+  ONNXType type = ONNX_TYPE_UNKNOWN;
+  runtime.check(api.GetValueType(value.get(), &type));
+  // An optional output may be an input's own memory.
+  if (type == ONNX_TYPE_TENSOR) return to_tensor(runtime, std::move(value)).clone();
+
+  OrtAllocator* allocator = nullptr;
+  std::size_t count = 0;
+  runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
+  runtime.check(api.GetValueCount(value.get(), &count));
+  std::vector<Tensor> items;
+  for (std::size_t i = 0; i < count; ++i) {
+    items.push_back(from_any_value(
+        runtime,
+        runtime.make(api.ReleaseValue, api.GetValue, value.get(), static_cast<int>(i), allocator)));
+  }
+  return type == ONNX_TYPE_MAP ? Tensor::map(items.at(0), items.at(1))
+                               : Tensor::sequence(std::move(items));
+}
+
+}  // namespace whereon::backends::ort

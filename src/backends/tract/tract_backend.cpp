@@ -1,0 +1,235 @@
+#include "backends/tract/tract_backend.hpp"
+
+#include "backends/finding.hpp"
+#include "backends/tract/indices.hpp"
+#include "backends/tract/library.hpp"
+#include "core/shape.hpp"
+
+namespace whereon::backends::tract {
+namespace {
+
+struct Type {
+  DType dtype;
+  int number;
+  const char* name;
+};
+
+constexpr auto kTypes = std::to_array<Type>({
+    {DType::boolean, 1, "bool"},
+    {DType::uint8, 17, "u8"},
+    {DType::uint16, 18, "u16"},
+    {DType::uint32, 20, "u32"},
+    {DType::uint64, 24, "u64"},
+    {DType::int8, 33, "i8"},
+    {DType::int16, 34, "i16"},
+    {DType::int32, 36, "i32"},
+    {DType::int64, 40, "i64"},
+    {DType::float16, 50, "f16"},
+    {DType::float32, 52, "f32"},
+    {DType::float64, 56, "f64"},
+});
+
+// tract works the shapes out itself, and stumbles over what exporters write of them.
+constexpr const char* kLoadOptions = R"({"ignore_value_info": true})";
+
+const Type& type_of(const ValueInfo& value) {
+  const auto found = std::ranges::find(kTypes, value.dtype, &Type::dtype);
+  if (found != kTypes.end() && value.type == to_string(value.dtype)) return *found;
+  throw Refusal(strf("tract's C API cannot pass {}, which is {}", quote(value.name), value.type));
+}
+
+// It computes on the thread that calls it.
+AppliedSettings applied_for(const Tuning& tuning) {
+  return {.policy = tuning.policy,
+          .intra_threads = 1,
+          .threads_decided_by = tuning.intra_threads == 1 ? tuning.threads_decided_by : "backend"};
+}
+
+// "d0,3,f32". The model's own names for dimensions need not be symbols to tract.
+std::string fact_of(const ValueInfo& input, std::vector<std::string>& symbols) {
+  if (!input.shape) throw Refusal(strf("tract needs the rank of the input {}", quote(input.name)));
+  std::string text;
+  for (const auto& [size, name] : *input.shape) {
+    const bool is_named = !name.empty() && name != "?";
+    const auto symbol = is_named ? std::ranges::find(symbols, name) : symbols.end();
+    text += size ? strf("{},", *size) : strf("d{},", symbol - symbols.begin());
+    if (!size && symbol == symbols.end()) symbols.push_back(name);
+  }
+  return text + type_of(input).name;
+}
+
+class TractEngine final : public Engine {
+ public:
+  TractEngine(const Library& library, const Attempt& attempt)
+      : library_(library),
+        runnable_(library.runnable_release),
+        outputs_(attempt.model.info().outputs),
+        lookups_(attempt.model.lookups()),
+        applied_(applied_for(attempt.tuning)) {
+    for (const auto& output : outputs_) type_of(output);
+    Handle<InferenceModel> parsed = parse(attempt.model);
+    declare_inputs(parsed.object, attempt.model.info());
+    forget_output_shapes(parsed.object);
+    Handle<Model> typed(library.model_destroy);
+    library.check(library.into_model(&parsed.object, &typed.object));
+    library.check(library.into_runnable(&typed.object, &runnable_.object));
+    std::size_t count = 0;
+    library.check(library.output_count(runnable_.object, &count));
+    if (count != outputs_.size()) throw Refusal("tract sees other outputs than the model declares");
+  }
+
+  void run(const Tensors& inputs, Tensors& outputs, OnDevice /*on_device*/) const override {
+    for (const auto& [name, tensor] : inputs) {
+      expect_on_cpu(name, tensor);
+      if (std::ranges::find(inputs_, name, &ValueInfo::name) != inputs_.end()) continue;
+      throw Error(ErrorCode::input,
+                  strf("tract has fixed the input {} to its default", quote(name)), {},
+                  {"leave it out, or use --backend ort"});
+    }
+    check_indices(lookups_, inputs);
+    Values feeds(library_, inputs_.size());
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Tensor& tensor = inputs[inputs_[i].name];
+      const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
+      // Rust may not be given a null pointer, even to nothing.
+      alignas(16) static constexpr std::size_t kNothing = 0;
+      library_.check(library_.from_bytes(
+          type_of(inputs_[i]).number, shape.size(), shape.empty() ? &kNothing : shape.data(),
+          tensor.size() == 0 ? &kNothing : tensor.data(), &feeds.all[i]));
+    }
+    Values results(library_, outputs_.size());
+    library_.check(library_.run(runnable_.object, feeds.all.data(), results.all.data()));
+    for (auto& [name, tensor] : outputs) {
+      const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
+      deliver(copy_of(results.all[declared - outputs_.begin()], type_of(*declared)), tensor);
+    }
+  }
+
+  const AppliedSettings& settings() const override { return applied_; }
+  const std::optional<Placement>& placement() const override { return unknown_; }
+
+ private:
+  // With one to spare, so that the list's address is never null.
+  struct Values {
+    Values(const Library& owner, std::size_t count)
+        : release(owner.value_destroy), all(count + 1) {}
+    Values(const Values&) = delete;
+    Values& operator=(const Values&) = delete;
+    ~Values() {
+      for (Value*& value : all) {
+        if (value != nullptr) release(&value);
+      }
+    }
+    int (*release)(Value**);
+    std::vector<Value*> all;
+  };
+
+  Handle<InferenceModel> parse(const model::ModelFile& file) const {
+    const ModelInfo& info = file.info();
+    if (!info.path && !info.external_data.empty())
+      throw Refusal("tract finds external weights only for a model that is opened by its path");
+    Handle<Onnx> onnx(library_.onnx_destroy);
+    library_.check(library_.onnx_create(&onnx.object));
+    Handle<InferenceModel> parsed(library_.inference_model_destroy);
+    library_.check(
+        info.path
+            ? library_.load(onnx.object, utf8(*info.path).c_str(), kLoadOptions, &parsed.object)
+            : library_.load_buffer(onnx.object, file.bytes().data(), file.bytes().size(),
+                                   kLoadOptions, &parsed.object));
+    return parsed;
+  }
+
+  void declare_inputs(InferenceModel* parsed, const ModelInfo& info) {
+    std::size_t count = 0;
+    library_.check(library_.input_count(parsed, &count));
+    std::vector<std::string> symbols;
+    for (std::size_t i = 0; i < count; ++i) {
+      char* name = nullptr;
+      library_.check(library_.input_name(parsed, i, &name));
+      const std::unique_ptr<char, void (*)(char*)> owned(name, library_.free_cstring);
+      const auto input = std::ranges::find(info.inputs, std::string_view(name), &ValueInfo::name);
+      if (input == info.inputs.end())
+        throw Refusal("tract sees other inputs than the model declares");
+      Handle<InferenceFact> fact(library_.fact_destroy);
+      library_.check(library_.fact_parse(parsed, fact_of(*input, symbols).c_str(), &fact.object));
+      library_.check(library_.set_input_fact(parsed, i, fact.object));
+      inputs_.push_back(*input);
+    }
+  }
+
+  void forget_output_shapes(InferenceModel* parsed) const {
+    Handle<InferenceFact> anything(library_.fact_destroy);
+    library_.check(library_.fact_empty(&anything.object));
+    for (std::size_t i = 0; i < outputs_.size(); ++i)
+      library_.check(library_.set_output_fact(parsed, i, anything.object));
+  }
+
+  // A copy, because tract's may be a constant that it shares between runs. It holds sizes in a
+  // type of its own, which has to be converted.
+  Tensor copy_of(Value* value, const Type& declared) const {
+    Handle<Value> converted(library_.value_destroy);
+    int type = 0;
+    std::size_t rank = 0;
+    const std::size_t* sizes = nullptr;
+    const void* data = nullptr;
+    if (library_.as_bytes(value, &type, &rank, &sizes, &data) != 0 || type != declared.number) {
+      library_.check(library_.convert_to(value, declared.number, &converted.object));
+      library_.check(library_.as_bytes(converted.object, &type, &rank, &sizes, &data));
+    }
+    const Shape shape(sizes, sizes + rank);
+    const std::size_t bytes = storage_bytes(declared.dtype, element_count(shape).value_or(0));
+    return Tensor::borrow(declared.dtype, shape, data, bytes).clone();
+  }
+
+  Library library_;
+  Handle<Runnable> runnable_;
+  /// In tract's order.
+  std::vector<ValueInfo> inputs_;
+  std::vector<ValueInfo> outputs_;
+  std::vector<model::Lookup> lookups_;
+  AppliedSettings applied_;
+  std::optional<Placement> unknown_;
+};
+
+class TractBackend final : public Backend {
+ public:
+  TractBackend(const fs::path& file, std::string_view provisioning)
+      : library_(file), provisioning_(provisioning) {}
+
+  RuntimeReport runtime() const override {
+    return {.provisioning = provisioning_,
+            .library = library_.path,
+            .version = library_.version(),
+            .version_string = library_.version(),
+            .offers = {"cpu"}};
+  }
+
+  std::variant<Registered, Failure> probe(const Step& /*step*/,
+                                          const Host& /*host*/) const override {
+    return Failure{Reason::not_in_runtime, {"tract runs on the CPU only"}};
+  }
+
+  AppliedSettings rehearse(const Tuning& tuning) const override { return applied_for(tuning); }
+
+  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
+    return std::make_unique<TractEngine>(library_, attempt);
+  }
+
+ private:
+  Library library_;
+  std::string provisioning_;
+};
+
+}  // namespace
+
+Opened open(const Libraries& libraries) {
+  return find_backend({.name = "tract",
+                       .file = os::library_file("tract"),
+                       .hint = "pip install \"tract~=0.23.9\" in the active environment",
+                       .package = "tract"},
+                      libraries, [](const fs::path& file, std::string_view provisioning) {
+                        return std::make_shared<TractBackend>(file, provisioning);
+                      });
+}
+
+}  // namespace whereon::backends::tract
