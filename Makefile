@@ -16,6 +16,7 @@ CANDLE := $(if $(shell command -v cargo),whereon_candle)
 CANDLE_PROFILE ?= release
 DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
+OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
             onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
@@ -40,7 +41,7 @@ demo: configure build/minilm/sentence.json
 # Downloading goes on beside the build.
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
-	build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
+	$(OWN_CACHE) build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
 	$(PY) -m pytest -n $(JOBS) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
@@ -52,7 +53,7 @@ test-sanitize: configure test-data
 	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
-	build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
 	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
 
 # ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
@@ -78,7 +79,8 @@ test-install: configure test-data
 programs:
 	MAKEFLAGS= $(CMAKE) --build build -j $(JOBS)
 
-applications: test-data
+applications:
+	@MAKEFLAGS= $(MAKE) --no-print-directory test-data
 	@$(FETCH) beside build clients openvino ray
 
 .PHONY: test-data
@@ -105,7 +107,7 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	@$(PY) -c 'import json; print(*{unit["file"] for unit in json.load(open("build/lint/compile_commands.json"))}, sep="\n")' \
-	    | grep -v /build/deps/ | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build/lint
+	    | grep -Ev '/build/deps/|wrong_way' | sort -r | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build/lint
 
 format: .venv/.lint
 	@.venv/bin/clang-format -i $(SOURCES)

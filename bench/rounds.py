@@ -1,4 +1,4 @@
-"""Interleaved measurement. The first side is the baseline, and is measured twice as an A/A control."""
+"""Interleaved measurement. The first side, the baseline, is measured twice as an A/A control."""
 
 import random
 import statistics

@@ -191,7 +191,7 @@ def backends(scratch: Path) -> None:
     for model, path in MODELS.items():
         arrays: dict[str, Any] = inputs_of(model)
         np.savez(given, **arrays)
-        command = [BUILD / "bin/whereon", "run", path, "-i", given, "--backend"]
+        command: list[Any] = [BUILD / "bin/whereon", "run", path, "-i", given, "--backend"]
         starts = {}
         for name in ("ort", "tract", "candle"):
             if subprocess.run([*command, name], capture_output=True).returncode == 0:

@@ -130,8 +130,6 @@ whereon_part(cli COLD
           terminal.cpp views.cpp
   USES tensor_files)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
-# CLI11 is a tenth of the whole build, and its speed does not matter.
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(whereon_command)
 target_link_libraries(whereon_command PRIVATE whereon_cli whereon_tensor_files)

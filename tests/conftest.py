@@ -7,6 +7,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 from harness import BUILD, Command, Fake
 from machine import Machine
 
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out of the tests
+
 
 def pytest_addoption(parser):
     parser.addoption(

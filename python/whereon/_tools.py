@@ -151,6 +151,6 @@ def clear_cache(model: Path | None = None, **settings: Any) -> Record:
 
 
 def stored_profile(model: Path, **settings: Any) -> dict[str, Any] | None:
-    """The settings that `tune` stored for this machine and runtime, as keywords or a config file."""
+    """The settings that `tune` stored for this machine and runtime, as keywords."""
     text = _core.stored_profile(_call(model, settings))
     return None if text is None else dict(json.loads(text))

@@ -229,7 +229,8 @@ void Store::trim(const fs::path& spared) const {
   std::uint64_t kept = size_of(contents_of(spared));
   for (const CacheEntry& entry : entries()) {
     if (entry.path == spared || entry.kind == "profile") continue;
-    if ((kept += entry.size_bytes) > limit_) discard(entry.path);
+    kept += entry.size_bytes;
+    if (kept > limit_) discard(entry.path);
   }
   digests().trim();
 }

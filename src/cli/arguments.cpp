@@ -94,7 +94,8 @@ double parse_duration(std::string_view flag, std::string_view text) {
 
 class Grammar {
  public:
-  Grammar(CLI::App& app, Arguments& arguments) : arguments_(arguments) {
+  Grammar(CLI::App& app, const std::vector<std::string>& words, Arguments& arguments)
+      : words_(words), arguments_(arguments) {
     add_run(add(app, "run", "Run a model and say where it ran", kRunFooter));
     add_model(add(app, "inspect", "Show a model's inputs, outputs, opset and weights",
                   "Example:\n  whereon inspect model.onnx --json"))
@@ -166,6 +167,11 @@ class Grammar {
     }
   }
 
+  // Declaring them for every command would take longer than a plan does.
+  void take_settings(CLI::App& command) {
+    if (contains(words_, command.get_name())) add_settings(command, arguments_.settings);
+  }
+
   void add_tolerance(CLI::App& command) {
     command
         .add_option("--tolerance", arguments_.tolerance.relative,
@@ -177,7 +183,7 @@ class Grammar {
 
   void finish_measuring(CLI::App& command, const char* help = "for a load or a run (60s)") {
     add_duration(command, "--time-limit", arguments_.time_limit, help);
-    add_settings(command, arguments_.settings);
+    take_settings(command);
   }
 
   void add_run(CLI::App& command) {
@@ -187,19 +193,19 @@ class Grammar {
         ->type_name("FILE");
     repeatable(command.add_option("--only", arguments_.only, "return this output only"))
         ->type_name("NAME");
-    add_settings(command, arguments_.settings);
+    take_settings(command);
   }
 
   void add_info(CLI::App& command) {
     command.add_option("--save-host", arguments_.save_host, "save this machine for plan --host")
         ->type_name("FILE");
-    add_settings(command, arguments_.settings);
+    take_settings(command);
   }
 
   void add_plan(CLI::App& command) {
     command.add_option("--host", arguments_.host, "plan for the machine in this file")
         ->type_name("FILE");
-    add_settings(command, arguments_.settings);
+    take_settings(command);
   }
 
   void add_doctor(CLI::App& command) {
@@ -244,17 +250,18 @@ class Grammar {
     auto& warm = add(cache, "warm", "Store a model's optimised form or its compiled engines");
     add_inputs(warm, true);
     finish_measuring(warm, "for a load or a run (1h)");
-    add_settings(add(cache, "list", "Show the entries, and check each"), arguments_.settings);
+    take_settings(add(cache, "list", "Show the entries, and check each"));
     auto& clear = add(cache, "clear", "Remove a model's entries or all, profiles too");
     add_model(clear);
-    add_settings(clear, arguments_.settings);
+    take_settings(clear);
     auto& profile = add(cache, "export", "Print a model's tuning profile as a config file");
     add_model(profile)->required();
     profile.add_option("-o,--output", arguments_.output, "also write it: .toml or .json")
         ->type_name("FILE");
-    add_settings(profile, arguments_.settings);
+    take_settings(profile);
   }
 
+  const std::vector<std::string>& words_;
   Arguments& arguments_;
 };
 
@@ -301,7 +308,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   app.footer(kMainFooter)->allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", strf("whereon {}", version()), "Print the version and exit");
   app.add_flag("--json", arguments.json)->group("");
-  const Grammar grammar(app, arguments);
+  const Grammar grammar(app, words, arguments);
 
   std::optional<std::string> problem;
   try {

@@ -12,6 +12,6 @@ int do_tune(const Arguments& arguments);
 int do_cache(const Arguments& arguments);
 
 /// Thrown through the work after Ctrl-C, so that it cleans up.
-struct Interrupted {};
+struct Interrupted : std::exception {};
 
 }  // namespace whereon::cli

@@ -13,7 +13,7 @@
 namespace whereon::os {
 
 std::optional<fs::path> cache_home() {
-  if (const fs::path set = env("XDG_CACHE_HOME").value_or(""); set.is_absolute()) return set;
+  if (fs::path set = env("XDG_CACHE_HOME").value_or(""); set.is_absolute()) return set;
   const fs::path home = env("HOME").value_or("");
   return home.is_absolute() ? std::optional(home / ".cache") : std::nullopt;
 }

@@ -19,7 +19,7 @@ constexpr double kLongestForMemory = 0.3;
 // Of a race's time, what is not planned for.
 constexpr double kSlack = 0.15;
 
-struct OutOfTime {};
+struct OutOfTime : std::exception {};
 
 std::string words_of(const Error& error) {
   return error.causes().empty() ? error.message() : error.causes().front();
