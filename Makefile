@@ -88,7 +88,7 @@ test-data: .venv/.test build/minilm/sentence.json
 	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
 	@$(PY) tests/models.py build/test-models
 
-# About a quarter of an hour; SECTIONS="load process" chooses among the targets' sections.
+# About half an hour; SECTIONS="load process" chooses among the targets' sections.
 bench: configure test-data
 	@$(FETCH) beside build clients peers
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)

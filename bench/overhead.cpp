@@ -12,6 +12,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -87,7 +88,9 @@ class Direct {
     OrtSessionOptions* options = nullptr;
     check(api->CreateSessionOptions(&options));
     check(api->SetIntraOpNumThreads(options, threads));
-    check(api->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+    check(std::filesystem::file_size(model) < 4'000'000
+              ? api->AddSessionConfigEntry(options, "session.intra_op.spin_duration_us", "500")
+              : api->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
     check(api->CreateSession(env, model, options, &session_));
     api->ReleaseSessionOptions(options);
   }
@@ -183,6 +186,7 @@ int main(int argc, char** argv) try {
   const whereon::Report report = whereon::info();
   start_runtime(report);
   const int threads = report.settings.intra_threads.value();
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   std::printf("ONNX Runtime %s, %d threads. Medians, with quartiles in brackets.\n\n",
               report.runtime->version_string.c_str(), threads);
   std::printf("%-22s %12s %12s   %-21s %s\n", "", "direct (us)", "added (us)", "whereon / direct",
@@ -190,7 +194,7 @@ int main(int argc, char** argv) try {
 
   const whereon::Tensor ones(std::vector<std::int64_t>(32, 1), {1, 32});
   compare_runs("run MiniLM, 32 tokens", argv[1], threads,
-               {{"input_ids", ones}, {"attention_mask", ones}, {"token_type_ids", ones}}, 600, 3);
+               {{"input_ids", ones}, {"attention_mask", ones}, {"token_type_ids", ones}}, 300, 3);
   compare_runs("run one node", argv[2], threads, {{"x", {std::vector<float>(4), {4}}}}, 600, 1000);
   compare_opens("open MiniLM", argv[1], threads, 60);
   compare_opens("open one node", argv[2], threads, 600);

@@ -2,7 +2,7 @@
 
     engine     onnxruntime, whereon, openvino, or rapidocr for that application on a page
     models     names from workloads.py, which one step runs in turn
-    settings   whereon's; of them onnxruntime takes intra_threads
+    settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs)
     inputs     keywords for inputs_of
 
 It prints the seconds that the load took. Then it answers each line, a number of seconds to run for,
@@ -14,6 +14,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,23 +23,35 @@ from workloads import MODELS, inputs_of
 Run = Callable[[Any], object]
 
 
-def loader(engine: str, settings: dict[str, Any]) -> Callable[[str], Run]:
+def on_onnxruntime(module: Any, settings: dict[str, Any], path: str, inputs: Any) -> Run:
+    options = module.SessionOptions()
+    options.intra_op_num_threads = settings.get("intra_threads", 0)
+    for declared in module.InferenceSession(path).get_inputs() if settings.get("fixed") else []:
+        for name, size in zip(declared.shape, inputs[declared.name].shape, strict=True):
+            if isinstance(name, str):
+                options.add_free_dimension_override_by_name(name, size)
+    session = module.InferenceSession(path, options)
+    if not settings.get("bound"):
+        return lambda given: session.run(None, given)
+    binding, buffers = session.io_binding(), session.run(None, inputs)
+    for name, array in inputs.items():
+        binding.bind_cpu_input(name, array)
+    for output, array in zip(session.get_outputs(), buffers, strict=True):
+        binding.bind_output(output.name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+    return lambda _given: session.run_with_iobinding(binding) or buffers
+
+
+def loader(engine: str, settings: dict[str, Any]) -> Callable[[str, Any], Run]:
     """Loads the engine's own code now, so that a load is of the model alone."""
     module = importlib.import_module(engine)
     if engine == "whereon":
         module.info(**settings)
-        return lambda path: module.Session(path, **settings).run
+        return lambda path, _: module.Session(path, **settings).run
     if engine == "openvino":
         core, precise = module.Core(), {"INFERENCE_PRECISION_HINT": "f32"}
-        return lambda path: core.compile_model(path, "CPU", precise).create_infer_request().infer
+        return lambda path, _: core.compile_model(path, "CPU", precise).create_infer_request().infer
 
-    def load(path: str) -> Run:
-        options = module.SessionOptions()
-        options.intra_op_num_threads = settings.get("intra_threads", 0)
-        session = module.InferenceSession(path, options)
-        return lambda inputs: session.run(None, inputs)
-
-    return load
+    return partial(on_onnxruntime, module, settings)
 
 
 def reading_a_page() -> Callable[[], object]:
@@ -56,7 +69,9 @@ def running_models(side: dict[str, Any]) -> tuple[Callable[[], object], float]:
     load = loader(side["engine"], side.get("settings", {}))
     inputs = [inputs_of(name, **side.get("inputs", {})) for name in side["models"]]
     start = time.perf_counter()
-    runs = [load(str(MODELS[name])) for name in side["models"]]
+    runs = [
+        load(str(MODELS[name]), given) for name, given in zip(side["models"], inputs, strict=True)
+    ]
     seconds = time.perf_counter() - start
     return lambda: [run(given) for run, given in zip(runs, inputs, strict=True)], seconds
 

@@ -150,29 +150,13 @@ def memory(_scratch: Path) -> None:
         show(f"{model}: a batch of one", race(small, heats=3))
 
 
-def lone(_scratch: Path) -> None:
-    for model in MODELS:
-        sides = {engine: side(engine, model) for engine in ("onnxruntime", "whereon")}
-        show(
-            model,
-            race(
-                sides | {"text_embed": side("whereon", model, policy="text_embed")}
-                if model == "minilm"
-                else sides
-            ),
-        )
-
-
-def tuned(scratch: Path) -> None:
-    # The build of the runtime that has the OpenVINO provider.
-    library = str(BUILD / "deps/onnxruntime-openvino/onnxruntime/capi")
+def lone(scratch: Path) -> None:
     for model, path in MODELS.items():
-        result = whereon.tune(
-            path, inputs_of(model), budget=25, cache_dir=scratch, ort_library=library
-        )
+        result = whereon.tune(path, inputs_of(model), budget=20, cache_dir=scratch)
         sides = {
             "onnxruntime": side("onnxruntime", model),
-            "tuned": side("whereon", model, cache_dir=str(scratch), ort_library=library),
+            "whereon": side("whereon", model),
+            "tuned": side("whereon", model, cache_dir=str(scratch)),
             "openvino": side("openvino", model),
         }
         try:
@@ -180,10 +164,29 @@ def tuned(scratch: Path) -> None:
         except ChildProcessError:
             print(f"{model}: OpenVINO does not load it")
             del sides["openvino"]
-        show(model, race(sides, heats=2))
+        show(model, race(sides, turn=0.08, heats=3, rounds=8))
         print(
             "  kept:", *[t["name"] for t in result.trials if t["outcome"] == "kept"] or ["nothing"]
         )
+
+
+def ideas(_scratch: Path) -> None:
+    """What else might speed a lone model up."""
+    for model in ("minilm", "ocr-rec", "silero-vad"):
+        sides = {
+            "defaults": side("onnxruntime", model),
+            "fixed dimensions": side("onnxruntime", model, fixed=True),
+            "bound outputs": side("onnxruntime", model, bound=True),
+        }
+        show(model, race(sides, heats=3))
+
+
+def policies(_scratch: Path) -> None:
+    others = {"onnxruntime": side("onnxruntime", "minilm")}
+    for policy in ("auto", "latency", "throughput", "text_embed"):
+        others[policy] = side("whereon", "minilm", policy=policy)
+    show("one process", race(others, heats=3))
+    show("two, workers unset", race(as_workers(others), turn=0.25, heats=2, rounds=5))
 
 
 def backends(scratch: Path) -> None:
@@ -204,7 +207,19 @@ def backends(scratch: Path) -> None:
         show(f"{model}: a run", race(sides, heats=2))
 
 
-SECTIONS = (two_sessions, rapidocr, workers, limits, load, process, memory, lone, tuned, backends)
+SECTIONS = (
+    two_sessions,
+    rapidocr,
+    workers,
+    limits,
+    load,
+    process,
+    memory,
+    lone,
+    ideas,
+    policies,
+    backends,
+)
 
 
 def main(chosen: list[str]) -> None:

@@ -145,11 +145,12 @@ int do_bench(const Arguments& arguments) {
 }
 
 int do_verify(const Arguments& arguments) {
-  VerifyOptions options{.settings = arguments.settings,
-                        .workload = workload_of(arguments),
-                        .expected = tensor_files::read_cases(
-                            arguments.expect, inspect(to_path(arguments.model)).outputs),
-                        .tolerance = arguments.tolerance};
+  VerifyOptions options{
+      .settings = arguments.settings,
+      .workload = workload_of(arguments),
+      .expected = tensor_files::read_cases(arguments.expect,
+                                           {inspect(to_path(arguments.model)).outputs, "output"}),
+      .tolerance = arguments.tolerance};
   options.runs = arguments.runs.value_or(options.runs);
   const Verification result = supervised(arguments, options.supervision,
                                          [&] { return verify(to_path(arguments.model), options); });

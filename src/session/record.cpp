@@ -77,6 +77,19 @@ std::optional<Placement> in_order_of(const std::vector<std::string>& active,
   return placement;
 }
 
+// A fallback leaves the profile's device, and its precision with it.
+std::optional<ProfileReport> profile_in_force(const Context& context, const Report& report,
+                                              const ModelInfo& loaded) {
+  auto profile = context.profile;
+  if (!profile) return profile;
+  if (report.accelerator_registered() != context.plan.chain.front().name)
+    profile->settings.erase("device");
+  std::erase_if(profile->settings, [&](const auto& entry) {
+    return entry.first == "precision" && entry.second != loaded.precision();
+  });
+  return profile;
+}
+
 }  // namespace
 
 std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries) {
@@ -101,7 +114,7 @@ Record make_record(const Context& context, const Weights& weights, const Progres
                     .size_bytes = file.size_bytes,
                     .precision = file.precision(),
                     .placement = in_order_of(report.active(), loaded.engine().placement()),
-                    .profile = context.profile};
+                    .profile = profile_in_force(context, report, file)};
   const auto& notes = loaded.cache_diagnostics();
   report.diagnostics.insert(report.diagnostics.end(), notes.begin(), notes.end());
   if (auto warning = model.placement ? judge_share(*model.placement) : std::nullopt) {

@@ -20,7 +20,7 @@ std::vector<NamedTensor> read_npz(std::string_view bytes);
 void write_npz(const Tensors& tensors, const Write& write);
 
 /// A bare list is read as `lone`, if there is one.
-std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInfo>& inputs,
+std::vector<NamedTensor> read_json(std::string bytes, const Expected& expected,
                                    const ValueInfo* lone);
 void write_json(const Tensors& tensors, const Write& write);
 

@@ -13,29 +13,29 @@ struct Argument {
 };
 
 // Both names and paths may hold "=", so the model and the disk settle where the name ends.
-Argument parse_argument(const std::string& text, const std::vector<ValueInfo>& inputs) {
+Argument parse_argument(const std::string& text, const Expected& expected) {
   const ValueInfo* longest = nullptr;
-  for (const auto& input : inputs) {
+  for (const auto& input : expected.values) {
     if (!text.starts_with(input.name + "=")) continue;
     if (longest == nullptr || input.name.size() > longest->name.size()) longest = &input;
   }
   if (longest != nullptr) return {longest->name, to_path(text.substr(longest->name.size() + 1))};
   if (!mentions(text, "=") || is_present(to_path(text))) return {std::nullopt, to_path(text)};
-  const std::string name = text.substr(0, text.find('='));
-  throw Error(ErrorCode::input, strf("the model has no input {}", quote(name)), {},
-              name_hints(name, names_of(inputs), "its inputs"));
+  throw expected.unknown(text.substr(0, text.find('=')));
 }
 
 // A tensor without a name goes to the only input that needs one, or to the one named like its file.
-std::string input_for(const fs::path& file, const std::vector<ValueInfo>& inputs) {
+std::string input_for(const fs::path& file, const Expected& expected) {
+  const auto& [inputs, role] = expected;
   if (contains(names_of(inputs), utf8(file.stem()))) return utf8(file.stem());
   Names required;
   for (const auto& input : inputs) {
     if (!input.optional) required.emplace_back(input.name);
   }
   if (required.size() == 1) return std::string(required.front());
-  throw Error(ErrorCode::input, strf("{} does not say which input it is", utf8(file)), {},
-              {strf("give it as -i NAME={}", utf8(file)), "the inputs: " + join(names_of(inputs))});
+  throw Error(ErrorCode::input, strf("{} does not say which {} it is", utf8(file), role), {},
+              {strf("give it as {} NAME={}", role == "input" ? "-i" : "--expect", utf8(file)),
+               strf("the {}s: {}", role, join(names_of(inputs)))});
 }
 
 [[noreturn]] void malformed(std::string_view flag, std::string_view text,
@@ -73,8 +73,7 @@ Workload parse_sizes(const InputSources& sources, bool several) {
   return workload;
 }
 
-std::vector<NamedTensor> read_argument(const std::string& text,
-                                       const std::vector<ValueInfo>& values) {
+std::vector<NamedTensor> read_argument(const std::string& text, const Expected& values) {
   const auto [name, file] = parse_argument(text, values);
   auto items = read(file, values, name);
   for (auto& item : items) {
@@ -88,15 +87,14 @@ std::vector<NamedTensor> read_argument(const std::string& text,
 Tensors gather_inputs(const ModelInfo& model, const InputSources& sources) {
   Tensors inputs;
   for (const auto& text : sources.files) {
-    for (auto& [name, tensor] : read_argument(text, model.inputs))
+    for (auto& [name, tensor] : read_argument(text, {model.inputs}))
       inputs.add(name, std::move(tensor));
   }
   if (sources.random) tools::add_random_inputs(model, parse_sizes(sources, false), 0, inputs);
   return inputs;
 }
 
-std::vector<Tensors> read_cases(const std::vector<std::string>& files,
-                                const std::vector<ValueInfo>& values) {
+std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values) {
   std::vector<Tensors> cases;
   for (const auto& text : files) {
     auto items = read_argument(text, values);
@@ -112,7 +110,7 @@ std::vector<Tensors> read_cases(const std::vector<std::string>& files,
 
 Workload gather_workload(const ModelInfo& model, const InputSources& sources) {
   Workload workload = parse_sizes(sources, true);
-  workload.inputs = read_cases(sources.files, model.inputs);
+  workload.inputs = read_cases(sources.files, {model.inputs});
   return workload;
 }
 

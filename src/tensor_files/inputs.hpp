@@ -7,6 +7,8 @@
 #include <whereon/model.hpp>
 #include <whereon/workload.hpp>
 
+#include "tensor_files/tensor_files.hpp"
+
 namespace whereon::tensor_files {
 
 /// Where a run's inputs come from, as the command's flags say it.
@@ -28,8 +30,7 @@ Tensors gather_inputs(const ModelInfo& model, const InputSources& sources);
 /// For several cases: what is given again starts the next.
 Workload gather_workload(const ModelInfo& model, const InputSources& sources);
 
-/// The cases that files hold for `values`, a model's inputs or outputs.
-std::vector<Tensors> read_cases(const std::vector<std::string>& files,
-                                const std::vector<ValueInfo>& values);
+/// The cases that files hold.
+std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values);
 
 }  // namespace whereon::tensor_files

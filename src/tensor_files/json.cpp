@@ -168,26 +168,23 @@ void write_value(const Tensor& value, const Write& write) {
 
 }  // namespace
 
-std::vector<NamedTensor> read_json(std::string bytes, const std::vector<ValueInfo>& inputs,
+std::vector<NamedTensor> read_json(std::string bytes, const Expected& expected,
                                    const ValueInfo* lone) {
   const Json json = parse_json(quote_bare_words(decode_text(std::move(bytes))), ErrorCode::input);
-  const auto read_as = [](const Json& value, const ValueInfo& input) {
-    return NamedTensor{input.name, within(strf("input {}", quote(input.name)),
-                                          [&] { return read_value(value, input); })};
+  const auto read_as = [&](const Json& value, const ValueInfo& declared) {
+    return NamedTensor{declared.name, within(strf("{} {}", expected.role, quote(declared.name)),
+                                             [&] { return read_value(value, declared); })};
   };
   if (!json.is_object()) {
     if (lone != nullptr) return {read_as(json, *lone)};
-    throw Error(ErrorCode::input, "it does not say which input it is", {},
-                {"write {\"name\": [...]}, or give it as -i NAME=FILE"});
+    throw Error(ErrorCode::input, strf("it does not say which {} it is", expected.role), {},
+                {"write {\"name\": [...]}, or give it as NAME=FILE"});
   }
   std::vector<NamedTensor> tensors;
   for (const auto& [name, value] : json.items()) {
-    const auto input = std::ranges::find(inputs, name, &ValueInfo::name);
-    if (input == inputs.end()) {
-      throw Error(ErrorCode::input, strf("the model has no input {}", quote(name)), {},
-                  name_hints(name, names_of(inputs), "its inputs"));
-    }
-    tensors.push_back(read_as(value, *input));
+    const auto declared = std::ranges::find(expected.values, name, &ValueInfo::name);
+    if (declared == expected.values.end()) throw expected.unknown(name);
+    tensors.push_back(read_as(value, *declared));
   }
   return tensors;
 }

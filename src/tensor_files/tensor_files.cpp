@@ -18,13 +18,13 @@ const ValueInfo* lone_input(const std::vector<ValueInfo>& inputs,
 
 // The content decides where it can, so that a pipe or a misnamed file works too.
 std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
-                               const std::vector<ValueInfo>& inputs, const ValueInfo* lone) {
+                               const Expected& expected, const ValueInfo* lone) {
   if (bytes.empty()) throw Error(ErrorCode::input, "the file is empty");
   if (bytes.starts_with("\x93NUMPY")) return {{"", read_npy(std::move(bytes))}};
   if (bytes.starts_with("PK")) return read_npz(bytes);
   if (extension == ".pb") return {read_pb(bytes)};
   if (extension == ".json" || trim(bytes).starts_with('{') || trim(bytes).starts_with('[')) {
-    return read_json(std::move(bytes), inputs, lone);
+    return read_json(std::move(bytes), expected, lone);
   }
   throw Error(ErrorCode::input,
               bytes.starts_with("version https://git-lfs") ? "it is a Git LFS pointer"
@@ -34,11 +34,19 @@ std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
 
 }  // namespace
 
-std::vector<NamedTensor> read(const fs::path& file, const std::vector<ValueInfo>& inputs,
+Error Expected::unknown(const std::string& name) const {
+  return {ErrorCode::input,
+          strf("the model has no {} {}", role, quote(name)),
+          {},
+          name_hints(name, names_of(values), strf("its {}s", role))};
+}
+
+std::vector<NamedTensor> read(const fs::path& file, const Expected& expected,
                               const std::optional<std::string>& name) {
   std::string bytes = read_file(file, kLargestFile, ErrorCode::input);
   return within(utf8(file), [&] {
-    auto tensors = parse(std::move(bytes), extension_of(file), inputs, lone_input(inputs, name));
+    auto tensors =
+        parse(std::move(bytes), extension_of(file), expected, lone_input(expected.values, name));
     if (!name) return tensors;
     const auto chosen = tensors.size() == 1 ? tensors.begin()
                                             : std::ranges::find(tensors, *name, &NamedTensor::name);

@@ -144,6 +144,7 @@ def test_verify_against_stored_outputs(whereon, tmp_path):
     result = failed(whereon, *pair, "--expect gap=short.npy")
     assert result["outputs"][0]["problem"] == "it is float32[4], not float32[3]"
     assert warnings(result) == ["output_not_checked"]
+    assert "no output 'a'" in whereon.error(5, "verify", *pair, "--expect a=short.npy")
 
 
 def test_half_precision_has_a_wider_tolerance(whereon):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import MODELS, reasons
+from harness import MINILM, MODELS, reasons
 
 RECORD = "AddSessionConfigEntry session.record_ep_graph_assignment_info=1"
 
@@ -50,6 +50,39 @@ def test_providers_come_before_the_optimisation_level(fake):
         "Append TensorRT_V2",
         "Append CUDA_V2",
         "SetSessionGraphOptimizationLevel 99",
+    ]
+
+
+@pytest.mark.suite("default")
+def test_how_threads_are_kept_from_spinning(fake):
+    def entries(model, *flags):
+        report = fake.run(model, "--device cpu", *flags)
+        return report["settings"]["idle_between_runs"], [
+            c.split(".")[-1] for c in fake.last_load() if "spin" in c
+        ]
+
+    assert entries("relu.onnx") == (True, ["spin_duration_us=500"])
+    assert entries(MINILM) == (True, ["force_spinning_stop=1"])
+    assert entries("relu.onnx", "--policy throughput") == (None, ["allow_spinning=0"] * 2)
+    fake.set(version="1.25.0")
+    assert entries("relu.onnx") == (True, ["force_spinning_stop=1"])
+
+
+@pytest.mark.parametrize(
+    ("policy", "workers", "threads"), [("throughput", 4, 16), ("auto", 4, 8), ("auto", 100, 1)]
+)
+def test_workers_share_the_cpus(whereon, tmp_path, policy, workers, threads):
+    cpus = {"logical": 64, "physical": 32, "allowed": 64}
+    (tmp_path / "host.json").write_text(
+        json.dumps({"schema": 1, "os": "linux", "arch": "x86_64", "cpus": cpus, "detected": []})
+    )
+    settings = whereon.json(f"plan --host host.json --policy {policy} --workers {workers}")[
+        "settings"
+    ]
+    assert [settings[key] for key in ("intra_threads", "threads_decided_by", "spin")] == [
+        threads,
+        "workers",
+        None,
     ]
 
 

@@ -78,6 +78,7 @@ TEST_F(Profiles, ThePrecisionStaysWithItsDevice) {
   session.run({{"x", Tensor(DType::float32, {1, 4})}});
   EXPECT_EQ(session.report().accelerator_registered(), "cpu");
   EXPECT_EQ(session.report().model->precision, "fp32");
+  EXPECT_TRUE(session.report().model->profile.value().settings.empty());
 }
 
 TEST_F(Profiles, OneThatNoLongerWorksIsLeftWithAWarning) {

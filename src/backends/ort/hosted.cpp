@@ -111,7 +111,7 @@ class HostedBackend final : public BaseBackend {
         {"model", model},
         {"providers", Json::array()},
         {"settings", settings_json(tuning)},
-        {"entries", session_entries(runtime_, tuning, own_entries)},
+        {"entries", session_entries(tuning, own_entries)},
         {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
         {"sequential", runs_serially(accelerators)}};
     for (const Step& step : accelerators) request["providers"].push_back(describe(step));

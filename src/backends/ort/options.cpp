@@ -49,7 +49,7 @@ SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
     auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
     // Providers read the threads and the entries as they register.
     apply_resources(runtime, options.get(), tuning);
-    const Entries entries = session_entries(runtime, tuning, own_entries);
+    const Entries entries = session_entries(tuning, own_entries);
     for (const auto& [key, value] : entries)
       runtime.check(api.AddSessionConfigEntry(options.get(), key.c_str(), value.c_str()));
     for (const Step& step : accelerators) add_accelerator(runtime, plugins, options.get(), step);

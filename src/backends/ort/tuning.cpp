@@ -10,13 +10,19 @@ constexpr const char* kInterSpin = "session.inter_op.allow_spinning";
 constexpr const char* kStopSpinning = "session.force_spinning_stop";
 constexpr const char* kSpinDuration = "session.intra_op.spin_duration_us";
 
-// Threads that are stopped as a run ends must be woken for the next, which costs a streaming model
-// a tenth of its time. Newer runtimes can let them wait this long first.
-constexpr const char* kShortSpin = "100";
+// Threads that are stopped as a run ends must be woken for the next, which costs a small streaming
+// model a tenth of its time. From 1.26 they can wait a while instead. That also holds within a run,
+// where it costs a large model on many cores a fifth.
+constexpr const char* kShortSpin = "500";
+constexpr std::uint64_t kSmallModel = 4'000'000;
 
-bool can_bound_spinning(const Offerings& runtime) {
+bool should_spin_briefly(const Offerings& runtime, const Attempt& attempt) {
   const Names numbers = split(runtime.version, '.');
-  return parse_integer(numbers.at(0)) > 1 || parse_integer(numbers.at(1)) >= 26;
+  const Entries& raw = attempt.tuning.session_options;
+  return attempt.tuning.idle_between_runs == true &&
+         attempt.model.info().size_bytes < kSmallModel && !raw.contains(kStopSpinning) &&
+         !raw.contains(kSpinDuration) &&
+         (parse_integer(numbers.at(0)) > 1 || parse_integer(numbers.at(1)) >= 26);
 }
 
 }  // namespace
@@ -33,6 +39,7 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   if (runtime.api_version >= kPlacementApi)
     entries["session.record_ep_graph_assignment_info"] = "1";
   if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
+  if (should_spin_briefly(runtime, attempt)) entries[kSpinDuration] = kShortSpin;
   // Packing the weights is most of what is left of such a load. In parallel it peaks higher.
   if (attempt.is_optimised && attempt.tuning.shrink_arena != true)
     entries["session.prepack.enable_parallel"] = "1";
@@ -52,19 +59,15 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   return entries;
 }
 
-Entries session_entries(const Offerings& runtime, const Tuning& tuning, Entries own) {
+Entries session_entries(const Tuning& tuning, Entries own) {
+  const bool spins_briefly = own.contains(kSpinDuration);
   own.insert(tuning.session_options.begin(), tuning.session_options.end());
   const auto offer = [&](const char* key, std::optional<bool> value) {
     if (value) own.emplace(key, *value ? "1" : "0");
   };
   offer(kIntraSpin, tuning.spin);
   offer(kInterSpin, tuning.spin);
-  const bool user_decides = own.contains(kStopSpinning) || own.contains(kSpinDuration);
-  if (tuning.idle_between_runs == true && can_bound_spinning(runtime) && !user_decides) {
-    own.emplace(kSpinDuration, kShortSpin);
-  } else {
-    offer(kStopSpinning, tuning.idle_between_runs);
-  }
+  if (!spins_briefly) offer(kStopSpinning, tuning.idle_between_runs);
   return own;
 }
 

@@ -18,7 +18,7 @@ void check_supported(const Offerings& runtime, const Tuning& tuning);
 Entries entries_for(const Offerings& runtime, const Attempt& attempt);
 
 /// All of a session's entries. A raw one of the user's wins over the setting that it shadows.
-Entries session_entries(const Offerings& runtime, const Tuning& tuning, Entries own);
+Entries session_entries(const Tuning& tuning, Entries own);
 
 /// The settings in force once the runtime has taken the tuning, and these entries.
 AppliedSettings accepted(const Tuning& tuning, const Entries& entries);

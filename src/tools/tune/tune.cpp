@@ -180,6 +180,18 @@ class Tuner {
     return hold(race, lab_);
   }
 
+  template <class Work>
+  void within_budget(const Work& work) {
+    try {
+      work();
+    } catch (const OutOfTime&) {
+      is_out_of_time_ = true;
+    } catch (const Silence& silence) {  // the best so far, under the budget's tighter limit
+      if (!silence.timed_out) throw;
+      is_out_of_time_ = true;
+    }
+  }
+
   void try_stage(std::size_t stage) {
     const std::vector<Candidate> changes = stages()[stage](ground_, result_.report);
     std::vector<TuneTrial> trials;
@@ -187,14 +199,7 @@ class Tuner {
     std::size_t races_left = 2;  // this one, and the confirmation
     for (std::size_t later = stage + 1; later < stages().size(); ++later)
       races_left += stages()[later](ground_, result_.report).empty() ? 0 : 1;
-    try {
-      try_changes(changes, trials, races_left);
-    } catch (const OutOfTime&) {
-      is_out_of_time_ = true;
-    } catch (const Silence& silence) {  // the best so far, under the budget's tighter limit
-      if (!silence.timed_out) throw;
-      is_out_of_time_ = true;
-    }
+    within_budget([&] { try_changes(changes, trials, races_left); });
     result_.trials.insert(result_.trials.end(), trials.begin(), trials.end());
   }
 
@@ -251,16 +256,13 @@ class Tuner {
   // The best of several noisy figures flatters, so the whole gain is measured once more.
   void confirm() {
     const auto is_kept = [](const TuneTrial& trial) { return trial.outcome == "kept"; };
-    try {
-      if (!is_out_of_time_ && std::ranges::any_of(result_.trials, is_kept)) {
-        lab_.supervisor.doing = "confirming";
-        const std::vector<Samples> results = race({first_, best_}, 1);
-        std::optional<std::string> ignored;
-        result_.cost = results[1].failure ? Ratio() : cost_for(ground_.aim, results, 1, ignored);
-      }
-    } catch (const OutOfTime&) {
-      is_out_of_time_ = true;
-    }
+    within_budget([&] {
+      if (is_out_of_time_ || std::ranges::none_of(result_.trials, is_kept)) return;
+      lab_.supervisor.doing = "confirming";
+      const std::vector<Samples> results = race({first_, best_}, 1);
+      std::optional<std::string> ignored;
+      result_.cost = results[1].failure ? Ratio() : cost_for(ground_.aim, results, 1, ignored);
+    });
     if (is_out_of_time_)
       warn("budget_spent", "the budget ran out before all was measured; raise it");
     if (!result_.cost || result_.cost->verdict == Verdict::better) return;
@@ -279,6 +281,10 @@ class Tuner {
     if (lab_.settings.cache == "off") return;
     if (!best_.providers.empty())
       return warn("profile_not_stored", "a profile cannot hold a chain of providers; export it");
+    // It may only have been compiling, and then the CPU is no answer to keep.
+    if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
+      return warn("profile_not_stored",
+                  "the device that auto takes did not finish; raise --time-limit and --budget");
     lab_.supervisor.doing = "storing the profile";
     try {
       const Json stored = Worker(lab_.supervisor)
