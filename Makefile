@@ -11,8 +11,8 @@ FETCH := $(PY) scripts/fetch.py
 # The Python module needs Python's headers, which some systems package apart.
 MODULE := $(if $(wildcard $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h),whereon_module)
 $(if $(MODULE),,$(warning Python.h is missing (python3-dev): the Python package is neither built nor tested))
-# The candle backend needs Rust. For tests alone, CANDLE_PROFILE=quick builds it in half the time.
-CANDLE := $(if $(shell command -v cargo),whereon_candle)
+# The candle backend needs Rust 1.95. For tests alone, CANDLE_PROFILE=quick builds it in half the time.
+CANDLE := $(if $(shell cargo --version 2>/dev/null | grep -E '^cargo 1\.(9[5-9]|[0-9]{3})'),whereon_candle)
 CANDLE_PROFILE ?= release
 DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)

@@ -139,7 +139,7 @@ Found Store::find(const Key& key) const {
   if (!is_folder(entry.path)) return {};
   entry.contents = contents_of(entry.files());
   if (auto damage = damage_of(entry)) {
-    if (!is_folder(entry.path) || !entry.is_unchanged()) return {};  // another process replaced it
+    if (!entry.is_unchanged()) return {};  // another process replaced it
     discard(entry.path);
     return {.damage = std::move(damage)};
   }
@@ -196,13 +196,15 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
   if (replace) discard(entry.path);
   std::error_code error;
   fs::rename(staged.path, entry.path, error);
-  if (error && !is_folder(entry.path)) throw cannot_write(error.message());
+  const bool was_second =
+      error == std::errc::directory_not_empty || error == std::errc::file_exists;
+  if (error && !was_second) throw cannot_write(error.message());
   entry.contents = contents_of(entry.files());
   trim(entry.path);
   return entry;
 }
 
-void Store::discard(const fs::path& entry) const {
+bool Store::discard(const fs::path& entry) const {
   std::error_code error;
   try {  // out of sight in one step, so that no reader sees half of it
     const Scratch bin(folder_);
@@ -210,6 +212,7 @@ void Store::discard(const fs::path& entry) const {
   } catch (const std::system_error&) {
     fs::remove_all(entry, error);  // on a full disk not even a folder can be made
   }
+  return !error || error == std::errc::no_such_file_or_directory;
 }
 
 std::vector<CacheEntry> Store::entries() const {
@@ -251,8 +254,7 @@ CacheEntries Store::clear(const std::optional<std::vector<std::string>>& digests
     return digests && !contains(*digests, entry.digest);
   });
   for (const CacheEntry& entry : removed.entries) {
-    discard(entry.path);
-    if (is_present(entry.path)) {
+    if (!discard(entry.path)) {
       throw Error(ErrorCode::output, strf("cannot remove {}", utf8(entry.path)), {},
                   {"check that the cache is yours, and that its disk can be written"});
     }

@@ -31,7 +31,7 @@ struct Entry {
   Contents contents;
 
   fs::path files() const { return path / "files"; }
-  bool is_unchanged() const { return contents_of(files()) == contents; }
+  bool is_unchanged() const { return contents_of(files()) == contents && is_folder(path); }
 };
 
 struct Found {
@@ -60,7 +60,8 @@ class Store {
   /// Moves `files`, a folder within a `scratch`, in as the entry for `key`. An entry that is there
   /// already stays, unless `replace` is set. Throws an `output` error.
   Entry add(const Key& key, const fs::path& files, bool replace) const;
-  void discard(const fs::path& entry) const;
+  /// False if it could not be removed.
+  bool discard(const fs::path& entry) const;
 
   CacheEntries list() const;
   /// Removes every entry, or those of the models with these digests, and returns them.

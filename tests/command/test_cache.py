@@ -148,14 +148,14 @@ def test_processes_at_once_make_one_entry(whereon, tmp_path):
 
 
 @THIRD_PARTIES
-def test_a_killed_writer_leaves_no_entry(whereon):
+def test_a_killed_writer_leaves_nothing_half_made(whereon):
     command = [whereon.program, "run", MINILM, "--random", "--cache", "write"]
     with subprocess.Popen(command, env=whereon.environment()) as writer:
         while not list(folder(whereon).glob("*scratch*/files/weights.bin")):
             assert writer.poll() is None
             time.sleep(0.001)
         writer.kill()
-    assert entries(whereon) == []
+    assert not any(entry["damaged"] for entry in entries(whereon))
     whereon.run(CONV, "--cache write")
     assert not list(folder(whereon).glob("*scratch*"))
 

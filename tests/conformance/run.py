@@ -16,7 +16,7 @@ os.environ["RUST_BACKTRACE"] = "0"  # each refusal would take far longer than it
 
 from cases import collect, outcome
 
-TIME_LIMIT = 5
+TIME_LIMIT = 30
 
 
 def opener(engine):

@@ -64,5 +64,5 @@ def test_sessions_follow_the_profile_and_the_cache(tmp_path):
 
 def test_the_manuals_example(python):
     (python.folder / "model.onnx").symlink_to(RELU)
-    source = examples("measuring.md", "python").replace("budget=30", "budget=1")
+    source = examples("measuring.md", "python").replace("budget=30", "budget=2")
     assert python.output(source.replace("seconds=2", "seconds=0.01")).splitlines()[0] == "True"

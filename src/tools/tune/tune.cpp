@@ -259,7 +259,7 @@ class Tuner {
     within_budget([&] {
       if (is_out_of_time_ || std::ranges::none_of(result_.trials, is_kept)) return;
       lab_.supervisor.doing = "confirming";
-      const std::vector<Samples> results = race({first_, best_}, 1);
+      const std::vector<Samples> results = race({first_, best_}, 2);
       std::optional<std::string> ignored;
       result_.cost = results[1].failure ? Ratio() : cost_for(ground_.aim, results, 1, ignored);
     });
