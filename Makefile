@@ -23,7 +23,8 @@ RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node 
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
 
-.PHONY: build configure demo test test-sanitize test-gpu test-clients test-install conformance bench lint format clean
+.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
+        test-install conformance bench lint format clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
@@ -42,19 +43,23 @@ demo: configure build/minilm/sentence.json
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
 	$(OWN_CACHE) build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest -n $(JOBS) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
+	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
+
+test-sanitize: test-sanitize-library
+	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_on_fake_machine
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=Tools.*
+	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
-test-sanitize: configure test-data
+test-sanitize-library: configure test-data
 	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \
 	    build/linked/libonnxruntime.so.1
 	@$(CMAKE) -B build/sanitize $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_WERROR=ON \
 	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=address,undefined \
 	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
-	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_tests
-	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
-	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
+	MAKEFLAGS= $(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_tests
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*:Tools.*
 
 # ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
 conformance: build .venv/.test
@@ -103,7 +108,7 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	$(if $(CANDLE),$(CMAKE) --build build --target whereon_clippy)
+	$(if $(CANDLE),MAKEFLAGS= $(CMAKE) --build build --target whereon_clippy)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	@$(PY) -c 'import json; print(*{unit["file"] for unit in json.load(open("build/lint/compile_commands.json"))}, sep="\n")' \

@@ -28,7 +28,7 @@ add_fake(test_plugin fakes/test_plugin.cpp)
 add_executable(whereon_on_fake_machine fakes/machine_root.cpp)
 target_link_libraries(whereon_on_fake_machine PRIVATE whereon_cli whereon_tensor_files)
 
-add_dependencies(whereon_tests fakes whereon_command whereon_on_fake_machine)
+add_dependencies(whereon_tests fakes)
 # Test code need not be fast, and compiles in half the time.
 set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS -O0)
 
