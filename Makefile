@@ -17,14 +17,17 @@ CANDLE_PROFILE ?= release
 DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
 OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache
-RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-node onnxruntime-gpu \
-            onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
+RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-1.27 onnxruntime-node \
+            onnxruntime-gpu onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
+VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+           -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps
+QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
-        test-install conformance bench lint format clean
+        test-install test-threads fuzz soak conformance bench lint format clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
@@ -42,7 +45,7 @@ demo: configure build/minilm/sentence.json
 # Downloading goes on beside the build.
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
-	$(OWN_CACHE) build/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*
+	$(OWN_CACHE) build/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK)'
 	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
 
 test-sanitize: test-sanitize-library
@@ -54,12 +57,41 @@ test-sanitize: test-sanitize-library
 test-sanitize-library: configure test-data
 	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \
 	    build/linked/libonnxruntime.so.1
-	@$(CMAKE) -B build/sanitize $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_WERROR=ON \
-	    -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=address,undefined \
-	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
+	@$(CMAKE) -B build/sanitize $(VARIANT) -DWHEREON_WERROR=ON -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
+	    -DWHEREON_SANITIZE=address,undefined -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	MAKEFLAGS= $(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_tests
-	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=-OnAccelerator.*:Tools.*
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools.*'
+
+# libFuzzer on each parser for FUZZ_SECONDS, JOBS at a time. What it finds belongs in tests/fuzz/found.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= settings tensors model library cgroup host profile
+FUZZ_CXX ?= clang++-16
+fuzz: configure test-data
+	@scripts/need.sh $(FUZZ_CXX) clang-16 libclang-rt-16-dev
+	@$(CMAKE) -B build/fuzz $(VARIANT) -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
+	    -DWHEREON_SANITIZE=address,undefined,fuzzer-no-link
+	$(CMAKE) --build build/fuzz -j $(JOBS) --target whereon_fuzzer
+	@$(MAKE) --no-print-directory -k -j $(JOBS) $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%:
+	@mkdir -p build/fuzz/$*
+	@FUZZ_TARGET=$* FUZZ_CORPUS=build/fuzz/$* build/fuzz/bin/whereon_fuzzer build/fuzz/$* -timeout=10 \
+	    -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=512 -artifact_prefix=build/fuzz/$*- 2> build/fuzz/$*.log \
+	    || { tail -n 40 build/fuzz/$*.log; false; }
+	@echo "$*: $$(tail -n 1 build/fuzz/$*.log)"
+
+# The runtimes are not instrumented, so what they do among their own threads is left out.
+test-threads: configure test-data
+	@$(CMAKE) -B build/threads $(VARIANT) -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=thread
+	$(CMAKE) --build build/threads -j $(JOBS) --target whereon_tests
+	$(OWN_CACHE) TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp build/threads/bin/whereon_tests \
+	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-All/Backend.*'
+
+soak: build test-data
+	$(CMAKE) --build build -j $(JOBS) --target whereon_tests
+	$(OWN_CACHE) build/bin/whereon_tests --gtest_filter='Soak.*'
+	$(PY) -m pytest -s --suite soak
 
 # ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
 conformance: build .venv/.test
@@ -99,6 +131,7 @@ bench: configure test-data
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx
+	$(PY) bench/scaling.py
 	$(PY) bench/targets.py $(SECTIONS)
 
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')

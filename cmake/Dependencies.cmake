@@ -51,10 +51,19 @@ whereon_find_package(fmt 11)
 whereon_find_package(nlohmann_json 3.11)
 whereon_find_package(tomlplusplus 3.3)
 whereon_find_package(CLI11 2.6)
-whereon_find_package(miniz 3)
 whereon_find_header(xxhash xxhash.h "XXH3_128bits_update")
 whereon_find_header(vulkan-headers vulkan/vulkan_core.h "VkPhysicalDeviceDriverProperties")
 whereon_find_header(onnxruntime-headers onnxruntime_c_api.h "define ORT_API_VERSION (2[4-9]|[3-9][0-9])")
+
+if(NOT WHEREON_FETCH STREQUAL "all")
+  find_package(ZLIB 1.2.11 QUIET)
+endif()
+if(NOT ZLIB_FOUND)
+  whereon_fetch(zlib)
+  add_library(ZLIB::ZLIB STATIC IMPORTED GLOBAL)
+  set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION "${WHEREON_DEPS_DIR}/zlib/lib/libz.a"
+                        INTERFACE_INCLUDE_DIRECTORIES "${WHEREON_DEPS_DIR}/zlib/include")
+endif()
 
 # Only the headers of these two are used, whichever way they were packaged.
 foreach(package fmt::fmt-header-only tomlplusplus::tomlplusplus)

@@ -3,12 +3,6 @@ include(CMakePackageConfigHelpers)
 set(private_lib_dir "${CMAKE_INSTALL_LIBDIR}/whereon")
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/whereon")
 
-# A fetched miniz is a shared library, which goes along for the command.
-string(FIND "${miniz_DIR}" "${WHEREON_DEPS_DIR}/" miniz_position)
-if(miniz_position EQUAL 0)
-  install(IMPORTED_RUNTIME_ARTIFACTS miniz::miniz LIBRARY DESTINATION "${private_lib_dir}")
-endif()
-set_property(TARGET whereon_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${WHEREON_BIN_TO_LIB}/whereon")
 if(WHEREON_ORT STREQUAL "system")
   cmake_path(GET WHEREON_ORT_LINK PARENT_PATH linked_dir)
   set_property(TARGET whereon whereon_command APPEND PROPERTY INSTALL_RPATH "${linked_dir}")

@@ -6,7 +6,7 @@ whereon_find_header(numpy numpy/arrayobject.h "ndarrayobject")
 whereon_part(python USES session tools)
 nanobind_add_module(whereon_module NB_SUPPRESS_WARNINGS NOMINSIZE
                     python/arrays.cpp python/drop_in.cpp python/module.cpp python/session.cpp
-                    python/tools.cpp)
+                    python/tools.cpp python/unlocked.cpp)
 whereon_compile_as_one(whereon_module)
 target_link_libraries(whereon_module PRIVATE whereon_python whereon_static whereon_numpy)
 target_link_options(whereon_module PRIVATE LINKER:--exclude-libs,ALL)

@@ -2,15 +2,17 @@
 
 whereon_part(core
   PUBLIC device.hpp dtype.hpp error.hpp export.hpp log.hpp tensor.hpp
-  SOURCES composites.cpp device.cpp dtype.cpp error.cpp files.cpp format.cpp hash.cpp json.cpp logging.cpp
-          protobuf.cpp tensor.cpp tensors.cpp text.cpp type_name.cpp unicode.cpp
+  SOURCES composites.cpp device.cpp dtype.cpp error.cpp files.cpp format.cpp hash.cpp json.cpp json_parser.cpp
+          logging.cpp protobuf.cpp source.cpp tensor.cpp tensors.cpp text.cpp type_name.cpp unicode.cpp
   LINKS whereon_fmt nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(whereon_core PRIVATE whereon_xxhash)
 # The first instantiates all of fmt, and tests link another in place of the second.
 set_source_files_properties(core/format.cpp os/linux/machine_root.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 whereon_part(os COLD
-  SOURCES dependencies.cpp environments.cpp linux/elf.cpp linux/file.cpp linux/folder.cpp linux/library.cpp
+  SOURCES dependencies.cpp environments.cpp lifetime.cpp output.cpp posix/new_file.cpp
+          binaries/elf.cpp binaries/header.cpp binaries/mach_o.cpp binaries/pe.cpp
+          linux/file.cpp linux/folder.cpp linux/library.cpp
           linux/machine_root.cpp linux/process.cpp linux/system.cpp
   USES core
   LINKS ${CMAKE_DL_LIBS})
@@ -43,7 +45,8 @@ whereon_part(host COLD
 
 whereon_part(model
   PUBLIC model.hpp
-  SOURCES header.cpp identify.cpp locate.cpp model_file.cpp model_info.cpp
+  SOURCES external.cpp flatbuffers.cpp header.cpp identify.cpp locate.cpp model_file.cpp model_info.cpp
+          ort_header.cpp rewrite.cpp
   USES core os)
 
 # The data types of host and plan, for the parts that may not call those two.
@@ -78,9 +81,10 @@ whereon_part(cache COLD
   USES core os model)
 
 whereon_part(session
-  PUBLIC session.hpp
+  PUBLIC cancellation.hpp session.hpp
   SOURCES cache_contents.cpp caching.cpp context.cpp engines.cpp ignored.cpp info.cpp loaded.cpp optimised.cpp
-          profile.cpp progress.cpp record.cpp session.cpp share.cpp signature.cpp walk.cpp weights.cpp
+          profile.cpp progress.cpp record.cpp session.cpp share.cpp signature.cpp state.cpp
+          walk.cpp watch.cpp weights.cpp
   USES backends cache host plan)
 
 # All of the public interface and none of what is behind it, for its clients.
@@ -121,9 +125,9 @@ add_library(whereon_static STATIC)
 target_link_libraries(whereon_static PRIVATE ${library_parts})
 
 whereon_part(tensor_files
-  SOURCES inputs.cpp json.cpp npy.cpp npz.cpp tensor_files.cpp
+  SOURCES inputs.cpp json.cpp npy.cpp npz.cpp tensor_files.cpp zip.cpp
   USES tools
-  LINKS whereon_static miniz::miniz)
+  LINKS whereon_static ZLIB::ZLIB)
 
 whereon_part(cli COLD
   SOURCES arguments.cpp commands.cpp doctor_view.cpp main.cpp measured_views.cpp measuring.cpp

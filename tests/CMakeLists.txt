@@ -1,15 +1,25 @@
 whereon_find_package(GTest 1.12)
 whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned")
 
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(whereon_tests ${unit_tests})
-whereon_compile_as_one(whereon_tests)
-target_link_libraries(whereon_tests PRIVATE whereon_tensor_files whereon_dlpack whereon_onnxruntime-headers
-                      GTest::gtest_main)
-target_include_directories(whereon_tests PRIVATE "${PROJECT_SOURCE_DIR}/src"
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE "${PROJECT_SOURCE_DIR}/src"
                            "${PROJECT_BINARY_DIR}/parts/providers")
-target_compile_definitions(whereon_tests PRIVATE "DATA_DIR=\"${PROJECT_SOURCE_DIR}/build\""
-                           "FAKES_DIR=\"${PROJECT_BINARY_DIR}/fakes\"")
+target_compile_definitions(test_support INTERFACE "DATA_DIR=\"${PROJECT_SOURCE_DIR}/build\""
+                           "TESTS_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}\"" "FAKES_DIR=\"${PROJECT_BINARY_DIR}/fakes\"")
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(whereon_tests ${unit_tests} fuzz/samples.cpp fuzz/targets.cpp)
+whereon_compile_as_one(whereon_tests)
+target_link_libraries(whereon_tests PRIVATE whereon_tensor_files test_support whereon_dlpack whereon_onnxruntime-headers
+                      GTest::gtest_main)
+
+add_executable(whereon_fuzzer EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/samples.cpp fuzz/targets.cpp)
+whereon_compile_as_one(whereon_fuzzer)
+target_link_libraries(whereon_fuzzer PRIVATE whereon_tensor_files test_support)
+target_link_options(whereon_fuzzer PRIVATE -fsanitize=fuzzer)
+
+add_executable(leaves_sessions fakes/leaves_sessions.cpp)
+target_link_libraries(leaves_sessions PRIVATE whereon::whereon Threads::Threads)
 
 add_custom_target(fakes)
 function(add_fake name)

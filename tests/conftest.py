@@ -12,7 +12,9 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out 
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--suite", choices=["default", "sanitized", "gpu", "clients", "install"], default="default"
+        "--suite",
+        choices=["default", "sanitized", "gpu", "clients", "install", "soak"],
+        default="default",
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 WEIGHTS = np.arange(12, dtype=np.float32).reshape(4, 3) / 7
@@ -84,6 +85,9 @@ GRAPHS = {
     "loop": """loop (float[n] x) => (float[n] y) <int64 turns = {2}, bool go = {1}> {
         y = Loop(turns, go, x) <body = b (int64 i, bool c, float[n] v) => (bool d, float[n] w)
             {d = Identity(c) s = Sin(v) w = Neg(s)}>}""",
+    "endless": """g (float[n] x, int64 turns) => (float[n] y) <bool go = {1}> {
+        y = Loop(turns, go, x) <body = b (int64 i, bool c, float[n] v) => (bool d, float[n] w)
+            {d = Identity(c) w = Neg(v)}>}""",
     "scan": """scan (float[2,3] x) => (float[2,3] y) {
         y = Scan(x) <num_scan_inputs = 1, body = b (float[3] v) => (float[3] w)
             {s = Sin(v) w = Neg(s)}>}""",
@@ -103,6 +107,23 @@ ML_GRAPHS = {
 }
 
 
+def to_ort_format(source, target):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(target)
+    options.log_severity_level = 3
+    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+
+
+def write_tensors(folder):
+    folder.mkdir(exist_ok=True)
+    np.save(folder / "columns.npy", np.asfortranarray(WEIGHTS.astype(">f2")))
+    np.save(folder / "text.npy", np.array(["é", "ab"]))
+    np.savez(folder / "stored.npz", x=WEIGHTS, flag=True)
+    np.savez_compressed(folder / "deflated.npz", x=np.zeros((3, 20), np.complex64))
+    onnx.save_tensor(helper.make_tensor("x", TensorProto.INT4, [3], [1, -2, 3]), folder / "x.pb")
+
+
 def write_all(folder):
     (folder / "hub/onnx").mkdir(parents=True, exist_ok=True)
     for name, graph in GRAPHS.items():
@@ -119,6 +140,9 @@ def write_all(folder):
     (folder / "external.data").unlink(missing_ok=True)
     external = {"save_as_external_data": True, "location": "external.data", "size_threshold": 0}
     onnx.save(linear(), folder / "external.onnx", **external)
+    for name in ("linear", "branch", "default", "classifier"):
+        to_ort_format(folder / f"{name}.onnx", folder / f"{name}.ort")
+    write_tensors(folder / "tensors")
 
 
 if __name__ == "__main__":

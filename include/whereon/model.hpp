@@ -68,6 +68,8 @@ struct WHEREON_API ModelInfo {
   std::map<DType, std::uint64_t> weight_bytes{};
   /// The files with external weights, as the model names them.
   std::vector<std::string> external_data{};
+  /// "onnx", or "ort" for ONNX Runtime's own format.
+  std::string format = "onnx";
 
   /// The floating type that holds most of the weights' bytes, as "fp32", "fp16" and so on.
   std::optional<std::string> precision() const;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <whereon/cache.hpp>
+#include <whereon/cancellation.hpp>
 #include <whereon/export.hpp>
 #include <whereon/host.hpp>
 #include <whereon/model.hpp>
@@ -22,7 +23,8 @@ namespace whereon {
 
 namespace session {
 struct Hosted;
-}
+class State;
+}  // namespace session
 
 struct RunOptions {
   /// The outputs to return, in this order; all of them if empty.
@@ -30,10 +32,15 @@ struct RunOptions {
   /// The outputs to leave in the accelerator's memory, to be inputs of a later run. On a session
   /// without such memory they are ordinary tensors; `Tensor::location` tells.
   std::vector<std::string> keep_on_device{};
+  /// In seconds. A run that passes it, or is cancelled, throws `Cancelled` once the node that is
+  /// being computed is done.
+  std::optional<double> time_limit{};
+  std::optional<Cancellation> cancellation{};
 };
 
 /// A model loaded on the best provider that works. Every method may be called from many threads
-/// at once, and throws `Error` when it fails. Copies share the loaded model.
+/// at once, and throws `Error` when it fails. Copies share the loaded model. After `fork` it
+/// chooses and loads again in the child.
 class WHEREON_API Session {
  public:
   /// `model` is a file, or a folder in the Hugging Face layout.
@@ -45,8 +52,9 @@ class WHEREON_API Session {
   Tensors run(const Tensors& inputs, const RunOptions& options = {}) const;
 
   /// Runs the model and writes each output named in `outputs` into that tensor's memory, which
-  /// must have the result's type and shape.
-  void run_into(const Tensors& inputs, Tensors& outputs) const;
+  /// must have the result's type and shape. Only the time limit and the cancellation of `options`
+  /// apply.
+  void run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options = {}) const;
 
   /// The inputs, outputs and metadata. They stay the same whichever weights are loaded.
   const ModelInfo& model() const noexcept;
@@ -57,10 +65,9 @@ class WHEREON_API Session {
 
  private:
   friend struct session::Hosted;
-  class State;
-  explicit Session(std::shared_ptr<State> state);
+  explicit Session(std::shared_ptr<session::State> state);
 
-  std::shared_ptr<State> state_;
+  std::shared_ptr<session::State> state_;
 };
 
 /// `settings` over the environment and the configuration file: all that a session would go by.

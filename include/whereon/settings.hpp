@@ -77,6 +77,8 @@ struct WHEREON_API Settings {
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);
+  /// Every path that is set.
+  std::vector<std::filesystem::path*> paths();
 
   static Settings from_json(std::string_view text);
   static Settings from_toml(std::string_view text);

@@ -20,6 +20,7 @@ struct OrtSessionOptions;
 typedef struct whereon_error whereon_error;
 typedef struct whereon_session whereon_session;
 typedef struct whereon_outputs whereon_outputs;
+typedef struct whereon_cancellation whereon_cancellation;
 
 /* ONNX's numbers for the element types; any other of them may be used too. */
 enum {
@@ -80,6 +81,26 @@ whereon_error* whereon_session_run(const whereon_session* session, const whereon
 whereon_error* whereon_session_run_into(const whereon_session* session,
                                         const whereon_tensor* inputs, size_t input_count,
                                         const whereon_tensor* outputs, size_t output_count);
+
+/* The same, but the run ends with an error after `seconds` (0: never), or once `cancellation`
+ * (which may be NULL) is cancelled. It ends when the node that is being computed is done. */
+whereon_error* whereon_session_run_limited(const whereon_session* session,
+                                           const whereon_tensor* inputs, size_t input_count,
+                                           const char* const* names, size_t name_count,
+                                           double seconds, const whereon_cancellation* cancellation,
+                                           whereon_outputs** outputs);
+whereon_error* whereon_session_run_into_limited(const whereon_session* session,
+                                                const whereon_tensor* inputs, size_t input_count,
+                                                const whereon_tensor* outputs, size_t output_count,
+                                                double seconds,
+                                                const whereon_cancellation* cancellation);
+/* Whether that is what ended a run. */
+int whereon_error_is_cancelled(const whereon_error* error);
+
+/* One may serve many runs, and be cancelled from any thread; it stays so. */
+whereon_error* whereon_cancellation_new(whereon_cancellation** cancellation);
+void whereon_cancellation_cancel(const whereon_cancellation* cancellation);
+void whereon_cancellation_free(whereon_cancellation* cancellation);
 
 size_t whereon_outputs_count(const whereon_outputs* outputs);
 /* Lives as long as `outputs`, which may outlive the session. NULL past the end. */

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core, _places
 from ._api import Session, info, inspect, plan
+from ._core import Cancellation
 from ._errors import (
+    CancelledError,
     ConfigError,
     Error,
     InferenceError,
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
 __version__ = _core.version
 __all__ = [
     "Benchmark",
+    "Cancellation",
+    "CancelledError",
     "ConfigError",
     "Error",
     "InferenceError",

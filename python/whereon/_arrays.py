@@ -1,6 +1,7 @@
 """The conversions that plain arrays do not need; the core calls these."""
 
 import importlib
+import logging
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,13 @@ def as_dict(inputs: Any) -> dict[str, Any]:
     return dict(inputs)
 
 
+def _loses_more_than_a_fraction(given: NDArray[Any], array: NDArray[Any]) -> bool:
+    if given.dtype.kind == "f":
+        return np.count_nonzero(array) != np.count_nonzero(given)
+    with np.errstate(all="ignore"):
+        return not np.array_equal(array.real.astype(given.dtype), given)
+
+
 def _from_lists(value: Any, name: str, expected: str) -> NDArray[Any]:
     if expected == "string":
         return np.array(value, object)
@@ -30,6 +38,8 @@ def _from_lists(value: Any, name: str, expected: str) -> NDArray[Any]:
         np.array_equal(array, given) if whole else np.array_equal(np.isinf(array), np.isinf(given))
     ):
         raise InputError(f"input {name!r} has values that {expected} cannot hold")
+    if not whole and _loses_more_than_a_fraction(given, array):
+        logging.getLogger("whereon").warning("input %r has values that %s changes", name, expected)
     return array
 
 

@@ -45,7 +45,8 @@ _callers_options = threading.RLock()
 class Refusal(Exception):
     def __init__(self, error: Exception) -> None:
         self.words = " ".join(str(error).split())
-        self.blames_input = isinstance(error, native.InvalidArgument)
+        cancelled = "terminate flag" in self.words
+        self.blames_input = cancelled or isinstance(error, native.InvalidArgument)
 
 
 def description() -> str:
@@ -167,6 +168,8 @@ class Loader:
     def _load(self, request: dict[str, Any]) -> tuple[Any, dict[str, str]]:
         is_probe = request["model"] is None
         model = _SMALL_MODEL if is_probe else self._bytes or request["model"]
+        if isinstance(request["model"], list):
+            model = bytes(request["model"])
         options = _copy_of(None if is_probe else self._options)
         for name, value in _attributes(request).items():
             setattr(options, name, value)

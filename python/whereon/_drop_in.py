@@ -1,8 +1,11 @@
 """onnxruntime's InferenceSession, with whereon's choices and a report."""
 
+import ctypes
+import functools
 import json
 import logging
 import os
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -30,8 +33,26 @@ _SPIN_ENTRIES = (
 )
 
 
+_sessions: "weakref.WeakSet[InferenceSession]" = weakref.WeakSet()
+
+
+def _leave_the_parents_sessions() -> None:
+    for session in _sessions:
+        # Destroying one would wait for threads that a child does not have.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(dict(vars(session))))
+        session._is_inherited = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_the_parents_sessions)
+
+
 class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
     """Caught by code that knows either library."""
+
+
+class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
+    """Newer versions of onnxruntime refuse such a model too, and older ones must not get it."""
 
 
 def _applications_settings(options: Any, providers: Any, provider_options: Any) -> dict[str, Any]:
@@ -79,6 +100,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         if not isinstance(path_or_bytes, str | os.PathLike | bytes):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         self._whereon_model = path_or_bytes
+        self._whereon_source = model_argument(path_or_bytes)
         self._whereon_options = sess_options
         self._whereon_given = {
             k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
@@ -86,9 +108,16 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_keywords = keywords
         self._open(providers, provider_options)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = json.loads(self._settings(*self._whereon_providers))
+        source, is_path = self._whereon_source
+        model = os.fsdecode(source) if is_path else source
+        return functools.partial(InferenceSession, **self._whereon_keywords, **settings), (model,)
+
     @property
     def report(self) -> Report | None:
         """Where the model runs now."""
+        self._reopen_if_inherited()
         return Report(self._walker.report()) if self._walker else None
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
@@ -130,10 +159,16 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             chosen = _core.overlay(_core.overlay(own, given), _core.layered(_install.settings))
         return _core.overlay('{"fallback": "lenient"}', chosen)
 
+    def _reopen_if_inherited(self) -> None:
+        if self._is_inherited:
+            self._open(*self._whereon_providers)
+
     def _open(self, providers: Any, provider_options: Any) -> None:
+        self._whereon_providers = providers, provider_options
+        _sessions.add(self)
         settings = self._settings(providers, provider_options)
         options = self._whereon_options
-        model, is_path = model_argument(self._whereon_model)
+        model, is_path = self._whereon_source
         loader = Loader(None if is_path else model, options, self._whereon_keywords)
         try:
             if not providers and getattr(options, "has_providers", bool)():
@@ -142,6 +177,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         except UnavailableError as error:
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
         except ModelError as error:
+            if "names weights outside its folder" in error.message:
+                raise UntrustedModelError(error.message, error.causes, error.hints) from None
             self._open_plainly(providers, provider_options, json.loads(settings), error)
             return
         assert loader.latest is not None
@@ -174,6 +211,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
     def _adopt(self, session: Any) -> None:
         self.__dict__.update(session.__dict__)
         self._current = session
+        self._is_inherited = False
         if report := self.report:
             _install.note(self, report)
 
@@ -189,6 +227,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
 
     def _call(self, action: Callable[[Any], Any]) -> Any:
         """Runs `action` on the current session, or on the one that the core moves to."""
+        self._reopen_if_inherited()
         session, walker = self._current, self._walker
         if walker is None:
             return action(session)

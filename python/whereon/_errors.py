@@ -4,6 +4,11 @@ import json
 from collections.abc import Sequence
 
 
+def printable(text: str) -> str:
+    """Names come from models, and must not drive a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 class Error(Exception):
     """What failed (`message`), why (`causes`), and the ways out (`hints`)."""
 
@@ -18,7 +23,8 @@ class Error(Exception):
 
     def __str__(self) -> str:
         causes = [f"  cause: {cause}" for cause in self.causes]
-        return "\n".join([self.message, *causes, *(f"  hint: {hint}" for hint in self.hints)])
+        lines = [self.message, *causes, *(f"  hint: {hint}" for hint in self.hints)]
+        return "\n".join(map(printable, lines))
 
 
 class MismatchError(Error):
@@ -57,6 +63,10 @@ class InferenceError(Error, RuntimeError):
     code, exit_status = "inference", 6
 
 
+class CancelledError(InferenceError):
+    """The run was cancelled, or passed its time limit."""
+
+
 class OutputError(Error):
     """The result could not be handed over."""
 
@@ -66,6 +76,7 @@ class OutputError(Error):
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 
-def from_json(text: str) -> Error:
+def from_json(text: str, cancelled: bool) -> Error:
     error = json.loads(text)["error"]
-    return _BY_CODE[error["code"]](error["message"], error["causes"], error["hints"])
+    kind = CancelledError if cancelled else _BY_CODE[error["code"]]
+    return kind(error["message"], error["causes"], error["hints"])

@@ -14,6 +14,7 @@
 #include <whereon/report.hpp>
 #include <whereon/tensor.hpp>
 
+#include "backends/stop.hpp"
 #include "model/model_file.hpp"
 
 struct OrtApiBase;
@@ -33,17 +34,22 @@ class Refusal : public std::runtime_error {
   bool blames_input = false;
 };
 
-using OnDevice = std::span<const std::string>;
+/// What a caller asks of one run, beyond its tensors.
+struct Wishes {
+  /// The outputs to leave in the accelerator's memory.
+  std::span<const std::string> on_device{};
+  /// An engine that can end a run early listens to this, and then throws a `Refusal`.
+  Stop* stop = nullptr;
+};
 
 /// A model loaded on a runtime.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// Computes each of `outputs`: into its tensor if it has one, else into a new one, which stays in
-  /// the accelerator's memory if `on_device` names it. Names, types and shapes have been checked.
-  /// Safe from many threads. Throws `Refusal`.
-  virtual void run(const Tensors& inputs, Tensors& outputs, OnDevice on_device = {}) const = 0;
+  /// Computes each of `outputs`: into its tensor if it has one, else into a new one. Names, types
+  /// and shapes have been checked. Safe from many threads. Throws `Refusal`.
+  virtual void run(const Tensors& inputs, Tensors& outputs, const Wishes& wishes = {}) const = 0;
 
   virtual const AppliedSettings& settings() const = 0;
   /// Empty where the runtime cannot say.
@@ -58,6 +64,9 @@ inline void deliver(Tensor&& result, Tensor& output) {
 
 /// For an engine that takes no tensors on a device. Throws an `input` error.
 void expect_on_cpu(const std::string& name, const Tensor& tensor);
+
+/// For one that reads no .ort files. Throws a `Refusal`.
+void expect_onnx(const ModelInfo& model);
 
 struct Attempt {
   const model::ModelFile& model;

@@ -18,6 +18,10 @@ void expect_on_cpu(const std::string& name, const Tensor& tensor) {
               strf("{} is in a device's memory, which this backend cannot read", quote(name)));
 }
 
+void expect_onnx(const ModelInfo& model) {
+  if (model.format != "onnx") throw Refusal("the .ort format is ONNX Runtime's own");
+}
+
 std::vector<Diagnostic> installation_problems(const std::string& name, const Opened& opened) {
   std::vector<Diagnostic> diagnostics;
   if (name != "ort") return diagnostics;

@@ -5,6 +5,7 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "os/folder.hpp"
+#include "os/output.hpp"
 
 namespace whereon::cache {
 namespace {
@@ -80,7 +81,7 @@ std::string Digests::of(const std::vector<fs::path>& files,
   if (!can_remember || stamps_of(files) != stamps) return digest;
   try {
     os::make_private_folder(folder_);
-    write_file(folder_ / name, [&](const Write& write) { write(memo_text(name, digest)); });
+    os::write_file(folder_ / name, memo_text(name, digest));
   } catch (const std::runtime_error&) {
     return digest;  // a cache that cannot be written is only slower
   }

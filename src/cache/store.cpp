@@ -5,6 +5,7 @@
 #include "core/hash.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "os/output.hpp"
 
 namespace whereon::cache {
 namespace {
@@ -187,7 +188,7 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
                            {"digest", digest},
                            {"made_for", key.made_for},
                            {"files", digest_of(staged.files(), contents, true)}};
-    write_file(staged.path / kManifest, [&](const Write& write) { write(dump(manifest)); });
+    os::write_file(staged.path / kManifest, dump(manifest));
     // A remembered digest must not vouch for bytes that a power cut could still lose.
     for (const auto& [path, stamp] : contents) os::flush_to_disk(staged.files() / path);
   } catch (const std::system_error& error) {

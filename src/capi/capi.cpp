@@ -13,6 +13,11 @@ struct whereon_error {
   ErrorCode code;
   std::string text;
   std::string json;
+  bool is_cancelled = false;
+};
+
+struct whereon_cancellation {
+  Cancellation cancellation;
 };
 
 struct whereon_session {
@@ -47,7 +52,8 @@ whereon_error* guarded(const Work& work) noexcept {
     }
   } catch (const Error& error) {
     try {
-      return new whereon_error{error.code(), error.what(), error.to_json()};
+      return new whereon_error{error.code(), error.what(), error.to_json(),
+                               dynamic_cast<const Cancelled*>(&error) != nullptr};
     } catch (...) {
       return out_of_memory();
     }
@@ -69,6 +75,13 @@ std::span<T> given(T* pointer, std::size_t count, const char* name) {
 
 Settings read_settings(const char* json) {
   return json != nullptr && *json != '\0' ? Settings::from_json(json) : Settings();
+}
+
+RunOptions limits_of(double seconds, const whereon_cancellation* cancellation) {
+  RunOptions options;
+  if (seconds != 0) options.time_limit = seconds;
+  if (cancellation != nullptr) options.cancellation = cancellation->cancellation;
+  return options;
 }
 
 template <class Make>
@@ -142,9 +155,8 @@ whereon_tensor view_of(const char* name, const Tensor& tensor, whereon_outputs& 
 
 }  // namespace
 
-const char* whereon_version() {
-  return version().data();
-}  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a literal
+const char* whereon_version() { return version().data(); }
 
 int whereon_error_code(const whereon_error* error) {
   return error != nullptr ? static_cast<int>(error->code) : 0;
@@ -189,9 +201,18 @@ void whereon_session_free(whereon_session* session) { delete session; }
 whereon_error* whereon_session_run(const whereon_session* session, const whereon_tensor* inputs,
                                    size_t input_count, const char* const* names, size_t name_count,
                                    whereon_outputs** outputs) {
+  return whereon_session_run_limited(session, inputs, input_count, names, name_count, 0, nullptr,
+                                     outputs);
+}
+
+whereon_error* whereon_session_run_limited(const whereon_session* session,
+                                           const whereon_tensor* inputs, size_t input_count,
+                                           const char* const* names, size_t name_count,
+                                           double seconds, const whereon_cancellation* cancellation,
+                                           whereon_outputs** outputs) {
   return guarded([&] {
     given(outputs, "outputs");
-    RunOptions options;
+    RunOptions options = limits_of(seconds, cancellation);
     for (const char* name : given(names, name_count, "names"))
       options.outputs.emplace_back(given(name, "a name"));
     auto result = std::make_unique<whereon_outputs>();
@@ -206,15 +227,43 @@ whereon_error* whereon_session_run(const whereon_session* session, const whereon
 whereon_error* whereon_session_run_into(const whereon_session* session,
                                         const whereon_tensor* inputs, size_t input_count,
                                         const whereon_tensor* outputs, size_t output_count) {
+  return whereon_session_run_into_limited(session, inputs, input_count, outputs, output_count, 0,
+                                          nullptr);
+}
+
+whereon_error* whereon_session_run_into_limited(const whereon_session* session,
+                                                const whereon_tensor* inputs, size_t input_count,
+                                                const whereon_tensor* outputs, size_t output_count,
+                                                double seconds,
+                                                const whereon_cancellation* cancellation) {
   return guarded([&] {
     Tensors buffers = borrow_all(outputs, output_count);
     for (const auto& [name, tensor] : buffers) {
       if (tensor.dtype() == DType::string)
         throw Error(ErrorCode::input, strf("the strings of {} need whereon_session_run", name));
     }
-    given(session, "session")->session.run_into(borrow_all(inputs, input_count), buffers);
+    given(session, "session")
+        ->session.run_into(borrow_all(inputs, input_count), buffers,
+                           limits_of(seconds, cancellation));
   });
 }
+
+int whereon_error_is_cancelled(const whereon_error* error) {
+  return error != nullptr && error->is_cancelled ? 1 : 0;
+}
+
+whereon_error* whereon_cancellation_new(whereon_cancellation** cancellation) {
+  return guarded([&] {
+    given(cancellation, "cancellation");
+    *cancellation = new whereon_cancellation;
+  });
+}
+
+void whereon_cancellation_cancel(const whereon_cancellation* cancellation) {
+  if (cancellation != nullptr) cancellation->cancellation.cancel();
+}
+
+void whereon_cancellation_free(whereon_cancellation* cancellation) { delete cancellation; }
 
 size_t whereon_outputs_count(const whereon_outputs* outputs) {
   return outputs != nullptr ? outputs->views.size() : 0;

@@ -193,6 +193,7 @@ class Grammar {
         ->type_name("FILE");
     repeatable(command.add_option("--only", arguments_.only, "return this output only"))
         ->type_name("NAME");
+    add_duration(command, "--time-limit", arguments_.time_limit, "for the run, without the load");
     take_settings(command);
   }
 

@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 
+#include <future>
+
 #include <whereon/whereon.hpp>
 
 #include "cli/measuring.hpp"
@@ -10,6 +12,19 @@
 
 namespace whereon::cli {
 namespace {
+
+// A runtime stops only between two nodes. Where one of them never ends, the process has to.
+Tensors run_in_time(const Session& session, const Tensors& inputs, const Arguments& arguments) {
+  constexpr double kGraceSeconds = 0.5;
+  auto outputs = std::async(std::launch::async, [&] {
+    return session.run(inputs, {.outputs = arguments.only, .time_limit = arguments.time_limit});
+  });
+  const std::chrono::duration<double> patience(*arguments.time_limit + kGraceSeconds);
+  if (outputs.wait_for(patience) == std::future_status::ready) return outputs.get();
+  const Error error(ErrorCode::inference,
+                    strf("the run passed its time limit of {:g} s", *arguments.time_limit));
+  std::_Exit(print_failure(error, arguments.json));
+}
 
 void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
@@ -30,7 +45,8 @@ void run(const Arguments& arguments) {
   const Session session = Session::open(path, settings);
   Tensors outputs;
   try {
-    outputs = session.run(inputs, {arguments.only});
+    outputs = arguments.time_limit ? run_in_time(session, inputs, arguments)
+                                   : session.run(inputs, {arguments.only});
   } catch (const Error& error) {
     const bool lacks_inputs = std::ranges::any_of(model.inputs, [&](const ValueInfo& input) {
       return !input.optional && inputs.find(input.name) == nullptr;

@@ -1,4 +1,3 @@
-#include <cstdio>
 #include <span>
 
 #include "cli/commands.hpp"
@@ -13,12 +12,6 @@ namespace {
 using namespace whereon;
 
 constexpr int kInterrupted = 130;
-
-int fail(const Error& error, bool json) {
-  cli::print_error(error);
-  if (json) std::puts(error.to_json().c_str());
-  return static_cast<int>(error.code());
-}
 
 }  // namespace
 
@@ -39,10 +32,11 @@ int main(int argc, char** argv) {
     os::obey_interrupt();
     return kInterrupted;
   } catch (const Error& error) {
-    return fail(error, json);
+    return cli::print_failure(error, json);
   } catch (const std::bad_alloc&) {
-    return fail(Error(ErrorCode::inference, "out of memory"), json);
+    return cli::print_failure(Error(ErrorCode::inference, "out of memory"), json);
   } catch (const std::exception& error) {
-    return fail(Error(ErrorCode::inference, "unexpected failure", {error.what()}), json);
+    return cli::print_failure(Error(ErrorCode::inference, "unexpected failure", {error.what()}),
+                              json);
   }
 }

@@ -4,8 +4,10 @@
 
 #include "cli/show.hpp"
 #include "core/context.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "os/library.hpp"
+#include "os/output.hpp"
 #include "os/system.hpp"
 
 namespace whereon::cli {
@@ -36,10 +38,6 @@ void check_destination(const std::optional<std::string>& file) {
   if (is_folder(folder) && !is_folder(to_path(*file))) return;
   throw Error(ErrorCode::output, strf("cannot write {}", *file),
               {is_folder(folder) ? "it is a folder" : strf("there is no folder {}", utf8(folder))});
-}
-
-void write_text(const std::string& file, const std::string& text) {
-  write_file(to_path(file), [&](const Write& write) { write(text); });
 }
 
 bool starts_with_setting(std::string_view text) {
@@ -81,12 +79,11 @@ Candidate parse_candidate(const std::string& text) {
 // A file's relative paths start at its own folder, so they are made whole.
 std::string config_text(const std::string& file, Settings settings) {
   settings.cache.reset();
-  for (auto* path : {&settings.fp16_model, &settings.ort_library, &settings.tract_library,
-                     &settings.candle_library, &settings.cache_dir}) {
-    if (*path) *path = fs::absolute(**path);
-  }
-  for (auto& plugin : settings.plugins) plugin = fs::absolute(plugin);
-  return lower(file).ends_with(".json") ? settings.to_json() + "\n" : settings.to_toml();
+  for (fs::path* path : settings.paths()) *path = fs::absolute(*path);
+  if (!lower(file).ends_with(".json")) return settings.to_toml();
+  Json json{{"schema", 1}};
+  json.update(Json::parse(settings.to_json()));
+  return dump(json) + "\n";
 }
 
 void export_profile(const Arguments& arguments) {
@@ -97,7 +94,7 @@ void export_profile(const Arguments& arguments) {
                 {strf("make one with whereon tune {}", arguments.model)});
   }
   if (arguments.output)
-    write_text(*arguments.output, config_text(*arguments.output, profile->settings));
+    os::write_file(to_path(*arguments.output), config_text(*arguments.output, profile->settings));
   print(config_text(arguments.json ? ".json" : ".toml", profile->settings));
 }
 
@@ -140,7 +137,7 @@ int do_bench(const Arguments& arguments) {
                                       [&] { return bench(to_path(arguments.model), options); });
   print_diagnostics(result.rows.front().report.value().diagnostics, Level::warning);
   show(arguments, result);
-  if (arguments.output) write_text(*arguments.output, result.to_html());
+  if (arguments.output) os::write_file(to_path(*arguments.output), result.to_html());
   return 0;
 }
 
@@ -174,7 +171,8 @@ int do_tune(const Arguments& arguments) {
   print_diagnostics(result.diagnostics, Level::warning);
   show(arguments, result);
   if (arguments.output)
-    write_text(*arguments.output, config_text(*arguments.output, result.profile.settings));
+    os::write_file(to_path(*arguments.output),
+                   config_text(*arguments.output, result.profile.settings));
   return 0;
 }
 

@@ -37,7 +37,7 @@ void print_labelled(std::string_view indent, std::string_view style, std::string
 
 void Sheet::add(std::string_view label, std::string_view text, Tone tone) {
   constexpr std::size_t kLabelWidth = 10;
-  const std::string_view shown = label == last_label_ ? "" : label;
+  const std::string shown = printable(label == last_label_ ? "" : label);
   std::string line = printable(text);
   if (tone != Tone::plain)
     line = paint(os::Stream::output, tone == Tone::good ? kGreen : kYellow, line);
@@ -90,6 +90,13 @@ void print_error(const Error& error) {
   print_labelled("", kRed, "error", error.message());
   for (const auto& cause : error.causes()) print_labelled("  ", kBold, "cause", cause);
   for (const auto& hint : error.hints()) print_labelled("  ", kCyan, "hint", hint);
+}
+
+int print_failure(const Error& error, bool json) {
+  print_error(error);
+  if (json) std::puts(error.to_json().c_str());
+  std::fflush(stdout);
+  return static_cast<int>(error.code());
 }
 
 void print_log(Level level, std::string_view message) {

@@ -49,4 +49,7 @@ void print(std::string_view text);
 void print_error(const Error& error);
 void print_log(Level level, std::string_view message);
 
+/// Prints an error that ends the command, with `json` to standard output too. Returns the status.
+int print_failure(const Error& error, bool json);
+
 }  // namespace whereon::cli

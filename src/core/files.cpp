@@ -3,7 +3,6 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
-#include <random>
 #include <system_error>
 
 #include "core/text.hpp"
@@ -18,6 +17,8 @@ std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit) {
   std::ifstream stream(path, std::ios::binary);
   if (!stream) return std::nullopt;
   std::string bytes;
+  std::error_code error;
+  if (const auto size = fs::file_size(path, error); !error && size <= limit) bytes.reserve(size);
   std::array<char, 16384> buffer;
   while (stream && bytes.size() <= limit) {
     stream.read(buffer.data(), buffer.size());
@@ -25,29 +26,6 @@ std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit) {
   }
   if (stream.bad()) return std::nullopt;
   return bytes;
-}
-
-Error cannot_write(const fs::path& path, const std::string& cause) {
-  std::vector<std::string> hints;
-  if (path.has_parent_path() && !is_present(path.parent_path())) {
-    hints.push_back(strf("create the folder {} first", utf8(path.parent_path())));
-  }
-  return {ErrorCode::output, strf("cannot write {}", utf8(path)), {cause}, hints};
-}
-
-void write_stream(const fs::path& path, const fs::path& shown,
-                  const std::function<void(const Write&)>& produce) {
-  std::ofstream stream(path, std::ios::binary);
-  const auto check = [&] {
-    if (!stream) throw cannot_write(shown, last_error());
-  };
-  check();
-  produce([&](std::string_view bytes) {
-    stream.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-    check();
-  });
-  stream.close();
-  check();
 }
 
 }  // namespace
@@ -74,6 +52,11 @@ bool is_file(const fs::path& path) {
 bool is_folder(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
 }
 
 std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix) {
@@ -106,28 +89,6 @@ std::optional<std::string> read_system_file(const fs::path& path) {
   const auto bytes = read_up_to(path, std::size_t{16} << 20);
   if (!bytes) return std::nullopt;
   return std::string(trim(*bytes));
-}
-
-void write_file(const fs::path& path, const std::function<void(const Write&)>& produce) {
-  if (is_folder(path)) throw cannot_write(path, "it is a folder");
-  // A device or a pipe must be written to, not replaced.
-  if (is_present(path) && !is_file(path)) return write_stream(path, path, produce);
-
-  std::error_code error;
-  fs::path target = fs::canonical(path, error);  // keep a symbolic link, replace what it names
-  const bool replacing = !error;
-  if (!replacing) target = path;
-  const fs::path temporary =
-      target.parent_path() / strf(".whereon-{:08x}.tmp", std::random_device()());
-  try {
-    write_stream(temporary, path, produce);
-    if (replacing) fs::permissions(temporary, fs::status(target, error).permissions(), error);
-    fs::rename(temporary, target, error);
-    if (error) throw cannot_write(path, error.message());
-  } catch (...) {
-    fs::remove(temporary, error);
-    throw;
-  }
 }
 
 }  // namespace whereon

@@ -22,6 +22,9 @@ bool is_present(const fs::path& path);
 bool is_file(const fs::path& path);
 bool is_folder(const fs::path& path);
 
+/// Whether `path` is `folder` or lies below it, going by their names alone.
+bool is_within(const fs::path& path, const fs::path& folder);
+
 /// A folder's entries whose names start with `prefix`, sorted; none if it cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder, std::string_view prefix = {});
 
@@ -31,9 +34,7 @@ std::string read_file(const fs::path& path, std::size_t limit, ErrorCode code);
 /// A small system file, trimmed; empty if it cannot be read.
 std::optional<std::string> read_system_file(const fs::path& path);
 
+/// Takes the next piece of a file.
 using Write = std::function<void(std::string_view bytes)>;
-
-/// Replaces `path` with what `produce` writes, whole or not at all.
-void write_file(const fs::path& path, const std::function<void(const Write&)>& produce);
 
 }  // namespace whereon

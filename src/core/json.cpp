@@ -1,45 +1,15 @@
 #include "core/json.hpp"
 
-#include <set>
-
 #include "core/text.hpp"
 
 namespace whereon {
-namespace {
-
-constexpr int kDeepestNesting = 64;
-constexpr std::size_t kMostKeys = 10000;
-
-}  // namespace
-
-Json parse_json(std::string_view text, ErrorCode code) {
-  std::vector<std::set<std::string>> open_objects;
-  std::size_t keys = 0;
-  const auto check = [&](int depth, Json::parse_event_t event, Json& value) {
-    using Event = Json::parse_event_t;
-    if (depth > kDeepestNesting) {
-      throw Error(code, strf("nested deeper than the limit of {} levels", kDeepestNesting));
-    }
-    if (event == Event::key || event == Event::object_start) {
-      if (++keys > kMostKeys) throw Error(code, strf("more than the limit of {} keys", kMostKeys));
-    }
-    if (event == Event::object_start) open_objects.emplace_back();
-    if (event == Event::object_end) open_objects.pop_back();
-    if (event == Event::key && !open_objects.back().insert(value.get<std::string>()).second) {
-      throw Error(code, strf("the key {} is given twice", show(value)));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view words = error.what();  // "[json.exception.kind] what happened"
-    throw Error(code, "not valid JSON", {std::string(words.substr(words.find("] ") + 2, 300))});
-  }
-}
 
 std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+  std::string text = json.dump(2, ' ', false, Json::error_handler_t::replace);
+  if (text.find_first_of("\x7f\xc2\xe2") == std::string::npos) return text;
+  std::vector<std::string> lines;  // `printable` escapes as JSON does
+  for (const auto line : split(text, '\n')) lines.push_back(printable(line));
+  return join(lines, "\n");
 }
 
 std::string show(const Json& value) {

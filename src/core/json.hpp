@@ -14,11 +14,24 @@ namespace whereon {
 
 using Json = nlohmann::ordered_json;
 
-/// Parses a user's JSON, comments allowed. A repeated key, or nesting or keys past the limits,
-/// is an error of `code`.
-Json parse_json(std::string_view text, ErrorCode code);
+/// The limits on a user's JSON or TOML. Passing one is an error of `code`.
+struct JsonLimits {
+  ErrorCode code;
+  /// Over all tables.
+  std::size_t most_keys = 10'000;
+  std::size_t keys = 0;
 
-/// Indented, with broken UTF-8 replaced.
+  void check_depth(std::size_t depth) const;
+  void count_keys(std::size_t more);
+};
+
+/// Parses a user's JSON in linear time, comments allowed. A repeated key is an error.
+Json parse_json(std::string_view text, JsonLimits limits);
+inline Json parse_json(std::string_view text, ErrorCode code) {
+  return parse_json(text, JsonLimits{code});
+}
+
+/// Indented, with broken UTF-8 replaced and all that could drive a terminal escaped.
 std::string dump(const Json& json);
 
 /// A value as an error message shows it.

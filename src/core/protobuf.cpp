@@ -7,7 +7,6 @@
 namespace whereon::protobuf {
 namespace {
 
-constexpr std::uint64_t kWindow = 8192;
 constexpr int kDeepestNesting = 100;  // protobuf's own limit
 constexpr std::uint64_t kLongestText = std::uint64_t{256} << 20;
 
@@ -19,23 +18,14 @@ std::string to_varint(std::uint64_t value) {
 
 }  // namespace
 
-std::span<const std::byte> Source::view(std::uint64_t offset, std::size_t length) {
-  if (offset < window_start_ || offset + length > window_start_ + window_.size()) {
-    buffer_.resize(std::max<std::uint64_t>(length, std::min(kWindow, size_ - offset)));
-    read_(offset, buffer_);
-    window_ = buffer_;
-    window_start_ = offset;
-  }
-  return window_.subspan(offset - window_start_, length);
-}
-
 std::uint64_t Reader::varint() {
   std::uint64_t value = 0;
   int shift = 0;
-  for (const auto byte : source_->view(position_, std::min<std::uint64_t>(10, end_ - position_))) {
+  for (const unsigned char byte :
+       source_->view(position_, std::min<std::uint64_t>(10, end_ - position_))) {
     ++position_;
-    value |= (std::to_integer<std::uint64_t>(byte) & 0x7f) << shift;
-    if (byte < std::byte{0x80}) return value;
+    value |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return value;
     shift += 7;
   }
   if (depth_ == 0 && position_ == end_) throw Malformed("it ends inside a number", end_ + 1);
@@ -44,18 +34,19 @@ std::uint64_t Reader::varint() {
 
 bool Reader::next() {
   if (position_ == end_) return false;
-  const std::uint64_t start = position_;
+  start_ = position_;
   const std::uint64_t tag = varint();
   field_ = tag >> 3;
   wire_ = tag & 7;
   const bool known = wire_ == kVarint || wire_ == kBytes || wire_ == kFixed32 || wire_ == kFixed64;
-  if (field_ == 0 || !known) throw Malformed(strf("no field starts at byte {}", start));
+  if (field_ == 0 || !known || tag > UINT32_MAX)
+    throw Malformed(strf("no field starts at byte {}", start_));
 
   value_ = wire_ == kFixed32 ? 4 : wire_ == kFixed64 ? 8 : varint();
   if (wire_ == kVarint) return true;
   if (value_ > end_ - position_) {
-    const std::string what = strf("the field at byte {} runs past its end", start);
-    throw depth_ == 0 ? Malformed(what, position_ + value_) : Malformed(what);
+    const std::string what = strf("the field at byte {} runs past its end", start_);
+    throw depth_ == 0 ? Malformed(what, std::max(value_, position_ + value_)) : Malformed(what);
   }
   position_ += value_;
   return true;
@@ -70,7 +61,7 @@ std::int64_t Reader::integer() const {
   return static_cast<std::int64_t>(value_);
 }
 
-std::span<const std::byte> Reader::bytes() const {
+std::string_view Reader::bytes() const {
   expect(kBytes);
   return source_->view(position_ - value_, value_);
 }
@@ -80,8 +71,7 @@ std::string Reader::text() const {
   if (value_ > kLongestText) {
     throw Malformed(strf("a text is longer than the limit of {}", human_size(kLongestText)));
   }
-  const auto data = bytes();
-  return {reinterpret_cast<const char*>(data.data()), data.size()};
+  return std::string(bytes());
 }
 
 Reader Reader::message() const {
@@ -105,8 +95,7 @@ void Reader::append_integers(std::vector<std::int64_t>& values) const {
 
 void Reader::append_fixed(std::string& data) const {
   if (wire_ == kVarint) expect(kBytes);
-  const auto piece = source_->view(position_ - value_, value_);
-  data.append(reinterpret_cast<const char*>(piece.data()), piece.size());
+  data += source_->view(position_ - value_, value_);
 }
 
 std::string field(std::uint64_t number, std::int64_t value) {

@@ -1,48 +1,15 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <optional>
-#include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/source.hpp"
+
 // A bounded reader of protobuf's wire format. It skips what it is not asked for, so a model's
 // header can be read without touching its weights.
 namespace whereon::protobuf {
-
-class Malformed : public std::runtime_error {
- public:
-  explicit Malformed(const std::string& what, std::optional<std::uint64_t> needed_size = {})
-      : std::runtime_error(what), needed(needed_size) {}
-
-  /// For data that ends too early: the least size that it should have.
-  std::optional<std::uint64_t> needed;
-};
-
-/// Bytes in memory, or in a file that is read through a small window.
-class Source {
- public:
-  using ReadAt = std::function<void(std::uint64_t offset, std::span<std::byte> into)>;
-
-  explicit Source(std::span<const std::byte> bytes) : size_(bytes.size()), window_(bytes) {}
-  Source(std::uint64_t size, ReadAt read) : size_(size), read_(std::move(read)) {}
-
-  std::uint64_t size() const { return size_; }
-
-  /// Valid until the next call. The range must lie within `size()`.
-  std::span<const std::byte> view(std::uint64_t offset, std::size_t length);
-
- private:
-  std::uint64_t size_;
-  ReadAt read_;
-  std::vector<std::byte> buffer_;
-  std::span<const std::byte> window_;
-  std::uint64_t window_start_ = 0;
-};
 
 /// Walks one message's fields. The accessors read the field that `next` stopped at.
 class Reader {
@@ -53,9 +20,12 @@ class Reader {
   std::uint64_t field() const { return field_; }
 
   std::int64_t integer() const;
-  std::span<const std::byte> bytes() const;
+  /// Valid until the source is read again.
+  std::string_view bytes() const;
   std::string text() const;
   Reader message() const;
+  /// The field as it is encoded, with its number.
+  std::string_view whole() const { return source_->view(start_, position_ - start_); }
 
   /// A repeated field of varints, packed or not.
   void append_integers(std::vector<std::int64_t>& values) const;
@@ -69,6 +39,7 @@ class Reader {
   void expect(Wire wire) const;
 
   Source* source_;
+  std::uint64_t start_ = 0;
   std::uint64_t position_ = 0;
   std::uint64_t end_;
   int depth_ = 0;

@@ -10,6 +10,8 @@
 
 namespace whereon {
 
+inline constexpr std::size_t kMostDimensions = 64;
+
 /// Empty if a dimension is negative or the product is beyond any memory.
 std::optional<std::size_t> element_count(std::span<const std::int64_t> shape);
 

@@ -53,6 +53,10 @@ Tensor::Tensor(DType dtype, Shape shape) {
 }
 
 void Tensor::lay_out(DType dtype, Shape shape) {
+  if (shape.size() > kMostDimensions) {
+    throw Error(ErrorCode::input, strf("a tensor of {} dimensions is past the limit of {}",
+                                       shape.size(), kMostDimensions));
+  }
   const auto count = element_count(shape);
   if (!count) {
     throw Error(ErrorCode::input, strf("{} is not a possible tensor shape", shape_text(shape)));

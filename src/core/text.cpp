@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <locale>
+#include <span>
 #include <sstream>
 
 #include "core/unicode.hpp"
@@ -157,7 +158,12 @@ std::vector<std::string> name_hints(std::string_view given, const Names& allowed
   }
   std::vector<std::string> hints;
   if (guess) hints.push_back(strf("did you mean {}?", quote(*guess)));
-  if (!allowed.empty()) hints.push_back(strf("{}: {}", list_label, join(allowed)));
+  if (!allowed.empty()) {
+    constexpr std::size_t kMostListed = 100;
+    const std::span listed(allowed.data(), std::min(allowed.size(), kMostListed));
+    hints.push_back(
+        strf("{}: {}{}", list_label, join(listed), allowed.size() > kMostListed ? ", ..." : ""));
+  }
   return hints;
 }
 

@@ -6,8 +6,6 @@
 namespace whereon {
 namespace {
 
-bool is_character(char32_t c) { return c < 0xd800 || (c > 0xdfff && c <= 0x10ffff); }
-
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   const auto unit = [&](std::size_t at) {
     const auto low = static_cast<unsigned char>(bytes[at + (little_endian ? 0 : 1)]);
@@ -45,6 +43,15 @@ std::optional<char32_t> take_utf8(std::string_view& text) {
   text.remove_prefix(length - 1);
   return c;
 }
+
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    if (!take_utf8(text)) return false;
+  }
+  return true;
+}
+
+bool is_character(char32_t c) { return c < 0xd800 || (c > 0xdfff && c <= 0x10ffff); }
 
 void append_utf8(std::string& text, char32_t c) {
   if (!is_character(c)) c = 0xfffd;

@@ -9,6 +9,9 @@ namespace whereon {
 /// Removes the first character from non-empty `text`; a broken one is empty and takes one byte.
 std::optional<char32_t> take_utf8(std::string_view& text);
 
+bool is_utf8(std::string_view text);
+bool is_character(char32_t c);
+
 /// What is no Unicode character becomes U+FFFD.
 void append_utf8(std::string& text, char32_t c);
 

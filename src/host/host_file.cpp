@@ -2,6 +2,7 @@
 #include "core/json.hpp"
 #include "core/unicode.hpp"
 #include "host/inspect.hpp"
+#include "os/output.hpp"
 #include "providers/provider.hpp"
 
 namespace whereon {
@@ -146,8 +147,6 @@ Host Host::load(const fs::path& file) {
   return within(utf8(file), [&] { return from_json(text); });
 }
 
-void Host::save(const fs::path& file) const {
-  write_file(file, [&](const Write& write) { write(to_json() + "\n"); });
-}
+void Host::save(const fs::path& file) const { os::write_file(file, to_json() + "\n"); }
 
 }  // namespace whereon

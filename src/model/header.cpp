@@ -1,6 +1,8 @@
 // The field numbers are those of onnx.proto.
 #include "model/header.hpp"
 
+#include <utility>
+
 #include "core/shape.hpp"
 #include "core/text.hpp"
 
@@ -8,6 +10,14 @@ namespace whereon::model {
 namespace {
 
 using protobuf::Reader;
+
+constexpr std::size_t kMostValues = 1'000'000;
+
+// Protobuf merges a message that is given twice. Only a forged model has one, to hide half of a
+// weight's description from a reader like this.
+void expect_once(bool& seen) {
+  if (std::exchange(seen, true)) throw Malformed("a weight is given in two pieces");
+}
 
 std::pair<std::string, std::string> read_entry(Reader entry) {
   std::pair<std::string, std::string> pair;
@@ -159,14 +169,16 @@ class HeaderReader {
           header_.lookups.push_back(read_lookup(graph.message(), op != "Gather"));
       }
       if (graph.field() == 5) {
-        auto weight = read_tensor(graph.message());
-        if (is_main) initializers_.insert(std::move(weight));
+        Weight weight = read_tensor(graph.message());
+        if (is_main) initializers_.emplace(std::move(weight.name), std::move(weight.shape));
       }
       if (graph.field() == 15) read_sparse_tensor(graph.message());
       if (!is_main) continue;
       if (graph.field() == 2) header_.info.graph_name = graph.text();
       if (graph.field() == 11) header_.info.inputs.push_back(read_value(graph.message()));
       if (graph.field() == 12) header_.info.outputs.push_back(read_value(graph.message()));
+      if (header_.info.inputs.size() + header_.info.outputs.size() > kMostValues)
+        throw Malformed(strf("it has more than the limit of {} inputs and outputs", kMostValues));
     }
   }
 
@@ -189,8 +201,10 @@ class HeaderReader {
 
   // Weights also sit in Constant nodes and in subgraphs.
   void read_attribute(Reader attribute) {
+    bool has_tensor = false;
     while (attribute.next()) {
       const auto field = attribute.field();
+      if (field == 5 || field == 22) expect_once(has_tensor);
       if (field == 5 || field == 10) read_tensor(attribute.message());
       if (field == 6 || field == 11) read_graph(attribute.message(), false);
       if (field == 22 || field == 23) read_sparse_tensor(attribute.message());
@@ -198,38 +212,23 @@ class HeaderReader {
   }
 
   void read_sparse_tensor(Reader sparse) {
+    bool has_values = false;
+    bool has_indices = false;
     while (sparse.next()) {
-      if (sparse.field() == 1 || sparse.field() == 2) read_tensor(sparse.message());
+      if (sparse.field() > 2) continue;
+      expect_once(sparse.field() == 1 ? has_values : has_indices);
+      read_tensor(sparse.message());
     }
   }
 
-  // Returns its name and shape.
-  std::pair<std::string, std::vector<std::int64_t>> read_tensor(Reader tensor) {
-    std::vector<std::int64_t> shape;
-    DType dtype = DType::undefined;
-    std::string name;
-    Entries external;
-    bool is_external = false;
-    while (tensor.next()) {
-      if (tensor.field() == 1) tensor.append_integers(shape);
-      if (tensor.field() == 2) dtype = static_cast<DType>(tensor.integer());
-      if (tensor.field() == 8) name = tensor.text();
-      if (tensor.field() == 13) {
-        auto [key, value] = read_entry(tensor.message());
-        external[key] = std::move(value);
-      }
-      if (tensor.field() == 14) is_external = tensor.integer() == 1;
+  Weight read_tensor(const Reader& tensor) {
+    Weight weight = read_weight(tensor);
+    if (weight.bytes != 0) header_.info.weight_bytes[weight.dtype] += weight.bytes;
+    if (weight.location) {
+      auto& size = header_.external_sizes[*weight.location];
+      size = std::max(size, weight.offset + weight.bytes);
     }
-    const auto count = element_count(shape);
-    if (!count) throw protobuf::Malformed(strf("the weight {} has no possible shape", quote(name)));
-    const std::uint64_t bytes = dtype == DType::string ? 0 : storage_bytes(dtype, *count);
-    if (bytes != 0) header_.info.weight_bytes[dtype] += bytes;
-    if (is_external) {
-      const auto offset = static_cast<std::uint64_t>(parse_integer(external["offset"]).value_or(0));
-      auto& size = header_.external_sizes[external["location"]];
-      size = std::max(size, offset + bytes);
-    }
-    return {std::move(name), std::move(shape)};
+    return weight;
   }
 
   Header header_;
@@ -238,6 +237,37 @@ class HeaderReader {
 
 }  // namespace
 
-Header read_header(protobuf::Source& source) { return HeaderReader().read(Reader(source)); }
+std::uint64_t weight_size(const std::string& name, DType dtype,
+                          std::span<const std::int64_t> shape) {
+  const auto count = shape.size() <= kMostDimensions ? element_count(shape) : std::nullopt;
+  if (!count) throw Malformed(strf("the weight {} has no possible shape", quote(name)));
+  return dtype == DType::string ? 0 : storage_bytes(dtype, *count);
+}
+
+Weight read_weight(Reader tensor) {
+  Weight weight;
+  Entries external;
+  bool is_external = false;
+  while (tensor.next()) {
+    if (tensor.field() == 1) tensor.append_integers(weight.shape);
+    if (tensor.field() == 2) weight.dtype = static_cast<DType>(tensor.integer());
+    if (tensor.field() == 8) weight.name = tensor.text();
+    if (tensor.field() == 13) {
+      auto [key, value] = read_entry(tensor.message());
+      external[key] = std::move(value);
+    }
+    if (tensor.field() == 14) is_external |= static_cast<std::int32_t>(tensor.integer()) == 1;
+  }
+  weight.bytes = weight_size(weight.name, weight.dtype, weight.shape);
+  if (!is_external) return weight;
+  const auto offset =
+      external["offset"].empty() ? 0 : parse_integer(external["offset"]).value_or(-1);
+  if (offset < 0) throw Malformed(strf("the weight {} has no possible offset", quote(weight.name)));
+  weight.location = external["location"];
+  weight.offset = static_cast<std::uint64_t>(offset);
+  return weight;
+}
+
+Header read_header(Source& source) { return HeaderReader().read(Reader(source)); }
 
 }  // namespace whereon::model

@@ -30,7 +30,29 @@ struct Header {
   std::vector<Lookup> lookups;
 };
 
-/// Reads an ONNX ModelProto, skipping the weights. Throws `protobuf::Malformed`.
-Header read_header(protobuf::Source& source);
+/// A TensorProto without its values.
+struct Weight {
+  std::string name;
+  DType dtype = DType::undefined;
+  std::vector<std::int64_t> shape;
+  std::uint64_t bytes = 0;
+  /// Where its values are, if in another file.
+  std::optional<std::string> location;
+  std::uint64_t offset = 0;
+};
+
+// These throw `Malformed`.
+
+/// Reads an ONNX ModelProto, skipping the weights.
+Header read_header(Source& source);
+Weight read_weight(protobuf::Reader tensor);
+
+/// The same for ONNX Runtime's own format.
+bool is_ort_format(Source& source);
+Header read_ort_header(Source& source);
+
+/// The bytes that a weight takes; none for strings.
+std::uint64_t weight_size(const std::string& name, DType dtype,
+                          std::span<const std::int64_t> shape);
 
 }  // namespace whereon::model

@@ -24,9 +24,10 @@ constexpr auto kRightFile = "give the .onnx file, or the folder that holds it"sv
 
 constexpr auto kSignatures = std::to_array<Signature>({
     {0, "version https://git-lfs", {"a Git LFS pointer", "fetch the real file: git lfs pull"}},
+    {0, "/annex/objects/", {"a git-annex pointer", "fetch the real file: git annex get"}},
+    {0, "../", {"a symbolic link that was copied as text", "copy it again, following links"}},
     {0, "GGUF", {"a GGUF model", kExport}},
     {4, "TFL3", {"a TensorFlow Lite model", kExport}},
-    {4, "ORTM", {"in ONNX Runtime's .ort format", "give the .onnx file that it was made from"}},
     {8, "{\"", {"a safetensors file", kExport}},
     {0, "\x89HDF", {"an HDF5 (Keras) file", kExport}},
     {0, "\x93NUMPY", {"a NumPy array", kRightFile}},
@@ -36,6 +37,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x80\x05", {"a Python pickle", kExport}},
     {0, "PK\x03\x04", {"a zip archive", kUnpack}},
     {0, "\x1f\x8b", {"a gzip archive", kUnpack}},
+    {0, "7z\xbc\xaf", {"a 7z archive", kUnpack}},
     {0, "BZh", {"a bzip2 archive", kUnpack}},
     {0,
      "\xfd"

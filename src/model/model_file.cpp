@@ -16,11 +16,10 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
           {is_stream ? "it is a pipe or a device, not a file" : error.code().message()}};
 }
 
-[[noreturn]] void reject(const std::string& label, protobuf::Source& source, bool starts_like_model,
-                         const protobuf::Malformed& problem) {
-  const auto head = source.view(0, std::min<std::uint64_t>(source.size(), 512));
-  const std::string_view start(reinterpret_cast<const char*>(head.data()), head.size());
-  if (const auto identity = starts_like_model ? std::nullopt : identify(start)) {
+[[noreturn]] void reject(const std::string& label, Source& source, bool starts_like_model,
+                         const Malformed& problem) {
+  if (const auto identity =
+          starts_like_model ? std::nullopt : identify(source.view_up_to(0, 512))) {
     throw Error(ErrorCode::model, strf("{} is not an ONNX model: it is {}", label, identity->what),
                 {}, {std::string(identity->hint)});
   }
@@ -54,11 +53,8 @@ ModelFile::ModelFile(const fs::path& path) : label_(utf8(path)) {
     const fs::path absolute = fs::absolute(path);
     parts_.push_back({absolute, file.stamp()});
     external_folder_ = absolute.parent_path();
-    protobuf::Source source(
-        file.stamp().size,
-        [&](std::uint64_t offset, std::span<std::byte> into) { file.read(offset, into); });
+    Source source = file.source();
     read(source);
-    info_.path = absolute;
   } catch (const std::system_error& error) {
     throw cannot_read(label_, error);
   }
@@ -66,58 +62,98 @@ ModelFile::ModelFile(const fs::path& path) : label_(utf8(path)) {
 
 ModelFile::ModelFile(const ModelBytes& model) : label_("the model in memory"), bytes_(model.bytes) {
   if (model.external_data) external_folder_ = fs::absolute(*model.external_data / ".");
-  protobuf::Source source(bytes_);
+  Source source(bytes_);
   read(source);
 }
 
-void ModelFile::read(protobuf::Source& source) {
+void ModelFile::read(Source& source) {
+  const bool is_ort = is_ort_format(source);
   // Exporters write the IR version first.
-  const bool starts_like_model = source.size() != 0 && source.view(0, 1)[0] == std::byte{0x08};
+  const bool starts_like_model = is_ort || source.view_up_to(0, 1) == "\x08";
   Header header;
   try {
-    header = read_header(source);
-    if (!header.has_graph) throw protobuf::Malformed("it has no graph");
-    if (header.info.opsets.empty()) throw protobuf::Malformed("it names no opset; is it cut off?");
-  } catch (const protobuf::Malformed& problem) {
+    header = is_ort ? read_ort_header(source) : read_header(source);
+    if (!header.has_graph) throw Malformed("it has no graph");
+    if (header.info.opsets.empty()) throw Malformed("it names no opset; is it cut off?");
+  } catch (const Malformed& problem) {
     reject(label_, source, starts_like_model, problem);
   }
   info_ = std::move(header.info);
   lookups_ = std::move(header.lookups);
   info_.size_bytes = source.size();
-  for (const auto& [location, size] : header.external_sizes) add_external_data(location, size);
+  if (!parts_.empty()) info_.path = parts_.front().path;
+  if (!header.external_sizes.empty()) add_external_data(header.external_sizes);
 }
 
-void ModelFile::add_external_data(const std::string& location, std::uint64_t least_size) {
+void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& least_sizes) {
   if (!external_folder_) {
-    throw Error(ErrorCode::model, strf("{} keeps its weights in {}", label_, quote(location)), {},
-                {"name their folder in ModelBytes::external_data, or open the model by its path"});
-  }
-  const fs::path relative = to_path(location).lexically_normal();
-  if (relative.empty() || relative.has_root_path() || contains(relative, "..")) {
     throw Error(ErrorCode::model,
-                strf("{} names weights outside its folder: {}", label_, quote(location)), {},
-                {"export it again with the weights beside it"});
+                strf("{} keeps its weights in {}", label_, quote(least_sizes.begin()->first)), {},
+                {"open the model by its path, or in C++ name their folder in ModelBytes"});
   }
-  const fs::path path = *external_folder_ / relative;
-  const auto stamp = os::stamp_of(path);
-  if (!stamp || !is_file(path)) {
-    throw Error(ErrorCode::model, strf("the weights of {} are missing", label_),
-                {strf("{} does not exist", utf8(path))},
-                {strf("download or copy {} beside the model", location)});
+  const WeightsFinder finder(label_, *external_folder_, info_.path);
+  for (const auto& [location, least_size] : least_sizes) {
+    const auto [path, reach] = finder.find(location);
+    const os::FileStamp stamp = os::stamp_of(path).value_or(os::FileStamp());
+    if (stamp.size < least_size) {
+      throw Error(ErrorCode::model, strf("the weights of {} are cut off", label_),
+                  {strf("{} has {} bytes of at least {}", utf8(path), stamp.size, least_size)},
+                  {"download it again; in a Git checkout, run git lfs pull"});
+    }
+    // By the name that a runtime will open, so that a link that is turned counts as a change.
+    parts_.push_back(
+        {reach == Reach::elsewhere ? path : *external_folder_ / to_path(location), stamp});
+    external_files_.emplace(location, path);
+    reach_ = std::max(reach_, reach);
+    info_.size_bytes += stamp.size;
   }
-  if (stamp->size < least_size) {
-    throw Error(ErrorCode::model, strf("the weights of {} are cut off", label_),
-                {strf("{} has {} bytes of at least {}", utf8(path), stamp->size, least_size)},
-                {"download it again; in a Git checkout, run git lfs pull"});
+}
+
+ModelFile ModelFile::rewritten(const MoveWeight& move,
+                               const std::optional<fs::path>& folder) const {
+  constexpr std::size_t kLargestProtobuf = INT32_MAX;
+  std::shared_ptr<const std::string> bytes;
+  try {
+    bytes = std::make_shared<const std::string>(
+        info_.path ? move_weights(read_file(*info_.path, kLargestProtobuf, ErrorCode::model), move)
+                   : move_weights(Source(bytes_).view(0, bytes_.size()), move));
+  } catch (const std::system_error& error) {
+    throw cannot_read(label_, error);
+  } catch (const std::out_of_range&) {
+    throw Malformed("it names other weights than before");
   }
-  parts_.push_back({path, *stamp});
-  info_.size_bytes += stamp->size;
+  ModelFile copy(ModelBytes{std::as_bytes(std::span(*bytes)), folder});
+  copy.owned_bytes_ = std::move(bytes);
+  copy.is_rewritten_ = true;
+  return copy;
+}
+
+ModelFile ModelFile::with_true_locations() const {
+  fs::path folder = external_files_.begin()->second.parent_path();
+  for (const auto& [location, file] : external_files_) {
+    while (folder.has_relative_path() && !is_within(file, folder)) folder = folder.parent_path();
+  }
+  return rewritten(
+      [&](const Weight& weight) {
+        return in_file(utf8(external_files_.at(*weight.location).lexically_relative(folder)),
+                       weight);
+      },
+      folder);
+}
+
+ModelFile ModelFile::with_weights_inside() const {
+  return rewritten(
+      [&](const Weight& weight) {
+        const os::File file(external_files_.at(*weight.location));
+        return in_place(file.source().view(weight.offset, weight.bytes));
+      },
+      std::nullopt);
 }
 
 void ModelFile::own_bytes() {
   if (bytes_.empty() || owned_bytes_) return;
-  owned_bytes_ = std::make_shared<const std::vector<std::byte>>(bytes_.begin(), bytes_.end());
-  bytes_ = *owned_bytes_;
+  owned_bytes_ = std::make_shared<const std::string>(Source(bytes_).view(0, bytes_.size()));
+  bytes_ = std::as_bytes(std::span(*owned_bytes_));
 }
 
 std::vector<fs::path> ModelFile::files() const {

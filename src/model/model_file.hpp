@@ -10,7 +10,8 @@
 
 #include "core/files.hpp"
 #include "core/hash.hpp"
-#include "model/header.hpp"
+#include "model/external.hpp"
+#include "model/rewrite.hpp"
 #include "os/file.hpp"
 
 namespace whereon::model {
@@ -34,6 +35,14 @@ class ModelFile {
   std::span<const std::byte> bytes() const { return bytes_; }
   const std::optional<fs::path>& external_folder() const { return external_folder_; }
 
+  /// Of the external file that is hardest to reach.
+  Reach reach() const { return reach_; }
+  /// For a runtime that would not reach them: the model in memory, with the true names of its
+  /// weights' files, or with the weights themselves.
+  ModelFile with_true_locations() const;
+  ModelFile with_weights_inside() const;
+  bool is_rewritten() const { return is_rewritten_; }
+
   /// Stops borrowing the caller's bytes, by copying them.
   void own_bytes();
 
@@ -51,16 +60,21 @@ class ModelFile {
     os::FileStamp stamp;
   };
 
-  void read(protobuf::Source& source);
-  void add_external_data(const std::string& location, std::uint64_t least_size);
+  void read(Source& source);
+  void add_external_data(const std::map<std::string, std::uint64_t>& least_sizes);
+  ModelFile rewritten(const MoveWeight& move, const std::optional<fs::path>& folder) const;
 
   ModelInfo info_;
   std::vector<Lookup> lookups_;
   std::string label_;
   std::span<const std::byte> bytes_;
-  std::shared_ptr<const std::vector<std::byte>> owned_bytes_;
+  std::shared_ptr<const std::string> owned_bytes_;
   std::optional<fs::path> external_folder_;
   std::vector<Part> parts_;
+  /// By the model's names for them.
+  std::map<std::string, fs::path> external_files_;
+  Reach reach_ = Reach::plain;
+  bool is_rewritten_ = false;
   mutable std::string digest_;
 };
 

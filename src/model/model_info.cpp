@@ -57,6 +57,7 @@ std::string ModelInfo::to_json() const {
   return dump({{"schema", 1},
                {"path", path ? Json(utf8(*path)) : Json()},
                {"size_bytes", size_bytes},
+               {"format", format},
                {"ir_version", ir_version},
                {"opset", opset != opsets.end() ? Json(opset->second) : Json()},
                {"opsets", opsets},

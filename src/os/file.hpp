@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/files.hpp"
+#include "core/source.hpp"
 
 namespace whereon::os {
 
@@ -36,6 +37,10 @@ class File {
   /// As it was when opened.
   const FileStamp& stamp() const { return stamp_; }
   void read(std::uint64_t offset, std::span<std::byte> into) const;
+  /// Valid as long as this file.
+  Source source() const {
+    return {stamp_.size, [this](std::uint64_t at, std::span<std::byte> into) { read(at, into); }};
+  }
 
  private:
   std::intptr_t handle_;

@@ -54,6 +54,9 @@ class Parent {
 /// For a child that may well crash: it leaves no core file, and dies with its parent.
 void expect_to_crash();
 
+/// Has `action` called in each child that this process forks.
+void on_fork(void (*action)());
+
 /// The processor time of all of this process's threads.
 double cpu_seconds();
 

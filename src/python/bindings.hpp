@@ -12,6 +12,18 @@ namespace whereon::python {
 
 namespace nb = nanobind;
 
+/// Lets other Python threads run while it lives.
+class Unlocked {
+ public:
+  Unlocked() : state_(PyEval_SaveThread()) {}
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
+
+ private:
+  PyThreadState* state_;
+};
+
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);
 void bind_tools(nb::module_& module);

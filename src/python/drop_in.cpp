@@ -65,13 +65,13 @@ Session open(const nb::bytes& model, bool is_path, const std::string& settings,
   };
   const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
   const ModelBytes bytes = bytes_of(model);
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return path ? session::Hosted::open(context, *path) : session::Hosted::open(context, bytes);
 }
 
 void call(const Session& session, nb::handle action) {
   current_call = &action;
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   session::Hosted::run(session);
 }
 

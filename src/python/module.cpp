@@ -10,14 +10,13 @@
 namespace whereon::python {
 namespace {
 
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-
 void translate(const std::exception_ptr& thrown, void* /*unused*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     const nb::object exception =
-        nb::module_::import_("whereon._errors").attr("from_json")(error.to_json());
+        nb::module_::import_("whereon._errors")
+            .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
@@ -71,7 +70,7 @@ NB_MODULE(_core, module) {
   module.def(
       "info",
       [](const std::string& settings) { return info(Settings::from_json(settings)).to_json(); },
-      Unlocked());
+      nb::call_guard<Unlocked>());
   module.def(
       "plan",
       [](const std::string& settings, const std::optional<nb::bytes>& host) {

@@ -63,13 +63,13 @@ class Call {
 template <class Tool, class Options>
 auto unlocked(const Tool& tool, const Call& call, const Options& options) {
   const fs::path model = call.model().value();
-  const nb::gil_scoped_release released;
+  const Unlocked released;
   return tool(model, options);
 }
 
 std::string call_doctor(Call& call) {
   const tools::doctor::Options options{call.settings(), call.model(), call.supervision()};
-  const nb::gil_scoped_release released;
+  const Unlocked released;
   return tools::doctor::examine(options).to_json();
 }
 

@@ -43,7 +43,11 @@ void expect_fingerprint(const FingerprintParts& parts, std::string_view expected
   std::vector<std::string> causes;
   const Names ours = split(actual, '-');
   const Names theirs = split(wanted, '-');
-  if (theirs.size() != ours.size() || theirs.front() != kFormat || wanted.size() != actual.size()) {
+  if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 1) {
+    causes.push_back(strf("it is of format {}, and this whereon knows {}; upgrade whereon",
+                          theirs.front(), kFormat));
+  } else if (theirs.size() != ours.size() || theirs.front() != kFormat ||
+             wanted.size() != actual.size()) {
     causes.push_back(strf("{} is not a whole fingerprint of format {}", quote(expected), kFormat));
   } else {
     for (std::size_t i = 0; i < kParts.size(); ++i) {

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 
 namespace whereon {
 namespace {
@@ -131,7 +132,7 @@ Report read_report(const Json& json) {
 
 Report Report::from_json(std::string_view text) {
   try {
-    return read_report(parse_json(text, ErrorCode::config));
+    return read_report(parse_json(decode_text(std::string(text)), {ErrorCode::config, SIZE_MAX}));
   } catch (const Json::exception& error) {
     throw Error(ErrorCode::config, "not a report of whereon's", {error.what()});
   }

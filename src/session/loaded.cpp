@@ -1,5 +1,6 @@
 #include "session/loaded.hpp"
 
+#include <cmath>
 #include <future>
 
 #include "core/logging.hpp"
@@ -36,6 +37,14 @@ Tensor convert(const Tensor& tensor, DType dtype) {
   if (dtype == DType::float16) {
     std::ranges::transform(tensor.values<float>(), result.mutable_values<Float16>().begin(),
                            Float16::from);
+    const auto overflows = [](float value) {
+      return std::isfinite(value) && std::fabs(value) >= 65520;
+    };
+    if (std::ranges::any_of(tensor.values<float>(), overflows)) {
+      log_new_warnings({{Level::warning, "fp16_overflow",
+                         "an input has values past 65504, which become infinite for the fp16 "
+                         "weights; use precision fp32 to keep them"}});
+    }
   } else {
     std::ranges::transform(tensor.values<Float16>(), result.mutable_values<float>().begin(),
                            [](Float16 value) { return static_cast<float>(value); });
@@ -86,7 +95,7 @@ void Loaded::load(const Context& context, const std::vector<Device>& devices) {
           {Level::warning, "cache_unusable", strf("the cache is not used: {}", *reason)});
     } else if (!group_.empty()) {
       engines_ = Engines::prepare(context, *store, *file_, group_, devices, cache_);
-    } else if (context.backend().can_save_optimised()) {
+    } else if (context.backend().can_save_optimised() && file_->info().format == "onnx") {
       engine_ = load_optimised(context, *store, *file_, cache_);
     }
   }
@@ -131,14 +140,14 @@ CacheReport Loaded::cache_report() const {
 }
 
 void Loaded::run_converting(const Tensors& inputs, Tensors& outputs,
-                            backends::OnDevice on_device) const {
+                            const backends::Wishes& wishes) const {
   Tensors feeds;
   for (const auto& [name, tensor] : inputs) {
     feeds.add(name, convert(tensor, type_of(file_->info().inputs, name)));
   }
   Tensors results;
   for (const auto& output : outputs) results.add(output.name, {});
-  engine_->run(feeds, results, on_device);
+  engine_->run(feeds, results, wishes);
   for (auto& [name, tensor] : outputs) {
     backends::deliver(convert(results[name], type_of(declared_->outputs, name)), tensor);
   }

@@ -25,9 +25,8 @@ class Loaded {
   ~Loaded();
 
   /// As `Engine::run`, in the caller's types even where the file takes half precision.
-  void run(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const {
-    converts_ ? run_converting(inputs, outputs, on_device)
-              : engine_->run(inputs, outputs, on_device);
+  void run(const Tensors& inputs, Tensors& outputs, const backends::Wishes& wishes) const {
+    converts_ ? run_converting(inputs, outputs, wishes) : engine_->run(inputs, outputs, wishes);
   }
 
   /// With the options that were sent.
@@ -42,7 +41,8 @@ class Loaded {
   void load(const Context& context, const std::vector<Device>& devices);
   void load_as_it_is(const Context& context, const Group& group);
   void load_with_engines(const Context& context);
-  void run_converting(const Tensors& inputs, Tensors& outputs, backends::OnDevice on_device) const;
+  void run_converting(const Tensors& inputs, Tensors& outputs,
+                      const backends::Wishes& wishes) const;
 
   Group group_;
   const model::ModelFile* file_;

@@ -3,6 +3,7 @@
 #include <whereon/session.hpp>
 
 #include "core/json.hpp"
+#include "os/output.hpp"
 #include "plan/planner.hpp"
 
 namespace whereon {
@@ -37,23 +38,17 @@ Settings tuning_only(const Settings& all) {
           .session_options = all.session_options};
 }
 
-Profile read_profile(const fs::path& file) {
-  const Json json =
-      parse_json(read_file(file, kLargestProfile, ErrorCode::config), ErrorCode::config);
-  if (!json.is_object() || json.value("schema", Json()) != kProfileFormat ||
-      !json.value("aim", Json()).is_string() || !json.contains("settings")) {
-    throw Error(ErrorCode::config, strf("it is not a profile of schema {}", kProfileFormat));
-  }
-  return {json.at("aim"), tuning_only(Settings::from_json(dump(json.at("settings")))), file};
-}
-
 std::optional<Profile> find_profile(Context& context, const Weights& weights) {
   const auto store = store_for(context);
   if (!store || !store->exists()) return std::nullopt;
   try {
     const auto [entry, damage] = store->find(profile_key(context, weights));
     if (damage) throw Error(ErrorCode::config, *damage);
-    if (entry) return read_profile(entry->files() / kProfileFile);
+    if (!entry) return std::nullopt;
+    const fs::path file = entry->files() / kProfileFile;
+    Profile profile = parse_profile(read_file(file, kLargestProfile, ErrorCode::config));
+    profile.file = file;
+    return profile;
   } catch (const std::runtime_error& error) {
     context.forgo_profile(error.what());
   }
@@ -86,6 +81,15 @@ Context context_for_profiles(Settings settings) {
 }
 
 }  // namespace
+
+Profile parse_profile(std::string_view text) {
+  const Json json = parse_json(text, ErrorCode::config);
+  if (!json.is_object() || json.value("schema", Json()) != kProfileFormat ||
+      !json.value("aim", Json()).is_string() || !json.contains("settings")) {
+    throw Error(ErrorCode::config, strf("it is not a profile of schema {}", kProfileFormat));
+  }
+  return {json.at("aim"), tuning_only(Settings::from_json(dump(json.at("settings"))))};
+}
 
 void follow_profile(Context& context, Weights& weights) {
   const auto& policy = context.request.settings.policy;
@@ -145,7 +149,7 @@ Profile store_profile(const fs::path& model, const Profile& profile, const Setti
   const fs::path files = scratch->path() / "files";
   std::error_code ignored;  // writing the file will tell
   fs::create_directory(files, ignored);
-  write_file(files / kProfileFile, [&](const Write& write) { write(dump(json) + "\n"); });
+  os::write_file(files / kProfileFile, dump(json) + "\n");
   const auto entry = store.add(profile_key(context, weights), files, /*replace=*/true);
   return {profile.aim, kept, entry.files() / kProfileFile};
 }

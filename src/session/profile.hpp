@@ -3,11 +3,16 @@
 #include <optional>
 #include <string>
 
+#include <whereon/session.hpp>
+
 #include "session/caching.hpp"
 #include "session/weights.hpp"
 
 // What `tune` found, as a session uses it.
 namespace whereon::session {
+
+/// Throws a `config` error.
+Profile parse_profile(std::string_view text);
 
 /// Where the settings leave the device and the policy to whereon, plans by the stored profile for
 /// all that they leave unset. The backend must be open.

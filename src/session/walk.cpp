@@ -175,6 +175,9 @@ class Walker {
                "the model for an older opset",
                file.info().ir_version,
                opsets.contains("ai.onnx") ? opsets.at("ai.onnx") : opsets.begin()->second));
+    } else if (file.info().external_data.empty() && file.info().size_bytes > INT32_MAX) {
+      hints.emplace_back(
+          "one file can hold 2 GB: save the model with its weights as external data");
     } else if (const auto level = level_that_loads()) {
       hints.push_back(strf("it loads with --opt-level {}", *level));
     }

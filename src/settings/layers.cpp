@@ -16,15 +16,18 @@ constexpr std::size_t kLargestConfig = 1'000'000;
 
 // Expands "~", and takes relative paths from `base`.
 void anchor_paths(Settings& layer, const fs::path& base, const fs::path& home) {
-  const auto anchor = [&](fs::path& path) {
-    const bool in_home = !path.empty() && *path.begin() == "~" && !home.empty();
-    path = in_home ? home / path.lexically_relative("~") : base / path;
-  };
-  for (auto* path : {&layer.fp16_model, &layer.ort_library, &layer.tract_library,
-                     &layer.candle_library, &layer.cache_dir, &layer.config}) {
-    if (*path) anchor(**path);
+  for (fs::path* path : layer.paths()) {
+    const bool in_home = !path->empty() && *path->begin() == "~" && !home.empty();
+    *path = in_home ? home / path->lexically_relative("~") : base / *path;
   }
-  std::ranges::for_each(layer.plugins, anchor);
+}
+
+// In "C:\temp\new" both backslashes are escapes, and the file is valid.
+void expect_no_escapes(const fs::path& path) {
+  if (utf8(path).find_first_of("\b\t\n\f\r\x1b") == std::string::npos) return;
+  throw Error(ErrorCode::config, strf("the path {} has a control character", quote(utf8(path))),
+              {"between double quotes, a backslash starts an escape"},
+              {"write the path with forward slashes, or with each backslash doubled"});
 }
 
 // A variable holds a whole list, where a flag is repeated.
@@ -107,6 +110,7 @@ Settings read_config(const fs::path& file, const fs::path& home) {
     const bool is_json = lower(utf8(file.extension())) == ".json" || trim(text).starts_with('{');
     Settings layer = normalise(is_json ? Settings::from_json(text) : Settings::from_toml(text));
     if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot name another");
+    for (const fs::path* path : layer.paths()) expect_no_escapes(*path);
     anchor_paths(layer, file.parent_path(), home);
     return layer;
   });
@@ -127,6 +131,16 @@ Layered layer(const Settings& given, const Environment& environment) {
 }
 
 }  // namespace settings
+
+std::vector<fs::path*> Settings::paths() {
+  std::vector<fs::path*> all;
+  for (auto* path :
+       {&fp16_model, &ort_library, &tract_library, &candle_library, &cache_dir, &config}) {
+    if (*path) all.push_back(&**path);
+  }
+  for (fs::path& plugin : plugins) all.push_back(&plugin);
+  return all;
+}
 
 Settings overlay(const Settings& base, const Settings& top) {
   Settings merged = settings::normalise(base);

@@ -3,6 +3,8 @@
 #define TOML_MAX_NESTED_VALUES 64
 #include <toml++/toml.h>
 
+#include <cmath>
+
 #include "core/text.hpp"
 #include "core/unicode.hpp"
 #include "settings/values.hpp"
@@ -12,25 +14,28 @@ namespace {
 
 // toml++ limits nested values, but recurses without a limit through the parts of a dotted key.
 constexpr std::ptrdiff_t kMostDotsInALine = 1000;
-constexpr std::size_t kMostKeysInATable = 10000;
 
-Json as_json(const toml::node& node) {
+Json as_json(const toml::node& node, JsonLimits& limits, std::size_t depth = 0) {
+  limits.check_depth(depth);
   if (const auto* table = node.as_table()) {
-    if (table->size() > kMostKeysInATable) {
-      throw Error(ErrorCode::config, strf("more than the limit of {} keys", kMostKeysInATable));
-    }
+    limits.count_keys(table->size());
     Json object = Json::object();
-    for (const auto& [key, value] : *table) object[std::string(key.str())] = as_json(value);
+    for (const auto& [key, value] : *table)
+      object[std::string(key.str())] = as_json(value, limits, depth + 1);
     return object;
   }
   if (const auto* array = node.as_array()) {
     Json list = Json::array();
-    for (const auto& item : *array) list.push_back(as_json(item));
+    for (const auto& item : *array) list.push_back(as_json(item, limits, depth + 1));
     return list;
   }
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* whole = node.as_integer()) return whole->get();
-  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* real = node.as_floating_point()) {
+    if (std::isfinite(real->get())) return real->get();
+    throw Error(ErrorCode::config,
+                strf("line {}: no setting takes inf or nan", node.source().begin.line));
+  }
   if (const auto* flag = node.as_boolean()) return flag->get();
   throw Error(ErrorCode::config, strf("line {}: no setting takes a date", node.source().begin.line),
               {}, {"put the value in quotes"});
@@ -47,7 +52,8 @@ Settings Settings::from_toml(std::string_view text) {
     }
   }
   try {
-    return settings::from_table(as_json(toml::parse(decoded)));
+    JsonLimits limits{ErrorCode::config};
+    return settings::from_table(as_json(toml::parse(decoded), limits));
   } catch (const toml::parse_error& error) {
     const auto where = error.source().begin;
     throw Error(ErrorCode::config, "not valid TOML",

@@ -11,6 +11,12 @@ namespace whereon::tensor_files {
 
 /// The most that one file may hold, unpacked.
 inline constexpr std::size_t kLargestFile = std::size_t{16} * 1000 * 1000 * 1000;
+/// The values of JSON take up to twenty times as much in memory.
+inline constexpr std::size_t kLargestJson = 500'000'000;
+
+/// Any of the formats. `extension` is in lower case.
+std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
+                               const Expected& expected, const ValueInfo* lone);
 
 Tensor read_npy(std::string bytes);
 bool npy_can_hold(DType dtype);

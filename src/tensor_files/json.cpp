@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "core/context.hpp"
+#include "core/logging.hpp"
+#include "core/shape.hpp"
 #include "core/text.hpp"
 #include "core/type_name.hpp"
 #include "core/unicode.hpp"
@@ -20,21 +22,40 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-std::string quote_bare_words(std::string_view text) {
+constexpr std::size_t kMostEmptyLists = 100'000'000;
+
+std::string quote_bare_words(std::string text) {
+  if (!mentions(text, "NaN") && !mentions(text, "Infinity")) return text;
   std::string result;
   result.reserve(text.size());
   bool in_string = false;
-  while (!text.empty()) {
-    std::size_t length = in_string && text.front() == '\\' ? 2 : 1;
-    if (text.front() == '"') in_string = !in_string;
+  for (std::string_view rest = text; !rest.empty();) {
+    std::size_t length = in_string && rest.front() == '\\' ? 2 : 1;
+    if (rest.front() == '"') in_string = !in_string;
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!in_string && text.starts_with(word)) length = word.size();
+      if (!in_string && rest.starts_with(word)) length = word.size();
     }
-    const auto piece = text.substr(0, length);
-    result += !in_string && length > 1 ? strf("\"{}\"", piece) : piece;
-    text.remove_prefix(piece.size());
+    const auto piece = rest.substr(0, length);
+    !in_string&& length > 1 ? result += strf("\"{}\"", piece) : result += piece;
+    rest.remove_prefix(piece.size());
   }
   return result;
+}
+
+// A decimal fraction is never exact. A whole number that changes, or one that vanishes, is news.
+bool is_lost(const tools::Number& given, const tools::Number& stored) {
+  const auto* real = std::get_if<double>(&stored);
+  if (real == nullptr) return false;
+  if (const auto* fraction = std::get_if<double>(&given)) return *real == 0 && *fraction != 0;
+  if (std::fabs(*real) >= 0x1p53)
+    return strf("{:.0f}", *real) != std::visit([](auto whole) { return strf("{}", whole); }, given);
+  return *real != std::visit([](auto whole) { return static_cast<double>(whole); }, given);
+}
+
+std::string string_text(const std::string& text) {
+  if (is_utf8(text)) return dump(text);
+  throw Error(ErrorCode::output, strf("JSON cannot hold {}, which is not UTF-8", quote(text)), {},
+              {"write a .pb file"});
 }
 
 std::optional<tools::Number> number_in(const Json& value) {
@@ -77,6 +98,7 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
   }
 
   Tensor tensor(declared.dtype, shape);
+  bool has_warned = !is_floating(declared.dtype);
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const Json& leaf = *leaves[i];
     if (declared.dtype == DType::string && leaf.is_string()) {
@@ -88,13 +110,20 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
       throw Error(ErrorCode::input,
                   strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
     }
+    if (!has_warned && is_lost(*number, tools::load(tensor, i))) {
+      has_warned = true;
+      log(Level::warning,
+          strf("{} of {} becomes {} as {}", show(leaf), quote(declared.name),
+               std::get<double>(tools::load(tensor, i)), to_string(declared.dtype)));
+    }
   }
   return tensor;
 }
 
 Tensor read_value(const Json& value, const ValueInfo& declared) {
   const TypeName type(declared.type);
-  const ValueInfo inner{.dtype = TypeName(type.inner).dtype, .type = std::string(type.inner)};
+  const ValueInfo inner{
+      .name = declared.name, .dtype = TypeName(type.inner).dtype, .type = std::string(type.inner)};
   if (value.is_null() && type.optional) return {};
   if (type.kind == Tensor::Kind::tensor) return read_tensor(value, declared);
   if (type.kind == Tensor::Kind::sequence && value.is_array()) {
@@ -130,8 +159,9 @@ std::string number_text(const Tensor& tensor, std::size_t index) {
 void write_lists(const Tensor& tensor, std::span<const std::int64_t> shape, std::size_t& index,
                  const Write& write) {
   if (shape.empty()) {
-    return write(tensor.dtype() == DType::string ? dump(tensor.values<std::string>()[index++])
-                                                 : number_text(tensor, index++));
+    return write(tensor.dtype() == DType::string
+                     ? string_text(tensor.values<std::string>()[index++])
+                     : number_text(tensor, index++));
   }
   write("[");
   for (std::int64_t i = 0; i < shape.front(); ++i) {
@@ -148,6 +178,13 @@ void write_value(const Tensor& value, const Write& write) {
   if (value.kind() == Tensor::Kind::tensor) {
     Shape shape = value.shape();
     if (tools::numbers_per_element(value.dtype()) == 2) shape.push_back(2);
+    const std::span outer(shape.begin(), std::ranges::find(shape, 0));
+    if (value.size() == 0 && element_count(outer).value_or(SIZE_MAX) > kMostEmptyLists) {
+      throw Error(
+          ErrorCode::output,
+          strf("{} is past JSON's limit of {} empty lists", value.describe(), kMostEmptyLists), {},
+          {"write a .npz or .pb file"});
+    }
     return write_lists(value, shape, index, write);
   }
   const bool is_map = value.kind() == Tensor::Kind::map;
@@ -158,8 +195,8 @@ void write_value(const Tensor& value, const Write& write) {
       write_value(items[i], write);
       continue;
     }
-    write(dump(items[0].dtype() == DType::string ? items[0].values<std::string>()[i]
-                                                 : number_text(items[0], i)) +
+    write(string_text(items[0].dtype() == DType::string ? items[0].values<std::string>()[i]
+                                                        : number_text(items[0], i)) +
           ": ");
     write_lists(items[1], {}, index, write);
   }
@@ -170,7 +207,13 @@ void write_value(const Tensor& value, const Write& write) {
 
 std::vector<NamedTensor> read_json(std::string bytes, const Expected& expected,
                                    const ValueInfo* lone) {
-  const Json json = parse_json(quote_bare_words(decode_text(std::move(bytes))), ErrorCode::input);
+  if (bytes.size() > kLargestJson) {
+    throw Error(ErrorCode::input,
+                strf("it is larger than the limit of {} for JSON", human_size(kLargestJson)), {},
+                {"save it as .npy or .npz"});
+  }
+  const Json json =
+      parse_json(quote_bare_words(decode_text(std::move(bytes))), {ErrorCode::input, SIZE_MAX});
   const auto read_as = [&](const Json& value, const ValueInfo& declared) {
     return NamedTensor{declared.name, within(strf("{} {}", expected.role, quote(declared.name)),
                                              [&] { return read_value(value, declared); })};
@@ -193,7 +236,7 @@ void write_json(const Tensors& tensors, const Write& write) {
   std::string_view separator = "\n";
   write("{");
   for (const auto& [name, tensor] : tensors) {
-    write(strf("{}  {}: ", separator, dump(name)));
+    write(strf("{}  {}: ", separator, string_text(name)));
     write_value(tensor, write);
     separator = ",\n";
   }

@@ -1,6 +1,5 @@
 // NumPy's array format, versions 1 to 3.
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "core/shape.hpp"
@@ -10,8 +9,6 @@
 
 namespace whereon::tensor_files {
 namespace {
-
-static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kLongestHeader = 65535;
@@ -84,7 +81,10 @@ void read_type(Header& header, std::string_view descr) {
 Header read_header(std::string_view text) {
   Header header;
   read_type(header, value_of(text, "descr"));
-  header.fortran_order = value_of(text, "fortran_order").starts_with("True");
+  const auto order = value_of(text, "fortran_order");
+  header.fortran_order = order.starts_with("True");
+  if (!header.fortran_order && !order.starts_with("False"))
+    fail("its NumPy header has a broken order");
   const auto tuple = value_of(text, "shape");
   if (!tuple.starts_with('(') || !mentions(tuple, ")")) fail("its NumPy header has a broken shape");
   for (auto piece : split(tuple.substr(1, tuple.find(')') - 1), ',')) {
@@ -129,6 +129,8 @@ Tensor read_strings(std::string_view data, const Header& header) {
     for (std::size_t at = 0; header.kind == 'U' && at < header.item_size; at += 4) {
       char32_t c = 0;
       std::memcpy(&c, &data[at], 4);
+      if (!is_character(c))
+        fail(strf("a string has U+{:X}, which is no character", std::uint32_t{c}));
       append_utf8(text, c);
     }
     text.erase(text.find_last_not_of('\0') + 1);  // the padding
@@ -157,6 +159,9 @@ void write_strings(const Tensor& tensor, const Write& write) {
       if (!c) throw Error(ErrorCode::output, "a string is not UTF-8", {}, {"write a .pb file"});
       text += *c;
     }
+    if (text.ends_with(U'\0'))
+      throw Error(ErrorCode::output, "NumPy would drop the NUL at a string's end", {},
+                  {"write a .json or .pb file"});
     width = std::max(width, text.size());
   }
   write_header(strf("<U{}", width), tensor.shape(), write);
@@ -181,19 +186,31 @@ Tensor read_npy(std::string bytes) {
   if (start > bytes.size()) fail("it is cut off in its header");
   const Header header = read_header(std::string_view(bytes).substr(8 + length_size, length));
 
+  if (header.shape.size() > kMostDimensions)
+    fail(strf("its {} dimensions are past the limit of {}", header.shape.size(), kMostDimensions));
   const auto count = element_count(header.shape);
   if (!count) fail(strf("{} is not a possible shape", shape_text(header.shape)));
   if (*count > (bytes.size() - start) / header.item_size) {
     fail(strf("it is cut off: {} bytes are too few for the shape {}", bytes.size() - start,
               shape_text(header.shape)));
   }
+  if (const auto rest = std::string_view(bytes).substr(start + (*count * header.item_size));
+      !rest.empty()) {
+    if (rest.starts_with(kMagic))
+      fail("it holds several arrays", {"save them by name with numpy.savez"});
+    fail(strf("it has {} more than the shape {} takes", count_of(rest.size(), "byte"),
+              shape_text(header.shape)));
+  }
   const auto owner = std::make_shared<std::string>(std::move(bytes));
   const auto data = std::span(*owner).subspan(start, *count * header.item_size);
   if (header.big_endian) swap_bytes(data, header);
   if (header.fortran_order) to_row_major(data, header);
+  if (header.dtype == DType::boolean)  // to NumPy any other byte is true too
+    std::ranges::replace_if(data, [](char byte) { return byte != 0; }, char{1});
   if (header.dtype == DType::string) return read_strings({data.data(), data.size()}, header);
   const Tensor tensor = Tensor::borrow(header.dtype, header.shape, data.data(), data.size(), owner);
-  return start % 16 == 0 ? tensor : tensor.clone();  // NumPy aligns the data; other writers may not
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(data.data()) % 16 == 0;
+  return is_aligned ? tensor : tensor.clone();  // NumPy aligns the data; other writers may not
 }
 
 bool npy_can_hold(DType dtype) {

@@ -1,5 +1,6 @@
 #include "core/context.hpp"
 #include "core/text.hpp"
+#include "os/output.hpp"
 #include "tensor_files/formats.hpp"
 
 namespace whereon::tensor_files {
@@ -16,23 +17,30 @@ const ValueInfo* lone_input(const std::vector<ValueInfo>& inputs,
   return &*std::ranges::find_if(inputs, matches);
 }
 
+}  // namespace
+
 // The content decides where it can, so that a pipe or a misnamed file works too.
 std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
                                const Expected& expected, const ValueInfo* lone) {
   if (bytes.empty()) throw Error(ErrorCode::input, "the file is empty");
+  if (bytes.starts_with("version https://git-lfs"))
+    throw Error(ErrorCode::input, "it is a Git LFS pointer", {},
+                {"fetch the real file: git lfs pull"});
   if (bytes.starts_with("\x93NUMPY")) return {{"", read_npy(std::move(bytes))}};
   if (bytes.starts_with("PK")) return read_npz(bytes);
   if (extension == ".pb") return {read_pb(bytes)};
-  if (extension == ".json" || trim(bytes).starts_with('{') || trim(bytes).starts_with('[')) {
+  const std::string start = decode_text(bytes.substr(0, 4096));
+  if (extension == ".json" || trim(start).starts_with('{') || trim(start).starts_with('['))
     return read_json(std::move(bytes), expected, lone);
+  if (bytes.starts_with('\x80')) {
+    throw Error(ErrorCode::input, "it is a Python pickle, which is not read", {},
+                {"save the array with numpy.save"});
   }
-  throw Error(ErrorCode::input,
-              bytes.starts_with("version https://git-lfs") ? "it is a Git LFS pointer"
-                                                           : "it is not a tensor file",
-              {}, {"inputs are .npy, .npz, .json or ONNX .pb files"});
+  if (bytes.starts_with("\x1f\x8b"))
+    throw Error(ErrorCode::input, "it is a gzip archive", {}, {"unpack it first"});
+  throw Error(ErrorCode::input, "it is not a tensor file", {},
+              {"inputs are .npy, .npz, .json or ONNX .pb files"});
 }
-
-}  // namespace
 
 Error Expected::unknown(const std::string& name) const {
   return {ErrorCode::input,
@@ -43,7 +51,8 @@ Error Expected::unknown(const std::string& name) const {
 
 std::vector<NamedTensor> read(const fs::path& file, const Expected& expected,
                               const std::optional<std::string>& name) {
-  std::string bytes = read_file(file, kLargestFile, ErrorCode::input);
+  std::string bytes = read_file(file, extension_of(file) == ".json" ? kLargestJson : kLargestFile,
+                                ErrorCode::input);
   return within(utf8(file), [&] {
     auto tensors =
         parse(std::move(bytes), extension_of(file), expected, lone_input(expected.values, name));
@@ -88,7 +97,7 @@ void check_writable(const fs::path& file, const std::vector<ValueInfo>& outputs)
 
 void write(const fs::path& file, const Tensors& tensors) {
   const std::string extension = extension_of(file);
-  write_file(file, [&](const Write& write) {
+  os::write_file(file, [&](const Write& write) {
     if (extension == ".npz") return write_npz(tensors, write);
     if (extension == ".npy") return write_npy(tensors[0], write);
     if (extension == ".pb") return write_pb(*tensors.begin(), write);

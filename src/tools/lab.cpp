@@ -115,12 +115,8 @@ Worker Lab::start(const Settings& with, double* load_seconds) const {
 
 // It keeps a lower optimisation level, since some models load only with one.
 Settings Lab::reference_settings() const {
-  Settings reference{.device = "cpu",
-                     .opt_level = settings.opt_level,
-                     .cache = "off",
-                     .ort_library = settings.ort_library,
-                     .tract_library = settings.tract_library,
-                     .candle_library = settings.candle_library};
+  Settings reference = on_the_cpu(std::nullopt, settings);
+  reference.opt_level = settings.opt_level;
   if (settings.backend.value_or("ort") != "ort" && !Worker(supervisor).info(reference).runtime)
     reference.backend = settings.backend;
   return reference;

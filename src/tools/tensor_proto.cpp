@@ -27,12 +27,12 @@ Fields read_fields(protobuf::Reader reader) {
       case 5: case 7: case 11: reader.append_integers(fields.integers); break;
       case 6: fields.strings.push_back(reader.text()); break;
       case 8: fields.name = reader.text(); break;
-      case 13: throw protobuf::Malformed("its data is in another file");
+      case 13: throw Malformed("its data is in another file");
       default: break;
     }
     // clang-format on
   }
-  if (fields.dtype == DType::undefined) throw protobuf::Malformed("it has no element type");
+  if (fields.dtype == DType::undefined) throw Malformed("it has no element type");
   return fields;
 }
 
@@ -43,6 +43,9 @@ Tensor to_tensor(Fields& fields) {
   for (const std::int64_t& value : fields.integers) {
     fields.raw.append(reinterpret_cast<const char*>(&value), width);
   }
+  if (fields.raw.size() < sizeof(std::string)) {  // a short string lies unaligned in itself
+    return Tensor::borrow(fields.dtype, fields.shape, fields.raw.data(), fields.raw.size()).clone();
+  }
   const auto owner = std::make_shared<std::string>(std::move(fields.raw));
   return Tensor::borrow(fields.dtype, fields.shape, owner->data(), owner->size(), owner);
 }
@@ -50,11 +53,11 @@ Tensor to_tensor(Fields& fields) {
 }  // namespace
 
 NamedTensor read_pb(std::string_view bytes) {
-  protobuf::Source source(std::as_bytes(std::span(bytes)));
+  Source source(bytes);
   try {
     Fields fields = read_fields(protobuf::Reader(source));
     return {fields.name, to_tensor(fields)};
-  } catch (const protobuf::Malformed& problem) {
+  } catch (const Malformed& problem) {
     throw Error(ErrorCode::input, "it is not a readable ONNX tensor", {problem.what()});
   }
 }

@@ -137,5 +137,12 @@ def test_failing_any_call_gives_a_clean_error_or_a_true_report(fake):
         if result.returncode == 0:
             report = json.loads(result.stdout)
             assert ("Append CUDA_V2" in fake.last_load()) == (report["active"] == ["cuda", "cpu"])
-            outcomes.add(reasons(report).get("cuda", report["placement"] or "no placement"))
-    assert outcomes == {"registration_failed", "load_failed", "run_failed", "no placement"}
+            placed = "placed" if report["placement"] else "no placement"
+            outcomes.add(reasons(report).get("cuda", placed))
+    assert outcomes == {
+        "registration_failed",
+        "load_failed",
+        "run_failed",
+        "placed",
+        "no placement",
+    }

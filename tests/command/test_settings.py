@@ -128,3 +128,12 @@ def test_a_missing_file(whereon):
 def test_a_run_keeps_the_settings_of_a_pipe(whereon):
     report = whereon.run("relu.onnx", "--config /dev/stdin", input="intra_threads = 3")
     assert report["settings"]["intra_threads"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("c.toml", 'cache_dir = "C:\\temp\\new"'), ("c.json", '{"cache_dir": "C:\\Users"}')],
+)
+def test_a_windows_path_whose_backslashes_are_escapes(whereon, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert "forward slashes" in whereon.error(2, "plan --config", name)

@@ -1,5 +1,6 @@
 import json
 import resource
+import zipfile
 
 import numpy as np
 import onnx
@@ -172,3 +173,52 @@ def test_a_full_disk_leaves_the_earlier_output(whereon, tmp_path, name):
     (tmp_path / name).write_text("earlier")
     whereon.refusal(7, "relu.onnx", "--dim n=100000 -o", name, preexec_fn=fill_up)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "earlier")]
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_each_version_of_numpys_format(whereon, tmp_path, version):
+    x = np.arange(24, dtype=np.float32).reshape(3, 8)[::-1, ::2]
+    with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive:
+        archive.comment = b"a comment"
+        archive.writestr(".DS_Store", "litter")
+        with archive.open("x.npy", "w", force_zip64=True) as file:
+            np.lib.format.write_array(file, x, version)
+    onnx.save(passing(TensorProto.FLOAT), tmp_path / "m.onnx")
+    whereon.json("run m.onnx -i x.npz -o y.npz")
+    assert_same(np.load(tmp_path / "y.npz")["y"], x)
+    assert zipfile.ZipFile(tmp_path / "y.npz").testzip() is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_json_from_a_windows_editor(whereon, tmp_path, encoding):
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    (tmp_path / "x.txt").write_bytes((mark + '{\r\n\t"x": ["é😀"]\r\n}\r\n').encode(encoding))
+    whereon.json("run", MODELS / "strings.onnx", "-i x.txt -o y.npy")
+    assert np.load(tmp_path / "y.npy").tolist() == ["é😀"]
+
+
+def test_no_loss_is_silent(whereon, tmp_path):
+    def warned(text):
+        return whereon("run", MODELS / "relu.onnx", "-i /dev/stdin", input=text).stderr
+
+    assert "16777217 of 'x' becomes 16777216" in warned("[16777217]")
+    assert "becomes 0" in warned("[1e-60]")
+    assert warned("[0.1, 16777216, 0, NaN]") == ""
+    strings = ("run", MODELS / "strings.onnx", "-i x.pb -o")
+    for content, name, said in [
+        (b"\xff", "y.json", "UTF-8"),
+        (b"\xff", "y.npy", "UTF-8"),
+        (b"a\0", "y.npz", "NUL"),
+    ]:
+        onnx.save_tensor(
+            TensorProto(dims=[1], data_type=TensorProto.STRING, string_data=[content]),
+            tmp_path / "x.pb",
+        )
+        assert said in whereon.error(7, *strings, name)
+    np.save(tmp_path / "x.npy", np.array(["\ud800"]))
+    assert "no character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
+
+
+def test_a_value_past_half_precision_is_a_warning(fake):
+    result = fake("run", MODELS / "hub", "--device cuda -i /dev/stdin", input="[[1, 1, 1, 1e5]]")
+    assert (result.returncode, "65504" in result.stderr) == (0, True)

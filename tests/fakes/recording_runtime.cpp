@@ -5,8 +5,10 @@
 //   FAKE_LOG         the file that gets a line per call
 //   FAKE_PROVIDERS   the runtime names of the accelerators to list, separated by commas
 //   FAKE_VERSION, FAKE_BUILD_INFO
-//   FAKE_FAIL_CALL   N: the Nth call that can fail does
+//   FAKE_FAIL_CALL   N: the Nth call that can fail does, counted from when N changed
 //   FAKE_FAIL        a list of register:NAME, load:NAME, run:NAME; FAKE_WORDS is the message
+//   FAKE_BEST_LEVEL  a load fails at any optimisation level above this number
+//   FAKE_HANG        set: a run never ends
 //   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
@@ -26,6 +28,7 @@
 #include <sstream>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <onnxruntime_c_api.h>
@@ -39,6 +42,7 @@ struct Setup {
   Strings providers;
   bool cpu_fallback = true;
   std::string engine;
+  int level = ORT_ENABLE_ALL;
 };
 
 struct State {
@@ -47,7 +51,8 @@ struct State {
   OrtApi api{};
   std::mutex mutex;
   std::map<const void*, Setup> setups;  // of options, and of the sessions made with them
-  std::atomic<int> calls{0};
+  std::string failing_call;
+  int calls = 0;
 };
 
 State& state() {
@@ -85,7 +90,12 @@ void record(const std::string& line) {
 // Records a call, and fails it if it is the Nth.
 OrtStatus* call(const std::string& line) {
   record(line);
-  if (std::to_string(++state().calls) != env("FAKE_FAIL_CALL")) return nullptr;
+  {
+    const std::scoped_lock lock(state().mutex);
+    if (std::exchange(state().failing_call, env("FAKE_FAIL_CALL")) != env("FAKE_FAIL_CALL"))
+      state().calls = 0;
+    if (std::to_string(++state().calls) != state().failing_call) return nullptr;
+  }
   record("FAILED");
   return real().CreateStatus(ORT_FAIL, "injected failure");
 }
@@ -232,6 +242,8 @@ OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSe
   const Setup setup = setup_of(options);
   if (OrtStatus* failure = call(line)) return failure;
   if (OrtStatus* failure = fault("load", setup.providers)) return failure;
+  if (!env("FAKE_BEST_LEVEL").empty() && setup.level > std::stoi(env("FAKE_BEST_LEVEL")))
+    return real().CreateStatus(ORT_FAIL, "a fusion went wrong");
   if (env("FAKE_ENGINES") == "load") compile(setup);
   if (env("FAKE_ENGINES") == "stale" && !compile(setup))
     return real().CreateStatus(ORT_FAIL, "the engine cannot be deserialised");
@@ -266,6 +278,12 @@ void fake_sessions(OrtApi& api) {
     setup_of(options).cpu_fallback = false;
     return static_cast<OrtStatus*>(nullptr);
   };
+  api.SetSessionGraphOptimizationLevel = [](OrtSessionOptions* options,
+                                            GraphOptimizationLevel level) noexcept {
+    setup_of(options).level = level;
+    OrtStatus* failure = call("SetSessionGraphOptimizationLevel" + text(level));
+    return failure != nullptr ? failure : real().SetSessionGraphOptimizationLevel(options, level);
+  };
   api.CreateSession = [](const OrtEnv* env, const char* path, const OrtSessionOptions* options,
                          OrtSession** out) noexcept {
     return load("CreateSession" + text(path), options, out,
@@ -280,6 +298,7 @@ void fake_sessions(OrtApi& api) {
                const OrtValue* const* inputs, std::size_t count, Keys output_names,
                std::size_t output_count, OrtValue** outputs) noexcept {
     if (OrtStatus* failure = call("Run")) return failure;
+    while (!env("FAKE_HANG").empty()) std::this_thread::sleep_for(std::chrono::seconds(1));
     if (env("FAKE_ENGINES") == "run") compile(setup_of(session));
     if (OrtStatus* failure = fault("run", setup_of(session).providers)) return failure;
     if (has(setup_of(session).providers, "DML") && runs_overlap()) {
@@ -291,7 +310,7 @@ void fake_sessions(OrtApi& api) {
 
 // The real runtime makes a subgraph of each CPU node; the first accelerator claims them.
 void fake_placement(OrtApi& api) {
-  static auto& claimant = *new std::string;
+  static thread_local std::string claimant;
   api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session,
                                             const OrtEpAssignedSubgraph* const** out,
                                             std::size_t* count) noexcept {
@@ -331,7 +350,30 @@ const OrtApi* get_api(std::uint32_t version) noexcept {
   FORWARD(DisableCpuMemArena);
   FORWARD(DisableMemPattern);
   FORWARD(SetSessionExecutionMode);
-  FORWARD(SetSessionGraphOptimizationLevel);
+  FORWARD(SetUserLoggingFunction);
+  FORWARD(SetSessionLogSeverityLevel);
+  FORWARD(RunOptionsSetRunLogSeverityLevel);
+  FORWARD(SetOptimizedModelFilePath);
+  FORWARD(GetAllocatorWithDefaultOptions);
+  FORWARD(CreateTensorAsOrtValue);
+  FORWARD(GetResizedStringTensorElementBuffer);
+  FORWARD(GetStringTensorElementLength);
+  FORWARD(GetStringTensorElement);
+  FORWARD(GetTensorTypeAndShape);
+  FORWARD(GetTensorElementType);
+  FORWARD(GetDimensionsCount);
+  FORWARD(GetDimensions);
+  FORWARD(CreateValue);
+  FORWARD(HasValue);
+  FORWARD(GetValueType);
+  FORWARD(GetValueCount);
+  FORWARD(GetValue);
+  FORWARD(SessionGetInputCount);
+  FORWARD(SessionGetOutputCount);
+  FORWARD(SessionGetMemoryInfoForInputs);
+  FORWARD(SessionGetMemoryInfoForOutputs);
+  FORWARD(MemoryInfoGetName);
+  FORWARD(MemoryInfoGetId);
   FORWARD(CreateRunOptions);
   FORWARD(AddRunConfigEntry);
   FORWARD(CreateTensorWithDataAsOrtValue);

@@ -122,6 +122,16 @@ TEST_P(Backend, ErrorsLeaveTheSessionUsable) {
   }));
 }
 
+TEST_P(Backend, ACancelledRunLeavesTheSessionUsable) {
+  const Session session = open("relu.onnx");
+  const Cancellation cancellation;
+  const RunOptions limits{.time_limit = 60, .cancellation = cancellation};
+  EXPECT_EQ(values_of<float>(session.run({{"x", floats({2})}}, limits)[0]), Floats{2});
+  cancellation.cancel();
+  EXPECT_THROW(session.run({{"x", floats({2})}}, limits), Cancelled);
+  EXPECT_EQ(values_of<float>(session.run({{"x", floats({3})}})[0]), Floats{3});
+}
+
 TEST_P(Backend, ManyThreadsShareASession) {
   const Session session = open("pair.onnx");
   std::vector<std::jthread> threads;

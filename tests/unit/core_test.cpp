@@ -3,6 +3,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "os/output.hpp"
 #include "support.hpp"
 #include "tools/elements.hpp"
 
@@ -60,11 +61,11 @@ TEST(Settings, SurviveJson) {
 TEST(Files, AFailedWriteLeavesTheEarlierFile) {
   const Scratch folder;
   folder.write("out", "earlier");
-  EXPECT_THROW(write_file(folder.path / "out",
-                          [](const Write& write) {
-                            write("half");
-                            throw Error(ErrorCode::output, "interrupted");
-                          }),
+  EXPECT_THROW(os::write_file(folder.path / "out",
+                              [](const Write& write) {
+                                write("half");
+                                throw Error(ErrorCode::output, "interrupted");
+                              }),
                Error);
   EXPECT_EQ(read_system_file(folder.path / "out"), "earlier");
   EXPECT_EQ(list_folder(folder.path).size(), 1U);

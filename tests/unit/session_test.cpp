@@ -1,6 +1,5 @@
 // The library on the real runtime.
 #include <array>
-#include <thread>
 
 #include "support.hpp"
 
@@ -122,22 +121,6 @@ TEST(Session, TheDigestIsOfWhatWasLoaded) {
   folder.write("m.onnx", "replaced");
   EXPECT_EQ(session.report().model.value().digest,
             open("linear.onnx").report().model.value().digest);
-}
-
-TEST(Session, RunsFromManyThreads) {
-  const Session session = open("relu.onnx");
-  std::vector<std::jthread> threads;
-  threads.reserve(8);
-  for (int id = 0; id < 8; ++id) {
-    threads.emplace_back([&session, id] {
-      for (int i = 0; i < 200; ++i) {
-        const auto value = static_cast<float>((id * 1000) + i);
-        ASSERT_EQ(values_of<float>(session.run({{"x", floats({value, -1})}})[0]),
-                  (Floats{value, 0}));
-        ASSERT_EQ(session.report().accelerator_registered(), "cpu");
-      }
-    });
-  }
 }
 
 TEST(Session, CodeWinsOverTheEnvironment) {

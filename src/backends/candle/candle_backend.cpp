@@ -3,6 +3,7 @@
 #include "backends/candle/library.hpp"
 #include "backends/diagnosis/cuda_driver.hpp"
 #include "backends/finding.hpp"
+#include "core/unicode.hpp"
 #include "os/system.hpp"
 
 namespace whereon::backends::candle {
@@ -64,7 +65,7 @@ class CandleEngine final : public Engine {
     placement_ = share.nodes != 0 ? Placement{share} : Placement();
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, OnDevice /*on_device*/) const override {
+  void run(const Tensors& inputs, Tensors& outputs, const Wishes& wishes) const override {
     std::vector<View> feeds;
     for (const auto& [name, tensor] : inputs) {
       expect_on_cpu(name, tensor);
@@ -78,8 +79,9 @@ class CandleEngine final : public Engine {
       wanted.push_back(
           {list_of(output.name), static_cast<std::int32_t>(output_types_.at(output.name))});
     Results results;
-    library_.check(library_.run(model_.get(), {feeds.data(), feeds.size()},
-                                {wanted.data(), wanted.size()}, Results::receive, &results));
+    library_.check(library_.run(
+        model_.get(), {feeds.data(), feeds.size()}, {wanted.data(), wanted.size()},
+        wishes.stop != nullptr ? &wishes.stop->requested() : nullptr, Results::receive, &results));
     if (results.failure) std::rethrow_exception(results.failure);
     for (std::size_t i = 0; i < outputs.size(); ++i)
       deliver(std::move(results.tensors[i]), outputs[i]);
@@ -150,7 +152,14 @@ class CandleBackend final : public Backend {
   }
 
   std::unique_ptr<Engine> load(const Attempt& attempt) const override {
-    return std::make_unique<CandleEngine>(library_, attempt);
+    const model::ModelFile& file = attempt.model;
+    expect_onnx(file.info());
+    const bool is_reachable =
+        file.reach() != model::Reach::elsewhere &&
+        is_utf8(utf8(file.info().path.value_or(file.external_folder().value_or(""))));
+    if (is_reachable) return std::make_unique<CandleEngine>(library_, attempt);
+    return std::make_unique<CandleEngine>(
+        library_, Attempt{file.with_weights_inside(), attempt.accelerators, attempt.tuning});
   }
 
  private:

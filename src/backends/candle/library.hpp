@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -47,7 +48,7 @@ struct Library {
   char* (*probe)(List<char> device, std::size_t index);
   char* (*open)(const Request*, Model**);
   std::size_t (*describe)(const Model*, void (*count)(void*, List<char>), void* context);
-  char* (*run)(const Model*, List<View> inputs, List<View> outputs,
+  char* (*run)(const Model*, List<View> inputs, List<View> outputs, const std::atomic<bool>* stop,
                void (*receive)(void*, const View*), void* context);
   void (*close)(Model*);
   void (*free)(char*);

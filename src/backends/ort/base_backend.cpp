@@ -57,6 +57,19 @@ std::optional<std::vector<std::string>> BaseBackend::plugin_providers() const {
   return plugins_.unusable().empty() ? std::optional(plugins_.configured_names()) : std::nullopt;
 }
 
+std::unique_ptr<Engine> BaseBackend::load(const Attempt& attempt) const {
+  const model::Reach reach = attempt.model.reach();
+  try {
+    if (reach != model::Reach::elsewhere) return load_as_it_is(attempt);
+  } catch (const Refusal& refusal) {
+    // Versions differ in which links they follow; 1.24.1 refuses the Hugging Face cache's.
+    if (reach == model::Reach::plain || !mentions(lower(refusal.what()), "external data path"))
+      throw;
+  }
+  return load_as_it_is({attempt.model.with_true_locations(), attempt.accelerators, attempt.tuning,
+                        attempt.cpu_allowed, attempt.is_optimised, attempt.save_optimised});
+}
+
 void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend, Opened& opened) {
   for (const Failure& failure : backend->plugins_.unusable()) {
     opened.diagnostics.push_back({Level::warning, "plugin_unusable", join(failure.causes, "; ")});

@@ -14,11 +14,15 @@ class BaseBackend : public Backend {
 
   RuntimeReport runtime() const override;
   std::optional<std::vector<std::string>> plugin_providers() const override;
+  std::unique_ptr<Engine> load(const Attempt& attempt) const final;
 
   /// Puts a backend into `opened`, with the warnings about its plugins.
   static void hand_over(const std::shared_ptr<const BaseBackend>& backend, Opened& opened);
 
  protected:
+  /// For a model whose weights the runtime can reach.
+  virtual std::unique_ptr<Engine> load_as_it_is(const Attempt& attempt) const = 0;
+
   const Plugins& plugins() const { return plugins_; }
 
  private:

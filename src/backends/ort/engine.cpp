@@ -50,21 +50,36 @@ class OrtEngine final : public Engine {
     if (const auto& file = attempt.save_optimised)
       runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
     runs_serially_ = runs_serially(attempt.accelerators);
-    if (runtime.api_version >= kPlacementApi) {
+    if (records_placement(runtime, attempt.model.info())) {
       load(attempt.model, options.handle.get());
       placement_ = recorded_placement(runtime, session_.get());
     } else {
       load_and_read_log(attempt.model, options.handle.get());
     }
-    if (applied_.shrink_arena == true) {
-      runtime.check(api.AddRunConfigEntry(run_options(), kShrinkArena, "cpu:0"));
-    }
+    if (applied_.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!attempt.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), attempt.accelerators.front());
     }
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, OnDevice on_device) const override {
+  void run(const Tensors& inputs, Tensors& outputs, const Wishes& wishes) const override {
+    if (wishes.stop == nullptr)
+      return run_with(run_options_.get(), inputs, outputs, wishes.on_device);
+    const auto options = make_run_options();  // of its own, so that other runs go on
+    const Stop::Listener listener(*wishes.stop, [&] {
+      runtime_.api->ReleaseStatus(runtime_.api->RunOptionsSetTerminate(options.get()));
+    });
+    run_with(options.get(), inputs, outputs, wishes.on_device);
+  }
+
+  const AppliedSettings& settings() const override { return applied_; }
+  const std::optional<Placement>& placement() const override { return placement_; }
+
+ private:
+  using OnDevice = std::span<const std::string>;
+
+  void run_with(const OrtRunOptions* options, const Tensors& inputs, Tensors& outputs,
+                OnDevice on_device) const {
     const OrtApi& api = *runtime_.api;
     Arguments feeds(api, inputs.size());
     Arguments fetches(api, outputs.size());
@@ -86,10 +101,10 @@ class OrtEngine final : public Engine {
       std::unique_lock turn(one_at_a_time_, std::defer_lock);
       if (runs_serially_) turn.lock();
       if (keeps) {
-        run_bound(feeds, fetches, on_device);
+        run_bound(options, feeds, fetches, on_device);
       } else {
-        runtime_.check(api.Run(session_.get(), run_options_.get(), feeds.names, feeds.values,
-                               feeds.size(), fetches.names, outputs.size(), fetches.values));
+        runtime_.check(api.Run(session_.get(), options, feeds.names, feeds.values, feeds.size(),
+                               fetches.names, outputs.size(), fetches.values));
       }
     }
     i = 0;
@@ -103,10 +118,6 @@ class OrtEngine final : public Engine {
     }
   }
 
-  const AppliedSettings& settings() const override { return applied_; }
-  const std::optional<Placement>& placement() const override { return placement_; }
-
- private:
   void load(const model::ModelFile& model, const OrtSessionOptions* options) {
     const OrtApi& api = *runtime_.api;
     const auto& path = model.info().path;
@@ -121,16 +132,21 @@ class OrtEngine final : public Engine {
     // A logger of the session's own: the environment's may be the application's.
     runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
     runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
-    runtime_.check(api.RunOptionsSetRunLogSeverityLevel(run_options(), ORT_LOGGING_LEVEL_WARNING));
+    logs_verbosely_ = true;
     LogCapture log;
     load(model, options);
     placement_ = logged_placement(log.placements);
   }
 
-  OrtRunOptions* run_options() {
-    if (!run_options_)
-      run_options_ = runtime_.make(runtime_.api->ReleaseRunOptions, runtime_.api->CreateRunOptions);
-    return run_options_.get();
+  Owned<OrtRunOptions> make_run_options() const {
+    const OrtApi& api = *runtime_.api;
+    auto options = runtime_.make(api.ReleaseRunOptions, api.CreateRunOptions);
+    if (logs_verbosely_)
+      runtime_.check(
+          api.RunOptionsSetRunLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_WARNING));
+    if (applied_.shrink_arena == true)
+      runtime_.check(api.AddRunConfigEntry(options.get(), kShrinkArena, "cpu:0"));
+    return options;
   }
 
   Owned<OrtValue> value_over(const NamedTensor& item) const {
@@ -146,7 +162,8 @@ class OrtEngine final : public Engine {
   }
 
   // Only a binding can tell the runtime where to leave an output that it allocates itself.
-  void run_bound(const Arguments& feeds, Arguments& fetches, OnDevice on_device) const {
+  void run_bound(const OrtRunOptions* options, const Arguments& feeds, Arguments& fetches,
+                 OnDevice on_device) const {
     const OrtApi& api = *runtime_.api;
     const auto binding = runtime_.make(api.ReleaseIoBinding, api.CreateIoBinding, session_.get());
     for (std::size_t i = 0; i < feeds.size(); ++i) {
@@ -160,7 +177,7 @@ class OrtEngine final : public Engine {
     OrtAllocator* allocator = nullptr;
     runtime_.check(api.GetAllocatorWithDefaultOptions(&allocator));
     runtime_.check(api.SynchronizeBoundInputs(binding.get()));
-    runtime_.check(api.RunWithBinding(session_.get(), run_options_.get(), binding.get()));
+    runtime_.check(api.RunWithBinding(session_.get(), options, binding.get()));
     runtime_.check(api.SynchronizeBoundOutputs(binding.get()));
     OrtValue** results = nullptr;
     std::size_t count = 0;
@@ -204,6 +221,7 @@ class OrtEngine final : public Engine {
   AppliedSettings applied_;
   std::optional<Placement> placement_;
   bool runs_serially_ = false;
+  bool logs_verbosely_ = false;
   mutable std::mutex one_at_a_time_;
 };
 

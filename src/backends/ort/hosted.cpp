@@ -57,7 +57,8 @@ class HostedEngine final : public Engine {
     placement_ = count_nodes(assignments);
   }
 
-  void run(const Tensors& /*inputs*/, Tensors& /*outputs*/, OnDevice /*on_device*/) const override {
+  void run(const Tensors& /*inputs*/, Tensors& /*outputs*/,
+           const Wishes& /*wishes*/) const override {
     run_();
   }
   const AppliedSettings& settings() const override { return applied_; }
@@ -68,6 +69,13 @@ class HostedEngine final : public Engine {
   AppliedSettings applied_;
   std::optional<Placement> placement_;
 };
+
+Json model_json(const model::ModelFile& model) {
+  if (const auto& path = model.info().path) return utf8(*path);
+  if (!model.is_rewritten()) return true;
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(model.bytes().data());
+  return std::vector(bytes, bytes + model.bytes().size());
+}
 
 class HostedBackend final : public BaseBackend {
  public:
@@ -83,12 +91,10 @@ class HostedBackend final : public BaseBackend {
     return HostedEngine(ask(nullptr, {}, tuning, {}), tuning).settings();
   }
 
-  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
-    const auto& path = attempt.model.info().path;
-    return std::make_unique<HostedEngine>(
-        ask(path ? Json(utf8(*path)) : Json(true), attempt.accelerators, attempt.tuning,
-            entries_for(runtime_, attempt)),
-        attempt.tuning);
+  std::unique_ptr<Engine> load_as_it_is(const Attempt& attempt) const override {
+    return std::make_unique<HostedEngine>(ask(model_json(attempt.model), attempt.accelerators,
+                                              attempt.tuning, entries_for(runtime_, attempt)),
+                                          attempt.tuning);
   }
 
  private:

@@ -27,7 +27,8 @@ struct HostedSession {
   std::function<void()> run;
 };
 
-/// Takes {"model": a path, true for the host's bytes or null for any small model, "providers":
+/// Takes {"model": a path, a list of bytes, true for the host's bytes or null for any small model,
+/// "providers":
 /// [{"name", "options", "device"}], "settings", "entries", "run_entries", "sequential"}.
 using HostedLoad = std::function<HostedSession(const std::string& request)>;
 

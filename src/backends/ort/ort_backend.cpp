@@ -25,7 +25,7 @@ class OrtBackend final : public BaseBackend {
 
   bool can_save_optimised() const override { return true; }
 
-  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
+  std::unique_ptr<Engine> load_as_it_is(const Attempt& attempt) const override {
     return load_engine(runtime_, plugins(), attempt);
   }
 

@@ -34,10 +34,17 @@ void check_supported(const Offerings& runtime, const Tuning& tuning) {
               {"use opt_level extended or all, or upgrade the runtime"});
 }
 
+bool records_placement(const Offerings& runtime, const ModelInfo& model) {
+  return runtime.api_version >= kPlacementApi && model.format == "onnx";
+}
+
 Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   Entries entries;
-  if (runtime.api_version >= kPlacementApi)
-    entries["session.record_ep_graph_assignment_info"] = "1";
+  const ModelInfo& info = attempt.model.info();
+  // The runtime would go by the file's name.
+  if (info.path && (info.format == "ort") != (lower(utf8(info.path->extension())) == ".ort"))
+    entries["session.load_model_format"] = upper(info.format);
+  if (records_placement(runtime, info)) entries["session.record_ep_graph_assignment_info"] = "1";
   if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
   if (should_spin_briefly(runtime, attempt)) entries[kSpinDuration] = kShortSpin;
   // Packing the weights is most of what is left of such a load. In parallel it peaks higher.
@@ -50,9 +57,10 @@ Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
   const auto& folder = attempt.model.external_folder();
   if (!attempt.model.info().path && folder && !attempt.model.info().external_data.empty()) {
     if (runtime.api_version < 21) {
-      throw Error(ErrorCode::unavailable,
-                  "external weights of a model in memory need ONNX Runtime 1.21 or newer", {},
-                  {"open the model by its path, or upgrade the runtime"});
+      throw Error(
+          ErrorCode::unavailable,
+          "external weights that are not beside the model's file need ONNX Runtime 1.21 or newer",
+          {}, {"upgrade the runtime"});
     }
     entries["session.model_external_initializers_file_folder_path"] = utf8(*folder);
   }

@@ -14,6 +14,9 @@ inline constexpr const char* kShrinkArena = "memory.enable_memory_arena_shrinkag
 /// Throws an `unavailable` error for what this runtime is too old for.
 void check_supported(const Offerings& runtime, const Tuning& tuning);
 
+/// Else only its log tells where the nodes are.
+bool records_placement(const Offerings& runtime, const ModelInfo& model);
+
 /// The entries that whereon itself needs for an attempt.
 Entries entries_for(const Offerings& runtime, const Attempt& attempt);
 

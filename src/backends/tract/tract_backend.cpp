@@ -4,6 +4,7 @@
 #include "backends/tract/indices.hpp"
 #include "backends/tract/library.hpp"
 #include "core/shape.hpp"
+#include "core/unicode.hpp"
 
 namespace whereon::backends::tract {
 namespace {
@@ -78,7 +79,7 @@ class TractEngine final : public Engine {
     if (count != outputs_.size()) throw Refusal("tract sees other outputs than the model declares");
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, OnDevice /*on_device*/) const override {
+  void run(const Tensors& inputs, Tensors& outputs, const Wishes& /*wishes*/) const override {
     for (const auto& [name, tensor] : inputs) {
       expect_on_cpu(name, tensor);
       if (std::ranges::find(inputs_, name, &ValueInfo::name) != inputs_.end()) continue;
@@ -126,8 +127,11 @@ class TractEngine final : public Engine {
 
   Handle<InferenceModel> parse(const model::ModelFile& file) const {
     const ModelInfo& info = file.info();
-    if (!info.path && !info.external_data.empty())
-      throw Refusal("tract finds external weights only for a model that is opened by its path");
+    expect_onnx(info);
+    // It follows no link, takes only UTF-8 paths, and knows no folder for a model in memory.
+    if (info.path ? file.reach() != model::Reach::plain || !is_utf8(utf8(*info.path))
+                  : !info.external_data.empty())
+      return parse(file.with_weights_inside());
     Handle<Onnx> onnx(library_.onnx_destroy);
     library_.check(library_.onnx_create(&onnx.object));
     Handle<InferenceModel> parsed(library_.inference_model_destroy);

@@ -7,6 +7,9 @@
 #include <cerrno>
 #include <system_error>
 
+#include "core/format.hpp"
+#include "os/posix/posix.hpp"
+
 namespace whereon::os {
 namespace {
 
@@ -47,6 +50,17 @@ File::File(const fs::path& path)
     throw std::system_error(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE, std::generic_category());
   }
   stamp_ = to_stamp(status);
+}
+
+int open_unnamed(const fs::path& folder) {
+  if (!is_folder("/proc/self/fd")) return -1;  // it could never get a name
+  return ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+void give_name(int handle, const fs::path& name) {
+  const std::string link = strf("/proc/self/fd/{}", handle);
+  if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    throw_errno();
 }
 
 File::~File() { ::close(static_cast<int>(handle_)); }

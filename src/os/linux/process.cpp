@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
+#include <pthread.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -158,6 +159,8 @@ void expect_to_crash() {
   ::setrlimit(RLIMIT_CORE, &no_core);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
+
+void on_fork(void (*action)()) { ::pthread_atfork(nullptr, nullptr, action); }
 
 Parent::Parent() : channel_(STDIN_FILENO) {
   expect_to_crash();

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/files.hpp"
 #include "core/protobuf.hpp"
 #include "tools/tensor_proto.hpp"
 
@@ -19,15 +20,11 @@ std::string encode_value(const Tensor& value) {
   return protobuf::field(2, static_cast<int>(value.kind())) + bytes;
 }
 
-std::string_view text_of(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 Tensor decode_value(protobuf::Reader reader) {
   auto kind = Tensor::Kind::none;
   std::vector<Tensor> items;
   while (reader.next()) {
-    if (reader.field() == 1) return read_pb(text_of(reader.bytes())).tensor;
+    if (reader.field() == 1) return read_pb(reader.bytes()).tensor;
     if (reader.field() == 2) kind = static_cast<Tensor::Kind>(reader.integer());
     if (reader.field() == 3) items.push_back(decode_value(reader.message()));
   }
@@ -36,6 +33,20 @@ Tensor decode_value(protobuf::Reader reader) {
 }
 
 }  // namespace
+
+// The paths go beside the JSON too, which would replace what is not UTF-8 in them.
+Json encode_settings(Settings settings) {
+  Json list = Json::array({settings.to_json()});
+  for (const fs::path* path : settings.paths()) list.push_back(utf8(*path));
+  return list;
+}
+
+Settings decode_settings(const Json& encoded) {
+  Settings settings = Settings::from_json(encoded.at(0).get<std::string>());
+  std::size_t index = 0;
+  for (fs::path* path : settings.paths()) *path = to_path(encoded.at(++index).get<std::string>());
+  return settings;
+}
 
 // CBOR, because paths need not be UTF-8.
 std::string encode(const Message& message) {
@@ -57,11 +68,11 @@ std::uint64_t length_in(std::string_view start) {
 
 Message decode(std::string_view bytes) {
   Message message;
-  protobuf::Source source(std::as_bytes(std::span(bytes)));
+  Source source(bytes);
   std::string name;
   for (protobuf::Reader reader(source); reader.next();) {
-    if (reader.field() == 1) message.body = Json::from_cbor(text_of(reader.bytes()));
-    if (reader.field() == 2) name = text_of(reader.bytes());
+    if (reader.field() == 1) message.body = Json::from_cbor(reader.bytes());
+    if (reader.field() == 2) name = reader.bytes();
     if (reader.field() == 3) message.tensors.add(name, decode_value(reader.message()));
   }
   return message;

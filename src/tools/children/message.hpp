@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <whereon/settings.hpp>
 #include <whereon/tensor.hpp>
 
 #include "core/json.hpp"
@@ -15,6 +16,9 @@ struct Message {
   Json body = Json::object();
   Tensors tensors{};
 };
+
+Json encode_settings(Settings settings);
+Settings decode_settings(const Json& encoded);
 
 /// A message is sent after its length, which takes this many bytes.
 inline constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);

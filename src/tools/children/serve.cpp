@@ -8,6 +8,7 @@
 #include "core/type_name.hpp"
 #include "os/process.hpp"
 #include "tools/children/message.hpp"
+#include "tools/children/worker.hpp"
 #include "tools/stopwatch.hpp"
 
 namespace whereon::tools {
@@ -44,17 +45,11 @@ class Server {
   }
 
  private:
-  static Settings settings_in(const Json& body) {
-    return Settings::from_json(body.at("settings").get<std::string>());
-  }
+  static Settings settings_in(const Json& body) { return decode_settings(body.at("settings")); }
 
   Message open(const Json& body, const Tensors& bytes) {
     const Settings settings = settings_in(body);
-    info(Settings{.backend = settings.backend,
-                  .device = "cpu",
-                  .ort_library = settings.ort_library,
-                  .tract_library = settings.tract_library,
-                  .candle_library = settings.candle_library});
+    info(on_the_cpu(settings.backend, settings));
     const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
     session_ =
         bytes.empty()

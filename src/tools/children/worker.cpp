@@ -24,6 +24,15 @@ fs::path installed_command() {
 
 }  // namespace
 
+Settings on_the_cpu(const std::optional<std::string>& backend, const Settings& settings) {
+  return {.backend = backend,
+          .device = "cpu",
+          .cache = "off",
+          .ort_library = settings.ort_library,
+          .tract_library = settings.tract_library,
+          .candle_library = settings.candle_library};
+}
+
 Supervisor::Supervisor(const Supervision& given)
     : supervision(given), environment(os::env_starting_with("")) {
   if (!(given.time_limit > 0)) throw Error(ErrorCode::config, "the time limit must be above 0");
@@ -93,7 +102,7 @@ Silence Worker::silence(bool timed_out) const {
 
 Report Worker::info(const Settings& settings) {
   const Message answer =
-      ask({{{"do", "info"}, {"version", version()}, {"settings", settings.to_json()}}});
+      ask({{{"do", "info"}, {"version", version()}, {"settings", encode_settings(settings)}}});
   return Report::from_json(answer.body.at("report").get<std::string>());
 }
 
@@ -101,14 +110,14 @@ double Worker::open(const fs::path& model, const Settings& settings) {
   return ask({{{"do", "open"},
                {"version", version()},
                {"model", utf8(model)},
-               {"settings", settings.to_json()}}})
+               {"settings", encode_settings(settings)}}})
       .body.at("seconds");
 }
 
 void Worker::open(std::string_view model_bytes, const Settings& settings) {
   const Tensor bytes = Tensor::borrow(DType::uint8, {static_cast<std::int64_t>(model_bytes.size())},
                                       model_bytes.data(), model_bytes.size());
-  ask({{{"do", "open"}, {"settings", settings.to_json()}}, {{"model", bytes}}});
+  ask({{{"do", "open"}, {"settings", encode_settings(settings)}}, {{"model", bytes}}});
 }
 
 void Worker::give(const Tensors& inputs) { ask({{{"do", "take"}}, inputs}); }

@@ -24,6 +24,9 @@ class Silence : public Error {
   bool timed_out;
 };
 
+/// A backend on the CPU and without the cache, from the libraries that `settings` name.
+Settings on_the_cpu(const std::optional<std::string>& backend, const Settings& settings);
+
 /// What the children of one piece of work have in common.
 struct Supervisor {
   explicit Supervisor(const Supervision& given);

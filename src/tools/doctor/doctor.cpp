@@ -67,12 +67,7 @@ class Doctor {
   }
 
   void try_backend(const std::string& backend) {
-    const Settings settings{.backend = backend,
-                            .device = "cpu",
-                            .cache = "off",
-                            .ort_library = settings_.ort_library,
-                            .tract_library = settings_.tract_library,
-                            .candle_library = settings_.candle_library};
+    const Settings settings = on_the_cpu(backend, settings_);
     Reply reply;
     try {
       reply = try_in_child(supervisor_, settings, "cpu", options_.model);

@@ -292,7 +292,7 @@ class Tuner {
                                      {"model", utf8(lab_.model)},
                                      {"aim", ground_.aim},
                                      {"profile", best_.to_json()},
-                                     {"settings", lab_.settings.to_json()}}})
+                                     {"settings", encode_settings(lab_.settings)}}})
                               .body;
       result_.profile.file = to_path(stored.at("file").get<std::string>());
     } catch (const Error& error) {  // the result is still worth showing and exporting

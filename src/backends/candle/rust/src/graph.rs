@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use candle_core::{Device, Error, Result, Tensor, bail};
 use candle_onnx::onnx::{GraphProto, ModelProto, NodeProto, ValueInfoProto, type_proto};
@@ -36,6 +37,7 @@ struct Scope<'a> {
     values: Values,
     weights: &'a Values,
     outer: Option<&'a Scope<'a>>,
+    stop: Option<&'a AtomicBool>,
 }
 
 impl Scope<'_> {
@@ -70,7 +72,7 @@ impl Step {
             Work::If { then, otherwise } => {
                 let condition = scope.get(&self.inputs[0])?.flatten_all()?.to_vec1::<u8>()?;
                 let branch = if condition.iter().any(|&each| each != 0) { then } else { otherwise };
-                let results = branch.run_within(Some(scope), Values::new(), device)?;
+                let results = branch.run_within(Some(scope), Values::new(), device, scope.stop)?;
                 Ok(self.outputs.iter().cloned().zip(results).collect())
             }
         }
@@ -78,8 +80,13 @@ impl Step {
 }
 
 impl Graph {
-    pub fn run(&self, inputs: Values, device: &Device) -> Result<Values> {
-        Ok(self.outputs.iter().cloned().zip(self.run_within(None, inputs, device)?).collect())
+    pub fn run(
+        &self,
+        inputs: Values,
+        device: &Device,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Values> {
+        Ok(self.outputs.iter().cloned().zip(self.run_within(None, inputs, device, stop)?).collect())
     }
 
     fn run_within(
@@ -87,9 +94,13 @@ impl Graph {
         outer: Option<&Scope>,
         values: Values,
         device: &Device,
+        stop: Option<&AtomicBool>,
     ) -> Result<Vec<Tensor>> {
-        let mut scope = Scope { values, weights: &self.weights, outer };
+        let mut scope = Scope { values, weights: &self.weights, outer, stop };
         for step in &self.steps {
+            if stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                bail!("the run was stopped")
+            }
             let in_step = |error| {
                 Error::Msg(format!("{} '{}': {}", step.operator, step.name, words_of(&error)))
             };

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, Once};
 
 use candle_core::{Device, Error, Result, bail};
@@ -171,12 +172,14 @@ pub extern "C" fn whereon_candle_describe(
     model.threads.current_num_threads().max(shared.unwrap_or(0))
 }
 
-/// Each of `outputs` has a name and the declared type. `receive` gets them in that order.
+/// Each of `outputs` has a name and the declared type. `receive` gets them in that order. Once
+/// `stop` is set, no further node is computed.
 #[unsafe(no_mangle)]
 pub extern "C" fn whereon_candle_run(
     model: &Model,
     inputs: List<View>,
     outputs: List<View>,
+    stop: Option<&AtomicBool>,
     receive: Receive,
     context: *mut c_void,
 ) -> *mut c_char {
@@ -186,7 +189,7 @@ pub extern "C" fn whereon_candle_run(
             let tensor = elements::import(input.dtype, input.shape.items(), input.bytes.items())?;
             values.insert(input.name.text()?.to_owned(), tensor.to_device(&model.device)?);
         }
-        let results = model.threads.install(|| model.graph.run(values, &model.device))?;
+        let results = model.threads.install(|| model.graph.run(values, &model.device, stop))?;
         for output in outputs.items() {
             let Some(tensor) = results.get(output.name.text()?) else { bail!("no such output") };
             let bytes = elements::export(output.dtype, tensor)?;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <whereon/error.hpp>
+
+namespace whereon {
+
+namespace session {
+class Watch;
+}
+
+/// Stops runs from another thread. Copies share their state, and one may serve many runs.
+class WHEREON_API Cancellation {
+ public:
+  Cancellation();
+
+  /// Ends the runs that were given it, and any later one. It does not wait for them.
+  void cancel() const;
+  bool is_cancelled() const;
+
+ private:
+  friend class session::Watch;
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// The `inference` error of a run that was cancelled or passed its time limit. The session stays
+/// where it is, and can be used on.
+class WHEREON_API Cancelled : public Error {
+ public:
+  Cancelled(const std::string& message, bool timed_out)
+      : Error(ErrorCode::inference, message), timed_out_(timed_out) {}
+
+  bool timed_out() const noexcept { return timed_out_; }
+
+ private:
+  bool timed_out_;
+};
+
+}  // namespace whereon

@@ -1,0 +1,64 @@
+#include "model/external.hpp"
+
+#include "core/text.hpp"
+
+namespace whereon::model {
+namespace {
+
+fs::path without_links(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  return error ? path : real;
+}
+
+// git-annex and DVC give each file a folder of its own in their stores.
+fs::path store_holding(const fs::path& folder) {
+  for (fs::path at = folder; at.has_relative_path(); at = at.parent_path()) {
+    const std::string name = utf8(at.parent_path().filename()) + "/" + utf8(at.filename());
+    if (name == "annex/objects" || name == ".dvc/cache") return at;
+  }
+  return folder;
+}
+
+}  // namespace
+
+WeightsFinder::WeightsFinder(std::string label, fs::path folder,
+                             const std::optional<fs::path>& model)
+    : label_(std::move(label)),
+      folder_(std::move(folder)),
+      real_folder_(without_links(folder_)),
+      real_home_(model ? without_links(*model).parent_path() : real_folder_) {}
+
+Error WeightsFinder::outside(const std::string& what) const {
+  return {ErrorCode::model,
+          strf("{} names weights outside its folder: {}", label_, what),
+          {},
+          {"if you trust the model, put its weights beside it, and export it so"}};
+}
+
+ExternalFile WeightsFinder::find(const std::string& location) const {
+  // ONNX Runtime takes one such name for an address in memory.
+  if (location.find('\0') != std::string::npos || mentions(location, "_MEM_ADDR_"))
+    throw outside(quote(location));
+  // Exporters write Windows's separator, and the whole path on their own machine.
+  const std::string portable = replace_all(location, "\\", "/");
+  const bool is_absolute = portable.starts_with('/') || portable.find(':') == 1;
+  const fs::path name = to_path(is_absolute ? portable.substr(portable.rfind('/') + 1) : portable);
+  if (name.empty() || name.has_root_path() || contains(name, "..")) throw outside(quote(location));
+
+  for (const fs::path& folder : {folder_, real_home_}) {
+    if (!is_file(folder / name)) continue;
+    const fs::path real = without_links(folder / name);
+    const bool is_inside = is_within(real, real_folder_);
+    if (!is_inside && !is_within(real, store_holding(real_home_)))
+      throw outside(strf("{} is a link to {}", quote(location), utf8(real)));
+    if (folder != folder_ || name != to_path(location)) return {real, Reach::elsewhere};
+    return {real, is_inside ? Reach::plain : Reach::linked};
+  }
+  if (is_absolute) throw outside(quote(location));
+  throw Error(ErrorCode::model, strf("the weights of {} are missing", label_),
+              {strf("{} does not exist", utf8((folder_ / name).lexically_normal()))},
+              {strf("download or copy {} beside the model", quote(portable))});
+}
+
+}  // namespace whereon::model

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+
+// Where a model's external weights are, and where they may be.
+namespace whereon::model {
+
+/// From the easiest for a runtime to the hardest.
+enum class Reach : std::uint8_t {
+  /// In the model's folder, under the name that the model gives.
+  plain,
+  /// Under that name, but as a link that leaves the folder, which some runtimes refuse.
+  linked,
+  /// No runtime would find it by that name.
+  elsewhere,
+};
+
+struct ExternalFile {
+  /// Without links.
+  fs::path path;
+  Reach reach = Reach::plain;
+};
+
+class WeightsFinder {
+ public:
+  /// `model` is empty for one in memory.
+  WeightsFinder(std::string label, fs::path folder, const std::optional<fs::path>& model);
+
+  /// Throws a `model` error for a file that is missing, or that the model may not read.
+  ExternalFile find(const std::string& location) const;
+
+ private:
+  Error outside(const std::string& what) const;
+
+  std::string label_;
+  fs::path folder_;
+  /// That folder, and the one that the model's file really is in, without links.
+  fs::path real_folder_;
+  fs::path real_home_;
+};
+
+}  // namespace whereon::model

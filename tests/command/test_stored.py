@@ -1,0 +1,74 @@
+"""A fingerprint and a cache that an earlier whereon made, on a machine that a test can rebuild."""
+
+import json
+import os
+import shutil
+
+import pytest
+from harness import ROOT, runtime, warnings
+
+STORED = ROOT / "tests/stored"
+RELU = bytes.fromhex(
+    "08083a330a0c0a0178120179220452656c751201675a0f0a0178120a0a08080112040a020801"
+    "620f0a0179120a0a08080112040a0208014202100d"
+)
+
+
+@pytest.fixture
+def same_machine(machine, tmp_path):
+    machine.write("proc/cpuinfo", "model name: A CPU\nflags: avx2 fma\n")
+    machine.variables |= {
+        "WHEREON_ORT_LIBRARY": machine.fakes / "librecording_runtime.so",
+        "WHEREON_CACHE_DIR": tmp_path / "cache",
+        "FAKE_REAL": runtime(),
+        "FAKE_VERSION": "1.30.0",
+    }
+    (tmp_path / "relu.onnx").write_bytes(RELU)
+    return machine
+
+
+def run(machine, *flags):
+    def on_one_cpu():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    return machine.json("run relu.onnx --random", *flags, preexec_fn=on_one_cpu)
+
+
+def restore_cache(folder, version="v1"):
+    shutil.copytree(STORED / "cache-1", folder / "cache" / version)
+    (folder / "cache" / version).chmod(0o700)
+
+
+def test_a_fingerprint(same_machine):
+    stored = (STORED / "fingerprint-1.txt").read_text().strip()
+    assert run(same_machine, "--expect-fingerprint", stored)["fingerprint"] == stored
+
+
+def test_a_cache_with_a_profile(same_machine, tmp_path):
+    restore_cache(tmp_path)
+    report = run(same_machine)
+    assert report["profile"]["settings"] == {
+        "device": "cpu",
+        "backend": "ort",
+        "opt_level": "basic",
+        "spin": "false",
+    }
+    assert (report["settings"]["opt_level"], warnings(report)) == ("basic", [])
+    (entry,) = same_machine.json("cache list")["entries"]
+    assert (entry["kind"], entry["damaged"]) == ("profile", False)
+
+
+def test_a_newer_cache_is_a_miss_and_is_left_alone(same_machine, tmp_path):
+    restore_cache(tmp_path, "v2")
+    report = run(same_machine, "--cache write")
+    assert (report["profile"], report["cache"]["status"], warnings(report)) == (None, "miss", [])
+    same_machine.json("cache clear")
+    assert list((tmp_path / "cache/v2").rglob("profile.json"))
+
+
+def test_a_newer_entry_is_a_miss(same_machine, tmp_path):
+    restore_cache(tmp_path)
+    (manifest,) = (tmp_path / "cache").rglob("entry.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"schema": 2}))
+    report = run(same_machine)
+    assert (report["profile"], warnings(report)) == (None, ["profile_unusable"])
