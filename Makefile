@@ -78,7 +78,7 @@ fuzz-%:
 	@mkdir -p build/fuzz/$*
 	@FUZZ_TARGET=$* FUZZ_CORPUS=build/fuzz/$* build/fuzz/bin/whereon_fuzzer build/fuzz/$* -timeout=10 \
 	    -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=512 -artifact_prefix=build/fuzz/$*- 2> build/fuzz/$*.log \
-	    || { tail -n 40 build/fuzz/$*.log; false; }
+	    || { grep -v '^#' build/fuzz/$*.log | tail -n 40; false; }
 	@echo "$*: $$(tail -n 1 build/fuzz/$*.log)"
 
 # The runtimes are not instrumented, so what they do among their own threads is left out.
@@ -86,7 +86,7 @@ test-threads: configure test-data
 	@$(CMAKE) -B build/threads $(VARIANT) -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=thread
 	$(CMAKE) --build build/threads -j $(JOBS) --target whereon_tests
 	$(OWN_CACHE) TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp build/threads/bin/whereon_tests \
-	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-All/Backend.*'
+	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-*tract:*candle'
 
 soak: build test-data
 	$(CMAKE) --build build -j $(JOBS) --target whereon_tests

@@ -39,9 +39,11 @@ struct Writer {
   }
   template <class T>
   static Json write(const std::map<std::string, T>& items) {
-    Json table;
-    for (const auto& [key, item] : items) put(table, key, item);
-    return table;
+    Json::object_t table;
+    for (const auto& [key, item] : items) {  // not by key, which would search them all
+      if (Json value = write(item); !value.is_null()) table.emplace_back(key, std::move(value));
+    }
+    return table.empty() ? Json() : Json(std::move(table));
   }
 
   template <class T>
@@ -70,7 +72,7 @@ std::string Settings::to_json() const {
 }
 
 std::string Settings::to_toml() const {
-  const Json table = Json::parse(to_json());
+  const Json table = parse_json(to_json(), {ErrorCode::config, SIZE_MAX});
   std::string text = "schema = 1\n";
   for (const auto& [key, value] : table.items()) text += strf("{} = {}\n", key, toml_value(value));
   return text;

@@ -1,12 +1,8 @@
-#define TOML_HEADER_ONLY 1
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 64
-#include <toml++/toml.h>
-
 #include <cmath>
 
 #include "core/text.hpp"
 #include "core/unicode.hpp"
+#include "settings/toml_library.hpp"
 #include "settings/values.hpp"
 
 namespace whereon {
@@ -19,9 +15,10 @@ Json as_json(const toml::node& node, JsonLimits& limits, std::size_t depth = 0) 
   limits.check_depth(depth);
   if (const auto* table = node.as_table()) {
     limits.count_keys(table->size());
-    Json object = Json::object();
-    for (const auto& [key, value] : *table)
-      object[std::string(key.str())] = as_json(value, limits, depth + 1);
+    Json::object_t object;
+    object.reserve(table->size());
+    for (const auto& [key, value] : *table)  // not by key, which would search them all
+      object.emplace_back(std::string(key.str()), as_json(value, limits, depth + 1));
     return object;
   }
   if (const auto* array = node.as_array()) {

@@ -43,6 +43,8 @@ Tensor to_tensor(Fields& fields) {
   for (const std::int64_t& value : fields.integers) {
     fields.raw.append(reinterpret_cast<const char*>(&value), width);
   }
+  if (fields.dtype == DType::boolean)
+    std::ranges::replace_if(fields.raw, [](char byte) { return byte != 0; }, char{1});
   if (fields.raw.size() < sizeof(std::string)) {  // a short string lies unaligned in itself
     return Tensor::borrow(fields.dtype, fields.shape, fields.raw.data(), fields.raw.size()).clone();
   }
