@@ -27,7 +27,8 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
 QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
-        test-install test-threads fuzz soak conformance bench lint format clean
+        test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
+        conformance bench lint format clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
@@ -81,17 +82,34 @@ fuzz-%:
 	    || { grep -v '^#' build/fuzz/$*.log | tail -n 40; false; }
 	@echo "$*: $$(tail -n 1 build/fuzz/$*.log)"
 
-# The runtimes are not instrumented, so what they do among their own threads is left out.
+# Without tract and candle: Rust's own locks cannot be seen from outside.
 test-threads: configure test-data
 	@$(CMAKE) -B build/threads $(VARIANT) -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=thread
 	$(CMAKE) --build build/threads -j $(JOBS) --target whereon_tests
-	$(OWN_CACHE) TSAN_OPTIONS=suppressions=$(CURDIR)/tests/threads.supp build/threads/bin/whereon_tests \
+	$(OWN_CACHE) build/threads/bin/whereon_tests \
 	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-*tract:*candle'
 
 soak: build test-data
 	$(CMAKE) --build build -j $(JOBS) --target whereon_tests
 	$(OWN_CACHE) build/bin/whereon_tests --gtest_filter='Soak.*'
 	$(PY) -m pytest -s --suite soak
+
+# Cross builds, into build/windows, build/arm64 and build/macos.
+windows arm64 macos: $(if $(filter cmake,$(CMAKE)),| $(PY),.venv/.cmake)
+	@$(FETCH) unpack build/deps zig
+	@$(CMAKE) -B build/$@ $(GENERATOR) --log-level=WARNING --toolchain cmake/zig.cmake -DWHEREON_TARGET=$@ \
+	    -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps $(CMAKE_FLAGS)
+	$(CMAKE) --build build/$@ -j $(JOBS) --target whereon whereon_command
+
+EMULATOR_windows := wine wine wine64
+EMULATOR_arm64 := qemu-aarch64 qemu-user
+test-windows test-arm64: test-%: % test-data
+	@scripts/need.sh $(EMULATOR_$*)
+	@$(if $(filter arm64,$*),scripts/need.sh /usr/aarch64-linux-gnu/lib/libstdc++.so.6 libstdc++6-arm64-cross)
+	@scripts/need.sh /usr/src/googletest googletest
+	@$(CMAKE) -B build/$* --log-level=WARNING -DWHEREON_TESTS=ON
+	$(CMAKE) --build build/$* -j $(JOBS)
+	$(PY) -m pytest tests/platforms --suite $*
 
 # ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
 conformance: build .venv/.test
@@ -141,6 +159,8 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
+	@$(FETCH) unpack build/deps actionlint
+	build/deps/actionlint/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
 	$(if $(CANDLE),MAKEFLAGS= $(CMAKE) --build build --target whereon_clippy)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON

@@ -6,10 +6,9 @@ option(WHEREON_CANDLE_CUDA "Build candle with CUDA; needs the CUDA toolkit" OFF)
 option(WHEREON_CANDLE_METAL "Build candle with Metal" OFF)
 set(WHEREON_CANDLE_PROFILE release CACHE STRING "release, or quick: sooner built, and slow to compute")
 
-set(tract_file "${WHEREON_PRIVATE_LIB_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}tract${CMAKE_SHARED_LIBRARY_SUFFIX}")
+set(tract_file "${WHEREON_BUNDLE_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}tract${CMAKE_SHARED_LIBRARY_SUFFIX}")
 set(candle_name "${CMAKE_SHARED_LIBRARY_PREFIX}whereon_candle${CMAKE_SHARED_LIBRARY_SUFFIX}")
-set(candle_file "${WHEREON_PRIVATE_LIB_DIR}/${candle_name}")
-file(MAKE_DIRECTORY "${WHEREON_PRIVATE_LIB_DIR}")
+set(candle_file "${WHEREON_BUNDLE_DIR}/${candle_name}")
 
 if(WHEREON_TRACT)
   whereon_fetch(tract)

@@ -1,6 +1,5 @@
 include(CMakePackageConfigHelpers)
 
-set(private_lib_dir "${CMAKE_INSTALL_LIBDIR}/whereon")
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/whereon")
 
 if(WHEREON_ORT STREQUAL "system")
@@ -9,16 +8,21 @@ if(WHEREON_ORT STREQUAL "system")
 endif()
 
 install(TARGETS whereon_command)
-install(PROGRAMS ${WHEREON_BACKEND_FILES} DESTINATION "${private_lib_dir}")
+install(PROGRAMS ${WHEREON_BACKEND_FILES} ${WHEREON_ZLIB_DLL} DESTINATION "${WHEREON_BUNDLE_DESTINATION}")
 install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" TYPE DOC)
 if(WHEREON_ORT STREQUAL "bundled")
-  install(PROGRAMS ${WHEREON_BUNDLED_FILES} DESTINATION "${private_lib_dir}")
+  install(PROGRAMS ${WHEREON_BUNDLED_FILES} DESTINATION "${WHEREON_BUNDLE_DESTINATION}")
   install(FILES ${WHEREON_BUNDLED_NOTICES} DESTINATION "${CMAKE_INSTALL_DOCDIR}/onnxruntime")
 endif()
 
 if(SKBUILD) # a wheel has the module in place of the library
   return()
 endif()
+
+set(completions "${PROJECT_SOURCE_DIR}/src/cli/completions")
+install(FILES "${completions}/whereon.bash" DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME whereon)
+install(FILES "${completions}/whereon.zsh" DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions" RENAME _whereon)
+install(FILES "${completions}/whereon.fish" DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
 
 install(TARGETS whereon EXPORT whereon FILE_SET HEADERS)
 file(RELATIVE_PATH lib_to_include "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")

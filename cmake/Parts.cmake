@@ -1,7 +1,10 @@
+set(WHEREON_BUILDING $<$<PLATFORM_ID:Windows>:WHEREON_BUILDING>)
+
 # Parsing the standard library is a third of the build, so it is done once.
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/parts/standard.cpp" CONTENT "")
 add_library(whereon_standard OBJECT "${PROJECT_BINARY_DIR}/parts/standard.cpp")
 target_link_libraries(whereon_standard PRIVATE Threads::Threads)
+target_compile_definitions(whereon_standard PRIVATE ${WHEREON_BUILDING})
 target_precompile_headers(whereon_standard PRIVATE <algorithm> <array> <complex> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
 
@@ -37,7 +40,8 @@ function(whereon_part name)
     add_library(whereon_${name} OBJECT ${part_SOURCES})
     target_precompile_headers(whereon_${name} REUSE_FROM whereon_standard)
     whereon_compile_as_one(whereon_${name})
-    if(part_COLD)
+    target_compile_definitions(whereon_${name} PRIVATE ${WHEREON_BUILDING})
+    if(part_COLD AND NOT MSVC)
       target_compile_options(whereon_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
     endif()
     set(scope PUBLIC)

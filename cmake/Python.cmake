@@ -1,4 +1,4 @@
-# The Python module. The build folder gets a whole package, laid out like the installed one.
+# The Python module.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 whereon_find_package(nanobind 2.9)
 whereon_find_header(numpy numpy/arrayobject.h "ndarrayobject")
@@ -9,21 +9,23 @@ nanobind_add_module(whereon_module NB_SUPPRESS_WARNINGS NOMINSIZE
                     python/tools.cpp python/unlocked.cpp)
 whereon_compile_as_one(whereon_module)
 target_link_libraries(whereon_module PRIVATE whereon_python whereon_static whereon_numpy)
-target_link_options(whereon_module PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(whereon_module PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
 target_compile_options(nanobind-static PRIVATE -w) # not ours to mend
 add_dependencies(whereon_module whereon_command)
 
+set_target_properties(whereon_module PROPERTIES OUTPUT_NAME _core)
+if(SKBUILD)
+  install(TARGETS whereon_module DESTINATION .)
+  return()
+endif()
+
+# The build folder gets a whole package, laid out like the installed one.
 set(package "${PROJECT_BINARY_DIR}/python/whereon")
-set_target_properties(whereon_module PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}"
-                                                INSTALL_RPATH "$ORIGIN/lib/whereon")
+set_target_properties(whereon_module PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>")
 file(MAKE_DIRECTORY "${package}")
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/whereon/*")
-foreach(source IN LISTS sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+foreach(source IN LISTS sources ITEMS "${PROJECT_BINARY_DIR}/bin")
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
 endforeach()
-file(CREATE_LINK "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}" "${package}/lib" SYMBOLIC)
-
-if(SKBUILD)
-  install(TARGETS whereon_module DESTINATION .)
-endif()
+file(CREATE_LINK "${WHEREON_LIB_DIR}" "${package}/lib" SYMBOLIC)

@@ -4,7 +4,8 @@
     fetch.py install SECTION...         install sections into the running Python
     fetch.py beside FOLDER SECTION...   install each into FOLDER/SECTION/site-packages
 
-The sections are those of dependencies.ini.
+The sections are those of dependencies.ini. SECTION@PLATFORM, as in zlib@windows-x86_64, is a
+section's conda-forge or npm packages for that platform instead of this one.
 """
 
 import asyncio
@@ -23,6 +24,16 @@ from pathlib import Path
 
 PINS = configparser.ConfigParser()
 PINS.read(Path(__file__).resolve().parent.parent / "dependencies.ini")
+
+# As conda-forge and npm call them.
+PLATFORMS = {
+    "linux-x86_64": ("linux-64", "linux/x64"),
+    "linux-aarch64": ("linux-aarch64", "linux/arm64"),
+    "macos-x86_64": ("osx-64", "darwin/x64"),
+    "macos-aarch64": ("osx-arm64", "darwin/arm64"),
+    "windows-x86_64": ("win-64", "win32/x64"),
+    "windows-aarch64": ("win-arm64", "win32/arm64"),
+}
 
 
 def pins(section: str, kind: str) -> list[str]:
@@ -43,22 +54,22 @@ def tool_folder(root: Path, section: str) -> Path:
     return folder
 
 
-def unpack_conda(specs: list[str], root: Path, target: Path) -> None:
+def unpack_conda(specs: list[str], subdir: str | None, root: Path, target: Path) -> None:
     """Unpacks exactly these conda-forge packages, without their dependencies."""
     sys.path.insert(0, str(tool_folder(root, "fetcher")))
     rattler = importlib.import_module("rattler")
 
     async def run() -> None:
         gateway = rattler.Gateway(cache_dir=root / "cache")
-        subdirs = [rattler.Subdir.current(), "noarch"]
+        subdirs = [subdir or rattler.Subdir.current(), "noarch"]
         records = []
         for spec in specs:
             name, version, *build = spec.split("=")
             wanted = " ".join([name, f"=={version}", *build])
             found = await gateway.query(["conda-forge"], subdirs, [wanted], recursive=False)
-            builds = [record for subdir in found for record in subdir]
+            builds = [record for listed in found for record in listed]
             if not builds:
-                sys.exit(f"error: conda-forge has no {spec} for this platform")
+                sys.exit(f"error: conda-forge has no {spec} for {subdirs[0]}")
             records.append(max(builds, key=lambda record: record.build_number))
         await rattler.install(
             records,
@@ -81,7 +92,7 @@ def unpack_wheel(spec: str, scratch: Path, target: Path) -> None:
     file.unlink()
 
 
-def unpack_npm(spec: str, root: Path, scratch: Path, target: Path) -> None:
+def unpack_npm(spec: str, folder: str | None, root: Path, scratch: Path, target: Path) -> None:
     command = [shutil.which("npm") or ""]
     environment = dict(os.environ)
     if not command[0]:
@@ -90,7 +101,7 @@ def unpack_npm(spec: str, root: Path, scratch: Path, target: Path) -> None:
     pack = [*command, "pack", "--silent", spec]
     subprocess.run(pack, check=True, cwd=scratch, env=environment, stdout=subprocess.DEVNULL)
     with tarfile.open(next(scratch.glob("*.tgz"))) as archive:
-        wanted = [member for member in archive if f"/{sys.platform}/" in member.name]
+        wanted = [member for member in archive if f"/{folder or sys.platform}/" in member.name]
         archive.extractall(target, wanted, filter="data")
 
 
@@ -107,15 +118,16 @@ def refresh(target: Path, section: str, fill: Callable[[Path], None]) -> None:
     stamp.write_text(wanted)
 
 
-def unpack(section: str, target: Path) -> None:
+def unpack(section: str, platform: str, target: Path) -> None:
     root = target.parent
+    subdir, folder = PLATFORMS.get(platform or PINS[section].get("platform", ""), (None, None))
     with tempfile.TemporaryDirectory(dir=root) as scratch:
         if specs := pins(section, "conda"):
-            unpack_conda(specs, root, target)
+            unpack_conda(specs, subdir, root, target)
         for spec in pins(section, "wheel"):
             unpack_wheel(spec, Path(scratch), target)
         for spec in pins(section, "npm"):
-            unpack_npm(spec, root, Path(scratch), target)
+            unpack_npm(spec, folder, root, Path(scratch), target)
 
 
 def install_beside(section: str, target: Path) -> None:
@@ -135,9 +147,15 @@ def install_beside(section: str, target: Path) -> None:
 def main() -> None:
     match sys.argv[1:]:
         case ["unpack" | "beside" as verb, folder, *sections]:
-            for section in sections:
-                fill = partial(unpack if verb == "unpack" else install_beside, section)
-                refresh(Path(folder).resolve() / section, section, fill)
+            for name in sections:
+                section, _, platform = name.partition("@")
+                unpacks = verb == "unpack"
+                fill = (
+                    partial(unpack, section, platform)
+                    if unpacks
+                    else partial(install_beside, section)
+                )
+                refresh(Path(folder).resolve() / name, section, fill)
         case ["install", *sections]:
             pip("install", *(pin for s in sections for pin in pins(s, "pypi") + pins(s, "wheel")))
         case _:

@@ -4,7 +4,7 @@ import pytest
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from harness import BUILD, Command, Fake
+from harness import BUILD, PLATFORMS, Command, Fake
 from machine import Machine
 
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out of the tests
@@ -13,7 +13,7 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out 
 def pytest_addoption(parser):
     parser.addoption(
         "--suite",
-        choices=["default", "sanitized", "gpu", "clients", "install", "soak"],
+        choices=["default", "sanitized", "gpu", "clients", "install", "soak", *PLATFORMS],
         default="default",
     )
 

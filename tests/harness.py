@@ -15,6 +15,8 @@ BUILD = ROOT / "build"
 MODELS = BUILD / "test-models"
 MINILM = BUILD / "minilm"
 HOSTS = ROOT / "tests/hosts"
+# The suites of tests/platforms: two emulated, and whichever system this is.
+PLATFORMS = ("windows", "arm64", "native")
 CODES = ["", "mismatch", "config", "unavailable", "model", "input", "inference", "output"]
 
 
@@ -68,6 +70,7 @@ def warnings(report):
 class Command:
     program: Path
     folder: Path
+    patience = 120
 
     def environment(self):
         # A sanitizer's finding must not pass for one of the command's own exit statuses.
@@ -81,8 +84,8 @@ class Command:
             env={name: str(value) for name, value in variables.items() if value is not None},
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
             cwd=self.folder,
-            text=True,
-            timeout=120,
+            encoding="utf-8",
+            timeout=self.patience,
         )
 
     def json(self, *arguments, **options):

@@ -16,18 +16,20 @@ struct Cpus {
   std::optional<int> physical{};
   /// CPUs in this process's affinity mask.
   std::optional<int> affinity{};
-  /// The tightest cgroup quota, in CPUs.
+  /// The tightest cgroup quota, or the job object's cap, in CPUs.
   std::optional<double> quota{};
   /// The least of `logical`, `affinity` and the whole CPUs of `quota`; at least 1.
   int allowed = 1;
   std::optional<std::string> name{};
   /// The extensions by which runtimes choose their kernels.
   std::vector<std::string> instruction_set{};
+  /// The physical cores of the fastest kind, where the system tells kinds apart.
+  std::optional<int> performance{};
 };
 
 /// A GPU or NPU that the system shows, whether or not it can be used.
 struct Hardware {
-  /// "nvidia", "amd", "intel" or "qualcomm".
+  /// "nvidia", "amd", "intel", "qualcomm", "apple", or on Windows "other".
   std::string vendor{};
   DeviceKind kind = DeviceKind::gpu;
   /// Vendor and device, as in "10de:2330".
@@ -38,6 +40,9 @@ struct Hardware {
   /// "granted", "denied" or "missing".
   std::optional<std::string> node{};
   std::optional<std::string> access{};
+  std::optional<std::string> name{};
+  /// Its place among Windows's adapters, which is N in `directml:N`.
+  std::optional<int> adapter{};
 };
 
 /// NVIDIA's software, as far as files tell.
@@ -60,7 +65,7 @@ struct WHEREON_API Host {
   /// The process shows the signs of running in a container.
   bool container = false;
 
-  /// This machine. Reads files only: no driver is started.
+  /// This machine. No driver is started.
   static Host current();
 
   static Host load(const std::filesystem::path& file);

@@ -33,8 +33,8 @@ struct Tuning {
   std::string policy{};
   std::optional<std::string> opt_level{};
   std::optional<int> intra_threads{};
-  /// What decided `intra_threads`: "setting", "policy", "physical_cores", "logical_cpus",
-  /// "affinity", "quota", "allowed_cpus", "workers" or "profile".
+  /// What decided `intra_threads`: "setting", "policy", "physical_cores", "performance_cores",
+  /// "logical_cpus", "affinity", "quota", "allowed_cpus", "workers" or "profile".
   std::optional<std::string> threads_decided_by{};
   std::optional<int> inter_threads{};
   std::optional<bool> cpu_arena{};

@@ -12,7 +12,14 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
+
+#if !defined(_WIN32)
+#define WHEREON_C_API __attribute__((visibility("default")))
+#elif defined(WHEREON_BUILDING)
+#define WHEREON_C_API __declspec(dllexport)
+#else
+#define WHEREON_C_API
+#endif
 
 struct OrtApiBase;
 struct OrtSessionOptions;
@@ -56,74 +63,76 @@ typedef struct whereon_tensor {
   size_t size_bytes;
 } whereon_tensor;
 
-const char* whereon_version(void);
+WHEREON_C_API const char* whereon_version(void);
 
 /* The command's exit status for it: 1 mismatch, 2 config, 3 unavailable, 4 model, 5 input,
  * 6 inference, 7 output. The texts live as long as the error. */
-int whereon_error_code(const whereon_error* error);
-const char* whereon_error_text(const whereon_error* error);
-const char* whereon_error_json(const whereon_error* error);
-void whereon_error_free(whereon_error* error);
+WHEREON_C_API int whereon_error_code(const whereon_error* error);
+WHEREON_C_API const char* whereon_error_text(const whereon_error* error);
+WHEREON_C_API const char* whereon_error_json(const whereon_error* error);
+WHEREON_C_API void whereon_error_free(whereon_error* error);
 
 /* `settings` may be NULL. The bytes are needed only during the call. */
-whereon_error* whereon_session_open(const char* path, const char* settings,
-                                    whereon_session** session);
-whereon_error* whereon_session_open_bytes(const void* bytes, size_t size, const char* settings,
-                                          whereon_session** session);
-void whereon_session_free(whereon_session* session);
+WHEREON_C_API whereon_error* whereon_session_open(const char* path, const char* settings,
+                                                  whereon_session** session);
+WHEREON_C_API whereon_error* whereon_session_open_bytes(const void* bytes, size_t size,
+                                                        const char* settings,
+                                                        whereon_session** session);
+WHEREON_C_API void whereon_session_free(whereon_session* session);
 
 /* Returns the outputs in `names`, or all of them if there are no names. Inputs are read in place.
  */
-whereon_error* whereon_session_run(const whereon_session* session, const whereon_tensor* inputs,
-                                   size_t input_count, const char* const* names, size_t name_count,
-                                   whereon_outputs** outputs);
+WHEREON_C_API whereon_error* whereon_session_run(const whereon_session* session,
+                                                 const whereon_tensor* inputs, size_t input_count,
+                                                 const char* const* names, size_t name_count,
+                                                 whereon_outputs** outputs);
 /* Writes the outputs into the caller's memory; strings cannot be. */
-whereon_error* whereon_session_run_into(const whereon_session* session,
-                                        const whereon_tensor* inputs, size_t input_count,
-                                        const whereon_tensor* outputs, size_t output_count);
+WHEREON_C_API whereon_error* whereon_session_run_into(const whereon_session* session,
+                                                      const whereon_tensor* inputs,
+                                                      size_t input_count,
+                                                      const whereon_tensor* outputs,
+                                                      size_t output_count);
 
 /* The same, but the run ends with an error after `seconds` (0: never), or once `cancellation`
  * (which may be NULL) is cancelled. It ends when the node that is being computed is done. */
-whereon_error* whereon_session_run_limited(const whereon_session* session,
-                                           const whereon_tensor* inputs, size_t input_count,
-                                           const char* const* names, size_t name_count,
-                                           double seconds, const whereon_cancellation* cancellation,
-                                           whereon_outputs** outputs);
-whereon_error* whereon_session_run_into_limited(const whereon_session* session,
-                                                const whereon_tensor* inputs, size_t input_count,
-                                                const whereon_tensor* outputs, size_t output_count,
-                                                double seconds,
-                                                const whereon_cancellation* cancellation);
+WHEREON_C_API whereon_error* whereon_session_run_limited(
+    const whereon_session* session, const whereon_tensor* inputs, size_t input_count,
+    const char* const* names, size_t name_count, double seconds,
+    const whereon_cancellation* cancellation, whereon_outputs** outputs);
+WHEREON_C_API whereon_error* whereon_session_run_into_limited(
+    const whereon_session* session, const whereon_tensor* inputs, size_t input_count,
+    const whereon_tensor* outputs, size_t output_count, double seconds,
+    const whereon_cancellation* cancellation);
 /* Whether that is what ended a run. */
-int whereon_error_is_cancelled(const whereon_error* error);
+WHEREON_C_API int whereon_error_is_cancelled(const whereon_error* error);
 
 /* One may serve many runs, and be cancelled from any thread; it stays so. */
-whereon_error* whereon_cancellation_new(whereon_cancellation** cancellation);
-void whereon_cancellation_cancel(const whereon_cancellation* cancellation);
-void whereon_cancellation_free(whereon_cancellation* cancellation);
+WHEREON_C_API whereon_error* whereon_cancellation_new(whereon_cancellation** cancellation);
+WHEREON_C_API void whereon_cancellation_cancel(const whereon_cancellation* cancellation);
+WHEREON_C_API void whereon_cancellation_free(whereon_cancellation* cancellation);
 
-size_t whereon_outputs_count(const whereon_outputs* outputs);
+WHEREON_C_API size_t whereon_outputs_count(const whereon_outputs* outputs);
 /* Lives as long as `outputs`, which may outlive the session. NULL past the end. */
-const whereon_tensor* whereon_outputs_at(const whereon_outputs* outputs, size_t index);
-void whereon_outputs_free(whereon_outputs* outputs);
+WHEREON_C_API const whereon_tensor* whereon_outputs_at(const whereon_outputs* outputs,
+                                                       size_t index);
+WHEREON_C_API void whereon_outputs_free(whereon_outputs* outputs);
 
 /* These give JSON, which whereon_json_free frees. `host` is a host file's content, or NULL. */
-whereon_error* whereon_session_report(const whereon_session* session, char** json);
-whereon_error* whereon_session_model(const whereon_session* session, char** json);
-whereon_error* whereon_info(const char* settings, char** json);
-whereon_error* whereon_plan(const char* settings, const char* host, char** json);
+WHEREON_C_API whereon_error* whereon_session_report(const whereon_session* session, char** json);
+WHEREON_C_API whereon_error* whereon_session_model(const whereon_session* session, char** json);
+WHEREON_C_API whereon_error* whereon_info(const char* settings, char** json);
+WHEREON_C_API whereon_error* whereon_plan(const char* settings, const char* host, char** json);
 /* Registers providers on the application's own options, and reports them. `runtime` is its
  * OrtGetApiBase(). */
-whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
-                                          struct OrtSessionOptions* options, const char* settings,
-                                          char** json);
-void whereon_json_free(char* json);
+WHEREON_C_API whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
+                                                        struct OrtSessionOptions* options,
+                                                        const char* settings, char** json);
+WHEREON_C_API void whereon_json_free(char* json);
 
 /* Levels are 0 debug, 1 info, 2 warning and 3 error. NULL restores the default sink. */
 typedef void (*whereon_log_sink)(void* context, int level, const char* message);
-whereon_error* whereon_set_log_sink(whereon_log_sink sink, void* context);
+WHEREON_C_API whereon_error* whereon_set_log_sink(whereon_log_sink sink, void* context);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -4,7 +4,7 @@ import os
 import sys
 
 HOME = os.path.dirname(os.path.abspath(__file__))
-COMMAND = os.path.join(HOME, "bin", "whereon")
+COMMAND = os.path.join(HOME, "bin", "whereon.exe" if os.name == "nt" else "whereon")
 
 
 def package_folders() -> list[bytes]:

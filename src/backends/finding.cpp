@@ -22,13 +22,14 @@ std::vector<std::pair<fs::path, std::string>> candidates_for(const Wanted& wante
 
 }  // namespace
 
-// They lie in a folder beside the whereon library, which the command and the Python module reach
-// from their own places.
+// The build says where they lie, as seen from the library, the command and the Python module.
 std::vector<fs::path> bundled_folders() {
   static const fs::path* const home =
-      new fs::path(os::module_holding(WHEREON_BIN_TO_LIB).parent_path());
-  return {*home / "whereon", (*home / WHEREON_BIN_TO_LIB / "whereon").lexically_normal(),
-          *home / "lib" / "whereon"};
+      new fs::path(os::module_holding(WHEREON_BUNDLED_FOLDERS).parent_path());
+  std::vector<fs::path> folders;
+  for (const auto folder : split(WHEREON_BUNDLED_FOLDERS, ':'))
+    folders.push_back(folder.empty() ? *home : (*home / folder).lexically_normal());
+  return folders;
 }
 
 Opened find_backend(const Wanted& wanted, const Libraries& libraries, const MakeBackend& make) {

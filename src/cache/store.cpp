@@ -18,7 +18,7 @@ constexpr const char* kManifest = "entry.json";
 
 fs::path own_root() {
   if (const auto home = os::cache_home()) return *home / "whereon";
-  throw Error(ErrorCode::config, "there is no place for the cache: HOME is not set", {},
+  throw Error(ErrorCode::config, "there is no place for the cache: this user has no home", {},
               {"name one with cache_dir"});
 }
 
@@ -55,7 +55,12 @@ CacheEntry describe_entry(const fs::path& path) {
   const Json manifest = manifest_of(path);
   const std::string name = utf8(path.filename());
   std::error_code ignored;
-  const auto used = std::chrono::file_clock::to_sys(fs::last_write_time(path, ignored));
+  const auto written = fs::last_write_time(path, ignored);
+  // The standard libraries agree on no conversion between the two clocks.
+  const auto age =
+      ignored ? fs::file_time_type::duration() : fs::file_time_type::clock::now() - written;
+  const auto used =
+      std::chrono::system_clock::now() - std::chrono::floor<std::chrono::microseconds>(age);
   CacheEntry entry{
       .path = path,
       .kind = name.substr(0, name.find('-')),
@@ -197,8 +202,8 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
   if (replace) discard(entry.path);
   std::error_code error;
   fs::rename(staged.path, entry.path, error);
-  const bool was_second =
-      error == std::errc::directory_not_empty || error == std::errc::file_exists;
+  const bool was_second = error == std::errc::directory_not_empty ||
+                          error == std::errc::file_exists || (error && is_folder(entry.path));
   if (error && !was_second) throw cannot_write(error.message());
   entry.contents = contents_of(entry.files());
   trim(entry.path);

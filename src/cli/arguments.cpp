@@ -4,6 +4,7 @@
 
 #include <whereon/report.hpp>
 
+#include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "tools/children/serve.hpp"
@@ -113,6 +114,11 @@ class Grammar {
     add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
     add_cache(add(app, "cache", "Warm, list or clear the cache, or export a profile",
                   "Examples:\n  whereon cache warm model.onnx\n  whereon cache list"));
+    add(app, "completion", "Print the script that completes whereon's commands in a shell",
+        "Examples:\n  eval \"$(whereon completion bash)\"\n  whereon completion fish | source")
+        .add_option("SHELL", arguments_.shell, "bash, zsh or fish")
+        ->type_name("")
+        ->required();
     app.add_subcommand(std::string(tools::kChildCommand))->group("");
   }
 
@@ -305,11 +311,16 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   CLI::App app(
       "Runs an ONNX model on the best hardware that really works, and proves where it ran.",
       "whereon");
+  app.allow_windows_style_options(false);  // a path may start with a slash there too
   app.formatter(std::make_shared<Formatter>());
   app.footer(kMainFooter)->allow_extras()->require_subcommand(0, 1);
   app.set_version_flag("--version", strf("whereon {}", version()), "Print the version and exit");
   app.add_flag("--json", arguments.json)->group("");
   const Grammar grammar(app, words, arguments);
+  if (!words.empty() && words.front() == kCompleteCommand) {
+    print(offers_for(app, std::span(words).subspan(1)));
+    return std::nullopt;
+  }
 
   std::optional<std::string> problem;
   try {
@@ -335,7 +346,9 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   arguments.action = innermost->get_name();
   if (!problem && arguments.action == "cache") problem = "cache needs warm, list, clear or export";
   if (problem) throw Error(ErrorCode::config, *problem, {}, {strf("see {} --help", named)});
-  return arguments;
+  if (arguments.command != "completion") return arguments;
+  print(completion_script(arguments.shell));
+  return std::nullopt;
 }
 
 }  // namespace whereon::cli

@@ -34,9 +34,10 @@ struct Arguments {
   std::optional<int> runs;
   Tolerance tolerance;
   std::optional<std::string> aim;
+  std::string shell;
 };
 
-/// Empty after it has printed the help or the version. Throws `config` errors.
+/// Empty after it has printed the help, the version or a completion. Throws `config` errors.
 std::optional<Arguments> parse_arguments(const std::vector<std::string>& words);
 
 }  // namespace whereon::cli

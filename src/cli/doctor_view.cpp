@@ -12,12 +12,15 @@ void add_machine(Sheet& sheet, const Host& host) {
   const Cpus& cpus = host.cpus;
   std::vector<std::string> limits{strf("{} logical", cpus.logical)};
   if (cpus.physical) limits.push_back(strf("{} physical", *cpus.physical));
+  if (cpus.performance) limits.push_back(strf("{} for performance", *cpus.performance));
   if (cpus.affinity) limits.push_back(strf("affinity {}", *cpus.affinity));
   limits.push_back(cpus.quota ? strf("quota {:g}", *cpus.quota) : "no quota");
   sheet.add("hardware", strf("{}: {}", cpus.name.value_or("CPU"), join(limits)));
   for (const Hardware& device : host.devices) {
     std::vector<std::string> facts{std::string(
         trim(strf("{} {} {}", device.vendor, to_string(device.kind), device.pci_id.value_or(""))))};
+    if (device.name) facts.push_back(*device.name);
+    if (device.adapter) facts.push_back(strf("directml:{}", *device.adapter));
     if (device.driver) facts.push_back("driver " + *device.driver);
     if (device.node) facts.push_back(strf("{} {}", *device.node, device.access.value_or("")));
     sheet.add("hardware", join(facts));
@@ -28,7 +31,7 @@ void add_machine(Sheet& sheet, const Host& host) {
       return majors.empty() ? "none" : join(majors, " and ");
     };
     sheet.add("nvidia",
-              strf("driver {}; CUDA {}; TensorRT {}", nvidia->driver_version.value_or("not loaded"),
+              strf("driver {}; CUDA {}; TensorRT {}", nvidia->driver_version.value_or(host.os == "linux" ? "not loaded" : "of unknown version"),
                    versions(nvidia->cuda), versions(nvidia->tensorrt)));
   }
 }

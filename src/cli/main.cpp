@@ -1,5 +1,3 @@
-#include <span>
-
 #include "cli/commands.hpp"
 #include "cli/measuring.hpp"
 #include "cli/terminal.hpp"
@@ -16,13 +14,13 @@ constexpr int kInterrupted = 130;
 }  // namespace
 
 int main(int argc, char** argv) {
-  // Known before parsing, so that a usage error is JSON too.
-  const bool json =
-      contains(std::span(argv, static_cast<std::size_t>(argc)), std::string_view("--json"));
+  bool json = false;
   try {
-    os::survive_failed_writes();
+    os::prepare_command();
     os::rehearse_library_loads();
-    const auto arguments = cli::parse_arguments({argv + 1, argv + argc});
+    const auto words = os::arguments(argc, argv);
+    json = contains(words, "--json");  // before parsing, so that a usage error is JSON too
+    const auto arguments = cli::parse_arguments(words);
     if (!arguments) return 0;
     set_log_sink([verbose = arguments->verbose](Level level, std::string_view message) {
       if (verbose || level >= Level::warning) cli::print_log(level, message);

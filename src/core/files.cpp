@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "core/text.hpp"
+#include "core/unicode.hpp"
 
 namespace whereon {
 namespace {
@@ -30,13 +31,22 @@ std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit) {
 
 }  // namespace
 
-std::string utf8(const fs::path& path) {
+// Only Windows converts, and it cannot where a text is broken. Such a path names no file.
+std::string utf8(const fs::path& path) try {
   const auto text = path.u8string();
   return {text.begin(), text.end()};
+} catch (const std::runtime_error&) {
+  std::string text;
+  for (const auto unit : path.native()) append_utf8(text, static_cast<char32_t>(unit));
+  return text;
 }
 
-fs::path to_path(std::string_view utf8_text) {
+fs::path to_path(std::string_view utf8_text) try {
   return std::u8string(utf8_text.begin(), utf8_text.end());
+} catch (const std::runtime_error&) {
+  std::string mended;
+  while (!utf8_text.empty()) append_utf8(mended, take_utf8(utf8_text).value_or(U'\xfffd'));
+  return to_path(mended);
 }
 
 bool is_present(const fs::path& path) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "host/inspect.hpp"
 #include "os/environments.hpp"
 #include "os/system.hpp"
@@ -5,12 +7,13 @@
 namespace whereon {
 namespace {
 
-Host read_hardware() {
-  Host host{std::string(os::name()), std::string(os::arch()),
-            host::read_processor(os::machine_root())};
+Host this_machine() {
+  Host host{std::string(os::name()), std::string(os::arch())};
+  host::read_hardware(host, os::nvidia_library_folders(os::python_package_folders()));
   host.cpus.logical = os::logical_cpus();
-  host::read_accelerators(host, os::machine_root(),
-                          os::nvidia_library_folders(os::python_package_folders()));
+  if (auto features = os::cpu_features(); !features.empty())
+    host.cpus.instruction_set = std::move(features);
+  std::ranges::sort(host.cpus.instruction_set);
   return host;
 }
 
@@ -18,10 +21,10 @@ Host read_hardware() {
 
 Host Host::current() {
   // The hardware is read once. The limits are read each time: workers are pinned after they start.
-  static const auto* const hardware = new Host(read_hardware());
+  static const auto* const hardware = new Host(this_machine());
   Host host = *hardware;
   host.cpus.affinity = os::cpus_in_affinity_mask();
-  host.cpus.quota = host::read_cpu_quota(os::machine_root());
+  host.cpus.quota = host::current_quota();
   host::derive_allowed(host.cpus);
   return host;
 }

@@ -56,10 +56,29 @@ std::optional<int> cpu_count(const Json& cpus, const char* key) {
   return count.get<int>();
 }
 
+int small_number(std::string_view key, const Json& value) {
+  if (!value.is_number_integer() || value < 0 || value > kMostCpus)
+    invalid(key, "a whole number", value);
+  return value.get<int>();
+}
+
+std::optional<int> number_field(const Json& table, const char* key) {
+  const auto value = optional_field<Json>(table, key, "");
+  return value ? std::optional(small_number(key, *value)) : std::nullopt;
+}
+
+std::vector<int> numbers_field(const Json& table, const char* key) {
+  std::vector<int> numbers;
+  for (const Json& value : list_field<Json>(table, key, "a list of numbers"))
+    numbers.push_back(small_number(key, value));
+  return numbers;
+}
+
 Cpus read_cpus(const Json& table) {
   Cpus cpus;
   cpus.logical = required(cpu_count(table, "logical"), "cpus.logical");
   cpus.physical = cpu_count(table, "physical");
+  cpus.performance = cpu_count(table, "performance");
   cpus.affinity = cpu_count(table, "affinity");
   cpus.quota = optional_field<double>(table, "quota", "a number");
   if (cpus.quota && *cpus.quota <= 0) invalid("cpus.quota", "above 0", table.at("quota"));
@@ -101,13 +120,13 @@ Host Host::from_json(std::string_view text) {
          optional_field<std::string>(device, "pci_id", "text"),
          optional_field<std::string>(device, "driver", "text"),
          optional_field<std::string>(device, "node", "text"),
-         optional_field<std::string>(device, "access", "text")});
+         optional_field<std::string>(device, "access", "text"),
+         optional_field<std::string>(device, "name", "text"), number_field(device, "adapter")});
   }
   host.container = optional_field<bool>(json, "container", "true or false").value_or(false);
   if (const auto nvidia = optional_field<Json>(json, "nvidia", "")) {
     host.nvidia = {optional_field<std::string>(*nvidia, "driver_version", "text"),
-                   list_field<int>(*nvidia, "cuda", "a list of numbers"),
-                   list_field<int>(*nvidia, "tensorrt", "a list of numbers")};
+                   numbers_field(*nvidia, "cuda"), numbers_field(*nvidia, "tensorrt")};
   }
   return host;
 }
@@ -120,7 +139,9 @@ std::string Host::to_json() const {
                         {"pci_id", or_null(device.pci_id)},
                         {"driver", or_null(device.driver)},
                         {"node", or_null(device.node)},
-                        {"access", or_null(device.access)}});
+                        {"access", or_null(device.access)},
+                        {"name", or_null(device.name)},
+                        {"adapter", or_null(device.adapter)}});
   }
   return dump({{"schema", kSchema},
                {"os", os},
@@ -128,6 +149,7 @@ std::string Host::to_json() const {
                {"cpus",
                 {{"logical", cpus.logical},
                  {"physical", or_null(cpus.physical)},
+                 {"performance", or_null(cpus.performance)},
                  {"affinity", or_null(cpus.affinity)},
                  {"quota", or_null(cpus.quota)},
                  {"allowed", cpus.allowed},

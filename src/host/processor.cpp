@@ -49,6 +49,18 @@ Cpus read_processor(const fs::path& root) {
   return cpus;
 }
 
+// A rate is in hundredths of a percent of the whole machine. A weight caps nothing.
+std::optional<double> quota_of_job(std::uint32_t flags, std::uint32_t rate, int logical_cpus) {
+  constexpr std::uint32_t kEnabled = 0x1;
+  constexpr std::uint32_t kHardCap = 0x4;
+  constexpr std::uint32_t kLeastAndMost = 0x10;
+  const std::uint32_t cap = (flags & kLeastAndMost) != 0 ? rate >> 16
+                            : (flags & kHardCap) != 0    ? rate
+                                                         : 0;
+  if ((flags & kEnabled) == 0 || cap == 0) return std::nullopt;
+  return cap * static_cast<double>(logical_cpus) / 10'000;
+}
+
 void derive_allowed(Cpus& cpus) {
   const double least =
       std::min<double>(std::min(cpus.logical, cpus.affinity.value_or(cpus.logical)),

@@ -28,6 +28,7 @@ struct Search {
     for (const auto& folder : folders) {
       const fs::path path = folder / to_path(name);
       if (!is_present(path)) continue;
+      if (belongs_to_system(path)) return found.push_back({name, path});
       try {
         LibraryHeader header = read_library_header(path);
         header.search_folders.insert(header.search_folders.end(), inherited.begin(),

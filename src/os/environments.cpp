@@ -32,14 +32,13 @@ std::vector<fs::path> python_package_folders() {
   if (const auto& known = interpreters_folders()) return *known;
   std::vector<fs::path> folders;
   if (const auto list = env(kPackageFoldersVariable)) {
-    for (const auto folder : split(*list, path_separator())) {
-      if (to_path(folder).is_absolute()) add_if_folder(folders, to_path(folder));
-    }
+    for (const auto& folder : folders_in(*list)) add_if_folder(folders, folder);
     return folders;
   }
   for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
     const auto prefix = folder_in_env(variable);
     if (!prefix) continue;
+    add_if_folder(folders, *prefix / "Lib" / "site-packages");  // as on Windows
     for (const auto& python : list_folder(*prefix / "lib", "python")) {
       std::error_code error;  // conda links python3.1 to python3.11
       if (!fs::is_symlink(python, error)) add_if_folder(folders, python / "site-packages");
@@ -50,25 +49,30 @@ std::vector<fs::path> python_package_folders() {
 
 std::optional<fs::path> conda_library_folder() {
   const auto prefix = folder_in_env("CONDA_PREFIX");
-  return prefix ? std::optional(*prefix / "lib") : std::nullopt;
+  return prefix ? std::optional(*prefix / layout().conda_libraries) : std::nullopt;
 }
 
 std::vector<fs::path> nvidia_library_folders(const std::vector<fs::path>& package_folders) {
   std::vector<fs::path> folders;
+  const auto add_libraries_of = [&](const fs::path& root) {
+    for (const auto folder : layout().nvidia_libraries) {
+      if (!folder.empty()) add_if_folder(folders, root / folder);
+    }
+  };
   for (const auto& packages : package_folders) {
     for (const auto& package : list_folder(packages / "nvidia")) {
-      add_if_folder(folders, package / "lib");
+      add_libraries_of(package);
     }
     add_if_folder(folders, packages / "tensorrt_libs");
   }
   if (const auto conda = conda_library_folder()) add_if_folder(folders, *conda);
   for (const auto& folder : system_library_folders()) add_if_folder(folders, folder);
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const auto toolkit = folder_in_env(variable)) add_if_folder(folders, *toolkit / "lib64");
+    if (const auto toolkit = folder_in_env(variable)) add_libraries_of(*toolkit);
   }
-  for (const auto& toolkit : list_folder(machine_root() / "usr/local", "cuda")) {
-    add_if_folder(folders, toolkit / "lib64");
-  }
+  if (name() != "linux") return folders;
+  for (const auto& toolkit : list_folder(machine_root() / "usr/local", "cuda"))
+    add_libraries_of(toolkit);
   return folders;
 }
 

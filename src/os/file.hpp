@@ -15,6 +15,7 @@ namespace whereon::os {
 /// Tells one version of a file from another, whether it was replaced or rewritten in place.
 struct FileStamp {
   std::uint64_t size = 0;
+  /// The volume, the file, and when it was written and changed, in nanoseconds since 1970.
   std::array<std::uint64_t, 4> identity{};
 
   bool operator==(const FileStamp&) const = default;

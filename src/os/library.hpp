@@ -55,7 +55,7 @@ class Library {
 
 /// From now on `Library::open` first loads a library in a child process, so that one that crashes
 /// or hangs is an error, for as long as the process has one thread. For the command: a library
-/// may not fork its host.
+/// may not fork its host. Only Linux needs it and allows it.
 void rehearse_library_loads();
 
 /// The library or program that holds `address`.
@@ -63,8 +63,16 @@ fs::path module_holding(const void* address);
 
 /// The platform's file name of a library: "onnxruntime" is "libonnxruntime.so".
 std::string library_file(std::string_view stem);
+/// Whether it is that library, with or without a version in its name.
+bool is_library_named(const fs::path& file, std::string_view stem);
+std::vector<fs::path> libraries_named(const fs::path& folder, std::string_view stem);
+
+/// Whether the system keeps the file for its own use, as Windows does an old ONNX Runtime.
+bool belongs_to_system(const fs::path& library);
 
 /// The system's library path, without the entries that depend on the working directory.
 std::vector<fs::path> system_library_folders();
+/// The same of any list of paths.
+std::vector<fs::path> folders_in(std::string_view list);
 
 }  // namespace whereon::os

@@ -30,7 +30,7 @@ class Child {
   /// The end of what it has printed.
   const std::string& printed() const;
 
-  /// Once it has ended: the signal that ended it, in words, or else its status.
+  /// Once it has ended: the signal or exception that ended it, in words, or else its status.
   std::optional<std::string> crash() const;
   int exit_status() const;
 
@@ -48,7 +48,8 @@ class Parent {
   void write(std::string_view bytes) const;
 
  private:
-  int channel_;
+  std::intptr_t requests_;
+  std::intptr_t replies_;
 };
 
 /// For a child that may well crash: it leaves no core file, and dies with its parent.

@@ -22,15 +22,18 @@ void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus
     tuning.threads_decided_by = "policy";
   } else if (policy.cpu_share) {
     const int share = std::max(1, static_cast<int>(cpus.allowed * *policy.cpu_share));
-    const int cores = policy.physical_cores == true ? cpus.physical.value_or(share) : share;
+    const int cores = policy.physical_cores == true
+                          ? cpus.performance.value_or(cpus.physical.value_or(share))
+                          : share;
     const int alone = std::min(share, cores);
     const int usable = policy.physical_cores == true ? std::min(cores, cpus.allowed) : cpus.allowed;
     const int workers = request.settings.workers.value_or(1);
     tuning.intra_threads = std::clamp(usable / workers, 1, alone);
     tuning.threads_decided_by = tuning.intra_threads < alone ? "workers"
-                                : cores < share              ? "physical_cores"
-                                : share < cpus.allowed       ? "policy"
-                                                             : tightest_limit(cpus);
+                                : cores < share
+                                    ? (cpus.performance ? "performance_cores" : "physical_cores")
+                                : share < cpus.allowed ? "policy"
+                                                       : tightest_limit(cpus);
   }
 }
 

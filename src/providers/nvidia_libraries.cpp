@@ -8,51 +8,67 @@ namespace whereon::providers {
 namespace {
 
 struct Package {
-  std::string_view file_prefix;
+  std::string_view prefix;
   std::string_view name;
 };
 
 constexpr auto kPackages = std::to_array<Package>({
-    {"libcudart.", "cuda-runtime"},
-    {"libcublas", "cublas"},
-    {"libcudnn", "cudnn"},
-    {"libcufft.", "cufft"},
-    {"libcurand.", "curand"},
-    {"libcusparse.", "cusparse"},
-    {"libnvrtc", "cuda-nvrtc"},
-    {"libnvJitLink.", "nvjitlink"},
-    {"libnvinfer", "tensorrt"},
-    {"libnvonnxparser.", "tensorrt"},
+    {"cudart", "cuda-runtime"},
+    {"cublas", "cublas"},
+    {"cudnn", "cudnn"},
+    {"cufft", "cufft"},
+    {"curand", "curand"},
+    {"cusparse", "cusparse"},
+    {"nvrtc", "cuda-nvrtc"},
+    {"nvjitlink", "nvjitlink"},
+    {"nvinfer", "tensorrt"},
+    {"nvonnxparser", "tensorrt"},
 });
 
 std::string_view package_of(std::string_view file_name) {
+  const std::string stem = VersionedName(file_name).stem;
   for (const auto& [prefix, name] : kPackages) {
-    if (file_name.starts_with(prefix)) return name;
+    if (stem.starts_with(prefix)) return name;
   }
   return {};
 }
 
-// The number after ".so.".
-std::optional<std::int64_t> major_of(std::string_view file_name) {
-  const Names pieces = split(file_name, '.');
-  return pieces.size() > 2 ? parse_integer(pieces[2]) : std::nullopt;
+}  // namespace
+
+VersionedName::VersionedName(std::string_view file_name) : stem(lower(file_name)) {
+  const bool is_dll = stem.ends_with(".dll");
+  if (!is_dll && stem.starts_with("lib")) stem.erase(0, 3);
+  const auto at = is_dll ? stem.find("64_") : stem.find(".so.");
+  const auto start = at != std::string::npos ? at + (is_dll ? 3 : 4) : stem.rfind('_') + 1;
+  const std::string digits = stem.substr(start, stem.find_first_of("._", start) - start);
+  const auto number = start != 0 && digits.size() <= 3 ? parse_integer(digits) : std::nullopt;
+  if (!number) return;
+  // "nvrtc64_120_0.dll" has the minor version in it too.
+  major = static_cast<int>(is_dll && *number >= 100 ? *number / 10 : *number);
+  stem.resize(std::min(at, start - 1));
 }
 
-}  // namespace
+std::string cuda_driver_library(std::string_view os) {
+  return os == "windows" ? "nvcuda.dll" : "libcuda.so.1";
+}
+
+std::string nvidia_library(std::string_view os, std::string_view stem, int major) {
+  if (os != "windows") return strf("lib{}.so.{}", stem, major);
+  return strf("{}{}_{}.dll", stem, stem == "nvinfer" ? "" : "64", major);
+}
 
 bool is_nvidia_library(std::string_view file_name) { return !package_of(file_name).empty(); }
 
 std::optional<int> cuda_major_of(const std::vector<std::string>& needed) {
   for (const auto& file : needed) {  // the others are versioned apart from CUDA
-    const auto major = major_of(file);
-    if (major && contains(Names{"cuda-runtime", "cublas"}, package_of(file)))
-      return static_cast<int>(*major);
+    const auto major = VersionedName(file).major;
+    if (major && contains(Names{"cuda-runtime", "cublas"}, package_of(file))) return major;
   }
   return std::nullopt;
 }
 
-std::string cudnn_for(int cuda_major) {
-  return cuda_major >= 12 ? "libcudnn.so.9" : "libcudnn.so.8";
+std::string cudnn_for(std::string_view os, int cuda_major) {
+  return nvidia_library(os, "cudnn", cuda_major >= 12 ? 9 : 8);
 }
 
 std::string pip_requirement(std::string_view file_name, int cuda_major) {
@@ -62,7 +78,7 @@ std::string pip_requirement(std::string_view file_name, int cuda_major) {
                            : package == "cudnn" || cuda_major < 13
                                ? strf("nvidia-{}-cu{}", package, cuda_major)
                                : strf("nvidia-{}", package);
-  const auto major = major_of(file_name);
+  const auto major = VersionedName(file_name).major;
   return major ? strf("{}=={}.*", name, *major) : name;
 }
 

@@ -9,7 +9,18 @@
 namespace whereon::providers {
 
 /// It comes with the driver, never with a package.
-inline constexpr std::string_view kCudaDriverLibrary = "libcuda.so.1";
+std::string cuda_driver_library(std::string_view os);
+
+/// "libcudart.so.12", or on Windows "cudart64_12.dll".
+std::string nvidia_library(std::string_view os, std::string_view stem, int major);
+
+/// Such a name taken apart; the major version is empty for any other.
+struct VersionedName {
+  explicit VersionedName(std::string_view file_name);
+
+  std::string stem;
+  std::optional<int> major;
+};
 
 bool is_nvidia_library(std::string_view file_name);
 
@@ -17,7 +28,7 @@ bool is_nvidia_library(std::string_view file_name);
 std::optional<int> cuda_major_of(const std::vector<std::string>& needed);
 
 /// The cuDNN that ONNX Runtime opens by name where it does not depend on one.
-std::string cudnn_for(int cuda_major);
+std::string cudnn_for(std::string_view os, int cuda_major);
 
 /// The pip requirement that has an NVIDIA library, as in "nvidia-cublas-cu12==12.*".
 std::string pip_requirement(std::string_view file_name, int cuda_major);

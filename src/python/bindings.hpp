@@ -41,7 +41,7 @@ nb::object to_array(Tensor tensor);
 
 /// A path as the file system has it, whatever its encoding.
 inline fs::path path_of(const nb::bytes& encoded) {
-  return std::string(encoded.c_str(), encoded.size());
+  return to_path({encoded.c_str(), encoded.size()});
 }
 
 inline ModelBytes bytes_of(const nb::bytes& model) {

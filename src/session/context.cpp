@@ -7,8 +7,8 @@ namespace whereon::session {
 
 settings::Layered layer_over_process(const Settings& given) {
   return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
-                                 .home = to_path(os::env("HOME").value_or("")),
-                                 .path_separator = os::path_separator()});
+                                 .home = os::home(),
+                                 .path_separator = os::layout().path_separator});
 }
 
 Context::Context(const Settings& given)

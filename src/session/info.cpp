@@ -21,7 +21,7 @@ void note_error(Report& report, std::string code, const Error& error) {
 }  // namespace
 
 Settings Settings::from_file(const fs::path& file) {
-  return settings::read_config(file, to_path(os::env("HOME").value_or("")));
+  return settings::read_config(file, os::home());
 }
 
 Settings layered_settings(const Settings& settings) {

@@ -48,8 +48,8 @@ Settings read_environment(const Environment& environment, std::vector<Diagnostic
       diagnostics.push_back({Level::info, "variable_ignored", variable + " is not a setting"});
       continue;
     }
-    within(variable, [&, &value = value] {
-      for (const auto entry : entries_of(key, value, environment.path_separator)) {
+    within(variable, [&, &text = value] {
+      for (const auto entry : entries_of(key, text, environment.path_separator)) {
         if (!trim(entry).empty()) layer.set(key, entry);
       }
       normalise(layer);  // here, so that an error names its variable

@@ -15,8 +15,6 @@
 //   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
 //   FAKE_ENGINES     when TensorRT compiles an engine that its folder lacks: load or run; or stale:
 //                    at the load, which fails if there is one
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -32,6 +30,8 @@
 #include <vector>
 
 #include <onnxruntime_c_api.h>
+
+#include "portable.hpp"
 
 namespace {
 
@@ -84,7 +84,8 @@ Setup& setup_of(const void* object) {
 
 void record(const std::string& line) {
   const std::scoped_lock lock(state().mutex);
-  if (!env("FAKE_LOG").empty()) std::ofstream(env("FAKE_LOG"), std::ios::app) << line << '\n';
+  if (!env("FAKE_LOG").empty())
+    std::ofstream(env("FAKE_LOG"), std::ios::app | std::ios::binary) << line << '\n';
 }
 
 // Records a call, and fails it if it is the Nth.
@@ -138,13 +139,10 @@ void forward(const char* name, OrtStatus* (*&slot)(Args...) noexcept) {
 #define FORWARD(name) forward<&OrtApi::name>(#name, api.name)
 
 bool load_provider_library(std::string name) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<const void*>(&state), &self);
   std::ranges::transform(name, name.begin(),
                          [](char c) { return static_cast<char>(std::tolower(c)); });
-  const auto folder = std::filesystem::path(self.dli_fname).parent_path();
-  return dlopen((folder / ("libonnxruntime_providers_" + name + ".so")).c_str(), RTLD_NOW) !=
-         nullptr;
+  const auto folder = file_holding(reinterpret_cast<const void*>(&state)).parent_path();
+  return function_in(folder / ("libonnxruntime_providers_" + name + ".so"), nullptr) != nullptr;
 }
 
 // False if the engine was there.
@@ -284,10 +282,11 @@ void fake_sessions(OrtApi& api) {
     OrtStatus* failure = call("SetSessionGraphOptimizationLevel" + text(level));
     return failure != nullptr ? failure : real().SetSessionGraphOptimizationLevel(options, level);
   };
-  api.CreateSession = [](const OrtEnv* env, const char* path, const OrtSessionOptions* options,
+  api.CreateSession = [](const OrtEnv* env, const ORTCHAR_T* path, const OrtSessionOptions* options,
                          OrtSession** out) noexcept {
-    return load("CreateSession" + text(path), options, out,
-                [&] { return real().CreateSession(env, path, options, out); });
+    return load("CreateSession" + text(reinterpret_cast<const char*>(
+                                      std::filesystem::path(path).u8string().c_str())),
+                options, out, [&] { return real().CreateSession(env, path, options, out); });
   };
   api.CreateSessionFromArray = [](const OrtEnv* env, const void* bytes, std::size_t size,
                                   const OrtSessionOptions* options, OrtSession** out) noexcept {
@@ -394,12 +393,12 @@ const char* get_version() noexcept {
 
 }  // namespace
 
-[[gnu::visibility("default")]] const OrtApiBase* OrtGetApiBase() noexcept {
+FAKE_RUNTIME_EXPORT const OrtApiBase* OrtGetApiBase() noexcept {
   record("OrtGetApiBase ORT_DISABLE_TELEMETRY=" + env("ORT_DISABLE_TELEMETRY"));
-  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // whatever a test tries, the real one stays silent
-  void* library = dlopen(env("FAKE_REAL").c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return nullptr;
-  state().real_base = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"))();
+  set_variable("ORT_DISABLE_TELEMETRY", "1");  // whatever a test tries, the real one stays silent
+  void* entry = function_in(env("FAKE_REAL"), "OrtGetApiBase");
+  if (entry == nullptr) return nullptr;
+  state().real_base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
   static const OrtApiBase base{get_api, get_version};
   return &base;
 }

@@ -18,6 +18,8 @@
 #include <thread>
 #include <vector>
 
+#include "portable.hpp"
+
 namespace {
 
 const char* env(const char* name, const char* otherwise = "") noexcept {
@@ -35,7 +37,9 @@ void crash_if(std::string_view name) noexcept {
   std::abort();
 }
 
-[[gnu::constructor]] void on_load() { crash_if("crash_on_load"); }
+const struct OnLoad {
+  OnLoad() noexcept { crash_if("crash_on_load"); }
+} kOnLoad;
 
 // Runs `work` behind the C interface, or fails in its place if that is the fault asked for.
 template <class Work>
@@ -176,9 +180,10 @@ OrtEpFactory* make_factory() {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
-    const char* /*name*/, const OrtApiBase* base, const OrtLogger* /*logger*/,
-    OrtEpFactory** factories, std::size_t /*most*/, std::size_t* count) {
+extern "C" FAKE_EXPORT OrtStatus* CreateEpFactories(const char* /*name*/, const OrtApiBase* base,
+                                                    const OrtLogger* /*logger*/,
+                                                    OrtEpFactory** factories, std::size_t /*most*/,
+                                                    std::size_t* count) {
   Ort::InitApi(base->GetApi(ORT_API_VERSION));
   crash_if("crash_on_register");
   return guarded("register", [&] {
@@ -187,7 +192,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
   });
 }
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
+extern "C" FAKE_EXPORT OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
   delete factory;
   return nullptr;
 }

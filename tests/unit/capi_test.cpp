@@ -29,8 +29,8 @@ TEST(CApi, ErrorsAreData) {
   EXPECT_EQ(taken(whereon_session_open(nullptr, nullptr, &session)), "2 path is NULL");
   EXPECT_TRUE(taken(whereon_session_open("a", "{", &session)).starts_with("2 not valid JSON"));
   EXPECT_TRUE(taken(whereon_session_open_bytes("junk", 4, nullptr, &session)).starts_with("4 "));
-  whereon_error* error =
-      whereon_session_open(model_path("relu.onnx").c_str(), R"({"device": "directml"})", &session);
+  whereon_error* error = whereon_session_open(utf8(model_path("relu.onnx")).c_str(),
+                                              R"({"device": "rocm"})", &session);
   EXPECT_NE(std::string(whereon_error_json(error)).find(R"("code": "unavailable")"),
             std::string::npos);
   whereon_error_free(error);
@@ -39,7 +39,8 @@ TEST(CApi, ErrorsAreData) {
 
 TEST(CApi, PassesSequences) {
   whereon_session* session = nullptr;
-  ASSERT_EQ(whereon_session_open(model_path("append.onnx").c_str(), nullptr, &session), nullptr);
+  ASSERT_EQ(whereon_session_open(utf8(model_path("append.onnx")).c_str(), nullptr, &session),
+            nullptr);
   const std::int64_t one = 1;
   float first = 1;
   float second = 2;
@@ -72,7 +73,7 @@ TEST(CApi, RunsIntoBuffersAndPassesStrings) {
   EXPECT_TRUE(taken(whereon_session_run_into(session, &input, 1, &output, 1)).starts_with("5 "));
   whereon_session_free(session);
 
-  ASSERT_EQ(whereon_session_open(model_path("strings.onnx").c_str(), "", &session), nullptr);
+  ASSERT_EQ(whereon_session_open(utf8(model_path("strings.onnx")).c_str(), "", &session), nullptr);
   std::array<whereon_text, 2> texts{{{"a\0b", 3}, {nullptr, 0}}};
   input = {"x", WHEREON_STRING, 1, &two, texts.data(), sizeof texts};
   whereon_outputs* outputs = nullptr;

@@ -28,7 +28,7 @@ class Backend : public testing::TestWithParam<const char*> {
   Settings settings;
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, Backend, testing::Values("ort", "tract", "candle"),
+INSTANTIATE_TEST_SUITE_P(Each, Backend, testing::Values(BACKENDS),
                          [](const auto& each) { return each.param; });
 
 using Floats = std::vector<float>;

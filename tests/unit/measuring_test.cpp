@@ -65,7 +65,7 @@ class Profiles : public testing::Test {
 
   fs::path model = model_path("hub");
   Scratch cache;
-  Settings settings{.plugins = {FAKES_DIR "/libtest_plugin.so"}, .cache_dir = cache.path};
+  Settings settings{.plugins = {fake("test_plugin")}, .cache_dir = cache.path};
 };
 
 TEST_F(Profiles, ThePrecisionStaysWithItsDevice) {
@@ -96,6 +96,7 @@ TEST_F(Profiles, AnExpectedFingerprintWins) {
   EXPECT_EQ(open().model->fingerprint, settings.expect_fingerprint);
 }
 
+#ifdef WITH_TRACT
 TEST_F(Profiles, AnotherBackendIsFollowedUnlessOneIsNamed) {
   settings.plugins.clear();
   settings.tract_library = fs::path(DATA_DIR) / "lib/whereon";
@@ -106,6 +107,7 @@ TEST_F(Profiles, AnotherBackendIsFollowedUnlessOneIsNamed) {
   settings.backend = "ort";
   EXPECT_TRUE(open().diagnostics.empty());
 }
+#endif
 
 TEST_F(Profiles, NoneCanNameALibrary) {
   store_profile(model, {"memory", {.cpu_arena = false, .ort_library = "/no/such.so"}}, settings);

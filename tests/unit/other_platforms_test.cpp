@@ -1,4 +1,5 @@
-// Providers that no plan reaches on Linux, handed straight to the backend on the recording runtime.
+// Providers that a plan reaches on one system only, handed straight to the backend on the recording
+// runtime.
 #include <thread>
 
 #include "backends/backend.hpp"

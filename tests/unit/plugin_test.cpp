@@ -14,10 +14,9 @@ class Plugin : public testing::Test {
   void TearDown() override { set_log_sink({}); }
 
   static Session open(const char* model, const char* fallback) {
-    return Session::open(model_path(model),
-                         {.providers = {"test", "cpu"},
-                          .fallback = fallback,
-                          .plugins = {fs::path(FAKES_DIR) / "libtest_plugin.so"}});
+    return Session::open(
+        model_path(model),
+        {.providers = {"test", "cpu"}, .fallback = fallback, .plugins = {fake("test_plugin")}});
   }
   static float relu(const Session& session, float x) {
     return session.run({{"x", floats({x})}})[0].values<float>()[0];

@@ -13,13 +13,10 @@ class OnRecordingRuntime : public testing::Test {
   }
   void TearDown() override { set_log_sink({}); }
 
-  static fs::path recording_runtime() { return fs::path(FAKES_DIR) / "librecording_runtime.so"; }
+  static fs::path recording_runtime() { return fake("recording_runtime"); }
 
  private:
-  const Variable real_{
-      "FAKE_REAL",
-      list_folder(fs::path(DATA_DIR) / "deps/onnxruntime/onnxruntime/capi", "libonnxruntime.so")
-          .at(0)};
+  const Variable real_{"FAKE_REAL", os::libraries_named(REAL_RUNTIME_DIR, "onnxruntime").at(0)};
   const Variable providers_{"FAKE_PROVIDERS", "Tensorrt,CUDA"};
 };
 

@@ -114,6 +114,16 @@ TEST(Session, BytesAndAPathAreTheSameModel) {
                     [] { Session::open(ModelBytes{bytes_of(model_path("external.onnx"))}); }));
 }
 
+TEST(Session, OpensAPathInAnyScript) {
+  const Scratch scratch;
+  const fs::path folder = scratch.path / u8"модель 模型 🙂";
+  fs::create_directory(folder);
+  for (const char* name : {"external.onnx", "external.data"}) fs::copy(model_path(name), folder);
+  const Session session = Session::open(folder, {.device = "cpu"});
+  EXPECT_EQ(session.run({{"x", {Floats{0, 7, 0, 0}, {1, 4}}}})[0].values<float>()[0], 3);
+  EXPECT_EQ(session.report().model.value().path, folder / "external.onnx");
+}
+
 TEST(Session, TheDigestIsOfWhatWasLoaded) {
   const Scratch folder;
   fs::copy(model_path("linear.onnx"), folder.path / "m.onnx");

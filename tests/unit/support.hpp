@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,13 @@
 
 #include <whereon/whereon.hpp>
 
+#include "../fakes/portable.hpp"
+#include "core/files.hpp"
+#include "os/library.hpp"
+
 namespace whereon::test {
 
-namespace fs = std::filesystem;
+inline fs::path fake(std::string_view name) { return fs::path(FAKES_DIR) / os::library_file(name); }
 
 inline fs::path model_path(const std::string& name) {
   return fs::path(DATA_DIR) / "test-models" / name;
@@ -47,11 +52,13 @@ testing::AssertionResult fails(ErrorCode code, const std::string& words, const A
 class Variable {
  public:
   Variable(const char* name, const std::string& value) : name_(name) {
-    setenv(name, value.c_str(), 1);
+    set_variable(name, value.c_str());
   }
+  Variable(const char* name, const std::same_as<fs::path> auto& path)
+      : Variable(name, utf8(path)) {}
   Variable(const Variable&) = delete;
   Variable& operator=(const Variable&) = delete;
-  ~Variable() { unsetenv(name_); }
+  ~Variable() { set_variable(name_, nullptr); }
 
  private:
   const char* name_;
@@ -61,8 +68,8 @@ class Variable {
 class Scratch {
  public:
   Scratch() {
-    std::string pattern = testing::TempDir() + "whereon-XXXXXX";
-    path = mkdtemp(pattern.data());
+    path = fs::temp_directory_path() / ("whereon-" + std::to_string(std::random_device()()));
+    fs::create_directory(path);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -73,7 +80,7 @@ class Scratch {
 
   void write(const fs::path& name, const std::string& text) const {
     fs::create_directories((path / name).parent_path());
-    std::ofstream(path / name) << text;
+    std::ofstream(path / name, std::ios::binary) << text;
   }
 
   fs::path path;

@@ -62,7 +62,7 @@ std::string option(const Step& step, const char* key, const char* otherwise) {
 
 std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, const Host& host,
                                                              std::optional<int> cuda_major) {
-  const auto library = os::Library::from_system(std::string(providers::kCudaDriverLibrary));
+  const auto library = os::Library::from_system(providers::cuda_driver_library(host.os));
   if (!library) return std::nullopt;
   const Driver driver(*library);
 

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
+#include "os/system.hpp"
 #include "providers/nvidia_libraries.hpp"
 
 namespace whereon::backends {
@@ -21,10 +22,10 @@ NeededLibraries::NeededLibraries(fs::path library, const std::vector<fs::path>& 
     cuda_major_ = providers::cuda_major_of(needed);
     required_ = os::find_dependencies(library_, needed, preferred);
     const bool names_cudnn =
-        std::ranges::any_of(needed, [](auto& name) { return name.starts_with("libcudnn"); });
+        std::ranges::any_of(needed, [](auto& name) { return mentions(name, "cudnn"); });
     if (cuda_major_ && !names_cudnn && mentions(utf8(library_.filename()), "providers_cuda")) {
-      opened_later_ =
-          os::find_dependencies(library_, {providers::cudnn_for(*cuda_major_)}, preferred);
+      opened_later_ = os::find_dependencies(
+          library_, {providers::cudnn_for(os::name(), *cuda_major_)}, preferred);
     }
   } catch (const os::LibraryError& error) {
     problem_ = error.what();
@@ -55,15 +56,16 @@ std::vector<std::string> NeededLibraries::preload() {
 }
 
 std::string NeededLibraries::other_versions_of(const std::string& name) const {
-  const auto suffix = name.find(".so.");
+  const providers::VersionedName wanted(name);
   std::vector<std::string> files;
-  std::vector<std::string> versions;
-  for (const auto& folder :
-       suffix != std::string::npos ? nvidia_folders_ : std::vector<fs::path>()) {
-    for (const auto& file : list_folder(folder, name.substr(0, suffix + 4))) {
-      const std::string version = utf8(file.filename()).substr(suffix + 4);
-      if (!parse_integer(version) || contains(versions, version)) continue;
-      versions.push_back(version);
+  std::vector<int> majors;
+  const std::string prefix =
+      name.substr(0, os::layout().library_prefix.size() + wanted.stem.size());
+  for (const auto& folder : wanted.major ? nvidia_folders_ : std::vector<fs::path>()) {
+    for (const auto& file : list_folder(folder, prefix)) {
+      const providers::VersionedName found(utf8(file.filename()));
+      if (found.stem != wanted.stem || !found.major || contains(majors, *found.major)) continue;
+      majors.push_back(*found.major);
       files.push_back(utf8(file));
     }
   }
@@ -112,18 +114,17 @@ std::optional<Failure> NeededLibraries::obstacle() const {
   if (const std::string command = install_command(to_install); !command.empty()) {
     failure.hints.push_back(strf("this runtime is built for CUDA {}: {}", *cuda_major_, command));
   }
-  if (contains(lacking, providers::kCudaDriverLibrary)) {
+  const std::string driver = providers::cuda_driver_library(os::name());
+  if (contains(lacking, driver)) {
     failure.hints.push_back(
         strf("{} comes with NVIDIA's driver, not with pip: install the driver, or "
              "start the container with --gpus all",
-             providers::kCudaDriverLibrary));
+             driver));
   }
-  std::erase_if(lacking, [](auto& name) {
-    return is_nvidia_library(name) || name == providers::kCudaDriverLibrary;
-  });
+  std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || name == driver; });
   if (!lacking.empty()) {
-    failure.hints.push_back(
-        strf("install what provides {}, or add its folder to LD_LIBRARY_PATH", join(lacking)));
+    failure.hints.push_back(strf("install what provides {}, or add its folder to {}", join(lacking),
+                                 os::layout().library_path_variable));
   }
   return failure;
 }

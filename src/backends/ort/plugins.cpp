@@ -30,7 +30,7 @@ PluginDevice describe(const OfferedDevice& offered) {
 const providers::Provider* official_provider(const fs::path& library) {
   for (const auto& provider : providers::all()) {
     if (!provider.plugin_library.empty() &&
-        utf8(library.filename()).starts_with(os::library_file(provider.plugin_library))) {
+        os::is_library_named(library, provider.plugin_library)) {
       return &provider;
     }
   }

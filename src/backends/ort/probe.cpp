@@ -1,12 +1,14 @@
 #include "backends/ort/probe.hpp"
 
 #include "backends/diagnosis/cuda_driver.hpp"
+#include "backends/diagnosis/directml.hpp"
 #include "backends/diagnosis/hardware.hpp"
 #include "backends/diagnosis/libraries.hpp"
 #include "backends/diagnosis/vulkan.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/wheels.hpp"
 #include "os/library.hpp"
+#include "providers/nvidia_libraries.hpp"
 #include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
@@ -28,7 +30,9 @@ Reason reason_in(const Words& words) {
   };
   if (says({"failed to load library"})) return Reason::missing_library;
   if (says({"no cuda-capable device", "invalid device", "no supported adapters", "no device",
-            "is not available"})) {
+            "is not available",
+            // DXGI_ERROR_NOT_FOUND and DXGI_ERROR_UNSUPPORTED, in any language
+            "887a0002", "887a0004"})) {
     return Reason::no_device;
   }
   // The runtime says this of any failure in a provider's library, and logs the true one before it.
@@ -67,6 +71,7 @@ class Probe {
  private:
   std::string_view vendor() const { return provider_ != nullptr ? provider_->vendor : ""; }
   bool uses_vulkan() const { return step_.name == "webgpu" && host_.os == "linux"; }
+  bool uses_dxgi() const { return step_.name == "directml" && host_.os == "windows"; }
 
   // The runtime's words if it refuses.
   std::optional<Words> refusal() const {
@@ -147,6 +152,11 @@ class Probe {
                      package_folders_for(runtime_.path));
       registered.device.libraries = needed->preload();
     }
+    if (uses_dxgi()) {
+      auto loaded = load_directml(runtime_.path.parent_path());
+      if (auto* missing = std::get_if<Failure>(&loaded)) return std::move(*missing);
+      registered.device.libraries = {utf8(std::get<fs::path>(loaded))};
+    }
     const auto words = refusal();
     Failure failure{words ? reason_in(*words) : Reason::no_device};
     if (auto obstacle =
@@ -169,12 +179,14 @@ class Probe {
 
   std::variant<Device, Failure> identify(const std::optional<NeededLibraries>& needed) const {
     if (uses_vulkan()) return vulkan_device();
+    if (uses_dxgi()) return directml_device(step_, host_);
     // Only a provider library that is really built on CUDA has anything to do with the driver.
     if (needed && needed->cuda_major()) {
       return ask_cuda_driver(step_, host_, needed->cuda_major())
           .value_or(
               Failure{has_hardware(host_, "nvidia") ? Reason::missing_library : Reason::no_device,
-                      {"NVIDIA's driver library libcuda.so.1 was not found"},
+                      {strf("NVIDIA's driver library {} was not found",
+                            providers::cuda_driver_library(host_.os))},
                       {"install NVIDIA's driver, or start the container with --gpus all"}});
     }
     Device device;

@@ -12,7 +12,6 @@ namespace {
 
 // Official builds carry their version in the file's name. The newest comes first, each file once.
 std::vector<fs::path> runtimes_in(const fs::path& folder) {
-  const std::string stem = os::library_file("onnxruntime");
   const auto version = [&](const fs::path& file) {
     std::error_code ignored;
     const std::string name = utf8(fs::weakly_canonical(file, ignored).filename());
@@ -20,7 +19,7 @@ std::vector<fs::path> runtimes_in(const fs::path& folder) {
     for (const auto piece : split(name, '.')) numbers.push_back(parse_integer(piece).value_or(0));
     return numbers;
   };
-  auto files = list_folder(folder, stem);
+  auto files = os::libraries_named(folder, "onnxruntime");
   if (files.size() < 2) return files;
   std::ranges::stable_sort(files, std::greater(), version);
   files.erase(std::ranges::unique(files, {}, version).begin(), files.end());
@@ -53,7 +52,10 @@ class Search {
     if (const Runtime* runtime = in_active_environment()) return {runtime, "dynamic"};
     if (const Runtime* runtime = bundled()) return {runtime, "bundled"};
     for (const auto& folder : os::system_library_folders()) {
-      if (const Runtime* runtime = in_folder(folder, "system library path")) {
+      if (const auto files = runtimes_in(folder); !files.empty() && os::belongs_to_system(folder)) {
+        rejected_.push_back({files.front(), "system library path",
+                             "it is Windows's own copy, which is not for programs to use"});
+      } else if (const Runtime* runtime = in_folder(folder, "system library path")) {
         return {runtime, "dynamic"};
       }
     }

@@ -44,8 +44,7 @@ std::vector<WheelProblem> wheel_problems(const fs::path& runtime) {
           {"conflicting_wheels",
            strf("{} are installed over each other in {}", join(wheels, " and "), utf8(packages)),
            command});
-    } else if (list_folder(packages / "onnxruntime" / "capi", os::library_file("onnxruntime"))
-                   .empty()) {
+    } else if (os::libraries_named(packages / "onnxruntime" / "capi", "onnxruntime").empty()) {
       problems.push_back(
           {"broken_wheel",
            strf("{} is half removed from {}: its library is gone", wheels.front(), utf8(packages)),

@@ -8,19 +8,18 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <span>
 
 #include "core/text.hpp"
+#include "os/posix/posix.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 
 namespace whereon::os {
 namespace {
 
-constexpr int kLoadFlags = RTLD_NOW | RTLD_LOCAL;
 constexpr unsigned kRehearsalSeconds = 60;
 
 std::atomic<bool> rehearsing{false};
@@ -37,7 +36,7 @@ void rehearse(const fs::path& path) {
       ::dup2(nowhere, STDERR_FILENO);
     }
     ::alarm(kRehearsalSeconds);
-    ::dlopen(path.c_str(), kLoadFlags);
+    ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     ::_exit(kSurvived);
   }
   int status = 0;
@@ -79,37 +78,14 @@ void add_configured_folders(std::vector<fs::path>& folders, const fs::path& file
 
 }  // namespace
 
-Library Library::open(const fs::path& path) {
-  read_library_header(path);
-  const fs::path absolute = fs::absolute(path);  // a bare name would start the loader's own search
-  if (rehearsing && list_folder("/proc/self/task").size() == 1) rehearse(absolute);
-  void* handle = ::dlopen(absolute.c_str(), kLoadFlags);
-  if (handle == nullptr) throw LibraryError(strf("it could not be loaded: {}", ::dlerror()));
-  return Library(handle);
-}
-
-std::optional<Library> Library::if_loaded(const std::string& file_name) {
-  void* handle = ::dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;
-}
-
-std::optional<Library> Library::from_system(const std::string& file_name) {
-  if (auto loaded = if_loaded(file_name)) return loaded;
-  for (const auto& folder : system_library_folders()) {
-    try {
-      if (is_present(folder / file_name)) return open(folder / file_name);
-    } catch (const LibraryError&) {  // NOLINT(bugprone-empty-catch): often the 32-bit twin
-    }
-  }
-  return std::nullopt;
+void before_loading(const fs::path& library) {
+  if (rehearsing && list_folder("/proc/self/task").size() == 1) rehearse(library);
 }
 
 fs::path Library::path() const {
   link_map* module = nullptr;
   return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&module)) == 0 ? module->l_name : "";
 }
-
-void* Library::symbol(const char* name) const { return ::dlsym(handle_, name); }
 
 void rehearse_library_loads() { rehearsing = true; }
 
@@ -121,12 +97,8 @@ fs::path module_holding(const void* address) {
   return fs::canonical(*module->l_name != '\0' ? module->l_name : "/proc/self/exe", ignored);
 }
 
-std::string library_file(std::string_view stem) { return strf("lib{}.so", stem); }
-
 std::vector<fs::path> system_library_folders() {
-  std::vector<fs::path> folders;
-  const std::string user_path = env("LD_LIBRARY_PATH").value_or("");
-  for (const auto folder : split(user_path, ':')) add_folder(folders, folder);
+  auto folders = folders_in(env(layout().library_path_variable).value_or(""));
   add_configured_folders(folders, "/etc/ld.so.conf", 0);
   for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
     add_folder(folders, folder);

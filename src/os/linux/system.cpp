@@ -1,56 +1,30 @@
 #include "os/system.hpp"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
-#include <cstdlib>
+
+#include "core/text.hpp"
+#include "os/posix/posix.hpp"
+#include "os/process.hpp"
 
 namespace whereon::os {
-namespace {
-
-volatile std::sig_atomic_t noted_signal = 0;
-
-}  // namespace
 
 std::string_view name() { return "linux"; }
 
-std::string_view arch() {
-#if defined(__x86_64__)
-  return "x86_64";
-#elif defined(__aarch64__)
-  return "aarch64";
-#else
-#error "whereon supports x86_64 and aarch64"
-#endif
+const Layout& layout() {
+  static constexpr Layout kLayout{"lib", ".so",           "", ':', "LD_LIBRARY_PATH", "HOME",
+                                  "lib", {"lib", "lib64"}};
+  return kLayout;
 }
 
-std::optional<std::string> env(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-}
-
-Entries env_starting_with(std::string_view prefix) {
-  Entries found;
-  for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (!text.starts_with(prefix)) continue;
-    if (const auto equals = text.find('='); equals != std::string_view::npos) {
-      found.emplace(text.substr(0, equals), text.substr(equals + 1));
-    }
-  }
-  return found;
-}
-
-void set_env_default(const char* variable, const char* value) { ::setenv(variable, value, 0); }
-
-char path_separator() { return ':'; }
-
-bool may_read_and_write(const fs::path& path) { return ::access(path.c_str(), R_OK | W_OK) == 0; }
-
-int logical_cpus() { return std::max(1, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN))); }
+char** environment() { return environ; }
 
 std::optional<int> cpus_in_affinity_mask() {
   std::array<cpu_set_t, 8> mask{};  // one set holds only 1024 CPUs
@@ -58,30 +32,65 @@ std::optional<int> cpus_in_affinity_mask() {
   return CPU_COUNT_S(sizeof mask, mask.data());
 }
 
-bool is_terminal(Stream stream) {
-  return ::isatty(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO) == 1;
+// Under an emulator /proc/cpuinfo describes the host. The bits are those of arm64's <asm/hwcap.h>.
+std::vector<std::string> cpu_features() {
+  std::vector<std::string> features;
+  const auto add = [&](unsigned long word, int bit, const char* feature) {
+    if (arch() == "aarch64" && ((::getauxval(word) >> bit) & 1) != 0)
+      features.emplace_back(feature);
+  };
+  add(AT_HWCAP, 1, "asimd");
+  add(AT_HWCAP, 10, "asimdhp");
+  add(AT_HWCAP, 20, "asimddp");
+  add(AT_HWCAP, 22, "sve");
+  add(AT_HWCAP2, 1, "sve2");
+  add(AT_HWCAP2, 13, "i8mm");
+  add(AT_HWCAP2, 14, "bf16");
+  add(AT_HWCAP2, 23, "sme");
+  add(AT_HWCAP2, 37, "sme2");
+  return features;
 }
 
-void survive_failed_writes() {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+std::array<timespec, 2> times_of(const struct stat& status) {
+  return {status.st_mtim, status.st_ctim};
 }
 
-void defer_interrupts() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction action{};
-    // One that is ignored, as under nohup, stays so.
-    if (::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
-    action.sa_handler = [](int number) { noted_signal = number; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    ::sigaction(signal, &action, nullptr);
-  }
+int open_unnamed(const fs::path& folder) {
+  if (!is_folder("/proc/self/fd")) return -1;  // it could never get a name
+  return ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
 }
 
-bool was_interrupted() { return noted_signal != 0; }
+void give_name(int handle, const fs::path& path) {
+  const std::string link = strf("/proc/self/fd/{}", handle);
+  if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    throw_errno();
+}
 
-void obey_interrupt() {
-  if (was_interrupted()) std::raise(noted_signal);
+std::array<int, 2> connected_sockets() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno();
+  return ends;
+}
+
+void die_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
+std::optional<Memory> memory_in_use() {
+  const std::string status = read_system_file("/proc/self/status").value_or("");
+  const auto bytes_after = [&](std::string_view label) -> std::uint64_t {
+    const auto at = status.find(label);
+    if (at == std::string::npos) return 0;
+    const auto rest = trim(std::string_view(status).substr(at + label.size()));
+    return static_cast<std::uint64_t>(parse_integer(rest.substr(0, rest.find(' '))).value_or(0)) *
+           1024;
+  };
+  const Memory memory{bytes_after("VmRSS:"), bytes_after("VmHWM:")};
+  return memory.resident != 0 && memory.peak != 0 ? std::optional(memory) : std::nullopt;
+}
+
+void release_free_memory() {
+#ifdef __GLIBC__
+  ::malloc_trim(0);
+#endif
 }
 
 }  // namespace whereon::os

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/stat.h>
+
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -12,6 +15,18 @@ namespace whereon::os {
 
 /// A new file in `folder` without a name, or -1 where there is no such thing.
 int open_unnamed(const fs::path& folder);
-void give_name(int handle, const fs::path& name);
+void give_name(int handle, const fs::path& path);
+
+/// When its content, and when anything about it, last changed.
+std::array<timespec, 2> times_of(const struct stat& status);
+
+/// Two connected sockets that no program that is started inherits.
+std::array<int, 2> connected_sockets();
+
+char** environment();
+void die_with_parent();
+
+/// Throws `LibraryError` for a library that is found to crash.
+void before_loading(const fs::path& library);
 
 }  // namespace whereon::os

@@ -16,7 +16,8 @@ fs::path installed_command() {
   const fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);
   const fs::path home = holder.parent_path();
   for (const auto& folder : {home / "bin", home / WHEREON_LIB_TO_BIN}) {
-    if (is_file(folder / "whereon")) return (folder / "whereon").lexically_normal();
+    const fs::path command = folder / strf("whereon{}", os::layout().program_suffix);
+    if (is_file(command)) return command.lexically_normal();
   }
   throw Error(ErrorCode::unavailable, "the whereon command was not found beside the library",
               {strf("the library is {}", utf8(holder))}, {"name it in Supervision::command"});
@@ -40,7 +41,7 @@ Supervisor::Supervisor(const Supervision& given)
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
   std::string& folders = environment[os::kPackageFoldersVariable] = "";
   for (const auto& folder : os::python_package_folders())
-    folders += utf8(folder) + os::path_separator();
+    folders += utf8(folder) + os::layout().path_separator;
 }
 
 void Supervisor::tick() const {

@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support.hpp"
+#include "../support.hpp"
 
 namespace whereon::test {
 namespace {

@@ -14,8 +14,8 @@ namespace whereon::os {
 
 std::optional<fs::path> cache_home() {
   if (fs::path set = env("XDG_CACHE_HOME").value_or(""); set.is_absolute()) return set;
-  const fs::path home = env("HOME").value_or("");
-  return home.is_absolute() ? std::optional(home / ".cache") : std::nullopt;
+  if (!home().is_absolute()) return std::nullopt;
+  return home() / (name() == "macos" ? "Library/Caches" : ".cache");
 }
 
 void make_private_folder(const fs::path& folder) {

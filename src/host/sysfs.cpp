@@ -1,17 +1,9 @@
 #include "core/text.hpp"
 #include "host/inspect.hpp"
-#include "os/environments.hpp"
 #include "os/system.hpp"
 
 namespace whereon::host {
 namespace {
-
-std::optional<std::string_view> vendor_named(std::string_view id) {
-  if (id == "0x10de") return "nvidia";
-  if (id == "0x1002") return "amd";
-  if (id == "0x8086") return "intel";
-  return std::nullopt;
-}
 
 std::optional<std::string> bound_driver(const fs::path& device) {
   std::error_code error;
@@ -53,7 +45,7 @@ std::vector<Hardware> read_pci_devices(const fs::path& root) {
     const bool display = type.starts_with("0x03");
     if (!display && !type.starts_with("0x1200")) continue;  // 0x1200: processing accelerator
     const std::string vendor_id = read_system_file(device / "vendor").value_or("");
-    const auto vendor = vendor_named(vendor_id);
+    const auto vendor = vendor_named(replace_all(vendor_id, "0x", ""));
     if (!vendor) continue;
     const auto driver = bound_driver(device);
     const bool is_npu = !display && driver == "intel_vpu";
@@ -63,10 +55,6 @@ std::vector<Hardware> read_pci_devices(const fs::path& root) {
                        replace_all(id, "0x", ""), driver, intel_node(*vendor, device)});
   }
   return devices;
-}
-
-bool has_vendor(const Host& host, std::string_view vendor) {
-  return std::ranges::find(host.devices, vendor, &Hardware::vendor) != host.devices.end();
 }
 
 // Systems on a chip, sandboxes and WSL show no PCI bus.
@@ -83,15 +71,6 @@ void add_devices_without_pci(Host& host, const fs::path& root) {
   add("qualcomm", DeviceKind::npu, {"dev/fastrpc-cdsp", "dev/fastrpc-cdsp-secure"});
 }
 
-std::vector<int> installed_majors(const std::vector<fs::path>& folders, std::string_view stem,
-                                  int oldest, int newest) {
-  std::vector<int> majors;
-  for (int major = oldest; major <= newest; ++major) {
-    if (os::find_in(folders, strf("lib{}.so.{}", stem, major))) majors.push_back(major);
-  }
-  return majors;
-}
-
 }  // namespace
 
 void read_accelerators(Host& host, const fs::path& root,
@@ -103,21 +82,9 @@ void read_accelerators(Host& host, const fs::path& root,
       std::ranges::any_of(Names{".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io"},
                           [&](auto sign) { return is_present(root / sign); });
 
-  if (has_vendor(host, "nvidia")) {
-    host.nvidia = {read_system_file(root / "sys/module/nvidia/version"),
-                   installed_majors(library_folders, "cudart", 11, 14),
-                   installed_majors(library_folders, "nvinfer", 8, 12)};
-    if (!host.nvidia->tensorrt.empty()) host.detected.emplace_back("tensorrt");
-    host.detected.emplace_back("cuda");
-  }
-  if (has_vendor(host, "amd")) host.detected.insert(host.detected.end(), {"migraphx", "rocm"});
-  if (has_vendor(host, "intel")) host.detected.emplace_back("openvino");
-  if (has_vendor(host, "qualcomm")) host.detected.emplace_back("qnn");
-  const bool has_gpu =
-      std::ranges::find(host.devices, DeviceKind::gpu, &Hardware::kind) != host.devices.end();
-  if (has_gpu && os::find_in(library_folders, "libvulkan.so.1")) {
-    host.detected.emplace_back("webgpu");
-  }
+  detect_accelerators(host, library_folders);
+  if (host.nvidia)
+    host.nvidia->driver_version = read_system_file(root / "sys/module/nvidia/version");
 }
 
 }  // namespace whereon::host

@@ -1,11 +1,9 @@
 #include "os/process.hpp"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <spawn.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -19,6 +17,7 @@
 #include <system_error>
 
 #include "core/text.hpp"
+#include "os/posix/posix.hpp"
 
 namespace whereon::os {
 namespace {
@@ -28,10 +27,7 @@ constexpr std::size_t kMostPrintedKept = 65536;
 // A socket rather than a pipe: writing to a closed one need not raise a signal in the host.
 class Channel {
  public:
-  Channel() {
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends_.data()) != 0)
-      throw std::system_error(errno, std::generic_category());
-  }
+  Channel() : ends_(connected_sockets()) {}
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel() {
@@ -50,7 +46,7 @@ class Channel {
   }
 
  private:
-  std::array<int, 2> ends_{};
+  std::array<int, 2> ends_;
 };
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
@@ -61,11 +57,12 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-pid_t spawn(const fs::path& program, std::vector<std::string> arguments, const Entries& environment,
-            const Channel& messages, const Channel& printing) {
+pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
+            const Entries& variables_by_name, const Channel& messages, const Channel& printing) {
   arguments.insert(arguments.begin(), program.native());
   std::vector<std::string> variables;
-  for (const auto& [name, value] : environment) variables.push_back(strf("{}={}", name, value));
+  for (const auto& [name, value] : variables_by_name)
+    variables.push_back(strf("{}={}", name, value));
 
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
@@ -145,24 +142,24 @@ std::string& Child::received() { return state_->received; }
 const std::string& Child::printed() const { return state_->printed; }
 
 std::optional<std::string> Child::crash() const {
-  const int status = state_->status.value_or(0);
+  int status = state_->status.value_or(0);
   return WIFSIGNALED(status) ? std::optional(::strsignal(WTERMSIG(status))) : std::nullopt;
 }
 
 int Child::exit_status() const {
-  const int status = state_->status.value_or(0);
+  int status = state_->status.value_or(0);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
 void expect_to_crash() {
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  die_with_parent();
 }
 
 void on_fork(void (*action)()) { ::pthread_atfork(nullptr, nullptr, action); }
 
-Parent::Parent() : channel_(STDIN_FILENO) {
+Parent::Parent() : requests_(STDIN_FILENO), replies_(STDIN_FILENO) {
   expect_to_crash();
   std::signal(SIGINT, SIG_IGN);
 }
@@ -170,7 +167,7 @@ Parent::Parent() : channel_(STDIN_FILENO) {
 std::optional<std::string> Parent::read(std::size_t size) const {
   std::string bytes(size, '\0');
   for (std::size_t have = 0; have < size;) {
-    const ssize_t count = ::recv(channel_, bytes.data() + have, size - have, 0);
+    const ssize_t count = ::recv(static_cast<int>(requests_), bytes.data() + have, size - have, 0);
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) return std::nullopt;
     have += static_cast<std::size_t>(count);
@@ -180,7 +177,8 @@ std::optional<std::string> Parent::read(std::size_t size) const {
 
 void Parent::write(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = ::send(channel_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t count =
+        ::send(static_cast<int>(replies_), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return;
     if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
   }
@@ -190,25 +188,6 @@ double cpu_seconds() {
   timespec time{};
   ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
   return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
-}
-
-std::optional<Memory> memory_in_use() {
-  const std::string status = read_system_file("/proc/self/status").value_or("");
-  const auto bytes_after = [&](std::string_view label) -> std::uint64_t {
-    const auto at = status.find(label);
-    if (at == std::string::npos) return 0;
-    const auto rest = trim(std::string_view(status).substr(at + label.size()));
-    return static_cast<std::uint64_t>(parse_integer(rest.substr(0, rest.find(' '))).value_or(0)) *
-           1024;
-  };
-  const Memory memory{bytes_after("VmRSS:"), bytes_after("VmHWM:")};
-  return memory.resident != 0 && memory.peak != 0 ? std::optional(memory) : std::nullopt;
-}
-
-void release_free_memory() {
-#ifdef __GLIBC__
-  ::malloc_trim(0);
-#endif
 }
 
 }  // namespace whereon::os

@@ -1,6 +1,6 @@
 // Detection, on machines built from files.
+#include "../support.hpp"
 #include "host/inspect.hpp"
-#include "support.hpp"
 
 namespace whereon::test {
 namespace {
@@ -19,7 +19,7 @@ class Machine : public Scratch {
   }
 
   Host inspect() const {
-    Host host;
+    Host host{"linux"};
     host::read_accelerators(host, path, {path / "lib"});
     return host;
   }

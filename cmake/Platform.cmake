@@ -1,0 +1,63 @@
+# What differs between systems and compilers. The sources that differ are chosen in src.
+
+string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+if(CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+elseif(CMAKE_CXX_COMPILER_ARCHITECTURE_ID AND MSVC)
+  string(TOLOWER "${CMAKE_CXX_COMPILER_ARCHITECTURE_ID}" processor)
+endif()
+if(processor MATCHES "^(x86_64|amd64|x64)$")
+  set(WHEREON_ARCH x86_64)
+elseif(processor MATCHES "^(aarch64|arm64)$")
+  set(WHEREON_ARCH aarch64)
+else()
+  message(FATAL_ERROR "whereon builds for x86_64 or aarch64, one at a time, and not for '${processor}'")
+endif()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(WHEREON_OS linux)
+  add_link_options(LINKER:--gc-sections)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Darwin")
+  set(WHEREON_OS macos)
+  add_link_options(LINKER:-dead_strip)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Windows")
+  set(WHEREON_OS windows)
+  add_compile_definitions(NOMINMAX WIN32_LEAN_AND_MEAN UNICODE _CRT_SECURE_NO_WARNINGS)
+else()
+  message(FATAL_ERROR "whereon builds for Linux, Windows and macOS: src/os has no port to ${CMAKE_SYSTEM_NAME}")
+endif()
+
+# The build folder is laid out like an installation, so the bundled libraries are found alike.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")
+file(RELATIVE_PATH WHEREON_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+cmake_path(SET WHEREON_LIB_DIR NORMALIZE "${PROJECT_BINARY_DIR}/bin/${WHEREON_BIN_TO_LIB}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "$<1:${WHEREON_LIB_DIR}>")
+# WHEREON_BUNDLED_FOLDERS leads there from the library, from the command and from the Python module.
+if(WIN32)
+  set(WHEREON_BUNDLE_DIR "${PROJECT_BINARY_DIR}/bin")
+  set(WHEREON_BUNDLE_DESTINATION "${CMAKE_INSTALL_BINDIR}")
+  set(WHEREON_BUNDLED_FOLDERS ":bin")
+else()
+  set(WHEREON_BUNDLE_DIR "${WHEREON_LIB_DIR}/whereon")
+  set(WHEREON_BUNDLE_DESTINATION "${CMAKE_INSTALL_LIBDIR}/whereon")
+  set(WHEREON_BUNDLED_FOLDERS "whereon:${WHEREON_BIN_TO_LIB}/whereon:lib/whereon")
+endif()
+file(MAKE_DIRECTORY "${WHEREON_BUNDLE_DIR}")
+
+if(MSVC)
+  # 4251 and 4275 are about exported classes that hold or extend the standard library's.
+  add_compile_options(/utf-8 /permissive- /Zc:preprocessor /Zc:__cplusplus /bigobj /W3 /wd4251 /wd4275
+                      "$<$<BOOL:${WHEREON_WERROR}>:/WX>")
+  return()
+endif()
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffunction-sections
+                    -fdata-sections "$<$<BOOL:${WHEREON_WERROR}>:-Werror>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees overlaps and overflows that cannot happen in the standard library's strings.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-stringop-overread -Wno-array-bounds)
+endif()
+if(WHEREON_SANITIZE)
+  add_compile_options(-fsanitize=${WHEREON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${WHEREON_SANITIZE})
+endif()

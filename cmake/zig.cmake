@@ -1,0 +1,36 @@
+# A toolchain that builds for another system with Zig's compiler, which is fetched.
+# WHEREON_TARGET is windows, arm64 or macos.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES WHEREON_TARGET WHEREON_DEPS_DIR)
+if(WHEREON_TARGET STREQUAL "windows")
+  set(CMAKE_SYSTEM_NAME Windows)
+  set(CMAKE_SYSTEM_PROCESSOR x86_64)
+  set(target x86_64-windows-gnu)
+elseif(WHEREON_TARGET STREQUAL "arm64")
+  set(CMAKE_SYSTEM_NAME Linux)
+  set(CMAKE_SYSTEM_PROCESSOR aarch64)
+  set(target aarch64-linux-gnu.2.28)
+elseif(WHEREON_TARGET STREQUAL "macos")
+  set(CMAKE_SYSTEM_NAME Darwin)
+  set(CMAKE_SYSTEM_PROCESSOR aarch64)
+  set(target aarch64-macos.14.0)
+  set(CMAKE_INSTALL_NAME_TOOL false) # there is none, and nothing is installed from here
+  set(CMAKE_SKIP_INSTALL_RULES ON)
+else()
+  message(FATAL_ERROR "WHEREON_TARGET must be windows, arm64 or macos, not '${WHEREON_TARGET}'")
+endif()
+
+# Zig adds debug information unless it is told not to.
+set(zig "${WHEREON_DEPS_DIR}/zig")
+set(words "\"$@\"")
+foreach(tool "c++ -target ${target} -g0" ar ranlib)
+  string(REGEX REPLACE " .*" "" name "${tool}")
+  file(CONFIGURE OUTPUT "${zig}/${target}-${name}" @ONLY CONTENT
+       "#!/bin/sh\nZIG_GLOBAL_CACHE_DIR='@zig@/cache' ZIG_LOCAL_CACHE_DIR='@zig@/cache' exec '@zig@/ziglang/zig' @tool@ @words@\n")
+  file(CHMOD "${zig}/${target}-${name}" "${zig}/ziglang/zig" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endforeach()
+set(CMAKE_CXX_COMPILER "${zig}/${target}-c++")
+set(CMAKE_AR "${zig}/${target}-ar" CACHE FILEPATH "")
+set(CMAKE_RANLIB "${zig}/${target}-ranlib" CACHE FILEPATH "")
+set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+set(CMAKE_CXX_LINKER_DEPFILE_SUPPORTED OFF)
+set(WHEREON_FETCH all CACHE STRING "Nothing of this machine's fits")

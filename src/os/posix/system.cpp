@@ -1,0 +1,71 @@
+#include "os/system.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "os/posix/posix.hpp"
+
+namespace whereon::os {
+namespace {
+
+volatile std::sig_atomic_t noted_signal = 0;
+
+}  // namespace
+
+std::vector<std::string> arguments(int count, char** words) {
+  return {words + std::min(count, 1), words + count};
+}
+
+std::optional<std::string> env(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
+Entries env_starting_with(std::string_view prefix) {
+  Entries found;
+  for (char* const* entry = environment(); entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (!text.starts_with(prefix)) continue;
+    if (const auto equals = text.find('='); equals != std::string_view::npos) {
+      found.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return found;
+}
+
+void set_env_default(const char* variable, const char* value) { ::setenv(variable, value, 0); }
+
+bool may_read_and_write(const fs::path& path) { return ::access(path.c_str(), R_OK | W_OK) == 0; }
+
+int logical_cpus() { return std::max(1, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN))); }
+
+bool is_terminal(Stream stream) {
+  return ::isatty(stream == Stream::output ? STDOUT_FILENO : STDERR_FILENO) == 1;
+}
+
+void prepare_command() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+void defer_interrupts() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    // One that is ignored, as under nohup, stays so.
+    if (::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+    action.sa_handler = [](int number) { noted_signal = number; };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    ::sigaction(signal, &action, nullptr);
+  }
+}
+
+bool was_interrupted() { return noted_signal != 0; }
+
+void obey_interrupt() {
+  if (was_interrupted()) std::raise(noted_signal);
+}
+
+}  // namespace whereon::os
