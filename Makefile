@@ -107,7 +107,7 @@ test-windows test-arm64: test-%: % test-data
 	@scripts/need.sh $(EMULATOR_$*)
 	@$(if $(filter arm64,$*),scripts/need.sh /usr/aarch64-linux-gnu/lib/libstdc++.so.6 libstdc++6-arm64-cross)
 	@scripts/need.sh /usr/src/googletest googletest
-	@$(CMAKE) -B build/$* --log-level=WARNING -DWHEREON_TESTS=ON
+	@$(CMAKE) -B build/$* --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_GTEST_SOURCE=/usr/src/googletest/googletest
 	$(CMAKE) --build build/$* -j $(JOBS)
 	$(PY) -m pytest tests/platforms --suite $*
 
@@ -159,13 +159,12 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	@$(FETCH) unpack build/deps actionlint
+	@$(FETCH) unpack build/deps actionlint zig
 	build/deps/actionlint/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
 	$(if $(CANDLE),MAKEFLAGS= $(CMAKE) --build build --target whereon_clippy)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	@$(PY) -c 'import json; print(*{unit["file"] for unit in json.load(open("build/lint/compile_commands.json"))}, sep="\n")' \
-	    | grep -Ev '/build/deps/|wrong_way' | sort -r | xargs -P $(JOBS) -n 1 .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build/lint
+	$(PY) scripts/tidy.py build/lint build/deps $(JOBS)
 
 format: .venv/.lint
 	@.venv/bin/clang-format -i $(SOURCES)

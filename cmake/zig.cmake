@@ -14,7 +14,6 @@ elseif(WHEREON_TARGET STREQUAL "macos")
   set(CMAKE_SYSTEM_PROCESSOR aarch64)
   set(target aarch64-macos.14.0)
   set(CMAKE_INSTALL_NAME_TOOL false) # there is none, and nothing is installed from here
-  set(CMAKE_SKIP_INSTALL_RULES ON)
 else()
   message(FATAL_ERROR "WHEREON_TARGET must be windows, arm64 or macos, not '${WHEREON_TARGET}'")
 endif()

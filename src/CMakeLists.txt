@@ -124,7 +124,7 @@ target_sources(whereon PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/
 file(GLOB public_headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/whereon/*")
 target_sources(whereon PUBLIC FILE_SET HEADERS FILES ${public_headers})
 if(WHEREON_OS STREQUAL "linux")
-  target_link_options(whereon PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
+  target_link_options(whereon PRIVATE "LINKER:--version-script,${PROJECT_SOURCE_DIR}/cmake/exports.map")
   # Calls within the library skip the symbol table, which shows on a small model's run.
   target_link_options(whereon PRIVATE "LINKER:-Bsymbolic$<$<CXX_COMPILER_ID:GNU>:-functions>")
 endif()

@@ -1,8 +1,9 @@
-if(CMAKE_CROSSCOMPILING)
-  set(WHEREON_GTEST_SOURCE /usr/src/googletest/googletest CACHE PATH "GoogleTest's source, for a cross build")
+set(WHEREON_GTEST_SOURCE "" CACHE PATH "GoogleTest's googletest folder, to build it rather than find it")
+if(WHEREON_GTEST_SOURCE)
   add_library(gtest_main STATIC "${WHEREON_GTEST_SOURCE}/src/gtest-all.cc" "${WHEREON_GTEST_SOURCE}/src/gtest_main.cc")
   target_include_directories(gtest_main SYSTEM PUBLIC "${WHEREON_GTEST_SOURCE}/include" PRIVATE "${WHEREON_GTEST_SOURCE}")
-  target_compile_options(gtest_main PRIVATE -w -O0 -fno-sanitize=undefined)
+  target_compile_options(gtest_main PRIVATE -w)
+  set(also_unoptimised gtest_main)
   add_library(GTest::gtest_main ALIAS gtest_main)
 else()
   whereon_find_package(GTest 1.12)
@@ -40,7 +41,7 @@ add_fake(recording_runtime fakes/recording_runtime.cpp "$<$<PLATFORM_ID:Windows>
 add_fake(test_plugin fakes/test_plugin.cpp)
 add_dependencies(whereon_tests fakes)
 if(NOT MSVC) # Test code need not be fast, and compiles in half the time.
-  set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS -O0
+  set_property(TARGET whereon_tests recording_runtime test_plugin ${also_unoptimised} APPEND PROPERTY COMPILE_OPTIONS -O0
                $<$<BOOL:${CMAKE_CROSSCOMPILING}>:-fno-sanitize=undefined>) # which Zig adds to -O0
 endif()
 

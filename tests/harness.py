@@ -44,7 +44,7 @@ def environment_with(folder, *packages):
 
 
 def examples(page, language):
-    """The code blocks of a page of the manual, as one program."""
+    """The code blocks of a page of the manual, by its name or path, as one program."""
     text = (ROOT / "docs" / page).read_text()
     return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
 

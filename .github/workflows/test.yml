@@ -42,12 +42,17 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      - uses: actions/checkout@v4
+        with:
+          repository: google/googletest
+          ref: v1.15.2
+          path: build/googletest
       - name: Make the tests' models
         run: |
           python scripts/fetch.py install numpy onnxruntime test demo
           python tests/models.py build/test-models
           python scripts/minilm.py prepare build/minilm
-      - run: cmake -B build -DCMAKE_BUILD_TYPE=Release -DWHEREON_TESTS=ON
+      - run: cmake -B build -DCMAKE_BUILD_TYPE=Release -DWHEREON_TESTS=ON -DWHEREON_GTEST_SOURCE=build/googletest/googletest
       - run: cmake --build build --config Release --parallel 4
       - run: python -m pytest tests/platforms --suite native
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -64,6 +65,10 @@ struct WHEREON_API Host {
   std::optional<Nvidia> nvidia{};
   /// The process shows the signs of running in a container.
   bool container = false;
+
+  bool has_vendor(std::string_view vendor) const {
+    return std::ranges::find(devices, vendor, &Hardware::vendor) != devices.end();
+  }
 
   /// This machine. No driver is started.
   static Host current();

@@ -30,9 +30,10 @@ void add_machine(Sheet& sheet, const Host& host) {
     const auto versions = [](const std::vector<int>& majors) {
       return majors.empty() ? "none" : join(majors, " and ");
     };
-    sheet.add("nvidia",
-              strf("driver {}; CUDA {}; TensorRT {}", nvidia->driver_version.value_or(host.os == "linux" ? "not loaded" : "of unknown version"),
-                   versions(nvidia->cuda), versions(nvidia->tensorrt)));
+    sheet.add("nvidia", strf("driver {}; CUDA {}; TensorRT {}",
+                             nvidia->driver_version.value_or(
+                                 host.os == "linux" ? "not loaded" : "of unknown version"),
+                             versions(nvidia->cuda), versions(nvidia->tensorrt)));
   }
 }
 

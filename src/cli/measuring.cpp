@@ -120,10 +120,9 @@ void warm(const Arguments& arguments) {
 
 int do_doctor(const Arguments& arguments) {
   tools::doctor::Options options{arguments.settings};
-  options.supervision.time_limit = arguments.time_limit.value_or(options.supervision.time_limit);
-  options.supervision.command = os::module_holding(reinterpret_cast<const void*>(&do_bench));
   if (!arguments.model.empty()) options.model = to_path(arguments.model);
-  const auto findings = tools::doctor::examine(options);
+  const auto findings =
+      supervised(arguments, options.supervision, [&] { return tools::doctor::examine(options); });
   show(arguments, findings);
   return findings.request_works ? 0 : static_cast<int>(ErrorCode::unavailable);
 }

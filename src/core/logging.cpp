@@ -51,6 +51,13 @@ void log(Level level, std::string_view message) noexcept {
   }
 }
 
+Diagnostic as_diagnostic(Level level, std::string code, const Error& error) {
+  std::vector<std::string> pieces{error.message()};
+  pieces.insert(pieces.end(), error.causes().begin(), error.causes().end());
+  for (const auto& hint : error.hints()) pieces.push_back("hint: " + hint);
+  return {level, std::move(code), join(pieces, "; ")};
+}
+
 void log_new_warnings(const std::vector<Diagnostic>& diagnostics) {
   for (const auto& diagnostic : diagnostics) {
     if (diagnostic.level != Level::warning) continue;

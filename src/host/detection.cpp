@@ -27,10 +27,6 @@ std::optional<std::string_view> vendor_named(std::string_view id) {
   return std::nullopt;
 }
 
-bool has_vendor(const Host& host, std::string_view vendor) {
-  return std::ranges::find(host.devices, vendor, &Hardware::vendor) != host.devices.end();
-}
-
 std::vector<Hardware> hardware_among(const std::vector<Adapter>& adapters) {
   std::vector<Hardware> devices;
   int index = -1;
@@ -50,7 +46,7 @@ void detect_accelerators(Host& host, const std::vector<fs::path>& library_folder
   const auto add = [&](bool is_there, const char* name) {
     if (is_there) host.detected.emplace_back(name);
   };
-  if (has_vendor(host, "nvidia")) {
+  if (host.has_vendor("nvidia")) {
     host.nvidia = {.cuda = installed_majors(host, library_folders, "cudart", 11, 14),
                    .tensorrt = installed_majors(host, library_folders, "nvinfer", 8, 12)};
     add(!host.nvidia->tensorrt.empty(), "tensorrt");
@@ -59,12 +55,12 @@ void detect_accelerators(Host& host, const std::vector<fs::path>& library_folder
   const bool has_gpu =
       std::ranges::find(host.devices, DeviceKind::gpu, &Hardware::kind) != host.devices.end();
   const bool is_linux = host.os == "linux";
-  add(is_linux && has_vendor(host, "amd"), "migraphx");
-  add(is_linux && has_vendor(host, "amd"), "rocm");
+  add(is_linux && host.has_vendor("amd"), "migraphx");
+  add(is_linux && host.has_vendor("amd"), "rocm");
   add(host.os == "windows" && has_gpu, "directml");
   add(host.os == "macos", "coreml");
-  add(has_vendor(host, "intel"), "openvino");
-  add(has_vendor(host, "qualcomm"), "qnn");
+  add(host.has_vendor("intel"), "openvino");
+  add(host.has_vendor("qualcomm"), "qnn");
   add(has_gpu && (!is_linux || os::find_in(library_folders, "libvulkan.so.1")), "webgpu");
 }
 

@@ -33,7 +33,6 @@ std::optional<double> quota_of_job(std::uint32_t flags, std::uint32_t rate, int 
 
 /// By its PCI number, in hexadecimal.
 std::optional<std::string_view> vendor_named(std::string_view id);
-bool has_vendor(const Host& host, std::string_view vendor);
 
 /// Fills `detected` and `nvidia` from `os` and `devices`.
 void detect_accelerators(Host& host, const std::vector<fs::path>& library_folders);

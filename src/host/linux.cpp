@@ -1,3 +1,4 @@
+#include "core/text.hpp"
 #include "host/inspect.hpp"
 #include "os/system.hpp"
 
@@ -5,8 +6,9 @@ namespace whereon::host {
 
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   host.cpus = read_processor(os::machine_root());
-  // Arm's kernels name no processor, so a name is that of an emulator's host.
-  if (host.arch == "aarch64") host.cpus.name.reset();
+  // Under an emulator that file describes the host.
+  if (host.arch == "aarch64" && contains(host.cpus.instruction_set, "sse4_2"))
+    host.cpus.name.reset();
   read_accelerators(host, os::machine_root(), library_folders);
 }
 

@@ -61,7 +61,7 @@ std::vector<Hardware> read_pci_devices(const fs::path& root) {
 void add_devices_without_pci(Host& host, const fs::path& root) {
   const auto add = [&](const char* vendor, DeviceKind kind, const Names& signs) {
     const auto present = [&](std::string_view sign) { return is_present(root / sign); };
-    if (!has_vendor(host, vendor) && std::ranges::any_of(signs, present)) {
+    if (!host.has_vendor(vendor) && std::ranges::any_of(signs, present)) {
       host.devices.push_back({vendor, kind});
     }
   };

@@ -15,7 +15,7 @@ bool Provider::runs_on(std::string_view os, std::string_view arch) const {
 }
 
 const std::vector<Provider>& all() {
-  // Never destroyed, so that a session still works in another static's destructor.
+  // Never destroyed, since other threads may go on while the process exits.
   static const auto* const providers = new std::vector{
       cuda(), tensorrt(), directml(), coreml(),        rocm(),  migraphx(), openvino(),
       qnn(),  webgpu(),   xnnpack(),  nvtensorrtrtx(), metal(), cpu()};

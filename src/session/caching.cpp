@@ -1,5 +1,6 @@
 #include "session/caching.hpp"
 
+#include "core/logging.hpp"
 #include "session/record.hpp"
 
 namespace whereon::session {
@@ -38,10 +39,7 @@ void CacheUse::note_damage(const std::string& damage) {
 }
 
 void CacheUse::note_not_stored(const Error& error) {
-  std::vector<std::string> pieces{error.message()};
-  pieces.insert(pieces.end(), error.causes().begin(), error.causes().end());
-  pieces.insert(pieces.end(), error.hints().begin(), error.hints().end());
-  diagnostics.push_back({Level::warning, "cache_not_stored", join(pieces, "; ")});
+  diagnostics.push_back(as_diagnostic(Level::warning, "cache_not_stored", error));
 }
 
 }  // namespace whereon::session

@@ -9,16 +9,6 @@
 #include "session/progress.hpp"
 
 namespace whereon {
-namespace {
-
-void note_error(Report& report, std::string code, const Error& error) {
-  std::vector<std::string> pieces{error.message()};
-  pieces.insert(pieces.end(), error.causes().begin(), error.causes().end());
-  for (const auto& hint : error.hints()) pieces.push_back("hint: " + hint);
-  report.diagnostics.push_back({Level::error, std::move(code), join(pieces, "; ")});
-}
-
-}  // namespace
 
 Settings Settings::from_file(const fs::path& file) {
   return settings::read_config(file, os::home());
@@ -42,7 +32,7 @@ Report info(const Settings& settings) {
     for (const Step& step : context.plan.chain) {
       report.providers.push_back({step.name, step.blocked.value_or(failure)});
     }
-    note_error(report, "runtime_unavailable", *error);
+    report.diagnostics.push_back(as_diagnostic(Level::error, "runtime_unavailable", *error));
     return report;
   }
   try {
@@ -54,7 +44,7 @@ Report info(const Settings& settings) {
     if (!group) throw progress.nothing_left();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
-    note_error(report, "request_would_fail", error);
+    report.diagnostics.push_back(as_diagnostic(Level::error, "request_would_fail", error));
   }
   log_new_warnings(report.diagnostics);
   return report;

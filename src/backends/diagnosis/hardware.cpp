@@ -34,10 +34,6 @@ std::string vendor_label(std::string_view vendor) {
   return vendor.empty() ? "" : upper(vendor.substr(0, 1)).append(vendor.substr(1));
 }
 
-bool has_hardware(const Host& host, std::string_view vendor) {
-  return std::ranges::find(host.devices, vendor, &Hardware::vendor) != host.devices.end();
-}
-
 std::optional<Failure> hardware_obstacle(const Host& host, std::string_view vendor) {
   if (vendor.empty()) return std::nullopt;
   if (auto hidden = hidden_by_variable(vendor)) return hidden;

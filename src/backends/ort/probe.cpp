@@ -95,7 +95,7 @@ class Probe {
         {strf("ONNX Runtime {} does not have {}", runtime_.version, provider_->ort_name)},
         {std::string(provider_->install_hint)}};
     if (step_.wants && !step_.detected) return failure;  // nobody is waiting for the explanation
-    if (has_hardware(host_, vendor()) && plugins_.all_names().size() == 1) {
+    if (host_.has_vendor(vendor()) && plugins_.all_names().size() == 1) {
       failure.causes.push_back(
           strf("this machine has {} hardware, but the runtime is a CPU-only build",
                vendor_label(vendor())));
@@ -184,7 +184,7 @@ class Probe {
     if (needed && needed->cuda_major()) {
       return ask_cuda_driver(step_, host_, needed->cuda_major())
           .value_or(
-              Failure{has_hardware(host_, "nvidia") ? Reason::missing_library : Reason::no_device,
+              Failure{host_.has_vendor("nvidia") ? Reason::missing_library : Reason::no_device,
                       {strf("NVIDIA's driver library {} was not found",
                             providers::cuda_driver_library(host_.os))},
                       {"install NVIDIA's driver, or start the container with --gpus all"}});
@@ -232,7 +232,7 @@ class Probe {
       failure.hints.emplace_back("install or upgrade the GPU's Vulkan driver");
     } else if (const auto obstacle = hardware_obstacle(host_, vendor());
                obstacle && (about_device || failure.reason == Reason::missing_library ||
-                            has_hardware(host_, vendor()))) {
+                            host_.has_vendor(vendor()))) {
       if (failure.reason == Reason::registration_failed) failure.reason = Reason::no_device;
       append(failure.causes, obstacle->causes);
       append(failure.hints, obstacle->hints);

@@ -59,6 +59,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
             const Entries& variables_by_name, const Channel& messages, const Channel& printing) {
+  if (::access(program.c_str(), X_OK) != 0) throw_errno();  // not every posix_spawn tells
   arguments.insert(arguments.begin(), program.native());
   std::vector<std::string> variables;
   for (const auto& [name, value] : variables_by_name)

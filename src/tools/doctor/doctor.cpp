@@ -42,6 +42,9 @@ class Doctor {
     std::erase_if(absent, [&](const auto& name) { return is_offered(name); });
     const Reply refusals = ask(absent, std::nullopt);
     for (const auto& name : names) {
+      supervisor_.doing = "trying " + name;
+      supervisor_.done =
+          static_cast<double>(findings_.accelerators.size()) / static_cast<double>(names.size());
       Finding finding = judge(name, is_offered(name) ? ask({name}, name) : refusals);
       const auto step = std::ranges::find(chain_, name, &Step::name);
       const bool in_chain = step != chain_.end();

@@ -1,0 +1,84 @@
+"""tidy.py BUILD DEPS JOBS: clang-tidy on all that BUILD compiles, and on the other systems' files.
+
+Those are read against the headers that come with Zig, in DEPS/zig.
+"""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TIDY = [
+    str(Path(sys.executable).with_name("clang-tidy")),
+    "--quiet",
+    f"--config-file={ROOT}/.clang-tidy",
+]
+SYSTEMS = {
+    "windows": ("x86_64-windows-gnu", ["any-windows-any"], ["tests/fakes/in_a_job.cpp"]),
+    "macos": ("aarch64-macos14", ["any-macos-any"], []),
+}
+# What Zig's driver would tell its own libc++.
+LIBCXX = [
+    "HAS_THREADS=1",
+    "HAS_MONOTONIC_CLOCK=1",
+    "HAS_LOCALIZATION=1",
+    "HAS_WIDE_CHARACTERS=1",
+    "HAS_UNICODE=1",
+    "HAS_FILESYSTEM=1",
+    "HAS_RANDOM_DEVICE=1",
+    "ABI_VERSION=1",
+    "ABI_NAMESPACE=__1",
+    "PSTL_BACKEND_SERIAL",
+    "HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+]
+
+
+def other_system(name: str, build: Path, deps: Path) -> list[str]:
+    target, libc, more = SYSTEMS[name]
+    files = [
+        *sorted(ROOT.glob(f"src/os/{name}/*.cpp")),
+        ROOT / f"src/host/{name}.cpp",
+        *(ROOT / file for file in more),
+    ]
+    unit = build / f"{name}.cpp"
+    unit.write_text("".join(f'#include "{file}"\n' for file in files))
+    zig = deps / "zig/ziglang/lib"
+    system = [
+        zig / "libcxx/include",
+        zig / "include",
+        *(zig / "libc/include" / each for each in libc),
+        deps / "fmt/include",
+    ]
+    flags = [
+        "-std=c++20",
+        f"--target={target}",
+        "-nostdinc",
+        "-DNOMINMAX",
+        "-DWIN32_LEAN_AND_MEAN",
+        "-DUNICODE",
+        f"-I{ROOT}/src",
+        f"-I{ROOT}/include",
+    ]
+    return [
+        str(unit),
+        "--",
+        *flags,
+        *(f"-D_LIBCPP_{each}" for each in LIBCXX),
+        *(f"-isystem{each}" for each in system),
+    ]
+
+
+def main() -> None:
+    build, deps = (Path(folder).resolve() for folder in sys.argv[1:3])
+    files = {unit["file"] for unit in json.loads((build / "compile_commands.json").read_text())}
+    ours = [file for file in files if str(deps) not in file and "wrong_way" not in file]
+    units = [["-p", str(build), file] for file in sorted(ours, reverse=True)]
+    units += [other_system(name, build, deps) for name in SYSTEMS]
+    with ThreadPoolExecutor(int(sys.argv[3])) as pool:
+        sys.exit(any(list(pool.map(lambda unit: subprocess.call(TIDY + unit), units))))
+
+
+if __name__ == "__main__":
+    main()
