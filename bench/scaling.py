@@ -62,7 +62,8 @@ KINDS: dict[str, Callable[[Path, int], list[str]]] = {
 
 def cost(arguments: list[str]) -> tuple[float, float]:
     """Processor milliseconds and peak megabytes. A child would inherit this process's peak."""
-    measure = "import os, sys; print(*os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2][:3])"
+    start = "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:])"
+    measure = f"{start}; print(*os.wait4(child, 0)[2][:3])"
     result = subprocess.run(
         [sys.executable, "-S", "-c", measure, BUILD / "bin/whereon", *arguments],
         capture_output=True,

@@ -45,9 +45,12 @@ def other_system(name: str, build: Path, deps: Path) -> list[str]:
     unit = build / f"{name}.cpp"
     unit.write_text("".join(f'#include "{file}"\n' for file in files))
     zig = deps / "zig/ziglang/lib"
+    own_headers = next(
+        Path(sys.prefix).glob("lib/*/site-packages/clang_tidy/data/lib/clang/*/include")
+    )
     system = [
         zig / "libcxx/include",
-        zig / "include",
+        own_headers,
         *(zig / "libc/include" / each for each in libc),
         deps / "fmt/include",
     ]

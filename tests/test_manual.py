@@ -1,4 +1,4 @@
-"""The manual's commands, settings and C++ work as they are printed; tests/python runs its Python."""
+"""The manual's commands, settings and C++ work as printed; tests/python runs its Python."""
 
 import re
 import subprocess
@@ -16,9 +16,11 @@ NEEDS_AN_ACCELERATOR = re.compile(r"--device (cuda|tensorrt|my)")
 
 @pytest.fixture
 def manuals_files(tmp_path):
-    model = parse("""g (float[batch,3,224,224] image, float[batch,tokens] mask) => (float[batch,1000] scores)
+    model = parse("""
+        g (float[batch,3,224,224] image, float[batch,tokens] mask) => (float[batch,1000] scores)
         <float[1,1] mask = {1}, int64[1] from = {0}, int64[1] to = {1000}, int64[1] axis = {1}>
-        {flat = Flatten(image) some = Slice(flat, from, to, axis) most = ReduceMax(mask) scores = Mul(some, most)}""")
+        {flat = Flatten(image) some = Slice(flat, from, to, axis) most = ReduceMax(mask)
+         scores = Mul(some, most)}""")
     image = np.ones((1, 3, 224, 224), np.float32)
     onnx.save(model, tmp_path / "model.onnx")
     np.save(tmp_path / "cat.npy", image)

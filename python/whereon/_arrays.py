@@ -20,7 +20,7 @@ def as_dict(inputs: Any) -> dict[str, Any]:
 
 def _loses_more_than_a_fraction(given: NDArray[Any], array: NDArray[Any]) -> bool:
     if given.dtype.kind == "f":
-        return np.count_nonzero(array) != np.count_nonzero(given)
+        return bool(np.count_nonzero(array) != np.count_nonzero(given))
     with np.errstate(all="ignore"):
         return not np.array_equal(array.real.astype(given.dtype), given)
 

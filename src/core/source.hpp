@@ -45,7 +45,8 @@ class Source {
   template <class Number>
   Number at(std::uint64_t offset) {
     Number number{};
-    std::memcpy(&number, view(offset, sizeof number).data(), sizeof number);
+    const std::string_view bytes = view(offset, sizeof number);
+    std::memcpy(&number, bytes.data(), bytes.size());
     return number;
   }
 

@@ -42,7 +42,9 @@ void watch_for_exit() {
   // Each handler costs memory for good, and it is the first sessions that make those objects.
   constexpr int kMostHandlers = 16;
   static std::atomic<int> handlers{0};
-  if (handlers < kMostHandlers && ++handlers <= kMostHandlers) std::atexit(begin_exit);
+  if (handlers >= kMostHandlers) return;
+  ++handlers;
+  std::atexit(begin_exit);
 }
 
 bool is_exiting() { return lifetime().is_exiting; }

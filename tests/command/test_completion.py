@@ -29,7 +29,8 @@ def test_offers(whereon, words, offers):
 
 # Each shell is given the line, and prints what it would offer.
 SHELLS = {
-    "bash": 'eval "$(whereon completion bash)"; COMP_WORDS=($LINE); COMP_CWORD=3; _whereon; echo "${COMPREPLY[@]}"',
+    "bash": 'eval "$(whereon completion bash)"; COMP_WORDS=($LINE); COMP_CWORD=3;'
+    '_whereon; echo "${COMPREPLY[@]}"',
     "fish": 'whereon completion fish | source; complete --do-complete "$LINE"',
     "zsh": """zmodload zsh/zpty; zpty shell zsh -f
         zpty -w shell 'autoload compinit; compinit -D; eval "$(whereon completion zsh)"'

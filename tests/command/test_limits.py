@@ -115,7 +115,7 @@ def test_a_model_of_gigabytes(whereon, tmp_path):
     """Its weights are two sparse tables of 1.5 GB, of which a run touches one row each."""
     rows, size = 3 << 17, 3 << 29
     model = parse(
-        "g (int64[1] row) => (float[1,1024] y) {p = Gather(a, row) q = Gather(b, row) y = Add(p, q)}"
+        "g (int64[1] row) => (float[1,1024] y){p = Gather(a, row) q = Gather(b, row) y = Add(p, q)}"
     )
     with (tmp_path / "weights").open("wb") as weights:
         for index, name in enumerate("ab"):

@@ -107,7 +107,8 @@ def test_weights_in_subgraphs_and_a_file_for_each(whereon, tmp_path):
     model = parse("""g (float[1,4] x) => (float[1,3] y) {
         yes = Constant <value = bool {1}> ()
         y = If (yes) <then_branch = t () => (float[1,3] p) {p = MatMul(x, w)},
-                      else_branch = e () => (float[1,3] q) {q = Constant <value = float[1,3] {0,0,0}> ()}>}""")
+                      else_branch = e () => (float[1,3] q)
+                          {q = Constant <value = float[1,3] {0,0,0}> ()}>}""")
     branch = next(a.g for a in model.graph.node[1].attribute if a.name == "then_branch")
     branch.initializer.append(onnx.numpy_helper.from_array(WEIGHTS, "w"))
     (tmp_path / "real").mkdir()

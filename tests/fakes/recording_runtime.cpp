@@ -120,6 +120,12 @@ std::string text(const Other& /*value*/) {
   return "";
 }
 
+std::string ascii(std::basic_string_view<ORTCHAR_T> path) {
+  std::string narrow;
+  for (const ORTCHAR_T c : path) narrow += static_cast<char>(c);
+  return narrow;
+}
+
 std::string pairs(Keys keys, Keys values, std::size_t count) {
   std::string line;
   for (std::size_t i = 0; i < count; ++i) line += text(keys[i]) + "=" + values[i];
@@ -284,9 +290,8 @@ void fake_sessions(OrtApi& api) {
   };
   api.CreateSession = [](const OrtEnv* env, const ORTCHAR_T* path, const OrtSessionOptions* options,
                          OrtSession** out) noexcept {
-    return load("CreateSession" + text(reinterpret_cast<const char*>(
-                                      std::filesystem::path(path).u8string().c_str())),
-                options, out, [&] { return real().CreateSession(env, path, options, out); });
+    return load("CreateSession " + ascii(path), options, out,
+                [&] { return real().CreateSession(env, path, options, out); });
   };
   api.CreateSessionFromArray = [](const OrtEnv* env, const void* bytes, std::size_t size,
                                   const OrtSessionOptions* options, OrtSession** out) noexcept {

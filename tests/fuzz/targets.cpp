@@ -70,7 +70,8 @@ std::optional<std::string> written(Writer writer, const Value& value) {
   return unless_refused(ErrorCode::output, [&] {
     std::string bytes;
     writer(value, [&](std::string_view piece) {
-      if ((bytes += piece).size() > 1'000'000) throw Error(ErrorCode::output, "the disk is full");
+      bytes += piece;
+      if (bytes.size() > 1'000'000) throw Error(ErrorCode::output, "the disk is full");
     });
     return bytes;
   });

@@ -65,7 +65,7 @@ def under_wine():
 
 
 def under_qemu():
-    """Only where the kernel is told of qemu can such a program start another, so it is done in a namespace."""
+    """On an Arm core that cloud servers have."""
     emulator = (Path(__file__).with_name("under_qemu.sh"),)
     variables = {
         "QEMU_LD_PREFIX": "/usr/aarch64-linux-gnu",

@@ -51,7 +51,8 @@ CASES = {
         {"device": "openvino"},
         {},
         0,
-        '"kind": "cpu", "software": false, "driver": null, "tf32": null, "libraries": []}}, {"name": "cpu"',
+        '"kind": "cpu", "software": false, "driver": null, "tf32": null, '
+        '"libraries": []}}, {"name": "cpu"',
     ),
     "old runtime": ("hub", {"ort_library": str(runtime("onnxruntime-1.19"))}, {}, 3, "too old"),
     "low memory": ("hub", {"policy": "low_memory"}, {}, 0, '"shrink_arena": true'),

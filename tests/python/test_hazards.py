@@ -53,7 +53,8 @@ def test_the_drop_in_after_fork_and_pickle(python):
         assert (copy.run(None, feeds)[0] == expected).all()
         inherited = session._sess
         if os.fork() == 0:
-            sys.exit(not (session.run(None, feeds)[0] == expected).all() or session._sess is inherited)
+            works = (session.run(None, feeds)[0] == expected).all()
+            sys.exit(not works or session._sess is inherited)
         print(os.wait()[1])"""
     assert python.output(script) == "0"
 

@@ -56,8 +56,9 @@ std::size_t read_some(HANDLE from, void* into, std::size_t size, OVERLAPPED* at)
 
 bool write_all(HANDLE to, std::string_view bytes) {
   for (DWORD count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
-    const auto size = static_cast<DWORD>(std::min(bytes.size(), kLongestTransfer));
-    if (::WriteFile(to, bytes.data(), size, &count, nullptr) == 0) return false;
+    const auto piece = bytes.substr(0, kLongestTransfer);
+    if (::WriteFile(to, piece.data(), static_cast<DWORD>(piece.size()), &count, nullptr) == 0)
+      return false;
   }
   return true;
 }
