@@ -1,7 +1,6 @@
 """onnxruntime's InferenceSession, with whereon's choices and a report."""
 
 import ctypes
-import functools
 import json
 import logging
 import os
@@ -41,6 +40,7 @@ def _leave_the_parents_sessions() -> None:
         # Destroying one would wait for threads that a child does not have.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(dict(vars(session))))
         session._is_inherited = True
+        _install.forget(session)
 
 
 if hasattr(os, "register_at_fork"):
@@ -108,11 +108,16 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_keywords = keywords
         self._open(providers, provider_options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        settings = json.loads(self._settings(*self._whereon_providers))
+    def __getstate__(self) -> Any:
         source, is_path = self._whereon_source
-        model = os.fsdecode(source) if is_path else source
-        return functools.partial(InferenceSession, **self._whereon_keywords, **settings), (model,)
+        own = settings_json(_applications_settings(self._whereon_options, None, None))
+        settings = json.loads(_core.overlay(own, settings_json(self._whereon_given)))
+        arguments = os.fsdecode(source) if is_path else source, None, *self._whereon_providers
+        return arguments, self._whereon_keywords | settings
+
+    def __setstate__(self, state: Any) -> None:
+        arguments, keywords = state
+        InferenceSession.__init__(self, *arguments, **keywords)
 
     @property
     def report(self) -> Report | None:

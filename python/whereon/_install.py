@@ -76,6 +76,11 @@ def install(**given: Any) -> None:
     activate(checked(settings_json(given)), _reports_folder)
 
 
+def forget(session: Any) -> None:
+    """Makes the session's next report a new one, so that a child does not replace its parent's."""
+    vars(session).pop("_whereon_note", None)
+
+
 def note(session: Any, report: Report) -> None:
     """Leaves a session's latest report for the launcher, which may be another process."""
     if _reports_folder is None:

@@ -1,8 +1,11 @@
 """Cancelled runs, exits, forks, and models that cannot be trusted."""
 
+import json
+import pickle
 import shutil
 
 import numpy as np
+import onnxruntime
 import pytest
 import whereon
 from harness import MODELS
@@ -57,6 +60,51 @@ def test_the_drop_in_after_fork_and_pickle(python):
             sys.exit(not works or session._sess is inherited)
         print(os.wait()[1])"""
     assert python.output(script) == "0"
+
+
+class Derived(whereon.InferenceSession):
+    pass
+
+
+class PicklingItself(whereon.InferenceSession):
+    def __getstate__(self):
+        return {"model": MODELS / "relu.onnx"}
+
+    def __setstate__(self, state):
+        self.__init__(state["model"], intra_threads=3)
+
+
+@pytest.mark.parametrize("kind", [whereon.InferenceSession, Derived])
+def test_a_pickled_drop_in_keeps_its_class_providers_and_options(kind):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 3
+    providers = [("CUDAExecutionProvider", {"device_id": 1}), "CPUExecutionProvider"]
+    session = kind((MODELS / "relu.onnx").read_bytes(), options, providers, opt_level="basic")
+    copy = pickle.loads(pickle.dumps(session))
+    assert type(copy) is kind
+    assert (copy.report.settings["intra_threads"], copy.report.settings["opt_level"]) == (
+        3,
+        "basic",
+    )
+    assert "skipped cuda" in repr(copy.report)
+
+
+def test_a_subclass_of_the_drop_in_may_pickle_itself():
+    copy = pickle.loads(pickle.dumps(PicklingItself(MODELS / "pair.onnx")))
+    assert [given.name for given in copy.get_inputs()] == ["x"]
+    assert copy.report.settings["intra_threads"] == 3
+
+
+def test_a_forked_child_reports_beside_its_parent(python, tmp_path):
+    script = f"""
+        import os, numpy, onnxruntime
+        session = onnxruntime.InferenceSession({str(MODELS / "relu.onnx")!r})
+        if os.fork() == 0:
+            session.run(None, {{"x": numpy.ones(2, "f4")}})
+            os._exit(0)
+        print(os.wait()[1])"""
+    assert python.output(script, "-m whereon --report r.json") == "0"
+    assert len(json.loads((tmp_path / "r.json").read_text())) == 2
 
 
 def test_the_drop_in_takes_the_same_files_and_refuses_the_same(tmp_path):
