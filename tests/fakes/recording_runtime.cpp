@@ -312,14 +312,18 @@ void fake_sessions(OrtApi& api) {
   };
 }
 
+std::string& claimant() {
+  thread_local std::string name;
+  return name;
+}
+
 // The real runtime makes a subgraph of each CPU node; the first accelerator claims them.
 void fake_placement(OrtApi& api) {
-  static thread_local std::string claimant;
   api.Session_GetEpGraphAssignmentInfo = [](const OrtSession* session,
                                             const OrtEpAssignedSubgraph* const** out,
                                             std::size_t* count) noexcept {
     const Strings& providers = setup_of(session).providers;
-    claimant = (providers.empty() ? "CPU" : providers.front()) + "ExecutionProvider";
+    claimant() = (providers.empty() ? "CPU" : providers.front()) + "ExecutionProvider";
     OrtStatus* failure = call("Session_GetEpGraphAssignmentInfo");
     return failure != nullptr ? failure
                               : real().Session_GetEpGraphAssignmentInfo(session, out, count);
@@ -332,7 +336,7 @@ void fake_placement(OrtApi& api) {
     OrtStatus* failure = real().EpAssignedSubgraph_GetNodes(subgraph, &nodes, &count);
     if (failure == nullptr) failure = real().EpAssignedNode_GetOperatorType(nodes[0], &op);
     const bool on_cpu = env("FAKE_CPU_OPS") == "*" || has(list("FAKE_CPU_OPS"), op);
-    *out = on_cpu ? "CPUExecutionProvider" : claimant.c_str();
+    *out = on_cpu ? "CPUExecutionProvider" : claimant().c_str();
     return failure;
   };
 }
