@@ -54,6 +54,9 @@ test-sanitize: test-sanitize-library
 	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=Tools.*
 	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
 
+# The leak checker of GCC 13 and older now and then misreads thread-local storage, and crashes.
+test-sanitize test-sanitize-library: export ASAN_OPTIONS := intercept_tls_get_addr=0
+
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
 test-sanitize-library: configure test-data
 	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \

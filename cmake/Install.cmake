@@ -5,6 +5,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/whereon")
 if(WHEREON_ORT STREQUAL "system")
   cmake_path(GET WHEREON_ORT_LINK PARENT_PATH linked_dir)
   set_property(TARGET whereon whereon_command APPEND PROPERTY INSTALL_RPATH "${linked_dir}")
+  # Else CMake pads the build tree's run path with an empty entry, which is the working directory.
+  set_property(TARGET whereon whereon_command PROPERTY BUILD_WITH_INSTALL_RPATH ON)
 endif()
 
 install(TARGETS whereon_command)

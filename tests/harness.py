@@ -74,7 +74,10 @@ class Command:
 
     def environment(self):
         # A sanitizer's finding must not pass for one of the command's own exit statuses.
-        sanitizers = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+        sanitizers = {
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99",
+        }
         return {"ORT_DISABLE_TELEMETRY": "1", "HOME": str(self.folder), **sanitizers}
 
     def __call__(self, *arguments, env=None, **options):
