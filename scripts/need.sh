@@ -1,11 +1,10 @@
 #!/bin/sh
-# need.sh PATTERN PACKAGE...: makes sure that a program, or a file, from Debian's packages is there.
+# need.sh NAME PACKAGE...: makes sure that a program, or a file, from Debian's packages is there.
 # It installs them only for root, as in a container; anyone else is told the command.
 set -eu
 wanted=$1
 shift
-# shellcheck disable=SC2086
-if command -v "$wanted" > /dev/null || ls -d $wanted > /dev/null 2>&1; then exit 0; fi
+if command -v "$wanted" > /dev/null || [ -e "$wanted" ]; then exit 0; fi
 if [ "$(id -u)" = 0 ] && command -v apt-get > /dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive exec apt-get install -y -qq --no-install-recommends "$@"

@@ -14,12 +14,12 @@ namespace {
 std::string last_error() { return std::generic_category().message(errno); }
 
 // Stops once past `limit`, so that an endless device cannot exhaust memory.
-std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit) {
+std::optional<std::string> read_up_to(const fs::path& path, std::size_t limit,
+                                      std::size_t expected_size = 0) {
   std::ifstream stream(path, std::ios::binary);
   if (!stream) return std::nullopt;
   std::string bytes;
-  std::error_code error;
-  if (const auto size = fs::file_size(path, error); !error && size <= limit) bytes.reserve(size);
+  bytes.reserve(expected_size);
   std::array<char, 16384> buffer;
   while (stream && bytes.size() <= limit) {
     stream.read(buffer.data(), buffer.size());
@@ -85,11 +85,10 @@ std::string read_file(const fs::path& path, std::size_t limit, ErrorCode code) {
   };
   const std::string too_large = strf("it is larger than the limit of {}", human_size(limit));
   std::error_code error;
-  if (const auto size = fs::file_size(path, error); !error && size > limit) {
-    throw cannot_read(too_large);
-  }
+  const auto size = fs::file_size(path, error);
+  if (!error && size > limit) throw cannot_read(too_large);
   if (is_folder(path)) throw cannot_read("it is a folder");
-  auto bytes = read_up_to(path, limit);
+  auto bytes = read_up_to(path, limit, error ? 0 : size);
   if (!bytes) throw cannot_read(last_error());
   if (bytes->size() > limit) throw cannot_read(too_large);
   return std::move(*bytes);

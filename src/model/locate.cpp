@@ -18,15 +18,15 @@ std::vector<fs::path> visible_in(const fs::path& folder) {
 
 // A .ort file counts only where there is no .onnx, from which it is usually made.
 std::vector<fs::path> models_in(const fs::path& folder) {
-  std::vector<fs::path> files;
+  const auto entries = visible_in(folder);
   for (const char* extension : {".onnx", ".ort"}) {
-    if (!files.empty()) break;
-    files = visible_in(folder);
+    auto files = entries;
     std::erase_if(files, [&](const fs::path& file) {
       return lower(utf8(file.extension())) != extension || is_folder(file);
     });
+    if (!files.empty()) return files;
   }
-  return files;
+  return {};
 }
 
 // A repository in the Hugging Face cache stands for its main branch.

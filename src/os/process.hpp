@@ -12,6 +12,12 @@
 
 namespace whereon::os {
 
+/// Bounds what is kept of a child's printing.
+inline void keep_the_end(std::string& printed) {
+  constexpr std::size_t kKept = 65536;
+  if (printed.size() > 2 * kKept) printed.erase(0, printed.size() - kKept);
+}
+
 /// A program that exchanges bytes with this one. No call waits for it without a limit.
 class Child {
  public:

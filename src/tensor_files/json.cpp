@@ -36,7 +36,11 @@ std::string quote_bare_words(std::string text) {
       if (!in_string && rest.starts_with(word)) length = word.size();
     }
     const auto piece = rest.substr(0, length);
-    !in_string&& length > 1 ? result += strf("\"{}\"", piece) : result += piece;
+    if (!in_string && length > 1) {
+      result += strf("\"{}\"", piece);
+    } else {
+      result += piece;
+    }
     rest.remove_prefix(piece.size());
   }
   return result;

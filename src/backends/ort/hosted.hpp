@@ -28,8 +28,8 @@ struct HostedSession {
 };
 
 /// Takes {"model": a path, a list of bytes, true for the host's bytes or null for any small model,
-/// "providers":
-/// [{"name", "options", "device"}], "settings", "entries", "run_entries", "sequential"}.
+/// "providers": [{"name", "options", "device"}], "settings", "entries", "run_entries",
+/// "sequential"}.
 using HostedLoad = std::function<HostedSession(const std::string& request)>;
 
 Opened open_hosted(const HostedRuntime& runtime, HostedLoad load, const Libraries& libraries);

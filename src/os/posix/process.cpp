@@ -22,8 +22,6 @@
 namespace whereon::os {
 namespace {
 
-constexpr std::size_t kMostPrintedKept = 65536;
-
 // A socket rather than a pipe: writing to a closed one need not raise a signal in the host.
 class Channel {
  public:
@@ -133,8 +131,7 @@ bool Child::exchange(double seconds) {
   const bool ended = state.has_ended();
   state.flush();
   state.printing.drain_into(state.printed);
-  if (state.printed.size() > 2 * kMostPrintedKept)
-    state.printed.erase(0, state.printed.size() - kMostPrintedKept);
+  keep_the_end(state.printed);
   return state.messages.drain_into(state.received) || !ended;
 }
 

@@ -16,7 +16,6 @@
 namespace whereon::os {
 namespace {
 
-constexpr std::size_t kMostPrintedKept = 65536;
 constexpr const char* kRepliesVariable = "_WHEREON_REPLIES";
 constexpr DWORD kAborted = 0xc0000409;
 
@@ -56,8 +55,7 @@ struct Traffic {
     while (const std::size_t count = read_some(pipe.get(), buffer.data(), buffer.size())) {
       change([&] {
         into.append(buffer, 0, count);
-        if (printed.size() > 2 * kMostPrintedKept)
-          printed.erase(0, printed.size() - kMostPrintedKept);
+        keep_the_end(printed);
       });
     }
     change([&] { --open_pipes; });
