@@ -28,7 +28,7 @@ endmacro()
 
 # Makes the target whereon_SECTION for a header that has `proof` in it.
 function(whereon_find_header section header proof)
-  set(search NAMES ${header} PATH_SUFFIXES onnxruntime onnxruntime/core/session NO_CACHE)
+  set(search NAMES ${header} PATH_SUFFIXES utf8cpp onnxruntime onnxruntime/core/session NO_CACHE)
   if(NOT WHEREON_FETCH STREQUAL "all")
     find_path(folder ${search})
   endif()
@@ -52,6 +52,7 @@ whereon_find_package(nlohmann_json 3.11)
 whereon_find_package(tomlplusplus 3.3)
 whereon_find_package(CLI11 2.6)
 whereon_find_header(xxhash xxhash.h "XXH3_128bits_update")
+whereon_find_header(utfcpp utf8/checked.h "replace_invalid")
 whereon_find_header(vulkan-headers vulkan/vulkan_core.h "VkPhysicalDeviceDriverProperties")
 whereon_find_header(onnxruntime-headers onnxruntime_c_api.h "define ORT_API_VERSION (2[4-9]|[3-9][0-9])")
 

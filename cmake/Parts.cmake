@@ -15,14 +15,14 @@ function(whereon_compile_as_one target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# whereon_part(NAME [COLD] [PUBLIC header...] [SOURCES file...] [USES part...] [LINKS library...])
+# whereon_part(NAME [COLD] [PUBLIC header...] [EXCEPT regex] [USES part...] [LINKS library...])
 #
-# Makes the target whereon_NAME of the folder src/NAME. Its include path holds only its own
+# Makes the target whereon_NAME of the sources in src/NAME, EXCEPT those whose path matches. Its include path holds only its own
 # headers, its PUBLIC ones from include/whereon and those of the parts that it USES, so an include
 # against the direction of docs/architecture.md does not compile. A COLD part has no share in a
 # run, and is optimised less, which saves a fifth of its compile time.
 function(whereon_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 part "COLD" "" "PUBLIC;SOURCES;USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 part "COLD" "EXCEPT" "PUBLIC;USES;LINKS")
   set(view "${PROJECT_BINARY_DIR}/parts/${name}")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src"
        "${PROJECT_SOURCE_DIR}/src/${name}/*.hpp")
@@ -34,6 +34,11 @@ function(whereon_part name)
          CONTENT "#include \"${PROJECT_SOURCE_DIR}/include/whereon/${header}\"\n")
   endforeach()
 
+  file(GLOB_RECURSE part_SOURCES CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src/${name}"
+       "${PROJECT_SOURCE_DIR}/src/${name}/*.cpp")
+  if(part_EXCEPT)
+    list(FILTER part_SOURCES EXCLUDE REGEX "${part_EXCEPT}")
+  endif()
   list(TRANSFORM part_SOURCES PREPEND "${PROJECT_SOURCE_DIR}/src/${name}/")
   list(TRANSFORM part_USES PREPEND whereon_)
   if(part_SOURCES)

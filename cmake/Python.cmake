@@ -3,10 +3,9 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 whereon_find_package(nanobind 2.9)
 whereon_find_header(numpy numpy/arrayobject.h "ndarrayobject")
 
-whereon_part(python USES session tools)
-nanobind_add_module(whereon_module NB_SUPPRESS_WARNINGS NOMINSIZE
-                    python/arrays.cpp python/drop_in.cpp python/module.cpp python/session.cpp
-                    python/tools.cpp python/unlocked.cpp)
+whereon_part(python EXCEPT "." USES session tools)
+file(GLOB module_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/python/*.cpp")
+nanobind_add_module(whereon_module NB_SUPPRESS_WARNINGS NOMINSIZE ${module_sources})
 whereon_compile_as_one(whereon_module)
 target_link_libraries(whereon_module PRIVATE whereon_python whereon_static whereon_numpy)
 target_link_options(whereon_module PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
