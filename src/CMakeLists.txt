@@ -1,10 +1,9 @@
 # The parts, each after those that it may use.
 
 whereon_part(core
-  PUBLIC device.hpp dtype.hpp error.hpp export.hpp log.hpp tensor.hpp
-  LINKS whereon_fmt nlohmann_json::nlohmann_json Threads::Threads)
+  PUBLIC device.hpp dtype.hpp error.hpp export.hpp log.hpp tensor.hpp tuning.hpp
+  LINKS whereon_fmt whereon_utfcpp nlohmann_json::nlohmann_json Threads::Threads)
 target_link_libraries(whereon_core PRIVATE whereon_xxhash)
-target_link_libraries(whereon_core PUBLIC whereon_utfcpp)
 # The first instantiates all of fmt, and tests link another in place of the second.
 set_source_files_properties(core/format.cpp os/machine_root.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -16,43 +15,41 @@ whereon_part(os COLD EXCEPT "${not_${WHEREON_OS}}"
   LINKS ${CMAKE_DL_LIBS})
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
 
-set(accelerators cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack
-                 nvtensorrtrtx metal)
-set(WHEREON_IS_BUILT "true")
-foreach(name IN LISTS accelerators)
+# The public types of some parts, for those that may not call them.
+whereon_part(data PUBLIC host.hpp model.hpp plan.hpp report.hpp settings.hpp)
+
+# Each is a file in src/providers. The order is that of every list of providers, with the CPU last.
+set(providers cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack nvtensorrtrtx metal)
+set(is_built "true")
+foreach(name IN LISTS providers)
   string(TOUPPER "WHEREON_WITH_${name}" option)
   option(${option} "Build with support for ${name}" ON)
   if(NOT ${option})
-    string(APPEND WHEREON_IS_BUILT " && name != \"${name}\"")
+    string(APPEND is_built " && name != \"${name}\"")
   endif()
 endforeach()
-configure_file(providers/built.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/built.hpp")
-whereon_part(providers COLD USES core)
+string(REPLACE ";" "(), " provider_calls "${providers};cpu()")
+configure_file(providers/catalogue.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/catalogue.hpp")
+whereon_part(providers COLD USES core data)
 
-whereon_part(settings COLD
-  PUBLIC settings.hpp
-  USES core providers)
+whereon_part(registry COLD USES providers)
+
+whereon_part(settings COLD USES registry)
 target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 
-whereon_part(host COLD EXCEPT "${not_${WHEREON_OS}}"
-  PUBLIC host.hpp
-  USES core os providers)
+whereon_part(host COLD EXCEPT "${not_${WHEREON_OS}}" USES os providers)
 
-whereon_part(model
-  PUBLIC model.hpp
-  USES core os)
+whereon_part(model USES os data)
 
-# The data types of host and plan, for the parts that may not call those two.
-whereon_part(host_data PUBLIC host.hpp)
-whereon_part(plan_data PUBLIC plan.hpp USES host_data)
+whereon_part(tensor_files USES os data LINKS ZLIB::ZLIB)
+target_link_libraries(whereon_tensor_files INTERFACE whereon_static)
 
-whereon_part(plan COLD USES settings providers plan_data)
+whereon_part(plan COLD USES settings)
 
-whereon_part(report COLD PUBLIC report.hpp USES core)
+whereon_part(report COLD USES providers)
 target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
-whereon_part(backends EXCEPT "linked"
-  USES core os providers model plan_data report)
+whereon_part(backends EXCEPT "linked" USES registry model report)
 target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers whereon_vulkan-headers)
 target_compile_definitions(whereon_backends PRIVATE "WHEREON_BUNDLED_FOLDERS=\"${WHEREON_BUNDLED_FOLDERS}\"")
 if(WHEREON_ORT STREQUAL "system")
@@ -62,33 +59,23 @@ else()
   target_sources(whereon_backends PRIVATE backends/ort/not_linked.cpp)
 endif()
 
-whereon_part(cache COLD
-  PUBLIC cache.hpp
-  USES core os model)
+whereon_part(cache COLD PUBLIC cache.hpp USES model)
 
-whereon_part(session
-  PUBLIC cancellation.hpp session.hpp
-  USES backends cache host plan)
+whereon_part(variants COLD USES backends cache settings)
+
+whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan variants)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools COLD
-  USES api cache core os)
+whereon_part(tools COLD USES api cache registry report)
 file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
 target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\"")
 
-whereon_part(capi USES api core)
+whereon_part(capi USES tools)
 
-whereon_part(tensor_files
-  USES tools
-  LINKS ZLIB::ZLIB)
-
-target_link_libraries(whereon_tensor_files INTERFACE whereon_static)
-
-whereon_part(cli COLD
-  USES tensor_files)
+whereon_part(cli COLD USES tensor_files tools)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
 foreach(shell bash zsh fish)
   file(READ cli/completions/whereon.${shell} ${shell}_script)
@@ -96,5 +83,6 @@ foreach(shell bash zsh fish)
 endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
-set(WHEREON_LIBRARY_PARTS core os providers settings host model plan report backends cache session tools capi)
+set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report backends cache variants
+                          session tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

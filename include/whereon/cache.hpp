@@ -25,6 +25,8 @@ struct CacheEntry {
   std::int64_t last_used = 0;
   /// Its files are not those that were stored.
   bool damaged = false;
+  /// It is never removed to make room.
+  bool pinned = false;
 };
 
 struct WHEREON_API CacheEntries {

@@ -8,7 +8,7 @@
 namespace whereon {
 
 namespace session {
-class Watch;
+class Watchdog;
 }
 
 /// Stops runs from another thread. Copies share their state, and one may serve many runs.
@@ -21,7 +21,7 @@ class WHEREON_API Cancellation {
   bool is_cancelled() const;
 
  private:
-  friend class session::Watch;
+  friend class session::Watchdog;
   struct State;
   std::shared_ptr<State> state_;
 };

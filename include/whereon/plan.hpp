@@ -1,12 +1,16 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <whereon/device.hpp>
+#include <whereon/dtype.hpp>
 #include <whereon/export.hpp>
 #include <whereon/log.hpp>
+#include <whereon/tuning.hpp>
 
 namespace whereon {
 
@@ -28,21 +32,24 @@ struct Step {
   std::optional<Failure> blocked{};
 };
 
-/// The runtime settings to apply. An empty field leaves the runtime's default.
-struct Tuning {
-  std::string policy{};
-  std::optional<std::string> opt_level{};
-  std::optional<int> intra_threads{};
-  /// What decided `intra_threads`: "setting", "policy", "physical_cores", "performance_cores",
-  /// "logical_cpus", "affinity", "quota", "allowed_cpus", "workers" or "profile".
-  std::optional<std::string> threads_decided_by{};
-  std::optional<int> inter_threads{};
-  std::optional<bool> cpu_arena{};
-  std::optional<bool> spin{};
-  std::optional<bool> idle_between_runs{};
-  std::optional<bool> shrink_arena{};
-  Entries session_options{};
+/// One form in which a model can be loaded.
+struct Variant {
+  enum class Origin {
+    named,      ///< The model as the caller named it.
+    sibling,    ///< Another file that came with the model, such as its fp16 weights.
+    optimised,  ///< The cache's optimised copy of the file at `path`, if the cache has one.
+  };
+
+  Origin origin = Origin::named;
+  /// Empty for a model given as bytes.
+  std::optional<std::filesystem::path> path{};
+  /// The floating type that holds most of its weights; `undefined` if it has none.
+  DType precision = DType::undefined;
+  /// Why it cannot be used.
+  std::optional<std::string> problem{};
 };
+
+WHEREON_API std::string_view to_string(Variant::Origin origin);
 
 /// How the chain was asked for, which decides how it is walked.
 enum class Choice {
@@ -54,6 +61,22 @@ enum class Choice {
 
 /// What whereon would try on a host. Nothing here has happened yet; a `Report` says what did.
 struct WHEREON_API Plan {
+  /// One way to run the model.
+  struct Candidate {
+    std::string backend{};
+    /// The first must work. The others are active behind it if they work too.
+    std::vector<Step> providers{};
+    /// Empty in a plan without a model.
+    std::optional<Variant> variant{};
+    Tuning tuning{};
+    /// The settings that it takes from the tuning profile; empty if it follows no profile.
+    std::optional<Entries> profile{};
+    /// It is tried only after a run has failed on an earlier candidate.
+    bool only_after_failed_run = false;
+    /// The warnings that a session gives if it runs this candidate.
+    std::vector<Diagnostic> warnings{};
+  };
+
   std::string backend{};
   /// The device or the chain as asked, in canonical names.
   std::string requested{};
@@ -64,6 +87,9 @@ struct WHEREON_API Plan {
   bool cpu_allowed = true;
   Tuning tuning{};
   std::vector<Diagnostic> diagnostics{};
+  /// A session runs the first that works. Those from a tuning profile come first; the fields above
+  /// describe the rest.
+  std::vector<Candidate> candidates{};
 
   std::string to_json() const;
 };

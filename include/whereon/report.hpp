@@ -12,6 +12,7 @@
 #include <whereon/device.hpp>
 #include <whereon/export.hpp>
 #include <whereon/log.hpp>
+#include <whereon/tuning.hpp>
 
 namespace whereon {
 
@@ -51,20 +52,6 @@ struct RejectedLibrary {
   /// Where the search found it, as in "ORT_DYLIB_PATH".
   std::string source{};
   std::string reason{};
-};
-
-/// The settings that the runtime accepted. An empty field is the runtime's default.
-struct AppliedSettings {
-  std::string policy{};
-  std::optional<std::string> opt_level{};
-  std::optional<int> intra_threads{};
-  std::optional<std::string> threads_decided_by{};
-  std::optional<int> inter_threads{};
-  std::optional<bool> cpu_arena{};
-  std::optional<bool> spin{};
-  std::optional<bool> idle_between_runs{};
-  std::optional<bool> shrink_arena{};
-  Entries session_options{};
 };
 
 /// The nodes that one provider took, as the runtime tells.

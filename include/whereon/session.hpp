@@ -22,9 +22,8 @@ struct OrtSessionOptions;
 namespace whereon {
 
 namespace session {
-struct Hosted;
-class State;
-}  // namespace session
+struct State;
+}
 
 struct RunOptions {
   /// The outputs to return, in this order; all of them if empty.
@@ -64,7 +63,6 @@ class WHEREON_API Session {
   Report report(const Tensors& outputs) const;
 
  private:
-  friend struct session::Hosted;
   explicit Session(std::shared_ptr<session::State> state);
 
   std::shared_ptr<session::State> state_;
@@ -87,22 +85,17 @@ WHEREON_API Report register_providers(const OrtApiBase& runtime, OrtSessionOptio
 /// request must fail.
 WHEREON_API Plan plan(const Settings& settings = {}, const Host& host = Host::current());
 
+/// The same for one model, with its variants and its tuning profile. Loads the runtime's library,
+/// because a profile belongs to one runtime, but does not load the model.
+WHEREON_API Plan plan_for(const std::filesystem::path& model, const Settings& settings = {},
+                          const Host& host = Host::current());
+
 /// The entries of the cache that `settings` name.
 WHEREON_API CacheEntries list_cache(const Settings& settings = {});
 
 /// Removes one model's entries or all of them, profiles too, and returns what it removed.
 WHEREON_API CacheEntries clear_cache(const std::optional<std::filesystem::path>& model = {},
                                      const Settings& settings = {});
-
-/// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
-/// sessions under `device=auto` and `policy=auto` follow them.
-struct Profile {
-  /// "latency", "throughput" or "memory".
-  std::string aim{};
-  Settings settings{};
-  /// Where it is stored.
-  std::filesystem::path file{};
-};
 
 /// `settings` say which runtime and which cache. Storing replaces the earlier profile, and keeps
 /// only the settings that tune a session.

@@ -11,6 +11,14 @@
 
 #include <whereon/device.hpp>
 #include <whereon/export.hpp>
+#include <whereon/tuning.hpp>
+
+/// The backends besides ONNX Runtime. Each has a field NAME_library in `Settings`.
+#define WHEREON_OTHER_BACKENDS(ROW) \
+  ROW(tract)                        \
+  ROW(candle)
+
+#define WHEREON_LIBRARY_FIELD(name) std::optional<std::filesystem::path> name##_library{};
 
 namespace whereon {
 
@@ -34,9 +42,7 @@ struct Policy {
   std::optional<double> cpu_share{};
   /// Take no more threads for `cpu_share` than there are physical cores.
   std::optional<bool> physical_cores{};
-  std::optional<int> inter_threads{};
-  std::optional<bool> cpu_arena{};
-  std::optional<bool> spin{};
+  WHEREON_RUNTIME_SETTINGS(WHEREON_SETTING_FIELD)
   /// Put the threads to sleep when a run ends.
   std::optional<bool> idle_between_runs{};
   /// Give the CPU arena's memory back after each run.
@@ -56,9 +62,7 @@ struct WHEREON_API Settings {
   std::optional<std::variant<std::string, Policy>> policy{};
   std::optional<std::string> opt_level{};
   std::optional<int> intra_threads{};
-  std::optional<int> inter_threads{};
-  std::optional<bool> cpu_arena{};
-  std::optional<bool> spin{};
+  WHEREON_RUNTIME_SETTINGS(WHEREON_SETTING_FIELD)
   std::optional<std::string> precision{};
   std::optional<std::filesystem::path> fp16_model{};
   std::optional<std::string> expect_fingerprint{};
@@ -72,8 +76,7 @@ struct WHEREON_API Settings {
   /// How many processes or sessions compute on this machine at once; each takes its share of CPUs.
   std::optional<int> workers{};
   std::optional<int> cache_limit_mb{};
-  std::optional<std::filesystem::path> tract_library{};
-  std::optional<std::filesystem::path> candle_library{};
+  WHEREON_OTHER_BACKENDS(WHEREON_LIBRARY_FIELD)
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);
@@ -91,6 +94,16 @@ struct WHEREON_API Settings {
 
 /// `top` over `base`, as flags are over a file.
 WHEREON_API Settings overlay(const Settings& base, const Settings& top);
+
+/// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
+/// sessions under `device=auto` and `policy=auto` follow them.
+struct Profile {
+  /// "latency", "throughput" or "memory".
+  std::string aim{};
+  Settings settings{};
+  /// Where it is stored.
+  std::filesystem::path file{};
+};
 
 /// A key of `Settings`, for help texts and completion.
 struct SettingKey {

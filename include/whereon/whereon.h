@@ -127,7 +127,45 @@ WHEREON_C_API whereon_error* whereon_plan(const char* settings, const char* host
 WHEREON_C_API whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
                                                         struct OrtSessionOptions* options,
                                                         const char* settings, char** json);
+WHEREON_C_API whereon_error* whereon_plan_for(const char* model, const char* settings,
+                                              const char* host, char** json);
+WHEREON_C_API whereon_error* whereon_inspect(const char* model, char** json);
+WHEREON_C_API whereon_error* whereon_inspect_bytes(const void* bytes, size_t size, char** json);
 WHEREON_C_API void whereon_json_free(char* json);
+
+/* The inputs, or the outputs, of one run. */
+typedef struct whereon_case {
+  const whereon_tensor* tensors;
+  size_t count;
+} whereon_case;
+
+/* What a tool works on. Start from zeros, and fill in what is needed. */
+typedef struct whereon_job {
+  const char* model;
+  const char* settings;
+  /* The tool's own options as JSON, such as {"budget": 30}. */
+  const char* options;
+  const whereon_case* inputs;
+  size_t input_count;
+  /* Stored outputs, for whereon_verify. */
+  const whereon_case* expected;
+  size_t expected_count;
+  /* Called several times a second with the share that is done. To cancel, return other than 0. */
+  int (*progress)(void* context, const char* doing, double done);
+  void* context;
+} whereon_job;
+
+/* The tools give the JSON that the command prints. `html` may be NULL; whereon_json_free frees it.
+ */
+WHEREON_C_API whereon_error* whereon_doctor(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_bench(const whereon_job* job, char** json, char** html);
+WHEREON_C_API whereon_error* whereon_verify(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_tune(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_warm_cache(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_list_cache(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_clear_cache(const whereon_job* job, char** json);
+/* The profile's settings, or null. */
+WHEREON_C_API whereon_error* whereon_stored_profile(const whereon_job* job, char** json);
 
 /* Levels are 0 debug, 1 info, 2 warning and 3 error. NULL restores the default sink. */
 typedef void (*whereon_log_sink)(void* context, int level, const char* message);

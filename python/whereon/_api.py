@@ -79,9 +79,13 @@ def info(**settings: Any) -> Report:
     return Report(_core.info(settings_json(settings)))
 
 
-def plan(host: Path | None = None, **settings: Any) -> Record:
-    """What would be tried here, or on the machine in a host file. Loads nothing."""
-    return Record(_core.plan(settings_json(settings), None if host is None else os.fsencode(host)))
+def plan(host: Path | None = None, *, model: Path | None = None, **settings: Any) -> Record:
+    """What would be tried here, or on the machine in a host file.
+
+    With a model, its variants and its tuning profile count too.
+    """
+    host_file, model_file = (None if path is None else os.fsencode(path) for path in (host, model))
+    return Record(_core.plan(settings_json(settings), host_file, model_file))
 
 
 def inspect(model: Model) -> Record:

@@ -1,14 +1,13 @@
 """onnxruntime's InferenceSession, with whereon's choices and a report."""
 
-import ctypes
 import json
 import logging
 import os
-import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from . import _core, _install
+from . import _core, _installed
 from ._api import model_argument, settings_json
 from ._backend import (
     LEVELS,
@@ -32,19 +31,13 @@ _SPIN_ENTRIES = (
 )
 
 
-_sessions: "weakref.WeakSet[InferenceSession]" = weakref.WeakSet()
+@dataclass
+class _Opened:
+    """What one process has loaded. `runner` is None for a session that is left to onnxruntime."""
 
-
-def _leave_the_parents_sessions() -> None:
-    for session in _sessions:
-        # Destroying one would wait for threads that a child does not have.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(dict(vars(session))))
-        session._is_inherited = True
-        _install.forget(session)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_the_parents_sessions)
+    runner: _core.Runner | None
+    session: Any
+    has_result: bool = False
 
 
 class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
@@ -122,8 +115,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
     @property
     def report(self) -> Report | None:
         """Where the model runs now."""
-        self._reopen_if_inherited()
-        return Report(self._walker.report()) if self._walker else None
+        runner = self._whereon_opened.get(self._whereon_load).runner
+        return Report(runner.report()) if runner else None
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
         for key in ("device", "providers"):
@@ -158,19 +151,18 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             _applications_settings(self._whereon_options, providers, provider_options)
         )
         given = settings_json(self._whereon_given)
-        if _install.settings is None:
+        if _installed.settings is None:
             chosen = _core.layered(_core.overlay(own, given))
         else:  # whoever installed whereon under the application wins over it
-            chosen = _core.overlay(_core.overlay(own, given), _core.layered(_install.settings))
+            chosen = _core.overlay(_core.overlay(own, given), _core.layered(_installed.settings))
         return _core.overlay('{"fallback": "lenient"}', chosen)
-
-    def _reopen_if_inherited(self) -> None:
-        if self._is_inherited:
-            self._open(*self._whereon_providers)
 
     def _open(self, providers: Any, provider_options: Any) -> None:
         self._whereon_providers = providers, provider_options
-        _sessions.add(self)
+        self._whereon_opened = _core.PerProcess(self._whereon_load())
+
+    def _whereon_load(self) -> _Opened:
+        providers, provider_options = self._whereon_providers
         settings = self._settings(providers, provider_options)
         options = self._whereon_options
         model, is_path = self._whereon_source
@@ -178,22 +170,19 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         try:
             if not providers and getattr(options, "has_providers", bool)():
                 raise ModelError("its SessionOptions have providers of their own")
-            walker = _core.Walker.open(model, is_path, settings, description(), loader)
+            runner = _core.Runner.open(model, is_path, settings, description(), loader)
         except UnavailableError as error:
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
         except ModelError as error:
-            if "names weights outside its folder" in error.message:
+            if error.is_untrusted:
                 raise UntrustedModelError(error.message, error.causes, error.hints) from None
-            self._open_plainly(providers, provider_options, json.loads(settings), error)
-            return
+            return self._open_plainly(providers, provider_options, json.loads(settings), error)
         assert loader.latest is not None
-        self._walker: _core.Walker | None = walker
-        self._has_result = False
-        self._adopt(loader.latest())
+        return self._adopt(_Opened(runner, loader.latest()))
 
     def _open_plainly(
         self, providers: Any, provider_options: Any, settings: dict[str, Any], why: ModelError
-    ) -> None:
+    ) -> _Opened:
         """Lets onnxruntime raise its own exception, or load what whereon cannot."""
         try:
             plain = PlainSession(
@@ -210,15 +199,13 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
                 "whereon cannot vouch for this session", [why.message], ["use fallback lenient"]
             )
         logging.getLogger("whereon").warning("a session is left to onnxruntime: %s", why.message)
-        self._walker = None
-        self._adopt(plain)
+        return self._adopt(_Opened(None, plain))
 
-    def _adopt(self, session: Any) -> None:
-        self.__dict__.update(session.__dict__)
-        self._current = session
-        self._is_inherited = False
-        if report := self.report:
-            _install.note(self, report)
+    def _adopt(self, opened: _Opened) -> _Opened:
+        self.__dict__.update(opened.session.__dict__)
+        if opened.runner:
+            _installed.note(self, Report(opened.runner.report()))
+        return opened
 
     @staticmethod
     def _options_on(session: Any) -> Any:
@@ -232,12 +219,12 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
 
     def _call(self, action: Callable[[Any], Any]) -> Any:
         """Runs `action` on the current session, or on the one that the core moves to."""
-        self._reopen_if_inherited()
-        session, walker = self._current, self._walker
-        if walker is None:
+        opened = self._whereon_opened.get(self._whereon_load)
+        session, runner = opened.session, opened.runner
+        if runner is None:
             return action(session)
         failures: dict[Any, Exception] = {}
-        if self._has_result:  # the core has nothing to decide unless this fails
+        if opened.has_result:  # the core has nothing to decide unless this fails
             try:
                 with session.whereon_turn:
                     return action(session)
@@ -256,14 +243,15 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
                 raise Refusal(error) from None
 
         try:
-            walker.call(attempt)
+            runner.call(attempt)
         except InferenceError as error:
             raise next(iter(failures.values())) from error
-        if outcome[0] is not self._current:
-            self._adopt(outcome[0])
-        self._has_result = True
+        if outcome[0] is not opened.session:
+            opened.session = outcome[0]
+            self._adopt(opened)
+        opened.has_result = True
         return outcome[1]
 
 
-if _install.settings is not None:
+if _installed.settings is not None:
     package.InferenceSession = InferenceSession

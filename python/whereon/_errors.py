@@ -49,6 +49,8 @@ class ModelError(Error):
     """The model cannot be read, or loads on no provider."""
 
     code, exit_status = "model", 4
+    is_untrusted = False
+    """The model would make a runtime read files outside its folder."""
 
 
 class InputError(Error, ValueError):
@@ -76,7 +78,10 @@ class OutputError(Error):
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 
-def from_json(text: str, cancelled: bool) -> Error:
+def from_json(text: str, cancelled: bool, untrusted: bool) -> Error:
     error = json.loads(text)["error"]
     kind = CancelledError if cancelled else _BY_CODE[error["code"]]
-    return kind(error["message"], error["causes"], error["hints"])
+    made = kind(error["message"], error["causes"], error["hints"])
+    if isinstance(made, ModelError):
+        made.is_untrusted = untrusted
+    return made

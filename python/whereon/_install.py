@@ -3,21 +3,15 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from . import _core, _places
+from . import _core, _installed, _places
 from ._api import settings_json
-from ._records import Report
 
 VARIABLE = "_WHEREON_INSTALLED"  # _site/sitecustomize.py reads it too
-
-settings: str | None = None
-"""What was installed, as JSON."""
-_reports_folder: str | None = None
 
 
 def _replace_session() -> None:
@@ -47,8 +41,7 @@ class _AfterImport:
 
 
 def activate(chosen: str, reports_folder: str | None) -> None:
-    global settings, _reports_folder
-    settings, _reports_folder = chosen, reports_folder
+    _installed.settings, _installed.reports_folder = chosen, reports_folder
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ[VARIABLE] = json.dumps([chosen, reports_folder])
     site = os.path.join(_places.HOME, "_site")
@@ -73,23 +66,4 @@ def install(**given: Any) -> None:
 
     Call it before a module does `from onnxruntime import InferenceSession`.
     """
-    activate(checked(settings_json(given)), _reports_folder)
-
-
-def forget(session: Any) -> None:
-    """Makes the session's next report a new one, so that a child does not replace its parent's."""
-    vars(session).pop("_whereon_note", None)
-
-
-def note(session: Any, report: Report) -> None:
-    """Leaves a session's latest report for the launcher, which may be another process."""
-    if _reports_folder is None:
-        return
-    name = vars(session).setdefault("_whereon_note", f"{time.time_ns():020}-{os.getpid()}")
-    path = os.path.join(_reports_folder, name)
-    try:
-        with open(path + ".tmp", "w", encoding="utf-8") as file:
-            file.write(report.to_json())
-        os.replace(path + ".tmp", path + ".json")
-    except FileNotFoundError:
-        pass  # this worker has outlived the launcher
+    activate(checked(settings_json(given)), _installed.reports_folder)

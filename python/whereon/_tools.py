@@ -34,9 +34,8 @@ def _cases(arrays: Arrays) -> list[Any]:
     return [] if arrays is None else list(arrays) if isinstance(arrays, list | tuple) else [arrays]
 
 
-def _workload(inputs: Arrays, dims: Dims, shapes: Shapes, seed: int) -> dict[str, Any]:
+def _workload(dims: Dims, shapes: Shapes, seed: int) -> dict[str, Any]:
     return {
-        "inputs": _cases(inputs),
         "dims": {
             name: list(sizes) if isinstance(sizes, Sequence) else [sizes]
             for name, sizes in (dims or {}).items()
@@ -49,14 +48,24 @@ def _workload(inputs: Arrays, dims: Dims, shapes: Shapes, seed: int) -> dict[str
     }
 
 
-def _call(model: Path | None, settings: Mapping[str, Any], **options: Any) -> dict[str, Any]:
+def _call(
+    tool: str,
+    model: Path | None,
+    settings: Mapping[str, Any],
+    inputs: Arrays = None,
+    progress: Progress = None,
+    expected: Arrays = None,
+    **options: Any,
+) -> tuple[str, str]:
+    """The result as JSON, and the page of `bench`."""
     path = None if model is None else os.fsencode(model)
-    return {"model": path, "settings": settings_json(settings), "progress": None} | options
+    given = settings_json(settings)
+    return _core.call_tool(tool, path, given, options, _cases(inputs), _cases(expected), progress)
 
 
 def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -> Record:
     """Tries every accelerator in a child process: it works, or why not and what to do."""
-    return Record(_core.doctor(_call(model, settings, time_limit=time_limit)))
+    return Record(_call("doctor", model, settings, time_limit=time_limit)[0])
 
 
 def bench(
@@ -74,13 +83,11 @@ def bench(
 ) -> Benchmark:
     """Times the settings, and each dict of `compare` laid over them, side by side."""
     named = [
-        (" ".join(f"{key}={value}" for key, value in each.items()), settings_json(each))
+        (" ".join(f"{key}={value}" for key, value in each.items()), json.loads(settings_json(each)))
         for each in ([compare] if isinstance(compare, Mapping) else compare)
     ]
-    call = _call(
-        model, settings, compare=named, seconds=seconds, time_limit=time_limit, progress=progress
-    )
-    return Benchmark(*_core.bench(call | _workload(inputs, dims, shapes, seed)))
+    options = _workload(dims, shapes, seed) | {"seconds": seconds, "time_limit": time_limit}
+    return Benchmark(*_call("bench", model, settings, inputs, progress, compare=named, **options))
 
 
 def verify(
@@ -99,9 +106,9 @@ def verify(
     **settings: Any,
 ) -> Record:
     """Compares the outputs with those of fp32 on the CPU, or `expected`; see its `passed`."""
-    call = _call(model, settings, runs=runs, time_limit=time_limit, progress=progress)
-    call |= {"expected": _cases(expected), "tolerance": tolerance, "atol": atol}
-    return Record(_core.verify(call | _workload(inputs, dims, shapes, seed)))
+    options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
+    options |= {"tolerance": tolerance, "atol": atol}
+    return Record(_call("verify", model, settings, inputs, progress, expected, **options)[0])
 
 
 def tune(
@@ -120,9 +127,9 @@ def tune(
     **settings: Any,
 ) -> Record:
     """Finds the best settings for latency, throughput or memory, and stores them as a profile."""
-    call = _call(model, settings, aim=aim, budget=budget, time_limit=time_limit, progress=progress)
-    call |= {"tolerance": tolerance, "atol": atol}
-    return Record(_core.tune(call | _workload(inputs, dims, shapes, seed)))
+    options = _workload(dims, shapes, seed) | {"budget": budget, "time_limit": time_limit}
+    options |= {"aim": aim, "tolerance": tolerance, "atol": atol}
+    return Record(_call("tune", model, settings, inputs, progress, **options)[0])
 
 
 def warm_cache(
@@ -137,20 +144,20 @@ def warm_cache(
 ) -> Report:
     """Stores what a session would optimise or compile; returns the report of the next one."""
     runs = any(given is not None for given in (inputs, dims, shapes))
-    call = _call(model, settings, runs=runs, time_limit=time_limit, progress=progress)
-    return Report(_core.warm_cache(call | _workload(inputs, dims, shapes, 0)))
+    options = _workload(dims, shapes, 0) | {"random": runs, "time_limit": time_limit}
+    return Report(_call("warm_cache", model, settings, inputs, progress, **options)[0])
 
 
 def list_cache(**settings: Any) -> Record:
-    return Record(_core.list_cache(_call(None, settings)))
+    return Record(_call("list_cache", None, settings)[0])
 
 
 def clear_cache(model: Path | None = None, **settings: Any) -> Record:
     """Removes one model's entries or all of them, and returns what it removed."""
-    return Record(_core.clear_cache(_call(model, settings)))
+    return Record(_call("clear_cache", model, settings)[0])
 
 
 def stored_profile(model: Path, **settings: Any) -> dict[str, Any] | None:
     """The settings that `tune` stored for this machine and runtime, as keywords."""
-    text = _core.stored_profile(_call(model, settings))
-    return None if text is None else dict(json.loads(text))
+    profile: dict[str, Any] | None = json.loads(_call("stored_profile", model, settings)[0])
+    return profile

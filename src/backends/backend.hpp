@@ -16,6 +16,7 @@
 
 #include "backends/stop.hpp"
 #include "model/model_file.hpp"
+#include "registry/backends.hpp"
 
 struct OrtApiBase;
 
@@ -35,40 +36,47 @@ class Refusal : public std::runtime_error {
 };
 
 /// What a caller asks of one run, beyond its tensors.
-struct Wishes {
+struct RunControl {
   /// The outputs to leave in the accelerator's memory.
   std::span<const std::string> on_device{};
-  /// An engine that can end a run early listens to this, and then throws a `Refusal`.
+  /// A backend that can end a run early listens to this, and then throws a `Refusal`.
   Stop* stop = nullptr;
 };
 
 /// A model loaded on a runtime.
-class Engine {
+class LoadedModel {
  public:
-  virtual ~Engine() = default;
+  virtual ~LoadedModel() = default;
 
   /// Computes each of `outputs`: into its tensor if it has one, else into a new one. Names, types
   /// and shapes have been checked. Safe from many threads. Throws `Refusal`.
-  virtual void run(const Tensors& inputs, Tensors& outputs, const Wishes& wishes = {}) const = 0;
+  virtual void run(const Tensors& inputs, Tensors& outputs,
+                   const RunControl& control = {}) const = 0;
 
   virtual const AppliedSettings& settings() const = 0;
   /// Empty where the runtime cannot say.
   virtual const std::optional<Placement>& placement() const = 0;
 };
 
-/// Hands an engine's result over: into the caller's buffer, if `output` is one.
+/// Hands a runtime's result over: into the caller's buffer, if `output` is one.
 inline void deliver(Tensor&& result, Tensor& output) {
   if (output.dtype() != DType::undefined) return output.copy_from(result);
   output = std::move(result);
 }
 
-/// For an engine that takes no tensors on a device. Throws an `input` error.
-void expect_on_cpu(const std::string& name, const Tensor& tensor);
+/// For a backend that takes no tensors on a device. Throws an `input` error.
+inline void expect_on_cpu(const std::string& name, const Tensor& tensor) {
+  if (!tensor.on_device()) return;
+  throw Error(ErrorCode::input,
+              strf("{} is in a device's memory, which this backend cannot read", quote(name)));
+}
 
-/// For one that reads no .ort files. Throws a `Refusal`.
-void expect_onnx(const ModelInfo& model);
+/// For a backend that reads no .ort files. Throws a `Refusal`.
+inline void expect_onnx(const ModelInfo& model) {
+  if (model.format != "onnx") throw Refusal("the .ort format is ONNX Runtime's own");
+}
 
-struct Attempt {
+struct LoadRequest {
   const model::ModelFile& model;
   /// In order of priority; none for the CPU alone.
   std::span<const Step> accelerators;
@@ -76,7 +84,7 @@ struct Attempt {
   bool cpu_allowed = true;
   /// The model is one that `save_optimised` wrote under the same tuning.
   bool is_optimised = false;
-  /// Where to write the optimised model; its weights go beside it.
+  /// Where a backend that `saves_optimised` writes the optimised model; its weights go beside it.
   std::optional<fs::path> save_optimised{};
 };
 
@@ -103,13 +111,11 @@ class Backend {
   virtual std::variant<Registered, Failure> probe(const Step& step, const Host& host) const = 0;
 
   /// Applies the tuning to throw-away options. Throws `Error` for what this runtime lacks.
-  virtual AppliedSettings rehearse(const Tuning& tuning) const = 0;
+  virtual AppliedSettings check_tuning(const Tuning& tuning) const = 0;
 
-  /// Whether it heeds an attempt's `save_optimised`, on the CPU.
-  virtual bool can_save_optimised() const { return false; }
-
-  /// Loads the model, starting from clean options. Throws `Refusal`, or `Error` like `rehearse`.
-  virtual std::unique_ptr<Engine> load(const Attempt& attempt) const = 0;
+  /// Loads the model, starting from clean options. Throws `Refusal`, or `Error` like
+  /// `check_tuning`.
+  virtual std::unique_ptr<LoadedModel> load(const LoadRequest& request) const = 0;
 };
 
 /// Where the user wants a backend's libraries to come from.
@@ -121,7 +127,7 @@ struct Libraries {
 };
 
 /// A backend, or the error that says why there is none.
-struct Opened {
+struct OpenedBackend {
   std::shared_ptr<const Backend> backend{};
   std::optional<Error> error{};
   /// Why no provider of it can be used, where there is an error.
@@ -130,11 +136,5 @@ struct Opened {
   /// Warnings about the plugins.
   std::vector<Diagnostic> diagnostics{};
 };
-
-Opened open(const std::string& name, const Libraries& libraries);
-
-/// What is wrong with how the backend's runtime is installed. It reads whole folders, so a session
-/// does not ask.
-std::vector<Diagnostic> installation_problems(const std::string& name, const Opened& opened);
 
 }  // namespace whereon::backends

@@ -6,7 +6,7 @@ namespace whereon::backends {
 namespace {
 
 // Each with where it was found.
-std::vector<std::pair<fs::path, std::string>> candidates_for(const Wanted& wanted) {
+std::vector<std::pair<fs::path, std::string>> candidates_for(const LibrarySearch& wanted) {
   std::vector<std::pair<fs::path, std::string>> found;
   for (const auto& packages : os::python_package_folders()) {
     if (wanted.package.empty()) break;
@@ -32,10 +32,11 @@ std::vector<fs::path> bundled_folders() {
   return folders;
 }
 
-Opened find_backend(const Wanted& wanted, const Libraries& libraries, const MakeBackend& make) {
+OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
+                           const MakeBackend& make) {
   const std::string setting = wanted.name + "_library";
   const auto& named = libraries.runtime;
-  Opened opened;
+  OpenedBackend opened;
   std::vector<std::string> causes;
   for (const auto& [file, source] :
        named ? std::vector{std::pair(

@@ -14,7 +14,7 @@ namespace whereon::backends {
 /// Where the libraries that come with whereon may be.
 std::vector<fs::path> bundled_folders();
 
-struct Wanted {
+struct LibrarySearch {
   std::string name;
   std::string file;
   /// How to get it.
@@ -29,7 +29,8 @@ using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path&
 
 /// The library that the user named, and no other; else the first usable one in the Python
 /// environment, among the bundled ones, or on the system's library path.
-Opened find_backend(const Wanted& wanted, const Libraries& libraries, const MakeBackend& make);
+OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
+                           const MakeBackend& make);
 
 /// Fills a table of a library's functions. Throws `os::LibraryError`.
 class Binder {

@@ -6,7 +6,7 @@
 
 namespace whereon::backends {
 
-/// Carries the request to end a run from one thread to the engine that runs on another.
+/// Carries the request to end a run from one thread to the model that runs on another.
 class Stop {
  public:
   /// While it lives, `action` is called when the run is to end; at once if it is already.

@@ -16,12 +16,13 @@ std::string CacheEntries::to_json() const {
   for (const CacheEntry& entry : entries) {
     list.push_back({{"path", utf8(entry.path)},
                     {"kind", entry.kind},
-                    {"model", entry.model ? Json(utf8(*entry.model)) : Json()},
+                    {"model", entry.model},
                     {"digest", entry.digest},
                     {"made_for", entry.made_for},
                     {"size_bytes", entry.size_bytes},
                     {"last_used", entry.last_used},
-                    {"damaged", entry.damaged}});
+                    {"damaged", entry.damaged},
+                    {"pinned", entry.pinned}});
   }
   return dump({{"schema", 1},
                {"folder", utf8(folder)},

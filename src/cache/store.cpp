@@ -14,6 +14,7 @@ namespace {
 // root.
 constexpr int kStoreFormat = 1;
 constexpr int kDefaultLimitMb = 10'000;
+constexpr std::size_t kSlotDigits = 24;
 constexpr const char* kManifest = "entry.json";
 
 fs::path own_root() {
@@ -25,11 +26,18 @@ fs::path own_root() {
 // The start of an entry's name, which is known without reading the whole model.
 std::string slot_of(const Key& key) {
   const std::string text = sample_of(key.model) + dump(key.made_for);
-  return strf("{}-{}-", key.kind, hash_hex(text).substr(0, 24));
+  return strf("{}-{}-", key.kind.name, hash_hex(text).substr(0, kSlotDigits));
 }
 
 std::string name_of(const std::string& slot, const std::string& digest) {
   return slot + digest.substr(digest.find(':') + 1);
+}
+
+// "KIND-SLOT-DIGEST". Whatever else lies in the folder is left alone.
+bool names_an_entry(const std::string& name) {
+  const Names parts = split(name, '-');
+  return parts.size() == 3 && parts[1].size() == kSlotDigits &&
+         parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 Json manifest_of(const fs::path& entry) {
@@ -67,6 +75,9 @@ CacheEntry describe_entry(const fs::path& path) {
       .digest = text_at(manifest, "digest"),
       .size_bytes = size_of(contents_of(path)),
       .last_used = std::chrono::floor<std::chrono::seconds>(used).time_since_epoch().count()};
+  // The first release pinned its profiles without saying so in the manifest.
+  entry.pinned =
+      manifest.contains("pinned") ? manifest.at("pinned") == true : entry.kind == "profile";
   if (const auto model = text_at(manifest, "model"); !model.empty()) entry.model = to_path(model);
   if (manifest.is_object() && manifest.contains("made_for")) {
     for (const auto& [key, value] : manifest.at("made_for").items())
@@ -189,9 +200,10 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
     fs::rename(files, staged.files());
     const auto& model = key.model.info().path;
     const Json manifest = {{"schema", kStoreFormat},
-                           {"model", model ? Json(utf8(*model)) : Json()},
+                           {"model", model},
                            {"digest", digest},
                            {"made_for", key.made_for},
+                           {"pinned", key.kind.is_pinned},
                            {"files", digest_of(staged.files(), contents, true)}};
     os::write_file(staged.path / kManifest, dump(manifest));
     // A remembered digest must not vouch for bytes that a power cut could still lose.
@@ -224,8 +236,8 @@ bool Store::discard(const fs::path& entry) const {
 std::vector<CacheEntry> Store::entries() const {
   std::error_code ignored;
   std::multimap<fs::file_time_type, fs::path, std::greater<>> by_use;
-  for (const char* kind : {"model-", "engines-", "profile-"}) {
-    for (const auto& path : list_folder(folder_, kind))
+  for (const auto& path : list_folder(folder_)) {
+    if (names_an_entry(utf8(path.filename())))
       by_use.emplace(fs::last_write_time(path, ignored), path);
   }
   std::vector<CacheEntry> found;
@@ -233,11 +245,10 @@ std::vector<CacheEntry> Store::entries() const {
   return found;
 }
 
-// Profiles stay: they are tiny, and only a user can make them again.
 void Store::trim(const fs::path& spared) const {
   std::uint64_t kept = size_of(contents_of(spared));
   for (const CacheEntry& entry : entries()) {
-    if (entry.path == spared || entry.kind == "profile") continue;
+    if (entry.path == spared || entry.pinned) continue;
     kept += entry.size_bytes;
     if (kept > limit_) discard(entry.path);
   }

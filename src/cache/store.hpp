@@ -14,9 +14,17 @@
 // renamed into place, and never changed after that, so readers need no lock.
 namespace whereon::cache {
 
+/// What an entry holds, as its owner declares it.
+struct Kind {
+  /// In letters only.
+  const char* name;
+  /// A pinned entry is never removed to make room.
+  bool is_pinned = false;
+};
+
 /// All that an entry depends on.
 struct Key {
-  std::string kind;
+  Kind kind;
   const model::ModelFile& model;
   Entries made_for;
 };

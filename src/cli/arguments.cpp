@@ -103,8 +103,9 @@ class Grammar {
         ->required();
     add_info(add(app, "info", "Load the runtime and say which providers register",
                  "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json"));
-    add_plan(add(app, "plan", "Show what would be tried, loading nothing",
-                 "Example:\n  whereon plan --host server.json --config whereon.toml"));
+    add_plan(add(app, "plan", "Show what would be tried, without trying it",
+                 "Examples:\n  whereon plan model.onnx\n  whereon plan --host server.json --config "
+                 "whereon.toml"));
     add_doctor(add(app, "doctor", "Try every accelerator, and say what to do about those that fail",
                    "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda"));
     add_bench(
@@ -210,6 +211,7 @@ class Grammar {
   }
 
   void add_plan(CLI::App& command) {
+    add_model(command);
     command.add_option("--host", arguments_.host, "plan for the machine in this file")
         ->type_name("FILE");
     take_settings(command);

@@ -7,7 +7,7 @@
 #include <whereon/settings.hpp>
 #include <whereon/verify.hpp>
 
-#include "tensor_files/inputs.hpp"
+#include "cli/inputs.hpp"
 
 namespace whereon::cli {
 
@@ -20,7 +20,7 @@ struct Arguments {
   bool verbose = false;
   Settings settings;
   std::string model;
-  tensor_files::InputSources inputs;
+  InputSources inputs;
   std::vector<std::string> only;
   /// The file to write: outputs, a page or settings.
   std::optional<std::string> output;

@@ -40,7 +40,7 @@ void run(const Arguments& arguments) {
     });
     if (!chosen.empty()) tensor_files::check_writable(to_path(*arguments.output), chosen);
   }
-  const Tensors inputs = tensor_files::gather_inputs(model, arguments.inputs);
+  const Tensors inputs = gather_inputs(model, arguments.inputs);
 
   const Session session = Session::open(path, settings);
   Tensors outputs;
@@ -69,7 +69,9 @@ void show_info(const Arguments& arguments) {
 
 void show_plan(const Arguments& arguments) {
   const Host host = arguments.host ? Host::load(to_path(*arguments.host)) : Host::current();
-  const Plan planned = plan(arguments.settings, host);
+  const Plan planned = arguments.model.empty()
+                           ? plan(arguments.settings, host)
+                           : plan_for(to_path(arguments.model), arguments.settings, host);
   print_diagnostics(planned.diagnostics, Level::warning);
   show(arguments, planned, host);
 }

@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   bool json = false;
   try {
     os::prepare_command();
-    os::rehearse_library_loads();
+    os::try_libraries_in_a_child();
     const auto words = os::arguments(argc, argv);
     json = contains(words, "--json");  // before parsing, so that a usage error is JSON too
     const auto arguments = cli::parse_arguments(words);

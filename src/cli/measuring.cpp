@@ -3,9 +3,9 @@
 #include <whereon/whereon.hpp>
 
 #include "cli/show.hpp"
-#include "core/context.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "core/within.hpp"
 #include "os/library.hpp"
 #include "os/output.hpp"
 #include "os/system.hpp"
@@ -28,7 +28,7 @@ auto supervised(const Arguments& arguments, Supervision& supervision, const Work
 }
 
 Workload workload_of(const Arguments& arguments) {
-  return tensor_files::gather_workload(inspect(to_path(arguments.model)), arguments.inputs);
+  return gather_workload(inspect(to_path(arguments.model)), arguments.inputs);
 }
 
 // Before minutes of work rather than after.
@@ -144,8 +144,8 @@ int do_verify(const Arguments& arguments) {
   VerifyOptions options{
       .settings = arguments.settings,
       .workload = workload_of(arguments),
-      .expected = tensor_files::read_cases(arguments.expect,
-                                           {inspect(to_path(arguments.model)).outputs, "output"}),
+      .expected =
+          read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"}),
       .tolerance = arguments.tolerance};
   options.runs = arguments.runs.value_or(options.runs);
   const Verification result = supervised(arguments, options.supervision,

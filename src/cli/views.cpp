@@ -3,6 +3,9 @@
 #include "cli/terminal.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "core/tuning_fields.hpp"
+#include "core/type_name.hpp"
+#include "registry/backends.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -31,8 +34,8 @@ std::string entries_text(const Entries& entries) {
   return join(pieces, " ");
 }
 
-template <class TuningOrApplied>
-void add_settings(Sheet& sheet, const TuningOrApplied& settings, const Cpus& cpus) {
+template <class Stage>
+void add_settings(Sheet& sheet, const RuntimeSettings<Stage>& settings, const Cpus& cpus) {
   sheet.add("threads",
             threads_text(settings.intra_threads, settings.threads_decided_by.value_or(""),
                          settings.policy, cpus));
@@ -41,9 +44,7 @@ void add_settings(Sheet& sheet, const TuningOrApplied& settings, const Cpus& cpu
     if (value) pieces.push_back(strf("{} {}", name, *value));
   };
   add("opt_level", settings.opt_level);
-  add("inter_threads", settings.inter_threads);
-  add("cpu_arena", settings.cpu_arena);
-  add("spin", settings.spin);
+  for_each_runtime_setting(add, settings);
   if (!settings.session_options.empty()) pieces.push_back(entries_text(settings.session_options));
   sheet.add("settings", join(pieces));
 }
@@ -88,6 +89,20 @@ std::string output_text(const OutputReport& output) {
   return strf("{}[{}]", output.dtype, join(sizes, ","));
 }
 
+std::vector<std::string> candidate_row(const Plan::Candidate& candidate) {
+  const Variant& variant = candidate.variant.value();
+  std::vector<std::string> notes;
+  if (variant.origin == Variant::Origin::optimised)
+    notes.emplace_back("its optimised copy, if cached");
+  if (candidate.profile)
+    notes.push_back(candidate.profile->empty() ? "tuned"
+                                               : "tuned: " + entries_text(*candidate.profile));
+  if (candidate.only_after_failed_run) notes.emplace_back("only after a failed run");
+  return {candidate.backend, join(names_of(candidate.providers), ","),
+          short_path(variant.path.value_or("")), precision_name(variant.precision).value_or(""),
+          join(notes, "; ")};
+}
+
 Rows value_rows(const std::vector<ValueInfo>& values) {
   Rows rows;
   for (const auto& value : values) {
@@ -99,7 +114,7 @@ Rows value_rows(const std::vector<ValueInfo>& values) {
 }  // namespace
 
 std::string runtime_text(const std::string& backend, const RuntimeReport& runtime) {
-  return strf("{} {}, {}", backend == "ort" ? "ONNX Runtime" : backend, runtime.version_string,
+  return strf("{} {}, {}", backends::named(backend).title, runtime.version_string,
               runtime.provisioning);
 }
 
@@ -172,6 +187,11 @@ std::string view(const Plan& plan, const Host& host) {
   sheet.add_table("chain", chain);
   if (!plan.cpu_allowed) sheet.add("chain", "(no node may run on the CPU)");
   add_settings(sheet, plan.tuning, host.cpus);
+  Rows candidates;
+  for (const Plan::Candidate& each : plan.candidates) {
+    if (each.variant && !each.providers.front().blocked) candidates.push_back(candidate_row(each));
+  }
+  sheet.add_table("tries", candidates);
   return sheet.text();
 }
 

@@ -5,8 +5,9 @@
 #include <fstream>
 #include <system_error>
 
+#include <utf8.h>
+
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 
 namespace whereon {
 namespace {
@@ -37,16 +38,15 @@ std::string utf8(const fs::path& path) try {
   return {text.begin(), text.end()};
 } catch (const std::runtime_error&) {
   std::string text;
-  for (const auto unit : path.native()) append_utf8(text, static_cast<char32_t>(unit));
-  return text;
+  for (const auto unit : path.native())
+    utf8::unchecked::append(static_cast<char16_t>(unit), std::back_inserter(text));
+  return utf8::replace_invalid(text);
 }
 
 fs::path to_path(std::string_view utf8_text) try {
   return std::u8string(utf8_text.begin(), utf8_text.end());
 } catch (const std::runtime_error&) {
-  std::string mended;
-  while (!utf8_text.empty()) append_utf8(mended, take_utf8(utf8_text).value_or(U'\xfffd'));
-  return to_path(mended);
+  return to_path(utf8::replace_invalid(utf8_text));
 }
 
 bool is_present(const fs::path& path) {

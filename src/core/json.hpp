@@ -10,9 +10,36 @@
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 
+#include "core/files.hpp"
+#include "core/tuning_fields.hpp"
+
 namespace whereon {
 
-using Json = nlohmann::ordered_json;
+/// Adds to the library's conversions: an empty optional is null, and a path is its UTF-8 text.
+template <class T, class = void>
+struct JsonConversion : nlohmann::adl_serializer<T> {};
+
+using Json =
+    nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
+                         std::uint64_t, double, std::allocator, JsonConversion>;
+
+template <class T>
+struct JsonConversion<std::optional<T>> {
+  static void to_json(Json& json, const std::optional<T>& value) {
+    if (value) json = *value;
+  }
+  static void from_json(const Json& json, std::optional<T>& value) {
+    if (!json.is_null()) value.emplace(json.get<T>());
+  }
+};
+
+template <>
+struct JsonConversion<fs::path> {
+  static void to_json(Json& json, const fs::path& path) { json = utf8(path); }
+  static void from_json(const Json& json, fs::path& path) {
+    path = to_path(json.get<std::string>());
+  }
+};
 
 /// The limits on a user's JSON or TOML. Passing one is an error of `code`.
 struct JsonLimits {
@@ -25,8 +52,9 @@ struct JsonLimits {
   void count_keys(std::size_t more);
 };
 
-/// Parses a user's JSON in linear time, comments allowed. A repeated key is an error.
-Json parse_json(std::string_view text, JsonLimits limits);
+/// Parses a user's JSON, in UTF-8 or UTF-16, in linear time. Comments are allowed, and a repeated
+/// key is an error.
+Json parse_json(std::string_view bytes, JsonLimits limits);
 inline Json parse_json(std::string_view text, ErrorCode code) {
   return parse_json(text, JsonLimits{code});
 }
@@ -36,11 +64,6 @@ std::string dump(const Json& json);
 
 /// A value as an error message shows it.
 std::string show(const Json& value);
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 /// Empty for null, or no such key.
 template <class T>
@@ -56,19 +79,12 @@ Error error_from(const Json& json);
 Json diagnostics_json(const std::vector<Diagnostic>& diagnostics);
 
 /// The `settings` object, which reads the same in a plan and in a report.
-template <class TuningOrApplied>
-Json settings_json(const TuningOrApplied& settings) {
-  return {{"policy", settings.policy},
-          {"opt_level", or_null(settings.opt_level)},
-          {"intra_threads", or_null(settings.intra_threads)},
-          {"inter_threads", or_null(settings.inter_threads)},
-          {"cpu_arena", or_null(settings.cpu_arena)},
-          {"spin", or_null(settings.spin)},
-          {"idle_between_runs", or_null(settings.idle_between_runs)},
-          {"shrink_arena", or_null(settings.shrink_arena)},
-          {"threads_decided_by", or_null(settings.threads_decided_by)},
-          {"session_options",
-           settings.session_options.empty() ? Json() : Json(settings.session_options)}};
+template <class Stage>
+Json settings_json(const RuntimeSettings<Stage>& settings) {
+  Json json;
+  for_each_tuning_field([&](const char* key, const auto& field) { json[key] = field; }, settings);
+  if (settings.session_options.empty()) json["session_options"] = nullptr;
+  return json;
 }
 
 }  // namespace whereon

@@ -90,7 +90,8 @@ void JsonLimits::count_keys(std::size_t more) {
   if (keys > most_keys) throw Error(code, strf("more than the limit of {} keys", most_keys));
 }
 
-Json parse_json(std::string_view text, JsonLimits limits) {
+Json parse_json(std::string_view bytes, JsonLimits limits) {
+  const std::string text = decode_text(std::string(bytes));
   // The parser would take it for the end of the text.
   if (const auto at = text.find('\0'); at != std::string_view::npos) {
     throw Error(limits.code, "not valid JSON", {strf("byte {} is NUL", at + 1)},

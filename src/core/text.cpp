@@ -1,12 +1,14 @@
 #include "core/text.hpp"
 
 #include <array>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <locale>
 #include <span>
 #include <sstream>
 
-#include "core/unicode.hpp"
+#include <utf8.h>
 
 namespace whereon {
 namespace {
@@ -90,6 +92,23 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+bool is_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
+std::string decode_text(std::string bytes) {
+  if (utf8::starts_with_bom(bytes)) return bytes.substr(3);
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+  std::u16string units((bytes.size() / 2) - 1, 0);
+  std::memcpy(units.data(), bytes.data() + 2, units.size() * 2);
+  if (bytes.front() == '\xfe') {
+    for (char16_t& unit : units) unit = std::rotl<std::uint16_t>(unit, 8);
+  }
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    return bytes;
+  }
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   return strf("'{}{}'", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
@@ -97,16 +116,16 @@ std::string quote(std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string result;
-  while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text.front());
-    const auto c = take_utf8(text);
-    if (!c) {
-      result += strf("\\x{:02x}", byte);
-    } else if (drives_terminal(*c)) {
-      result += strf("\\u{:04x}", static_cast<std::uint32_t>(*c));
-    } else {
-      append_utf8(result, *c);
+  for (auto at = text.begin(); at != text.end();) {
+    for (const auto broken = utf8::find_invalid(at, text.end()); at != broken;) {
+      const auto c = static_cast<std::uint32_t>(utf8::next(at, broken));
+      if (drives_terminal(c)) {
+        result += strf("\\u{:04x}", c);
+      } else {
+        utf8::append(c, std::back_inserter(result));
+      }
     }
+    if (at != text.end()) result += strf("\\x{:02x}", static_cast<unsigned char>(*at++));
   }
   return result;
 }

@@ -36,6 +36,11 @@ bool contains(const Range& range, const T& value) {
   return std::find(range.begin(), range.end(), value) != range.end();
 }
 
+template <class T>
+void append(std::vector<T>& items, const std::vector<T>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
 inline bool mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -51,6 +56,11 @@ Names names_of(const Range& items) {
 /// The whole text as a number, in any locale.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
+
+bool is_utf8(std::string_view text);
+/// A text file's bytes as UTF-8, whether an editor saved it with a byte order mark or as UTF-16.
+/// Broken UTF-16 is left as it is, for the file's parser to refuse.
+std::string decode_text(std::string bytes);
 
 /// The user's text in quotes, cut short if it is long.
 std::string quote(std::string_view text);

@@ -1,5 +1,7 @@
 #include "core/type_name.hpp"
 
+#include "core/text.hpp"
+
 namespace whereon {
 namespace {
 
@@ -28,6 +30,11 @@ TypeName::TypeName(std::string_view text) : optional(unwrap(text, "optional<")) 
   } else if (dtype = dtype_named(text); dtype != DType::undefined) {
     kind = Tensor::Kind::tensor;
   }
+}
+
+std::optional<std::string> precision_name(DType floating) {
+  if (floating == DType::undefined) return std::nullopt;
+  return floating == DType::bfloat16 ? "bf16" : replace_all(to_string(floating), "float", "fp");
 }
 
 }  // namespace whereon

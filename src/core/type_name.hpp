@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include <whereon/tensor.hpp>
@@ -18,5 +20,8 @@ struct TypeName {
   /// The type of a sequence's items, or of a map's values.
   std::string_view inner;
 };
+
+/// "fp32", "bf16" and so on; empty for `undefined`.
+std::optional<std::string> precision_name(DType floating);
 
 }  // namespace whereon

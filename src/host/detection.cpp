@@ -3,6 +3,7 @@
 #include "host/inspect.hpp"
 #include "os/environments.hpp"
 #include "providers/nvidia_libraries.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::host {
 namespace {
@@ -43,25 +44,17 @@ std::vector<Hardware> hardware_among(const std::vector<Adapter>& adapters) {
 }
 
 void detect_accelerators(Host& host, const std::vector<fs::path>& library_folders) {
-  const auto add = [&](bool is_there, const char* name) {
-    if (is_there) host.detected.emplace_back(name);
-  };
   if (host.has_vendor("nvidia")) {
     host.nvidia = {.cuda = installed_majors(host, library_folders, "cudart", 11, 14),
                    .tensorrt = installed_majors(host, library_folders, "nvinfer", 8, 12)};
-    add(!host.nvidia->tensorrt.empty(), "tensorrt");
-    add(true, "cuda");
   }
   const bool has_gpu =
       std::ranges::find(host.devices, DeviceKind::gpu, &Hardware::kind) != host.devices.end();
-  const bool is_linux = host.os == "linux";
-  add(is_linux && host.has_vendor("amd"), "migraphx");
-  add(is_linux && host.has_vendor("amd"), "rocm");
-  add(host.os == "windows" && has_gpu, "directml");
-  add(host.os == "macos", "coreml");
-  add(host.has_vendor("intel"), "openvino");
-  add(host.has_vendor("qualcomm"), "qnn");
-  add(has_gpu && (!is_linux || os::find_in(library_folders, "libvulkan.so.1")), "webgpu");
+  const providers::Machine machine{host, has_gpu,
+                                   has_gpu && os::find_in(library_folders, "libvulkan.so.1")};
+  for (const auto* provider : providers::ranked()) {
+    if (provider->detection.is_present(machine)) host.detected.emplace_back(provider->name);
+  }
 }
 
 }  // namespace whereon::host

@@ -1,6 +1,6 @@
-#include "core/context.hpp"
 #include "core/json.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
+#include "core/within.hpp"
 #include "host/inspect.hpp"
 #include "os/output.hpp"
 #include "providers/provider.hpp"
@@ -92,7 +92,7 @@ Cpus read_cpus(const Json& table) {
 }  // namespace
 
 Host Host::from_json(std::string_view text) {
-  const Json json = parse_json(decode_text(std::string(text)), ErrorCode::config);
+  const Json json = parse_json(text, ErrorCode::config);
   if (!json.is_object()) invalid("a host file", "a JSON object", json);
   if (const Json schema = required(optional_field<Json>(json, "schema", ""), "schema");
       schema != kSchema) {
@@ -136,29 +136,29 @@ std::string Host::to_json() const {
   for (const auto& device : devices) {
     hardware.push_back({{"vendor", device.vendor},
                         {"kind", to_string(device.kind)},
-                        {"pci_id", or_null(device.pci_id)},
-                        {"driver", or_null(device.driver)},
-                        {"node", or_null(device.node)},
-                        {"access", or_null(device.access)},
-                        {"name", or_null(device.name)},
-                        {"adapter", or_null(device.adapter)}});
+                        {"pci_id", device.pci_id},
+                        {"driver", device.driver},
+                        {"node", device.node},
+                        {"access", device.access},
+                        {"name", device.name},
+                        {"adapter", device.adapter}});
   }
   return dump({{"schema", kSchema},
                {"os", os},
                {"arch", arch},
                {"cpus",
                 {{"logical", cpus.logical},
-                 {"physical", or_null(cpus.physical)},
-                 {"performance", or_null(cpus.performance)},
-                 {"affinity", or_null(cpus.affinity)},
-                 {"quota", or_null(cpus.quota)},
+                 {"physical", cpus.physical},
+                 {"performance", cpus.performance},
+                 {"affinity", cpus.affinity},
+                 {"quota", cpus.quota},
                  {"allowed", cpus.allowed},
-                 {"name", or_null(cpus.name)},
+                 {"name", cpus.name},
                  {"instruction_set", cpus.instruction_set}}},
                {"detected", detected},
                {"container", container},
                {"devices", hardware},
-               {"nvidia", nvidia ? Json{{"driver_version", or_null(nvidia->driver_version)},
+               {"nvidia", nvidia ? Json{{"driver_version", nvidia->driver_version},
                                         {"cuda", nvidia->cuda},
                                         {"tensorrt", nvidia->tensorrt}}
                                  : Json()}});

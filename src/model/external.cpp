@@ -29,7 +29,7 @@ WeightsFinder::WeightsFinder(std::string label, fs::path folder,
       real_folder_(without_links(folder_)),
       real_home_(model ? without_links(*model).parent_path() : real_folder_) {}
 
-Error WeightsFinder::outside(const std::string& what) const {
+UntrustedModel WeightsFinder::outside(const std::string& what) const {
   return {ErrorCode::model,
           strf("{} names weights outside its folder: {}", label_, what),
           {},

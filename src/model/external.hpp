@@ -8,6 +8,12 @@
 // Where a model's external weights are, and where they may be.
 namespace whereon::model {
 
+/// A model that would make a runtime read files outside its folder.
+class UntrustedModel : public Error {
+ public:
+  using Error::Error;
+};
+
 /// From the easiest for a runtime to the hardest.
 enum class Reach : std::uint8_t {
   /// In the model's folder, under the name that the model gives.
@@ -33,7 +39,7 @@ class WeightsFinder {
   ExternalFile find(const std::string& location) const;
 
  private:
-  Error outside(const std::string& what) const;
+  UntrustedModel outside(const std::string& what) const;
 
   std::string label_;
   fs::path folder_;

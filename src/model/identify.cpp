@@ -3,7 +3,6 @@
 #include <array>
 
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 
 namespace whereon::model {
 namespace {

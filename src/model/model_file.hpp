@@ -19,6 +19,9 @@ namespace whereon::model {
 /// Throws `std::system_error`.
 void hash_file(const fs::path& path, Hasher& hasher);
 
+/// The floating type that holds most of the weights' bytes; `undefined` if there is none.
+DType precision_of(const ModelInfo& model);
+
 /// One set of weights: a file or bytes, with its external data. It remembers which version of
 /// each file it saw, so that the header, the digest and a runtime's load are of the same bytes.
 class ModelFile {

@@ -2,6 +2,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "core/type_name.hpp"
 #include "model/locate.hpp"
 #include "model/model_file.hpp"
 
@@ -15,7 +16,7 @@ Json values_json(const std::vector<ValueInfo>& values) {
     if (value.shape) {
       shape = Json::array();
       for (const auto& [size, name] : *value.shape) {
-        shape.push_back(size || name.empty() ? or_null(size) : Json(name));
+        shape.push_back(size || name.empty() ? Json(size) : Json(name));
       }
     }
     list.push_back({{"name", value.name},
@@ -37,17 +38,20 @@ std::string ValueInfo::describe() const {
   return strf("{}[{}]", type, join(sizes, ","));
 }
 
-std::optional<std::string> ModelInfo::precision() const {
+DType model::precision_of(const ModelInfo& model) {
   DType heaviest = DType::undefined;
   std::uint64_t most = 0;
-  for (const auto& [dtype, bytes] : weight_bytes) {
+  for (const auto& [dtype, bytes] : model.weight_bytes) {
     if (is_floating(dtype) && bytes > most) {
       heaviest = dtype;
       most = bytes;
     }
   }
-  if (heaviest == DType::undefined) return std::nullopt;
-  return heaviest == DType::bfloat16 ? "bf16" : replace_all(to_string(heaviest), "float", "fp");
+  return heaviest;
+}
+
+std::optional<std::string> ModelInfo::precision() const {
+  return precision_name(model::precision_of(*this));
 }
 
 std::string ModelInfo::to_json() const {
@@ -55,7 +59,7 @@ std::string ModelInfo::to_json() const {
   for (const auto& [dtype, bytes] : weight_bytes) weights[std::string(to_string(dtype))] = bytes;
   const auto opset = opsets.find("ai.onnx");
   return dump({{"schema", 1},
-               {"path", path ? Json(utf8(*path)) : Json()},
+               {"path", path},
                {"size_bytes", size_bytes},
                {"format", format},
                {"ir_version", ir_version},
@@ -71,7 +75,7 @@ std::string ModelInfo::to_json() const {
                {"inputs", values_json(inputs)},
                {"outputs", values_json(outputs)},
                {"ops", ops},
-               {"precision", or_null(precision())},
+               {"precision", precision()},
                {"weights", weights},
                {"external_data", external_data}});
 }

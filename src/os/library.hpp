@@ -56,7 +56,7 @@ class Library {
 /// From now on `Library::open` first loads a library in a child process, so that one that crashes
 /// or hangs is an error, for as long as the process has one thread. For the command: a library
 /// may not fork its host. Only Linux needs it and allows it.
-void rehearse_library_loads();
+void try_libraries_in_a_child();
 
 /// The library or program that holds `address`.
 fs::path module_holding(const void* address);

@@ -13,7 +13,7 @@ constexpr int kPatienceMs = 2000;
 
 struct Lifetime {
   int forks = 0;
-  std::mutex mutex{};
+  std::recursive_mutex mutex{};
   std::atomic<int> calls{0};
   std::atomic<bool> is_exiting{false};
 };
@@ -36,7 +36,7 @@ void begin_exit() {
 
 int forks() { return lifetime().forks; }
 
-std::mutex& mutex_of_this_process() { return lifetime().mutex; }
+std::recursive_mutex& mutex_of_this_process() { return lifetime().mutex; }
 
 void watch_for_exit() {
   // Each handler costs memory for good, and it is the first sessions that make those objects.

@@ -1,7 +1,6 @@
-#include <array>
-
 #include "plan/planner.hpp"
-#include "providers/provider.hpp"
+#include "providers/catalogue.hpp"
+#include "registry/backends.hpp"
 
 namespace whereon::planner {
 namespace {
@@ -10,18 +9,16 @@ using providers::Provider;
 
 class ChainBuilder {
  public:
-  ChainBuilder(const settings::Request& request, const Host& host, IsBuilt is_built)
-      : request_(request), host_(host), is_built_(is_built) {}
+  ChainBuilder(const settings::Request& request, const Host& host)
+      : request_(request), host_(host), backend_(backends::named(request.backend)) {}
 
   // A step that the user named, which stays in the chain even where it cannot work.
   void add_named(const settings::IndexedName& link) { add(link, std::nullopt); }
 
   void add_automatic() {
-    if (request_.backend == "candle") return offer({"metal", "cuda"}, DeviceKind::gpu);
-    for (const auto name : kDetectionOrder) {
-      if (!is_detected(name)) continue;
+    if (!backend_.automatic.empty()) return offer(backend_.automatic, DeviceKind::gpu);
+    for (const auto name : detected())
       offer({name}, drives(name, DeviceKind::gpu) ? DeviceKind::gpu : DeviceKind::npu);
-    }
     offer({"coreml", "directml", "cuda"}, DeviceKind::gpu);
   }
 
@@ -38,10 +35,14 @@ class ChainBuilder {
   std::vector<Step> chain() && { return std::move(chain_); }
 
  private:
-  static constexpr auto kDetectionOrder = std::to_array<std::string_view>(
-      {"tensorrt", "cuda", "migraphx", "rocm", "directml", "coreml", "openvino", "webgpu"});
-
-  bool is_detected(std::string_view name) const { return contains(host_.detected, name); }
+  Names detected() const {
+    Names names;
+    for (const Provider* provider : providers::ranked()) {
+      if (provider->detection.is_automatic && contains(host_.detected, provider->name))
+        names.push_back(provider->name);
+    }
+    return names;
+  }
 
   // Where the host lists its vendor's hardware, that decides; else what the provider could drive.
   bool drives(std::string_view name, DeviceKind kind) const {
@@ -57,8 +58,8 @@ class ChainBuilder {
   }
 
   void offer_detected(DeviceKind kind) {
-    for (const auto name : kDetectionOrder) {
-      if (is_detected(name) && drives(name, kind)) offer({name}, kind);
+    for (const auto name : detected()) {
+      if (drives(name, kind)) offer({name}, kind);
     }
     for (const auto& name : request_.plugin_providers) add({name, std::nullopt}, kind);
   }
@@ -67,41 +68,33 @@ class ChainBuilder {
   void offer(const Names& names, DeviceKind kind) {
     for (const auto name : names) {
       const Provider& provider = *providers::find(name);
-      if (!provider.runs_on(host_.os, host_.arch) ||
-          !contains(provider.backends, request_.backend) || contains(names_of(chain_), name)) {
+      if (!provider.runs_on(host_.os, host_.arch) || !backend_.drives(name) ||
+          contains(names_of(chain_), name)) {
         continue;
       }
       add({std::string(name), std::nullopt}, kind);
-      if (name == "tensorrt") {
-        add({"cuda", std::nullopt}, kind);
+      if (const auto companion = provider.detection.companion; !companion.empty()) {
+        add({std::string(companion), std::nullopt}, kind);
         chain_.back().joins_previous = true;
       }
     }
   }
 
   void add(const settings::IndexedName& link, std::optional<DeviceKind> wants) {
-    Step step{
-        .name = link.name, .index = link.index, .wants = wants, .detected = is_detected(link.name)};
+    Step step{.name = link.name,
+              .index = link.index,
+              .wants = wants,
+              .detected = contains(host_.detected, link.name)};
     if (const auto given = request_.options.find(step.name); given != request_.options.end()) {
       step.options = providers::spell_options(step.name, given->second);
     }
     if (const Provider* provider = providers::find(step.name)) {
-      apply_index(*provider, step);
+      if (step.index && !provider->index_option.empty())
+        step.options.emplace(provider->index_option, strf("{}", *step.index));
       if (provider->aim != nullptr) provider->aim(step.options, wants, step.index);
       step.blocked = blocked(*provider);
     }
     chain_.push_back(std::move(step));
-  }
-
-  static void apply_index(const Provider& provider, Step& step) {
-    if (!step.index || provider.index_option.empty()) return;
-    const std::string index = strf("{}", *step.index);
-    const auto& [key, value] = *step.options.emplace(provider.index_option, index).first;
-    if (value != index) {
-      throw Error(ErrorCode::config,
-                  strf("{}:{} contradicts the option {}={}", step.name, index, key, value), {},
-                  {"give the device's index once"});
-    }
   }
 
   std::optional<Failure> blocked(const Provider& provider) const {
@@ -116,7 +109,7 @@ class ChainBuilder {
                            host_.arch)},
                      {"--device auto chooses among what this platform has"}};
     }
-    if (!is_built_(provider.name)) {
+    if (!providers::is_built(provider.name)) {
       const std::string option = "WHEREON_WITH_" + upper(provider.name);
       return Failure{Reason::not_compiled,
                      {strf("this whereon was built with {}=OFF", option)},
@@ -127,18 +120,19 @@ class ChainBuilder {
 
   const settings::Request& request_;
   const Host& host_;
-  IsBuilt is_built_;
+  const backends::BackendInfo& backend_;
   std::vector<Step> chain_;
 };
 
 }  // namespace
 
-Plan make_plan(const settings::Request& request, const Host& host, IsBuilt is_built) {
+Plan make_chain(const settings::Request& request, const Host& host) {
   Plan plan{.backend = request.backend,
             .requested = request.requested,
             .tuning = make_tuning(request, host.cpus),
             .diagnostics = request.diagnostics};
-  ChainBuilder builder(request, host, is_built);
+  append(plan.diagnostics, request.warnings);
+  ChainBuilder builder(request, host);
   bool falls_back = true;
   if (!request.device) {
     plan.choice = Choice::chain;

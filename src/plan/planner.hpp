@@ -1,21 +1,38 @@
 #pragma once
 
-#include <string_view>
-
 #include <whereon/host.hpp>
 #include <whereon/plan.hpp>
 
-#include "providers/built.hpp"
 #include "settings/request.hpp"
 
-// Pure functions from what was asked, and a machine as data, to what should be tried.
+// Pure functions from what was asked, and a machine and a model as data, to what should be tried.
 namespace whereon::planner {
 
-using IsBuilt = bool (*)(std::string_view provider);
+/// All that decides where and how a model runs.
+struct Inputs {
+  settings::Request request;
+  Host host;
+  /// The model's forms, the named one first; none for a plan without a model.
+  std::vector<Variant> variants{};
+  /// What the user's plugins offer, once they are loaded.
+  std::optional<std::vector<std::string>> plugin_providers{};
+  /// The stored tuning profile, or why it cannot be read.
+  std::optional<Profile> profile{};
+  std::optional<std::string> profile_problem{};
+  /// The runtime is the application's own, so a profile cannot choose another backend.
+  bool backend_is_fixed = false;
+};
 
-Plan make_plan(const settings::Request& request, const Host& host,
-               IsBuilt is_built = providers::is_built);
+Plan make_plan(const Inputs& inputs);
 
+/// Whether the settings leave the device and the policy to a profile.
+bool follows_profile(const settings::Request& request);
+Diagnostic profile_unusable(const std::string& reason);
+
+// The steps of `make_plan`.
+
+/// All of a plan but its candidates.
+Plan make_chain(const settings::Request& request, const Host& host);
 Tuning make_tuning(const settings::Request& request, const Cpus& cpus);
 
 }  // namespace whereon::planner

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/tuning_fields.hpp"
 #include "plan/planner.hpp"
 
 namespace whereon::planner {
@@ -42,15 +43,14 @@ void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus
 Tuning make_tuning(const settings::Request& request, const Cpus& cpus) {
   const Settings& asked = request.settings;
   const Policy& policy = request.policy;
-  const auto first_set = [](const auto& a, const auto& b) { return a ? a : b; };
   Tuning tuning{.policy = policy.name,
-                .opt_level = first_set(asked.opt_level, policy.opt_level),
-                .inter_threads = first_set(asked.inter_threads, policy.inter_threads),
-                .cpu_arena = first_set(asked.cpu_arena, policy.cpu_arena),
-                .spin = first_set(asked.spin, policy.spin),
+                .opt_level = asked.opt_level ? asked.opt_level : policy.opt_level,
                 .idle_between_runs = policy.idle_between_runs,
                 .shrink_arena = policy.shrink_arena,
                 .session_options = asked.session_options};
+  for_each_runtime_setting([](const char*, auto& planned, const auto& given,
+                              const auto& by_policy) { planned = given ? given : by_policy; },
+                           tuning, asked, policy);
   choose_threads(tuning, request, cpus);
   if (tuning.cpu_arena == false) tuning.shrink_arena.reset();  // there is nothing to shrink
   return tuning;

@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
@@ -19,7 +19,10 @@ Provider coreml() {
       .platforms = {{"macos"}, {"ios"}},
       .kinds = {DeviceKind::gpu, DeviceKind::npu, DeviceKind::cpu},
       .vendor = "apple",
+      .detection = {.is_present = [](const Machine& host) { return host.os == "macos"; },
+                    .rank = 60},
       .ort_name = "CoreMLExecutionProvider",
+      .generic_name = "CoreML",
       .install_hint = "the package onnxruntime has it on macOS: pip install onnxruntime",
       .kind_from = coreml_kind,
       .neutral_options = {"ModelCacheDirectory", "ProfileComputePlan"},

@@ -1,11 +1,10 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
 Provider cpu() {
   return {
       .name = "cpu",
-      .backends = {"ort", "tract", "candle"},
       .kinds = {DeviceKind::cpu},
       .ort_name = "CPUExecutionProvider",
   };

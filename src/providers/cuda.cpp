@@ -1,13 +1,14 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
 Provider cuda() {
   return {
       .name = "cuda",
-      .backends = {"ort", "candle"},
       .platforms = {{"linux"}, {"windows"}},
       .vendor = "nvidia",
+      .detection = {.is_present = [](const Machine& host) { return host.has_vendor("nvidia"); },
+                    .rank = 20},
       .ort_name = "CUDAExecutionProvider",
       .library = "onnxruntime_providers_cuda",
       .install_hint =

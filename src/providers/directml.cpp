@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 #include <cstdint>
 #include <utility>
@@ -29,7 +29,11 @@ Provider directml() {
       .name = "directml",
       .aliases = {"dml"},
       .platforms = {{"windows"}},
+      .detection = {.is_present =
+                        [](const Machine& host) { return host.os == "windows" && host.has_gpu; },
+                    .rank = 50},
       .ort_name = "DmlExecutionProvider",
+      .generic_name = "DML",
       .install_hint = "the package onnxruntime-directml has it: pip install onnxruntime-directml",
       .booleans_as_words = true,
       .index_option = "device_id",

@@ -1,11 +1,10 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
 Provider metal() {
   return {
       .name = "metal",
-      .backends = {"candle"},
       .platforms = {{"macos"}, {"ios"}},
       .vendor = "apple",
   };

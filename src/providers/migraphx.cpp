@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
@@ -6,7 +6,13 @@ Provider migraphx() {
   return {
       .name = "migraphx",
       .vendor = "amd",
+      .detection = {.is_present =
+                        [](const Machine& host) {
+                          return host.os == "linux" && host.has_vendor("amd");
+                        },
+                    .rank = 30},
       .ort_name = "MIGraphXExecutionProvider",
+      .generic_name = "MIGraphX",
       .library = "onnxruntime_providers_migraphx",
       .install_hint = "the package onnxruntime-migraphx has it: pip install onnxruntime-migraphx",
       .index_option = "device_id",

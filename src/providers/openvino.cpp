@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 namespace {
@@ -24,6 +24,8 @@ Provider openvino() {
       .name = "openvino",
       .kinds = {DeviceKind::gpu, DeviceKind::npu, DeviceKind::cpu},
       .vendor = "intel",
+      .detection = {.is_present = [](const Machine& host) { return host.has_vendor("intel"); },
+                    .rank = 70},
       .ort_name = "OpenVINOExecutionProvider",
       .library = "onnxruntime_providers_openvino",
       .install_hint =

@@ -16,10 +16,17 @@ bool Provider::runs_on(std::string_view os, std::string_view arch) const {
 
 const std::vector<Provider>& all() {
   // Never destroyed, since other threads may go on while the process exits.
-  static const auto* const providers = new std::vector{
-      cuda(), tensorrt(), directml(), coreml(),        rocm(),  migraphx(), openvino(),
-      qnn(),  webgpu(),   xnnpack(),  nvtensorrtrtx(), metal(), cpu()};
+  static const auto* const providers = new auto(catalogue());
   return *providers;
+}
+
+std::vector<const Provider*> ranked() {
+  std::vector<const Provider*> list;
+  for (const Provider& provider : all()) {
+    if (provider.detection.is_present != nullptr) list.push_back(&provider);
+  }
+  std::ranges::sort(list, {}, [](const Provider* provider) { return provider->detection.rank; });
+  return list;
 }
 
 const Provider* find(std::string_view canonical) {

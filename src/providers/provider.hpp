@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <whereon/device.hpp>
+#include <whereon/host.hpp>
 
 #include "core/text.hpp"
 
@@ -17,20 +18,40 @@ struct Platform {
   std::string_view arch{};
 };
 
+/// A host, with what else detection needs to know of it.
+struct Machine : Host {
+  bool has_gpu;
+  bool has_vulkan;
+};
+
+/// How a provider is chosen without being named.
+struct Detection {
+  /// Whether the host shows hardware for it.
+  bool (*is_present)(const Machine& host) = nullptr;
+  /// Among those that are present, the lowest is tried first.
+  int rank = 0;
+  /// False if `auto` and `gpu` leave it alone even where it is present.
+  bool is_automatic = true;
+  /// The provider that stays active behind it.
+  std::string_view companion{};
+};
+
 /// Everything that whereon knows about one accelerator.
 struct Provider {
   std::string_view name;
   Names aliases{};
-  Names backends{"ort"};
   /// Empty for every platform.
   std::vector<Platform> platforms{};
   /// The kinds of device that it can drive.
   std::vector<DeviceKind> kinds{DeviceKind::gpu};
   /// The vendor whose hardware it needs, as `Hardware` spells it.
   std::string_view vendor{};
+  Detection detection{};
 
   /// ONNX Runtime's name for it.
   std::string_view ort_name{};
+  /// Its name in ONNX Runtime's generic call to register a provider, if that call takes it.
+  std::string_view generic_name{};
   /// The stem of its own library, which lies beside the runtime's.
   std::string_view library{};
   /// How to get a runtime that has it.
@@ -69,6 +90,9 @@ struct Provider {
 
 /// Every accelerator, the CPU last.
 const std::vector<Provider>& all();
+
+/// Those that can be detected, by their rank.
+std::vector<const Provider*> ranked();
 
 /// Null for a name that only a plugin could offer.
 const Provider* find(std::string_view canonical);

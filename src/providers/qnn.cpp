@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 namespace {
@@ -23,7 +23,11 @@ Provider qnn() {
       .name = "qnn",
       .kinds = {DeviceKind::npu, DeviceKind::gpu, DeviceKind::cpu},
       .vendor = "qualcomm",
+      .detection = {.is_present = [](const Machine& host) { return host.has_vendor("qualcomm"); },
+                    .rank = 80,
+                    .is_automatic = false},
       .ort_name = "QNNExecutionProvider",
+      .generic_name = "QNN",
       .install_hint = "the package onnxruntime-qnn has it: pip install onnxruntime-qnn",
       .plugin_package = "onnxruntime_qnn",
       .plugin_library = "onnxruntime_providers_qnn",

@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
@@ -6,6 +6,11 @@ Provider rocm() {
   return {
       .name = "rocm",
       .vendor = "amd",
+      .detection = {.is_present =
+                        [](const Machine& host) {
+                          return host.os == "linux" && host.has_vendor("amd");
+                        },
+                    .rank = 40},
       .ort_name = "ROCMExecutionProvider",
       .library = "onnxruntime_providers_rocm",
       .install_hint =

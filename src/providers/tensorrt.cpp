@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 #include <array>
 
@@ -45,6 +45,12 @@ Provider tensorrt() {
       .aliases = {"trt"},
       .platforms = {{"linux", "x86_64"}, {"linux", "aarch64"}, {"windows", "x86_64"}},
       .vendor = "nvidia",
+      .detection = {.is_present =
+                        [](const Machine& host) {
+                          return host.nvidia && !host.nvidia->tensorrt.empty();
+                        },
+                    .rank = 10,
+                    .companion = "cuda"},
       .ort_name = "TensorrtExecutionProvider",
       .library = "onnxruntime_providers_tensorrt",
       .install_hint =

@@ -1,4 +1,4 @@
-#include "providers/catalogue.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::providers {
 
@@ -7,6 +7,7 @@ Provider xnnpack() {
       .name = "xnnpack",
       .kinds = {DeviceKind::cpu},
       .ort_name = "XnnpackExecutionProvider",
+      .generic_name = "XNNPACK",
       .install_hint =
           "the packages onnxruntime-android and onnxruntime-c (iOS) have it; elsewhere, "
           "build ONNX Runtime with --use_xnnpack",

@@ -6,6 +6,7 @@
 #include <whereon/whereon.hpp>
 
 #include "core/files.hpp"
+#include "os/lifetime.hpp"
 
 // The module whereon._core. Settings, reports and errors cross as JSON; python/whereon wraps them.
 namespace whereon::python {
@@ -23,6 +24,14 @@ class Unlocked {
  private:
   PyThreadState* state_;
 };
+
+/// The value of this process. A child makes its own under a lock, and `make` then has no GIL.
+template <class T, class Make>
+T& in_this_process(os::PerProcess<T>& values, const Make& make) {
+  if (T* own = values.find()) return *own;
+  const Unlocked unlocked;
+  return values.get(make);
+}
 
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "core/text.hpp"
+#include "model/external.hpp"
 #include "os/environments.hpp"
 #include "providers/provider.hpp"
 #include "python/bindings.hpp"
@@ -16,7 +17,8 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
   } catch (const Error& error) {
     const nb::object exception =
         nb::module_::import_("whereon._errors")
-            .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr);
+            .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr,
+                               dynamic_cast<const model::UntrustedModel*>(&error) != nullptr);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
@@ -73,12 +75,13 @@ NB_MODULE(_core, module) {
       nb::call_guard<Unlocked>());
   module.def(
       "plan",
-      [](const std::string& settings, const std::optional<nb::bytes>& host) {
-        return plan(Settings::from_json(settings),
-                    host ? Host::load(path_of(*host)) : Host::current())
-            .to_json();
+      [](const std::string& json, const std::optional<nb::bytes>& file,
+         const std::optional<nb::bytes>& model) {
+        const Settings settings = Settings::from_json(json);
+        const Host host = file ? Host::load(path_of(*file)) : Host::current();
+        return (model ? plan_for(path_of(*model), settings, host) : plan(settings, host)).to_json();
       },
-      nb::arg(), nb::arg().none());
+      nb::arg(), nb::arg().none(), nb::arg().none() = nb::none());
   module.def("inspect", [](const nb::bytes& model, bool is_path) {
     return (is_path ? inspect(path_of(model)) : inspect(bytes_of(model))).to_json();
   });

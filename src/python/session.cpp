@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "os/lifetime.hpp"
 #include "python/bindings.hpp"
 
 namespace whereon::python {
@@ -12,22 +11,24 @@ namespace {
 class PySession {
  public:
   PySession(nb::bytes model, bool is_path, const std::string& settings)
-      : model_(std::move(model)), is_path_(is_path), settings_(Settings::from_json(settings)) {
-    session();
-  }
+      : model_(std::move(model)),
+        path_(is_path ? std::optional(path_of(model_)) : std::nullopt),
+        bytes_(bytes_of(model_)),
+        settings_(Settings::from_json(settings)),
+        sessions_((Unlocked(), open())) {}
 
   nb::dict run(nb::handle inputs, std::optional<std::vector<std::string>> names,
                std::optional<double> time_limit, const Cancellation* cancellation) {
-    const Session& open = session();
+    const Session& current = session();
     std::vector<nb::object> owners;
-    const Tensors feeds = to_tensors(inputs, open.model().inputs, owners);
+    const Tensors feeds = to_tensors(inputs, current.model().inputs, owners);
     RunOptions options{.time_limit = time_limit};
     if (cancellation != nullptr) options.cancellation = *cancellation;
     if (names) options.outputs = std::move(*names);
     Tensors outputs;
     {
       const Unlocked unlocked;
-      outputs = open.run(feeds, options);
+      outputs = current.run(feeds, options);
     }
     nb::dict arrays;
     for (auto& [name, tensor] : outputs)
@@ -37,27 +38,20 @@ class PySession {
 
   // A child opens it anew here, where the bytes of a model in memory are still at hand.
   const Session& session() {
-    if (std::exchange(forks_, os::forks()) != os::forks()) session_.reset();
-    if (!session_) {
-      const auto path = is_path_ ? std::optional(path_of(model_)) : std::nullopt;
-      const ModelBytes bytes = bytes_of(model_);
-      std::unique_ptr<Session> opened;
-      {
-        const Unlocked unlocked;
-        opened = std::make_unique<Session>(path ? Session::open(*path, settings_)
-                                                : Session::open(bytes, settings_));
-      }
-      if (!session_) session_ = std::move(opened);  // unless another thread was first
-    }
-    return *session_;
+    return in_this_process(sessions_, [this] { return open(); });
   }
 
  private:
+  std::shared_ptr<Session> open() const {
+    return std::make_shared<Session>(path_ ? Session::open(*path_, settings_)
+                                           : Session::open(bytes_, settings_));
+  }
+
   nb::bytes model_;
-  bool is_path_;
+  std::optional<fs::path> path_;
+  ModelBytes bytes_;
   Settings settings_;
-  int forks_ = os::forks();
-  std::unique_ptr<Session> session_;
+  os::PerProcess<Session> sessions_;
 };
 
 }  // namespace

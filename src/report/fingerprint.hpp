@@ -1,24 +1,19 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <whereon/host.hpp>
+#include <whereon/report.hpp>
 
+// A fingerprint is a short hash of each thing that can change a model's numbers, so that two
+// fingerprints show where they differ. Users store them: the texts that are hashed are a format.
 namespace whereon {
 
-/// What can change a model's numbers, each as text. A fingerprint is a short hash of each part, so
-/// that two of them show where they differ. Users store fingerprints: the texts are a format.
-struct FingerprintParts {
-  std::string model;
-  std::string runtime;
-  std::string providers;
-  std::string device;
-  std::string precision;
-  std::string optimisation;
-};
-
-std::string fingerprint(const FingerprintParts& parts);
+/// Of a report that has a runtime and a model.
+std::string fingerprint(const Report& report, const Host& host);
 
 /// Throws a `mismatch` error that names the parts in which `expected` differs.
-void expect_fingerprint(const FingerprintParts& parts, std::string_view expected);
+void expect_fingerprint(const Report& report, const Host& host, std::string_view expected);
+
+/// The level, and the raw entries that can change the numbers.
+std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries);
 
 }  // namespace whereon

@@ -4,7 +4,6 @@
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 
 namespace whereon {
 namespace {
@@ -17,11 +16,6 @@ Enum enum_named(const Json& name, Enum last) {
     if (name == to_string(static_cast<Enum>(i))) return static_cast<Enum>(i);
   }
   throw Error(ErrorCode::config, strf("the report has the unknown value {}", show(name)));
-}
-
-std::optional<fs::path> path_at(const Json& json, const char* key) {
-  const auto text = optional_at<std::string>(json, key);
-  return text ? std::optional(to_path(*text)) : std::nullopt;
 }
 
 ProviderReport read_provider(const Json& json) {
@@ -44,7 +38,7 @@ ProviderReport read_provider(const Json& json) {
 RuntimeReport read_runtime(const Json& json) {
   return {json.at("provisioning"),
           optional_at<std::string>(json, "dylib_path"),
-          path_at(json, "library").value_or(""),
+          optional_at<fs::path>(json, "library").value_or(""),
           optional_at<std::string>(json, "build_info").value_or(""),
           optional_at<std::string>(json, "version"),
           json.at("version_string"),
@@ -53,30 +47,16 @@ RuntimeReport read_runtime(const Json& json) {
 }
 
 AppliedSettings read_settings(const Json& json) {
-  return {json.at("policy"),
-          optional_at<std::string>(json, "opt_level"),
-          optional_at<int>(json, "intra_threads"),
-          optional_at<std::string>(json, "threads_decided_by"),
-          optional_at<int>(json, "inter_threads"),
-          optional_at<bool>(json, "cpu_arena"),
-          optional_at<bool>(json, "spin"),
-          optional_at<bool>(json, "idle_between_runs"),
-          optional_at<bool>(json, "shrink_arena"),
-          optional_at<Entries>(json, "session_options").value_or(Entries())};
-}
-
-OutputReport read_output(const Json& json) {
-  OutputReport output{json.at("name"), json.at("dtype")};
-  if (json.at("shape").is_null()) return output;
-  auto& shape = output.shape.emplace();
-  for (const Json& size : json.at("shape"))
-    shape.push_back(size.is_null() ? std::nullopt : std::optional(size.get<std::int64_t>()));
-  return output;
+  AppliedSettings settings{json.at("policy")};
+  for_each_tuning_field(
+      [&]<class T>(const char* key, T& field) { field = optional_at<T>(json, key).value_or(T()); },
+      settings);
+  return settings;
 }
 
 ModelReport read_model(const Json& json) {
   const Json& file = json.at("model");
-  ModelReport model{.path = path_at(file, "path"),
+  ModelReport model{.path = optional_at<fs::path>(file, "path"),
                     .digest = file.at("digest"),
                     .size_bytes = file.at("size_bytes"),
                     .precision = optional_at<std::string>(json, "precision"),
@@ -89,13 +69,15 @@ ModelReport read_model(const Json& json) {
                            optional_at<std::size_t>(share, "pieces")});
     }
   }
-  for (const Json& output : json.at("outputs")) model.outputs.push_back(read_output(output));
+  for (const Json& output : json.at("outputs"))
+    output.at("shape").get_to(
+        model.outputs.emplace_back(OutputReport{output.at("name"), output.at("dtype")}).shape);
   if (const auto cache = optional_at<Json>(json, "cache")) {
     model.cache = {cache->at("status"), optional_at<std::string>(*cache, "kind"),
-                   path_at(*cache, "entry")};
+                   optional_at<fs::path>(*cache, "entry")};
   }
   if (const auto profile = optional_at<Json>(json, "profile")) {
-    model.profile = {profile->at("aim"), path_at(*profile, "file").value_or(""),
+    model.profile = {profile->at("aim"), optional_at<fs::path>(*profile, "file").value_or(""),
                      profile->at("settings").get<Entries>()};
   }
   return model;
@@ -117,8 +99,8 @@ Report read_report(const Json& json) {
   if (const Json& runtime = json.at(report.backend); !runtime.is_null())
     report.runtime = read_runtime(runtime);
   for (const Json& each : json.at("rejected_libraries")) {
-    report.rejected_libraries.push_back(
-        {path_at(each, "library").value_or(""), each.at("source"), each.at("reason")});
+    report.rejected_libraries.push_back({optional_at<fs::path>(each, "library").value_or(""),
+                                         each.at("source"), each.at("reason")});
   }
   for (const Json& each : json.at("diagnostics")) {
     report.diagnostics.push_back(
@@ -132,7 +114,7 @@ Report read_report(const Json& json) {
 
 Report Report::from_json(std::string_view text) {
   try {
-    return read_report(parse_json(decode_text(std::string(text)), {ErrorCode::config, SIZE_MAX}));
+    return read_report(parse_json(text, {ErrorCode::config, SIZE_MAX}));
   } catch (const Json::exception& error) {
     throw Error(ErrorCode::config, "not a report of whereon's", {error.what()});
   }

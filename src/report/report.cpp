@@ -1,15 +1,10 @@
-#include <whereon/report.hpp>
-
-#include "core/files.hpp"
-#include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/json.hpp"
 
 namespace whereon {
 namespace {
 
 constexpr int kSchema = 1;
-
-Json path_or_null(const std::optional<fs::path>& path) { return path ? Json(utf8(*path)) : Json(); }
 
 Json provider_json(const ProviderReport& provider) {
   if (const auto& failure = provider.failure) {
@@ -21,60 +16,32 @@ Json provider_json(const ProviderReport& provider) {
             {"causes", failure->causes},
             {"hints", failure->hints}};
   }
-  const Device& device = provider.device;
   return {{"name", provider.name},
           {"status", "active"},
           {"options", provider.options},
-          {"device",
-           {{"name", or_null(device.name)},
-            {"kind", device.kind ? Json(to_string(*device.kind)) : Json()},
-            {"software", or_null(device.software)},
-            {"driver", or_null(device.driver)},
-            {"tf32", or_null(device.tf32)},
-            {"libraries", device.libraries}}}};
-}
-
-Json runtime_json(const RuntimeReport& runtime) {
-  return {{"provisioning", runtime.provisioning},
-          {"dylib_path", or_null(runtime.dylib_path)},
-          {"library", utf8(runtime.library)},
-          {"build_info", runtime.api_version != 0 ? Json(runtime.build_info) : Json()},
-          {"version", or_null(runtime.version)},
-          {"version_string", runtime.version_string},
-          {"api_version", runtime.api_version != 0 ? Json(runtime.api_version) : Json()},
-          {"offers", runtime.offers}};
+          {"device", device_json(provider.device)}};
 }
 
 Json placement_json(const Placement& placement) {
   Json json = Json::object();
   for (const auto& share : placement) {
-    json[share.provider] = {{"nodes", share.nodes}, {"ops", or_null(share.ops)}};
+    json[share.provider] = {{"nodes", share.nodes}, {"ops", share.ops}};
     if (share.pieces) json[share.provider]["pieces"] = *share.pieces;
   }
   return json;
 }
 
-Json output_json(const OutputReport& output) {
-  Json shape;
-  if (output.shape) {
-    shape = Json::array();
-    for (const auto& size : *output.shape) shape.push_back(or_null(size));
-  }
-  return {{"name", output.name}, {"dtype", output.dtype}, {"shape", shape}};
-}
-
 void add_model(Json& json, const ModelReport& model) {
-  json["model"] = {{"path", path_or_null(model.path)},
-                   {"digest", model.digest},
-                   {"size_bytes", model.size_bytes}};
-  json["precision"] = or_null(model.precision);
+  json["model"] = {
+      {"path", model.path}, {"digest", model.digest}, {"size_bytes", model.size_bytes}};
+  json["precision"] = model.precision;
   json["placement"] = model.placement ? placement_json(*model.placement) : Json();
   json["fingerprint"] = model.fingerprint;
   json["outputs"] = Json::array();
-  for (const auto& output : model.outputs) json["outputs"].push_back(output_json(output));
-  json["cache"] = {{"status", model.cache.status},
-                   {"kind", or_null(model.cache.kind)},
-                   {"entry", path_or_null(model.cache.entry)}};
+  for (const auto& [name, dtype, shape] : model.outputs)
+    json["outputs"].push_back({{"name", name}, {"dtype", dtype}, {"shape", shape}});
+  json["cache"] = {
+      {"status", model.cache.status}, {"kind", model.cache.kind}, {"entry", model.cache.entry}};
   if (const auto& profile = model.profile) {
     json["profile"] = {
         {"aim", profile->aim}, {"file", utf8(profile->file)}, {"settings", profile->settings}};
@@ -111,6 +78,36 @@ std::optional<std::string> Report::accelerator_registered() const {
   return names.empty() ? std::nullopt : std::optional(names.front());
 }
 
+Json device_json(const Device& device) {
+  return {
+      {"name", device.name},         {"kind", device.kind ? Json(to_string(*device.kind)) : Json()},
+      {"software", device.software}, {"driver", device.driver},
+      {"tf32", device.tf32},         {"libraries", device.libraries}};
+}
+
+Json runtime_json(const std::optional<RuntimeReport>& runtime) {
+  if (!runtime) return {};
+  return {{"provisioning", runtime->provisioning},
+          {"dylib_path", runtime->dylib_path},
+          {"library", runtime->library},
+          {"build_info", runtime->api_version != 0 ? Json(runtime->build_info) : Json()},
+          {"version", runtime->version},
+          {"version_string", runtime->version_string},
+          {"api_version", runtime->api_version != 0 ? Json(runtime->api_version) : Json()},
+          {"offers", runtime->offers}};
+}
+
+Json rejected_json(const std::vector<RejectedLibrary>& libraries) {
+  Json list = Json::array();
+  for (const auto& [library, source, reason] : libraries)
+    list.push_back({{"library", library}, {"source", source}, {"reason", reason}});
+  return list;
+}
+
+Json report_json(const std::optional<Report>& report) {
+  return report ? Json::parse(report->to_json()) : Json();
+}
+
 std::string Report::to_json() const {
   Json json = {{"schema", kSchema},
                {"whereon_version", version()},
@@ -118,17 +115,13 @@ std::string Report::to_json() const {
                {"arch", arch},
                {"backend", backend},
                {"accelerator_requested", accelerator_requested},
-               {"accelerator_registered", or_null(accelerator_registered())},
+               {"accelerator_registered", accelerator_registered()},
                {"active", active()},
                {"providers", Json::array()},
                {"ort", nullptr}};
   for (const auto& provider : providers) json["providers"].push_back(provider_json(provider));
-  json[backend] = runtime ? runtime_json(*runtime) : Json();
-  json["rejected_libraries"] = Json::array();
-  for (const auto& [library, source, reason] : rejected_libraries) {
-    json["rejected_libraries"].push_back(
-        {{"library", utf8(library)}, {"source", source}, {"reason", reason}});
-  }
+  json[backend] = runtime_json(runtime);
+  json["rejected_libraries"] = rejected_json(rejected_libraries);
   json["settings"] = settings_json(settings);
   json["diagnostics"] = diagnostics_json(diagnostics);
   for (const char* field :

@@ -1,14 +1,54 @@
-// The questions that need no model.
+// The questions that open no session.
 #include <whereon/session.hpp>
 
 #include "backends/ort/ort_backend.hpp"
 #include "core/logging.hpp"
 #include "os/system.hpp"
-#include "plan/planner.hpp"
-#include "session/ignored.hpp"
-#include "session/progress.hpp"
+#include "session/reporting.hpp"
 
 namespace whereon {
+namespace {
+
+Plan unless_all_is_blocked(Plan plan) {
+  std::vector<ProviderReport> blocked;
+  for (const Step& step : plan.chain) {
+    if (step.blocked) blocked.push_back({step.name, step.blocked});
+  }
+  if (blocked.size() == plan.chain.size()) throw session::nothing_left(plan.requested, blocked);
+  return plan;
+}
+
+Report without_runtime(const session::Resolved& resolved) {
+  const Error& error = resolved.opened.error.value();
+  Report report =
+      session::start_report(resolved, resolved.plan.candidates.front(), resolved.opened);
+  for (const Step& step : resolved.plan.chain) {
+    report.providers.push_back(
+        {step.name,
+         step.blocked.value_or(Failure{resolved.opened.reason, {error.message()}, error.hints()})});
+  }
+  report.diagnostics.push_back(as_diagnostic(Level::error, "runtime_unavailable", error));
+  return report;
+}
+
+Report with_runtime(const session::Resolved& resolved) {
+  session::Route route(resolved, resolved.plan.candidates);
+  Report report = route.report(nullptr);
+  try {
+    const AppliedSettings applied = route.backend().check_tuning(route.tuning());
+    const auto group = route.next();
+    report = route.report(group ? &*group : nullptr);
+    report.settings = applied;
+    session::note_ignored_settings(route, report);
+    if (!group) throw session::nothing_left(resolved.plan.requested, route.failures());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    report.diagnostics.push_back(as_diagnostic(Level::error, "request_would_fail", error));
+  }
+  return report;
+}
+
+}  // namespace
 
 Settings Settings::from_file(const fs::path& file) {
   return settings::read_config(file, os::home());
@@ -21,70 +61,47 @@ Settings layered_settings(const Settings& settings) {
 }
 
 Report info(const Settings& settings) {
-  session::Context context(settings);
-  context.open_backend();
-  Report report = context.start_report();
-  for (auto& problem : backends::installation_problems(context.plan.backend, context.opened)) {
-    report.diagnostics.push_back(std::move(problem));
-  }
-  if (const auto& error = context.opened.error) {
-    const Failure failure{context.opened.reason, {error->message()}, error->hints()};
-    for (const Step& step : context.plan.chain) {
-      report.providers.push_back({step.name, step.blocked.value_or(failure)});
-    }
-    report.diagnostics.push_back(as_diagnostic(Level::error, "runtime_unavailable", *error));
-    return report;
-  }
-  try {
-    report.settings = context.backend().rehearse(context.plan.tuning);
-    session::note_ignored_settings(context, report);
-    session::Progress progress(context);
-    const auto group = progress.next();
-    progress.describe(group ? &*group : nullptr, report);
-    if (!group) throw progress.nothing_left();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::unavailable) throw;
-    report.diagnostics.push_back(as_diagnostic(Level::error, "request_would_fail", error));
-  }
-  log_new_warnings(report.diagnostics);
+  const auto resolved = session::resolve(session::request_for(settings), nullptr);
+  Report report = resolved.opened.error ? without_runtime(resolved) : with_runtime(resolved);
+  if (const auto problems = backends::named(report.backend).installation_problems)
+    std::ranges::move(problems(resolved.opened),
+                      std::inserter(report.diagnostics, report.diagnostics.begin()));
+  if (report.runtime) log_new_warnings(report.diagnostics);
   return report;
 }
 
 Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
                           const Settings& settings) {
-  session::Context context(settings);
-  if (context.plan.backend != "ort")
+  const auto request = session::request_for(settings);
+  if (!backends::is_default(request.backend))
     throw Error(ErrorCode::config, "session options belong to the ort backend");
-  context.opener = [&](backends::Libraries libraries) {
+  const auto resolved = session::resolve(request, nullptr, [&](backends::Libraries libraries) {
     libraries.applications = &runtime;
     return backends::ort::open(libraries);
-  };
-  context.open_backend();
-  if (context.opened.error) throw Error(*context.opened.error);
-  session::Progress progress(context);
-  const auto group = progress.next();
-  if (!group) throw progress.nothing_left();
+  });
+  session::Route route(resolved, resolved.plan.candidates);
+  const auto group = route.next();
+  if (!group) throw session::nothing_left(resolved.plan.requested, route.failures());
   try {
-    backends::ort::register_on(context.backend(), options, *group, context.plan.cpu_allowed);
+    backends::ort::register_on(route.backend(), options, *group, resolved.plan.cpu_allowed);
   } catch (const backends::Refusal& refusal) {
     throw Error(ErrorCode::unavailable, "the providers do not register on these options",
                 {refusal.what()}, {"make new options: these may hold some of the providers now"});
   }
-  Report report = context.start_report();
+  Report report = route.report(&*group);
   report.settings.policy = "ort_defaults";
-  progress.describe(&*group, report);
   log_new_warnings(report.diagnostics);
   return report;
 }
 
 Plan plan(const Settings& settings, const Host& host) {
-  Plan plan = planner::make_plan(settings::resolve(session::layer_over_process(settings)), host);
-  std::vector<session::Unusable> blocked;
-  for (const Step& step : plan.chain) {
-    if (step.blocked) blocked.push_back({step.name, *step.blocked});
-  }
-  if (blocked.size() == plan.chain.size()) throw session::nothing_left(plan.requested, blocked);
-  return plan;
+  return unless_all_is_blocked(planner::make_plan({session::request_for(settings), host}));
+}
+
+Plan plan_for(const fs::path& model, const Settings& settings, const Host& host) {
+  const auto request = session::request_for(settings);
+  const variants::Variants forms(model::locate(model), request);
+  return unless_all_is_blocked(session::resolve(request, &forms, {}, host).plan);
 }
 
 }  // namespace whereon

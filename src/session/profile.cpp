@@ -2,82 +2,55 @@
 
 #include <whereon/session.hpp>
 
+#include "cache/use.hpp"
 #include "core/json.hpp"
 #include "os/output.hpp"
-#include "plan/planner.hpp"
 
 namespace whereon {
 namespace session {
 namespace {
 
+// Pinned, because it is tiny and only a user can make it again.
+constexpr cache::Kind kProfile{"profile", /*is_pinned=*/true};
 constexpr int kProfileFormat = 1;
 constexpr const char* kProfileFile = "profile.json";
 constexpr std::size_t kLargestProfile = 1'000'000;
 
-cache::Key profile_key(const Context& context, const Weights& weights) {
-  Entries made_for = circumstances(context);
-  made_for["offers"] = join(context.backend().runtime().offers);
-  made_for["cpus"] = strf("{} for {}", context.host.cpus.allowed,
-                          count_of(context.request.settings.workers.value_or(1), "worker"));
-  if (weights.half() != nullptr) made_for["fp16_model"] = cache::sample_of(*weights.half());
-  return {"profile", weights.named(), made_for};
+cache::Key profile_key(const settings::Request& request, const variants::Variants& model,
+                       const backends::Backend& backend, const Host& host) {
+  Entries made_for = circumstances(request.backend, backend, host);
+  made_for["offers"] = join(backend.runtime().offers);
+  made_for["cpus"] = strf("{} for {}", host.cpus.allowed,
+                          count_of(request.settings.workers.value_or(1), "worker"));
+  if (model.files().size() > 1) made_for["fp16_model"] = cache::sample_of(model.files()[1]);
+  return {kProfile, model.named(), made_for};
 }
 
 // A profile is data from a cache, so it can tune a session but cannot name a library to load.
 Settings tuning_only(const Settings& all) {
-  return {.backend = all.backend,
-          .device = all.device,
-          .options = all.options,
-          .policy = all.policy,
-          .opt_level = all.opt_level,
-          .intra_threads = all.intra_threads,
-          .inter_threads = all.inter_threads,
-          .cpu_arena = all.cpu_arena,
-          .spin = all.spin,
-          .precision = all.precision,
-          .session_options = all.session_options};
+  Settings kept{.backend = all.backend,
+                .device = all.device,
+                .options = all.options,
+                .policy = all.policy,
+                .opt_level = all.opt_level,
+                .intra_threads = all.intra_threads,
+                .precision = all.precision,
+                .session_options = all.session_options};
+  for_each_runtime_setting([](const char*, auto& to, const auto& from) { to = from; }, kept, all);
+  return kept;
 }
 
-std::optional<Profile> find_profile(Context& context, const Weights& weights) {
-  const auto store = store_for(context);
-  if (!store || !store->exists()) return std::nullopt;
-  try {
-    const auto [entry, damage] = store->find(profile_key(context, weights));
-    if (damage) throw Error(ErrorCode::config, *damage);
-    if (!entry) return std::nullopt;
-    const fs::path file = entry->files() / kProfileFile;
-    Profile profile = parse_profile(read_file(file, kLargestProfile, ErrorCode::config));
-    profile.file = file;
-    return profile;
-  } catch (const std::runtime_error& error) {
-    context.forgo_profile(error.what());
-  }
-  return std::nullopt;
-}
-
-// The profile's settings that `merged` still has.
-Entries in_force(const Settings& tuned, const Settings& merged) {
-  const Json theirs = Json::parse(merged.to_json()).flatten();
-  const Json ours = Json::parse(tuned.to_json()).flatten();
-  Entries entries;
-  for (const auto& [pointer, value] : ours.items()) {
-    if (pointer.empty() || theirs.value(pointer, Json()) != value) continue;
-    entries[replace_all(pointer.substr(1), "/", ".")] =
-        value.is_string() ? value.get<std::string>() : dump(value);
-  }
-  return entries;
-}
-
-// As a session under `device=auto` would see the machine.
-Context context_for_profiles(Settings settings) {
+// The request and the backend of a session under `device=auto`.
+std::pair<settings::Request, std::shared_ptr<const backends::Backend>> as_automatic(
+    Settings settings) {
   settings.device = "auto";
   settings.providers.clear();
   settings.precision = "auto";
   settings.cache = "read";
-  Context context(settings);
-  context.open_backend();
-  if (context.opened.error) throw Error(*context.opened.error);
-  return context;
+  const auto request = request_for(settings);
+  const auto opened = open_backend(request.backend, request);
+  if (opened.error) throw Error(*opened.error);
+  return {request, opened.backend};
 }
 
 }  // namespace
@@ -91,56 +64,37 @@ Profile parse_profile(std::string_view text) {
   return {json.at("aim"), tuning_only(Settings::from_json(dump(json.at("settings"))))};
 }
 
-void follow_profile(Context& context, Weights& weights) {
-  const auto& policy = context.request.settings.policy;
-  const bool policy_is_auto = !policy || (policy->index() == 0 && std::get<0>(*policy) == "auto");
-  if (!context.may_follow_profile || context.plan.choice != Choice::automatic || !policy_is_auto)
-    return;
-  const auto profile = find_profile(context, weights);
-  if (!profile) return;
-  // It was measured on another backend than the one that the user insists on.
-  const std::string backend = profile->settings.backend.value_or(context.plan.backend);
-  const bool switches = backend != context.plan.backend;
-  if (switches && (context.request.settings.backend || context.opener)) return;
-
-  Settings own = context.layered.settings;
-  own.device.reset();
-  own.policy.reset();
-  if (own.precision == "auto") own.precision.reset();
-  Settings merged;
-  try {
-    merged = overlay(profile->settings, own);
-    context.layered.settings = merged;
-    // Its precision goes with its device, and must not follow a fallback to the CPU.
-    context.layered.settings.precision = own.precision;
-    context.plan_again();
-    if (switches) context.open_backend();
-    if (context.opened.error) throw Error(*context.opened.error);
-  } catch (const Error& error) {
-    throw ProfileUnusable(error.message());
-  }
-  Plan& plan = context.plan;
-  if (plan.chain.back().name != "cpu") plan.chain.push_back({.name = "cpu"});
-  plan.requested = "auto";
-  if (!own.intra_threads && merged.intra_threads) plan.tuning.threads_decided_by = "profile";
-  if (!own.precision && merged.precision)
-    weights.prefer(plan.chain.front().name, merged.precision == "fp16");
-  context.profile = {profile->aim, profile->file, in_force(profile->settings, merged)};
+std::optional<Profile> find_profile(const settings::Request& request,
+                                    const variants::Variants& model,
+                                    const backends::Backend& backend, const Host& host) {
+  const auto store = cache::store_for(request.settings);
+  if (!store || !store->exists()) return std::nullopt;
+  const auto [entry, damage] = store->find(profile_key(request, model, backend, host));
+  if (damage) throw Error(ErrorCode::config, *damage);
+  if (!entry) return std::nullopt;
+  const fs::path file = entry->files() / kProfileFile;
+  Profile profile = parse_profile(read_file(file, kLargestProfile, ErrorCode::config));
+  profile.file = file;
+  return profile;
 }
 
 }  // namespace session
 
 std::optional<Profile> stored_profile(const fs::path& model, const Settings& settings) {
-  session::Context context = session::context_for_profiles(settings);
-  return session::find_profile(context, session::Weights(model::locate(model), context));
+  const auto [request, backend] = session::as_automatic(settings);
+  const variants::Variants forms(model::locate(model), request);
+  try {
+    return session::find_profile(request, forms, *backend, Host::current());
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // a session would not follow it either
+  }
 }
 
 Profile store_profile(const fs::path& model, const Profile& profile, const Settings& settings) {
   using namespace session;
-  const Context context = context_for_profiles(settings);
-  const Weights weights(model::locate(model), context);
-  const cache::Store store(context.request.settings.cache_dir,
-                           context.request.settings.cache_limit_mb);
+  const auto [request, backend] = as_automatic(settings);
+  const variants::Variants forms(model::locate(model), request);
+  const cache::Store store(request.settings.cache_dir, request.settings.cache_limit_mb);
   const Settings kept = settings::normalise(tuning_only(profile.settings));
   const Json json = {
       {"schema", kProfileFormat}, {"aim", profile.aim}, {"settings", Json::parse(kept.to_json())}};
@@ -150,7 +104,8 @@ Profile store_profile(const fs::path& model, const Profile& profile, const Setti
   std::error_code ignored;  // writing the file will tell
   fs::create_directory(files, ignored);
   os::write_file(files / kProfileFile, dump(json) + "\n");
-  const auto entry = store.add(profile_key(context, weights), files, /*replace=*/true);
+  const auto entry =
+      store.add(profile_key(request, forms, *backend, Host::current()), files, /*replace=*/true);
   return {profile.aim, kept, entry.files() / kProfileFile};
 }
 

@@ -1,27 +1,16 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include "session/resolve.hpp"
 
-#include <whereon/session.hpp>
-
-#include "session/caching.hpp"
-#include "session/weights.hpp"
-
-// What `tune` found, as a session uses it.
+// The tuning profiles in the cache.
 namespace whereon::session {
 
 /// Throws a `config` error.
 Profile parse_profile(std::string_view text);
 
-/// Where the settings leave the device and the policy to whereon, plans by the stored profile for
-/// all that they leave unset. The backend must be open.
-void follow_profile(Context& context, Weights& weights);
-
-/// The session cannot be what the profile says, and must be opened without it.
-class ProfileUnusable : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+/// Empty if there is none. Throws if it is damaged.
+std::optional<Profile> find_profile(const settings::Request& request,
+                                    const variants::Variants& model,
+                                    const backends::Backend& backend, const Host& host);
 
 }  // namespace whereon::session

@@ -1,50 +1,38 @@
 #include <whereon/session.hpp>
 
-#include "session/hosted.hpp"
-#include "session/state.hpp"
-#include "session/watch.hpp"
+#include "os/lifetime.hpp"
+#include "session/runner.hpp"
+#include "session/watchdog.hpp"
 
 namespace whereon {
 
 using namespace session;
 
+struct session::State : os::PerProcess<Runner> {
+  using PerProcess::PerProcess;
+  Runner& runner() {
+    return get([this] { return original().open_again(); });
+  }
+  const Signature& signature() const { return original().signature(); }
+};
+
 Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
-Session Hosted::open(const Context& context, const fs::path& model) {
-  // A deployment may swap the files just now; the next try reads the new ones.
-  for (int tries_left = 2;; --tries_left) {
-    try {
-      return Session(State::open(context, model::locate(model)));
-    } catch (const ModelChanged&) {
-      if (tries_left == 0) throw;
-    }
-  }
-}
-
-Session Hosted::open(const Context& context, const ModelBytes& model) {
-  return Session(State::open(context, model));
-}
-
-void Hosted::run(const Session& session) {
-  Tensors none;
-  session.state_->here().run({}, none, {});
-}
-
 Session Session::open(const fs::path& model, const Settings& settings) {
-  return Hosted::open(Context(settings), model);
+  return Session(std::make_shared<State>(Runner::open(request_for(settings), model)));
 }
 
 Session Session::open(const ModelBytes& model, const Settings& settings) {
-  return Hosted::open(Context(settings), model);
+  return Session(std::make_shared<State>(std::make_shared<Runner>(request_for(settings), model)));
 }
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
   state_->signature().check_inputs(inputs);
   Tensors outputs = state_->signature().outputs_named(options.outputs);
   for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
-  State& state = state_->here();
+  Runner& runner = state_->runner();
   within_limits(options, [&](backends::Stop* stop) {
-    state.run(inputs, outputs, {options.keep_on_device, stop});
+    runner.run(inputs, outputs, {options.keep_on_device, stop});
   });
   return outputs;
 }
@@ -52,16 +40,17 @@ Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
 void Session::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options) const {
   state_->signature().check_inputs(inputs);
   state_->signature().check_buffers(outputs);
-  State& state = state_->here();
-  within_limits(options, [&](backends::Stop* stop) { state.run(inputs, outputs, {.stop = stop}); });
+  Runner& runner = state_->runner();
+  within_limits(options,
+                [&](backends::Stop* stop) { runner.run(inputs, outputs, {.stop = stop}); });
 }
 
-const ModelInfo& Session::model() const noexcept { return state_->model(); }
+const ModelInfo& Session::model() const noexcept { return state_->original().model(); }
 
-Report Session::report() const { return state_->here().report(); }
+Report Session::report() const { return state_->runner().report(); }
 
 Report Session::report(const Tensors& outputs) const {
-  Report report = state_->here().report();
+  Report report = state_->runner().report();
   if (!report.model) return report;
   const auto declared = std::exchange(report.model->outputs, {});
   for (const auto& [name, tensor] : outputs) {

@@ -2,6 +2,8 @@
 
 #include <variant>
 
+#include "session/reporting.hpp"
+
 namespace whereon::session {
 namespace {
 
@@ -19,7 +21,7 @@ bool took_no_nodes(const Group& group, const std::optional<Placement>& placement
          });
 }
 
-struct Setback {
+struct FailedAttempt {
   Failure failure;
   /// Where the runtime says whose it is.
   std::optional<std::string> culprit{};
@@ -29,112 +31,123 @@ struct Setback {
 
 class Walker {
  public:
-  Walker(const Context& context, const Weights& weights, Progress& progress, const Trial& trial)
-      : context_(context), weights_(weights), progress_(progress), trial_(trial) {}
+  Walker(Route route, const variants::Variants& model, TestRun test_run = {})
+      : route_(std::move(route)),
+        plan_(route_.resolved().plan),
+        model_(model),
+        test_run_(std::move(test_run)) {}
 
-  std::unique_ptr<Loaded> walk() {
-    while (const auto group = progress_.next()) {
-      if (group->empty()) return on_cpu();
+  Reached walk() && {
+    while (const auto group = route_.next()) {
       auto outcome = attempt(*group);
-      if (auto* loaded = std::get_if<std::unique_ptr<Loaded>>(&outcome)) return std::move(*loaded);
-      blame(*group, std::get<Setback>(outcome));
+      if (auto* loaded = std::get_if<std::unique_ptr<LoadedCandidate>>(&outcome)) {
+        Report report = make_report(route_, **loaded);
+        return {std::move(route_), std::move(*loaded), std::move(report)};
+      }
+      blame(*group, std::get<FailedAttempt>(outcome));
     }
+    const auto failed = route_.failures();
+    if (route_.last().profile)
+      throw Error(ErrorCode::unavailable,
+                  strf("{} fails: {}", failed[0].name, failed[0].failure->causes.front()));
     // A model that the CPU cannot load either is no accelerator's fault.
-    if (progress_.any_failed_with(Reason::load_failed)) {
-      if (const auto refusal = cpu_refusal(context_.plan.tuning)) throw unloadable(*refusal);
+    if (route_.any_failed_with(Reason::load_failed)) {
+      if (const auto refusal = cpu_refusal(route_.tuning())) throw unloadable(*refusal);
     }
-    throw progress_.nothing_left();
+    throw nothing_left(plan_.requested, failed);
   }
 
-  void blame(const Group& group, const Setback& setback) {
-    if (setback.needs_cpu) {
-      throw Error(ErrorCode::unavailable,
-                  strf("the model needs the CPU, which the providers {} leave out",
-                       context_.plan.requested),
-                  setback.failure.causes, setback.failure.hints);
+  void blame(const Group& group, const FailedAttempt& attempted) {
+    if (attempted.needs_cpu) {
+      throw Error(
+          ErrorCode::unavailable,
+          strf("the model needs the CPU, which the providers {} leave out", plan_.requested),
+          attempted.failure.causes, attempted.failure.hints);
     }
-    if (setback.culprit) return progress_.fail(*setback.culprit, setback.failure);
-    if (group.size() == 1 || setback.failure.reason == Reason::no_nodes) {
-      for (const Step& step : group) progress_.fail(step.name, setback.failure);
+    if (attempted.culprit) return route_.fail(*attempted.culprit, attempted.failure);
+    if (group.size() == 1 || attempted.failure.reason == Reason::no_nodes) {
+      for (const Step& step : group) route_.fail(step.name, attempted.failure);
       return;
     }
     // The runtime does not say which of several failed, so each is tried alone.
     for (const Step& step : group) {
       const auto outcome = attempt({step});
-      const auto* alone = std::get_if<Setback>(&outcome);
+      const auto* alone = std::get_if<FailedAttempt>(&outcome);
       if (alone != nullptr && !alone->needs_cpu && alone->failure.reason != Reason::no_nodes) {
-        return progress_.fail(step.name, alone->failure);
+        return route_.fail(step.name, alone->failure);
       }
     }
-    Failure together = setback.failure;
+    Failure together = attempted.failure;
     together.causes.insert(together.causes.begin(),
                            strf("it fails in the company of {}", group.front().name));
-    progress_.fail(group.back().name, together);
+    route_.fail(group.back().name, together);
   }
 
  private:
-  using Outcome = std::variant<Setback, std::unique_ptr<Loaded>>;
+  using Outcome = std::variant<FailedAttempt, std::unique_ptr<LoadedCandidate>>;
 
-  std::unique_ptr<Loaded> load(const Group& group, const model::ModelFile& file) const {
-    return std::make_unique<Loaded>(context_, group, progress_.devices_of(group), file,
-                                    weights_.named().info());
-  }
-
+  // Tries each variant that the plan has for the group.
   Outcome attempt(const Group& group) const {
     Outcome outcome;
-    for (const auto* file : weights_.candidates(group)) {
-      outcome = attempt(group, *file);
-      if (!std::holds_alternative<Setback>(outcome)) break;
+    cache::Use use(route_.resolved().request.settings);
+    for (const Plan::Candidate* candidate : route_.candidates_for(group)) {
+      std::unique_ptr<LoadedCandidate> loaded;
+      try {
+        loaded = LoadedCandidate::load(route_, model_, *candidate, group, use);
+        if (!loaded) continue;  // the next candidate reports the cache's miss
+      } catch (const Refusal& refusal) {
+        if (group.empty()) throw unloadable(refusal.what());
+        outcome = explain_refusal(group, model_.file_of(*candidate->variant), refusal);
+      }
+      if (loaded) outcome = test(std::move(loaded));
+      if (!std::holds_alternative<FailedAttempt>(outcome)) break;
+      use = cache::Use(route_.resolved().request.settings);
     }
     return outcome;
   }
 
-  Outcome attempt(const Group& group, const model::ModelFile& file) const {
-    std::unique_ptr<Loaded> loaded;
+  Outcome test(std::unique_ptr<LoadedCandidate> loaded) const {
+    if (auto attempted = judge(loaded->group(), loaded->model().placement()))
+      return std::move(*attempted);
     try {
-      loaded = load(group, file);
+      if (test_run_) test_run_(*loaded);
     } catch (const Refusal& refusal) {
-      return explain_refusal(group, file, refusal);
-    }
-    if (auto setback = judge(group, loaded->engine().placement())) return std::move(*setback);
-    try {
-      if (trial_) trial_(*loaded);
-    } catch (const Refusal& refusal) {
-      return Setback{{Reason::run_failed, {refusal.what()}}};
+      if (loaded->group().empty()) throw;
+      return FailedAttempt{{Reason::run_failed, {refusal.what()}}};
     }
     return loaded;
   }
 
   // With its CPU fallback off the runtime refuses without naming a node; a load with it on does.
-  Setback explain_refusal(const Group& group, const model::ModelFile& file,
-                          const Refusal& refusal) const {
+  FailedAttempt explain_refusal(const Group& group, const model::ModelFile& file,
+                                const Refusal& refusal) const {
     if (refusal.unregistered) {
       return {{Reason::registration_failed, {refusal.what()}}, refusal.unregistered};
     }
-    Setback failed{{Reason::load_failed, {refusal.what()}}};
-    if (context_.plan.cpu_allowed) return failed;
+    FailedAttempt failed{{Reason::load_failed, {refusal.what()}}};
+    if (plan_.cpu_allowed) return failed;
     try {
-      const auto engine = context_.backend().load({file, group, context_.plan.tuning, true});
-      return judge(group, engine->placement()).value_or(needs_cpu(group, refusal.what()));
+      const auto loaded = route_.backend().load({file, group, route_.tuning(), true});
+      return judge(group, loaded->placement()).value_or(needs_cpu(group, refusal.what()));
     } catch (const Refusal&) {
       return failed;
     }
   }
 
-  std::optional<Setback> judge(const Group& group,
-                               const std::optional<Placement>& placement) const {
+  std::optional<FailedAttempt> judge(const Group& group,
+                                     const std::optional<Placement>& placement) const {
     const ProviderNodes* on_cpu = placement ? share_of(*placement, "cpu") : nullptr;
     if (took_no_nodes(group, placement)) {
       std::string cause = "it took none of the model's nodes";
       if (on_cpu != nullptr && on_cpu->ops) cause += ": " + on_cpu->describe_ops();
-      return Setback{{Reason::no_nodes, {cause}}};
+      return FailedAttempt{{Reason::no_nodes, {cause}}};
     }
-    if (context_.plan.cpu_allowed || on_cpu == nullptr) return std::nullopt;
+    if (plan_.cpu_allowed || on_cpu == nullptr) return std::nullopt;
     return needs_cpu(group, strf("{} would run on the CPU{}{}", count_of(on_cpu->nodes, "node"),
                                  on_cpu->ops ? ": " : "", on_cpu->describe_ops()));
   }
 
-  static Setback needs_cpu(const Group& group, std::string cause) {
+  static FailedAttempt needs_cpu(const Group& group, std::string cause) {
     return {.failure = {Reason::load_failed,
                         {std::move(cause)},
                         {strf("to let those nodes run on the CPU, use --device {}",
@@ -142,20 +155,11 @@ class Walker {
             .needs_cpu = true};
   }
 
-  std::unique_ptr<Loaded> on_cpu() const {
-    std::unique_ptr<Loaded> loaded;
-    try {
-      loaded = load({}, *weights_.candidates({}).front());
-    } catch (const Refusal& refusal) {
-      throw unloadable(refusal.what());
-    }
-    if (trial_) trial_(*loaded);
-    return loaded;
-  }
+  const model::ModelFile& file_for_cpu() const { return model_.file_of(*route_.last().variant); }
 
   std::optional<std::string> cpu_refusal(const Tuning& tuning) const {
     try {
-      context_.backend().load({*weights_.candidates({}).front(), {}, tuning, true});
+      route_.backend().load({file_for_cpu(), {}, tuning, true});
       return std::nullopt;
     } catch (const Refusal& refusal) {
       return refusal.what();
@@ -163,10 +167,10 @@ class Walker {
   }
 
   Error unloadable(const std::string& words) const {
-    const model::ModelFile& file = *weights_.candidates({}).front();
-    const RuntimeReport runtime = context_.backend().runtime();
+    const model::ModelFile& file = file_for_cpu();
+    const RuntimeReport runtime = route_.backend().runtime();
     std::vector<std::string> hints;
-    if (context_.plan.backend != "ort") {
+    if (!backends::is_default(route_.backend_name())) {
       hints.emplace_back("ONNX Runtime takes more models: use --backend ort");
     } else if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
       const auto& opsets = file.info().opsets;
@@ -182,7 +186,7 @@ class Walker {
       hints.push_back(strf("it loads with --opt-level {}", *level));
     }
     return {ErrorCode::model,
-            strf("the runtime ({} {}) cannot load {}", context_.plan.backend,
+            strf("the runtime ({} {}) cannot load {}", route_.backend_name(),
                  runtime.version_string, file.label()),
             {words},
             hints};
@@ -191,33 +195,46 @@ class Walker {
   // The highest level below the one that failed, provided that any works.
   std::optional<std::string> level_that_loads() const {
     std::optional<std::string> best;
-    Tuning tuning = context_.plan.tuning;
+    Tuning tuning = route_.tuning();
     for (const char* level : {"none", "basic", "extended"}) {
       tuning.opt_level = level;
-      if (context_.plan.tuning.opt_level == level || cpu_refusal(tuning)) break;
+      if (route_.tuning().opt_level == level || cpu_refusal(tuning)) break;
       best = level;
     }
     return best;
   }
 
-  const Context& context_;
-  const Weights& weights_;
-  Progress& progress_;
-  const Trial& trial_;
+  Route route_;
+  const Plan& plan_;
+  const variants::Variants& model_;
+  TestRun test_run_;
 };
 
 }  // namespace
 
-std::unique_ptr<Loaded> walk(const Context& context, const Weights& weights, Progress& progress,
-                             const Trial& trial) {
-  return Walker(context, weights, progress, trial).walk();
+// A profile must never make a session fail, so any error on its route leads on to the next.
+Reached walk(const Resolved& resolved, const variants::Variants& model) {
+  const auto& candidates = resolved.plan.candidates;
+  std::vector<Diagnostic> warnings;
+  for (std::span rest(candidates);;) {
+    const auto stretch = Route::first_of(rest);
+    rest = rest.subspan(stretch.size());
+    try {
+      return Walker(Route(resolved, stretch, warnings), model).walk();
+    } catch (const ModelChanged&) {
+      throw;
+    } catch (const Error& error) {
+      if (rest.empty()) throw;
+      warnings.push_back(planner::profile_unusable(error.message()));
+    }
+  }
 }
 
-std::unique_ptr<Loaded> walk_on(const Context& context, const Weights& weights, Progress& progress,
-                                const Group& failed, const Refusal& refusal, const Trial& trial) {
-  Walker walker(context, weights, progress, trial);
-  walker.blame(failed, {{Reason::run_failed, {refusal.what()}}});
-  return walker.walk();
+Reached walk_on(const Reached& failed, const variants::Variants& model, const Refusal& refusal,
+                const TestRun& test_run) {
+  Walker walker(failed.route, model, test_run);
+  walker.blame(failed.loaded->group(), {{Reason::run_failed, {refusal.what()}}});
+  return std::move(walker).walk();
 }
 
 }  // namespace whereon::session

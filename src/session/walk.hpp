@@ -1,24 +1,28 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
-#include "session/loaded.hpp"
-#include "session/weights.hpp"
+#include "session/loaded_candidate.hpp"
 
+// The one place that tries a plan's candidates and falls back.
 namespace whereon::session {
 
+/// The candidate that works, and how it was reached.
+struct Reached {
+  Route route;
+  std::unique_ptr<LoadedCandidate> loaded;
+  Report report;
+};
+
+/// Tries the candidates in order until one loads. Throws `Error` if none does.
+Reached walk(const Resolved& resolved, const variants::Variants& model);
+
 /// A run that a candidate must survive; throws `backends::Refusal` if it does not.
-using Trial = std::function<void(const Loaded&)>;
+using TestRun = std::function<void(const LoadedCandidate&)>;
 
-/// Walks down the chain until the model loads, and passes `trial` if there is one, noting each
-/// failure in `progress`. Throws `Error` if nothing is left, or the CPU's `Refusal` of the trial.
-std::unique_ptr<Loaded> walk(const Context& context, const Weights& weights, Progress& progress,
-                             const Trial& trial = {});
-
-/// Walks on from a group that is loaded but whose run failed.
-std::unique_ptr<Loaded> walk_on(const Context& context, const Weights& weights, Progress& progress,
-                                const Group& failed, const backends::Refusal& refusal,
-                                const Trial& trial);
+/// Walks on from a candidate whose run failed, to one that passes `test_run`. Throws `Error` if
+/// nothing is left, or the CPU's `Refusal` of the run.
+Reached walk_on(const Reached& failed, const variants::Variants& model,
+                const backends::Refusal& refusal, const TestRun& test_run);
 
 }  // namespace whereon::session

@@ -1,14 +1,26 @@
 #include "settings/keys.hpp"
 
+#include <deque>
+
 #include "providers/provider.hpp"
+#include "registry/backends.hpp"
 #include "settings/policies.hpp"
 
 namespace whereon {
 namespace settings {
 
-const std::vector<Key>& keys() {
+namespace {
+
+std::vector<Key> make_keys() {
   using S = Settings;
-  static const auto* const table = new std::vector<Key>{
+#define WHEREON_KEY(Type, name, help)     \
+  {{#name,                                \
+    std::is_same_v<Type, bool>  ? "BOOL"  \
+    : std::is_same_v<Type, int> ? "N"     \
+                                : "TEXT", \
+    help},                                \
+   &S::name},
+  std::vector<Key> table{
       {{"device", "NAME", "auto, cpu, gpu, npu, or an accelerator such as cuda or cuda:1"},
        &S::device},
       {{"providers", "LIST", "an ordered chain such as tensorrt,cuda,cpu"}, &S::providers},
@@ -16,15 +28,13 @@ const std::vector<Key>& keys() {
        &S::options},
       {{"fallback", "NAME", "whether an unusable accelerator is an error", {"strict", "lenient"}},
        &S::fallback},
-      {{"backend", "NAME", "the runtime that computes", {"ort", "tract", "candle"}}, &S::backend},
+      {{"backend", "NAME", "the runtime that computes", names_of(backends::all())}, &S::backend},
       {{"policy", "NAME", "how to tune the runtime", names_of(built_in_policies())}, &S::policy},
       {{"opt_level", "NAME", "graph optimisation", {"none", "basic", "extended", "layout", "all"}},
        &S::opt_level},
       {{"intra_threads", "N", "threads within an operator"}, &S::intra_threads},
-      {{"inter_threads", "N", "threads across operators"}, &S::inter_threads},
+      WHEREON_RUNTIME_SETTINGS(WHEREON_KEY)  //
       {{"workers", "N", "how many processes share the CPUs"}, &S::workers},
-      {{"cpu_arena", "BOOL", "keep CPU memory in an arena"}, &S::cpu_arena},
-      {{"spin", "BOOL", "let waiting threads spin"}, &S::spin},
       {{"precision", "NAME", "which weights to load", {"auto", "fp32", "fp16"}}, &S::precision},
       {{"fp16_model", "FILE", "the model with half-precision weights"}, &S::fp16_model},
       {{"expect_fingerprint", "TEXT", "refuse to run under any other fingerprint"},
@@ -32,13 +42,23 @@ const std::vector<Key>& keys() {
       {{"cache", "NAME", "use of the cache", {"read", "write", "off"}}, &S::cache},
       {{"cache_dir", "FOLDER", "where the cache is"}, &S::cache_dir},
       {{"cache_limit_mb", "N", "the most that the cache holds"}, &S::cache_limit_mb},
-      {{"ort_library", "FILE", "the ONNX Runtime library to load"}, &S::ort_library},
-      {{"tract_library", "FILE", "the tract library to load"}, &S::tract_library},
-      {{"candle_library", "FILE", "the candle library to load"}, &S::candle_library},
       {{"plugins", "FILE", "a plugin provider's library"}, &S::plugins},
       {{"session_options", "KEY=VALUE", "a raw entry for the runtime"}, &S::session_options},
       {{"config", "FILE", "a TOML or JSON file of settings"}, &S::config},
   };
+  static auto* const help_texts = new std::deque<std::string>;  // a key only views its text
+  for (const auto& backend : backends::all()) {
+    help_texts->push_back(strf("the {} library to load", backend.title));
+    table.insert(std::ranges::find(table, "plugins", &Key::name),
+                 {{backend.library_key, "FILE", help_texts->back()}, backend.library});
+  }
+  return table;
+}
+
+}  // namespace
+
+const std::vector<Key>& keys() {
+  static const auto* const table = new auto(make_keys());
   return *table;
 }
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/context.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
+#include "core/within.hpp"
 #include "providers/provider.hpp"
 #include "settings/keys.hpp"
 #include "settings/normalise.hpp"
@@ -134,9 +134,9 @@ Layered layer(const Settings& given, const Environment& environment) {
 
 std::vector<fs::path*> Settings::paths() {
   std::vector<fs::path*> all;
-  for (auto* path :
-       {&fp16_model, &ort_library, &tract_library, &candle_library, &cache_dir, &config}) {
-    if (*path) all.push_back(&**path);
+  for (const settings::Key& key : settings::keys()) {
+    const auto* path = std::get_if<std::optional<fs::path> Settings::*>(&key.member);
+    if (path != nullptr && this->**path) all.push_back(&*(this->**path));
   }
   for (fs::path& plugin : plugins) all.push_back(&plugin);
   return all;

@@ -4,6 +4,8 @@
 
 #include <whereon/settings.hpp>
 
+#include "core/tuning_fields.hpp"
+
 namespace whereon::settings {
 
 /// The default is the first.
@@ -20,9 +22,7 @@ void for_each_field(PolicyOrConst& policy, const Visit& visit) {
   visit("intra_threads", policy.intra_threads);
   visit("cpu_share", policy.cpu_share);
   visit("physical_cores", policy.physical_cores);
-  visit("inter_threads", policy.inter_threads);
-  visit("cpu_arena", policy.cpu_arena);
-  visit("spin", policy.spin);
+  for_each_runtime_setting(visit, policy);
   visit("idle_between_runs", policy.idle_between_runs);
   visit("shrink_arena", policy.shrink_arena);
 }

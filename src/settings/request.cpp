@@ -1,6 +1,7 @@
 #include "settings/request.hpp"
 
 #include "providers/provider.hpp"
+#include "registry/backends.hpp"
 #include "settings/policies.hpp"
 
 namespace whereon::settings {
@@ -23,7 +24,9 @@ class Resolver {
     }
     request_.settings = given_;
     request_.diagnostics = layered.diagnostics;
-    request_.backend = given_.backend.value_or("ort");
+    request_.backend = given_.backend.value_or(std::string(backends::all().front().name));
+    if (given_.precision == "fp32") request_.precision = Precision::fp32;
+    if (given_.precision == "fp16") request_.precision = Precision::fp16;
     request_.lenient = given_.fallback == "lenient";
   }
 
@@ -34,6 +37,8 @@ class Resolver {
       resolve_chain();
     }
     resolve_options();
+    if (request_.device) check_index(*request_.device);
+    for (const auto& link : request_.chain) check_index(link);
     resolve_policy();
     return std::move(request_);
   }
@@ -44,7 +49,7 @@ class Resolver {
   }
 
   void warn(std::string code, std::string message) {
-    request_.diagnostics.push_back({Level::warning, std::move(code), std::move(message)});
+    request_.warnings.push_back({Level::warning, std::move(code), std::move(message)});
   }
 
   // An error under `strict`; under `lenient`, a warning that says how it was mended.
@@ -62,11 +67,15 @@ class Resolver {
       throw Error(ErrorCode::config, strf("{} takes no index", choice.name), {},
                   {"an index goes with an accelerator's name, as in cuda:1"});
     }
-    const Names backends = provider != nullptr ? provider->backends : Names{"ort"};
-    if (is_choice_word(choice.name) || contains(backends, request_.backend)) return;
+    if (is_choice_word(choice.name) || backends::named(request_.backend).drives(choice.name))
+      return;
+    Names able;
+    for (const auto& backend : backends::all()) {
+      if (backend.drives(choice.name)) able.push_back(backend.name);
+    }
     std::vector<std::string> hints;
     if (choice.name == "metal") hints.emplace_back("on Apple hardware, ort uses coreml");
-    hints.push_back(strf("{} runs on the {} backend", choice.name, join(backends, " or the ")));
+    hints.push_back(strf("{} runs on the {} backend", choice.name, join(able, " or the ")));
     throw Error(ErrorCode::config,
                 strf("the {} backend cannot run on {}", request_.backend, choice.name), {}, hints);
   }
@@ -143,6 +152,18 @@ class Resolver {
                {"the CPU is tuned by cpu_arena, intra_threads and the policy"});
     }
     request_.options.erase("cpu");
+  }
+
+  void check_index(const IndexedName& choice) const {
+    const auto* provider = providers::find(choice.name);
+    if (!choice.index || provider == nullptr || !request_.options.contains(choice.name)) return;
+    for (const auto& [key, value] :
+         providers::spell_options(choice.name, request_.options.at(choice.name))) {
+      if (key != provider->index_option || value == strf("{}", *choice.index)) continue;
+      throw Error(ErrorCode::config,
+                  strf("{} contradicts the option {}={}", choice.text(), key, value), {},
+                  {"give the device's index once"});
+    }
   }
 
   void resolve_policy() {

@@ -10,11 +10,13 @@
 
 namespace whereon::settings {
 
+enum class Precision { automatic, fp32, fp16 };
+
 /// The settings as a whole: layered, checked against each other, defaults filled in.
-struct Request {
-  Settings settings;
+struct Request : Layered {
   std::string backend;
   bool lenient = false;
+  Precision precision = Precision::automatic;
   /// The device or the chain as asked, in canonical names.
   std::string requested;
   /// Set unless `chain` is.
@@ -25,7 +27,12 @@ struct Request {
   std::vector<std::string> plugin_providers;
   std::map<std::string, Options> options;
   Policy policy;
-  std::vector<Diagnostic> diagnostics;
+  /// What was mended or ignored.
+  std::vector<Diagnostic> warnings;
+
+  bool uses_plugins() const {
+    return !settings.plugins.empty() && !(device && device->name == "cpu");
+  }
 };
 
 /// `offered` holds the names that the loaded plugins offer. While plugins are configured and not

@@ -1,6 +1,6 @@
 // Settings as flags and environment variables spell them, and as JSON.
-#include "core/context.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
+#include "core/within.hpp"
 #include "settings/keys.hpp"
 #include "settings/values.hpp"
 
@@ -49,7 +49,7 @@ void Settings::set(std::string_view key, std::string_view text) {
 }
 
 Settings Settings::from_json(std::string_view text) {
-  return settings::from_table(parse_json(decode_text(std::string(text)), ErrorCode::config));
+  return settings::from_table(parse_json(text, ErrorCode::config));
 }
 
 }  // namespace whereon

@@ -12,7 +12,6 @@ struct Writer {
   static Json write(const T& value) {
     return value;
   }
-  static Json write(const fs::path& path) { return utf8(path); }
   static Json write(const ProviderChoice& choice) {
     return choice.options.empty() ? Json(choice.name)
                                   : Json{{"name", choice.name}, {"options", write(choice.options)}};

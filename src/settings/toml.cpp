@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 #include "settings/toml_library.hpp"
 #include "settings/values.hpp"
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "core/tensor_proto.hpp"
 #include "tensor_files/tensor_files.hpp"
-#include "tools/tensor_proto.hpp"
 
 // One reader and one writer per format. Readers throw `input` errors without the file's name.
 namespace whereon::tensor_files {
@@ -26,12 +26,8 @@ std::vector<NamedTensor> read_npz(std::string_view bytes);
 void write_npz(const Tensors& tensors, const Write& write);
 
 /// A bare list is read as `lone`, if there is one.
-std::vector<NamedTensor> read_json(std::string bytes, const Expected& expected,
+std::vector<NamedTensor> read_json(const std::string& bytes, const Expected& expected,
                                    const ValueInfo* lone);
 void write_json(const Tensors& tensors, const Write& write);
-
-using tools::raw_bytes;
-using tools::read_pb;
-using tools::write_pb;
 
 }  // namespace whereon::tensor_files

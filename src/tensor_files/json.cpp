@@ -8,14 +8,13 @@
 #include <limits>
 #include <utility>
 
-#include "core/context.hpp"
+#include "core/elements.hpp"
 #include "core/logging.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
 #include "core/type_name.hpp"
-#include "core/unicode.hpp"
+#include "core/within.hpp"
 #include "tensor_files/formats.hpp"
-#include "tools/elements.hpp"
 
 namespace whereon::tensor_files {
 namespace {
@@ -47,7 +46,7 @@ std::string quote_bare_words(std::string text) {
 }
 
 // A decimal fraction is never exact. A whole number that changes, or one that vanishes, is news.
-bool is_lost(const tools::Number& given, const tools::Number& stored) {
+bool is_lost(const Number& given, const Number& stored) {
   const auto* real = std::get_if<double>(&stored);
   if (real == nullptr) return false;
   if (const auto* fraction = std::get_if<double>(&given)) return *real == 0 && *fraction != 0;
@@ -62,7 +61,7 @@ std::string string_text(const std::string& text) {
               {"write a .pb file"});
 }
 
-std::optional<tools::Number> number_in(const Json& value) {
+std::optional<Number> number_in(const Json& value) {
   if (value.is_boolean()) return std::int64_t{value.get<bool>() ? 1 : 0};
   if (value.is_number_unsigned()) return value.get<std::uint64_t>();
   if (value.is_number_integer()) return value.get<std::int64_t>();
@@ -94,7 +93,7 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
     for (auto axis = shape.size(); declared.shape && axis < declared.shape->size(); ++axis) {
       shape.push_back((*declared.shape)[axis].size.value_or(0));
     }
-  } else if (tools::numbers_per_element(declared.dtype) == 2) {
+  } else if (numbers_per_element(declared.dtype) == 2) {
     if (shape.empty() || shape.back() != 2) {
       throw Error(ErrorCode::input, "a complex number is a list of its real and imaginary part");
     }
@@ -110,15 +109,14 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
       continue;
     }
     const auto number = declared.dtype == DType::string ? std::nullopt : number_in(leaf);
-    if (!number || !tools::store(tensor, i, *number)) {
+    if (!number || !store(tensor, i, *number)) {
       throw Error(ErrorCode::input,
                   strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
     }
-    if (!has_warned && is_lost(*number, tools::load(tensor, i))) {
+    if (!has_warned && is_lost(*number, load(tensor, i))) {
       has_warned = true;
-      log(Level::warning,
-          strf("{} of {} becomes {} as {}", show(leaf), quote(declared.name),
-               std::get<double>(tools::load(tensor, i)), to_string(declared.dtype)));
+      log(Level::warning, strf("{} of {} becomes {} as {}", show(leaf), quote(declared.name),
+                               std::get<double>(load(tensor, i)), to_string(declared.dtype)));
     }
   }
   return tensor;
@@ -148,9 +146,9 @@ Tensor read_value(const Json& value, const ValueInfo& declared) {
 }
 
 std::string number_text(const Tensor& tensor, std::size_t index) {
-  const tools::Number number = tools::load(tensor, index);
+  const Number number = load(tensor, index);
   if (tensor.dtype() == DType::boolean)
-    return number == tools::Number(std::uint64_t{0}) ? "false" : "true";
+    return number == Number(std::uint64_t{0}) ? "false" : "true";
   const auto* real = std::get_if<double>(&number);
   if (real == nullptr) return std::visit([](auto value) { return strf("{}", value); }, number);
   if (std::isnan(*real)) return "\"NaN\"";
@@ -181,7 +179,7 @@ void write_value(const Tensor& value, const Write& write) {
   if (value.kind() == Tensor::Kind::none) return write("null");
   if (value.kind() == Tensor::Kind::tensor) {
     Shape shape = value.shape();
-    if (tools::numbers_per_element(value.dtype()) == 2) shape.push_back(2);
+    if (numbers_per_element(value.dtype()) == 2) shape.push_back(2);
     const std::span outer(shape.begin(), std::ranges::find(shape, 0));
     if (value.size() == 0 && element_count(outer).value_or(SIZE_MAX) > kMostEmptyLists) {
       throw Error(
@@ -209,15 +207,14 @@ void write_value(const Tensor& value, const Write& write) {
 
 }  // namespace
 
-std::vector<NamedTensor> read_json(std::string bytes, const Expected& expected,
+std::vector<NamedTensor> read_json(const std::string& bytes, const Expected& expected,
                                    const ValueInfo* lone) {
   if (bytes.size() > kLargestJson) {
     throw Error(ErrorCode::input,
                 strf("it is larger than the limit of {} for JSON", human_size(kLargestJson)), {},
                 {"save it as .npy or .npz"});
   }
-  const Json json =
-      parse_json(quote_bare_words(decode_text(std::move(bytes))), {ErrorCode::input, SIZE_MAX});
+  const Json json = parse_json(quote_bare_words(bytes), {ErrorCode::input, SIZE_MAX});
   const auto read_as = [&](const Json& value, const ValueInfo& declared) {
     return NamedTensor{declared.name, within(strf("{} {}", expected.role, quote(declared.name)),
                                              [&] { return read_value(value, declared); })};

@@ -2,9 +2,10 @@
 #include <array>
 #include <cstring>
 
+#include <utf8.h>
+
 #include "core/shape.hpp"
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 #include "tensor_files/formats.hpp"
 
 namespace whereon::tensor_files {
@@ -129,9 +130,11 @@ Tensor read_strings(std::string_view data, const Header& header) {
     for (std::size_t at = 0; header.kind == 'U' && at < header.item_size; at += 4) {
       char32_t c = 0;
       std::memcpy(&c, &data[at], 4);
-      if (!is_character(c))
+      try {
+        utf8::append(c, std::back_inserter(text));
+      } catch (const utf8::invalid_code_point&) {
         fail(strf("a string has U+{:X}, which is no character", std::uint32_t{c}));
-      append_utf8(text, c);
+      }
     }
     text.erase(text.find_last_not_of('\0') + 1);  // the padding
     data.remove_prefix(header.item_size);
@@ -152,13 +155,10 @@ void write_header(std::string_view descr, const Shape& shape, const Write& write
 void write_strings(const Tensor& tensor, const Write& write) {
   std::vector<std::u32string> texts;
   std::size_t width = 1;
-  for (std::string_view rest : tensor.values<std::string>()) {
-    auto& text = texts.emplace_back();
-    while (!rest.empty()) {
-      const auto c = take_utf8(rest);
-      if (!c) throw Error(ErrorCode::output, "a string is not UTF-8", {}, {"write a .pb file"});
-      text += *c;
-    }
+  for (const std::string& bytes : tensor.values<std::string>()) {
+    if (!is_utf8(bytes))
+      throw Error(ErrorCode::output, "a string is not UTF-8", {}, {"write a .pb file"});
+    const std::u32string& text = texts.emplace_back(utf8::utf8to32(bytes));
     if (text.ends_with(U'\0'))
       throw Error(ErrorCode::output, "NumPy would drop the NUL at a string's end", {},
                   {"write a .json or .pb file"});

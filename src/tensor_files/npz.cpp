@@ -1,7 +1,6 @@
-#include "core/context.hpp"
 #include "core/source.hpp"
 #include "core/text.hpp"
-#include "core/unicode.hpp"
+#include "core/within.hpp"
 #include "tensor_files/formats.hpp"
 #include "tensor_files/zip.hpp"
 

@@ -1,5 +1,5 @@
-#include "core/context.hpp"
 #include "core/text.hpp"
+#include "core/within.hpp"
 #include "os/output.hpp"
 #include "tensor_files/formats.hpp"
 
@@ -29,9 +29,9 @@ std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
   if (bytes.starts_with("\x93NUMPY")) return {{"", read_npy(std::move(bytes))}};
   if (bytes.starts_with("PK")) return read_npz(bytes);
   if (extension == ".pb") return {read_pb(bytes)};
-  const std::string start = decode_text(bytes.substr(0, 4096));
-  if (extension == ".json" || trim(start).starts_with('{') || trim(start).starts_with('['))
-    return read_json(std::move(bytes), expected, lone);
+  bytes = decode_text(std::move(bytes));
+  if (extension == ".json" || trim(bytes).starts_with('{') || trim(bytes).starts_with('['))
+    return read_json(bytes, expected, lone);
   if (bytes.starts_with('\x80')) {
     throw Error(ErrorCode::input, "it is a Python pickle, which is not read", {},
                 {"save the array with numpy.save"});

@@ -5,9 +5,9 @@
 
 #include <whereon/error.hpp>
 
+#include "core/elements.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
-#include "tools/elements.hpp"
 
 namespace whereon::tools {
 namespace {

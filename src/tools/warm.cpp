@@ -1,7 +1,7 @@
 #include <whereon/tune.hpp>
 
 #include "cache/store.hpp"
-#include "tools/lab.hpp"
+#include "tools/model_under_test.hpp"
 
 namespace whereon {
 namespace {
@@ -14,14 +14,14 @@ struct Sweeper {
 
 Report open_and_run(const fs::path& model, const Settings& settings,
                     const tools::Supervisor& supervisor, const std::vector<Tensors>& cases) {
-  tools::Worker worker(supervisor);
-  worker.open(model, settings);
+  tools::ChildSession child(supervisor);
+  child.open(model, settings);
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    worker.give(cases[index]);
-    worker.outputs_of(index);
+    child.give(cases[index]);
+    child.outputs_of(index);
   }
-  Report report = worker.report();
-  worker.close();
+  Report report = child.report();
+  child.close();
   return report;
 }
 
@@ -34,7 +34,7 @@ Report warm_cache(const fs::path& model, const WarmOptions& options) {
   const Sweeper sweeper{{settings.cache_dir, settings.cache_limit_mb}};
   std::vector<Tensors> cases;
   if (options.workload)
-    cases = tools::Lab(model, settings, *options.workload, options.supervision).inputs;
+    cases = tools::ModelUnderTest(model, settings, *options.workload, options.supervision).inputs;
 
   tools::Supervisor supervisor(options.supervision);
   supervisor.doing = "optimising and compiling";

@@ -8,7 +8,7 @@
 
 #include "cache/scratch.hpp"
 #include "core/json.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
 #include "host/inspect.hpp"
 #include "model/rewrite.hpp"
 #include "os/binaries/formats.hpp"

@@ -2,20 +2,20 @@
 #include <cstring>
 #include <thread>
 
+#include "registry/backends.hpp"
 #include "support.hpp"
 
 namespace whereon::test {
 namespace {
 
-class Backend : public testing::TestWithParam<const char*> {
+class Backend : public testing::TestWithParam<std::string> {
  protected:
   // Every build's tests use the main build's libraries.
   void SetUp() override {
     const fs::path libraries = fs::path(DATA_DIR) / "lib/whereon";
-    settings = {.backend = GetParam(),
-                .cache = "off",
-                .tract_library = libraries,
-                .candle_library = libraries};
+    settings = {.backend = GetParam(), .cache = "off"};
+    if (!backends::is_default(GetParam()))
+      settings.*backends::named(GetParam()).library = libraries;
     if (settings.backend != "candle" || fs::exists(libraries / "libwhereon_candle.so")) return;
     ASSERT_EQ(std::getenv("CI"), nullptr) << "nothing may be skipped in CI";
     GTEST_SKIP() << "the candle library is not built: it needs cargo";
@@ -28,7 +28,17 @@ class Backend : public testing::TestWithParam<const char*> {
   Settings settings;
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, Backend, testing::Values(BACKENDS),
+// A cross build has only the default backend's library.
+std::vector<std::string> backends_here() {
+  const Names names = names_of(backends::all());
+#ifdef WITH_TRACT
+  return {names.begin(), names.end()};
+#else
+  return {std::string(names.front())};
+#endif
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Backend, testing::ValuesIn(backends_here()),
                          [](const auto& each) { return each.param; });
 
 using Floats = std::vector<float>;

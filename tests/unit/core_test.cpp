@@ -1,11 +1,11 @@
 #include <cmath>
 #include <random>
 
+#include "core/elements.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "os/output.hpp"
 #include "support.hpp"
-#include "tools/elements.hpp"
 
 namespace whereon::test {
 namespace {
@@ -33,7 +33,7 @@ TEST(Float16, RoundsToTheNearestEven) {
     ASSERT_EQ(Float16::from(low).bits, bits);
     ASSERT_EQ(Float16::from((low + high) / 2).bits, bits + (bits % 2));
     const float between = -std::uniform_real_distribution(low, high)(random);
-    ASSERT_TRUE(tools::store(half, 0, double{between}));
+    ASSERT_TRUE(store(half, 0, double{between}));
     ASSERT_EQ(Float16::from(between).bits, half.values<Float16>()[0].bits);
   }
   EXPECT_TRUE(std::isinf(static_cast<float>(Float16::from(65520))));

@@ -14,12 +14,12 @@ class OtherPlatforms : public OnRecordingRuntime {
  protected:
   // The calls between making the options and making the session.
   static Strings calls_for(const Step& step) {
-    const auto backend = backends::open("ort", {recording_runtime()}).backend;
+    const auto backend = backends::named("ort").open({recording_runtime()}).backend;
     const Scratch folder;
     const Variable log("FAKE_LOG", folder.path / "calls");
     const model::ModelFile file(model_path("linear.onnx"));
-    const auto engine = backend->load({file, {&step, 1}, {.opt_level = "basic"}});
-    EXPECT_EQ(engine->placement().value().at(0).provider, step.name);
+    const auto loaded = backend->load({file, {&step, 1}, {.opt_level = "basic"}});
+    EXPECT_EQ(loaded->placement().value().at(0).provider, step.name);
     Strings calls;
     std::ifstream lines(folder.path / "calls");
     for (std::string line; std::getline(lines, line) && !line.starts_with("CreateSession ");) {
@@ -38,13 +38,13 @@ TEST_F(OtherPlatforms, DirectMlRunsSequentiallyWithoutMemoryPatterns) {
 TEST_F(OtherPlatforms, DirectMlTakesOneRunAtATime) {
   const Step step{.name = "directml"};
   const model::ModelFile file(model_path("relu.onnx"));
-  const auto engine =
-      backends::open("ort", {recording_runtime()}).backend->load({file, {&step, 1}, {}});
+  const auto loaded =
+      backends::named("ort").open({recording_runtime()}).backend->load({file, {&step, 1}, {}});
   std::vector<std::jthread> threads(4);
   for (auto& thread : threads) {
     thread = std::jthread([&] {
       Tensors outputs{{"y", {}}};
-      EXPECT_NO_THROW(engine->run({{"x", floats({1})}}, outputs));
+      EXPECT_NO_THROW(loaded->run({{"x", floats({1})}}, outputs));
     });
   }
 }

@@ -1,9 +1,7 @@
-#include "backends/candle/candle_backend.hpp"
-
 #include "backends/candle/library.hpp"
 #include "backends/diagnosis/cuda_driver.hpp"
 #include "backends/finding.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
 #include "os/system.hpp"
 
 namespace whereon::backends::candle {
@@ -35,37 +33,36 @@ struct Results {
   }
 };
 
-class CandleEngine final : public Engine {
+class CandleModel final : public LoadedModel {
  public:
-  CandleEngine(const Library& library, const Attempt& attempt)
-      : library_(library), model_(nullptr, library.close), applied_{attempt.tuning.policy} {
-    const ModelInfo& info = attempt.model.info();
+  CandleModel(const Library& library, const LoadRequest& request)
+      : library_(library), model_(nullptr, library.close), applied_{request.tuning.policy} {
+    const ModelInfo& info = request.model.info();
     for (const auto& output : info.outputs) output_types_[output.name] = output.dtype;
-    const Step step = attempt.accelerators.empty() ? Step{"cpu"} : attempt.accelerators.front();
-    const int threads = attempt.tuning.intra_threads.value_or(0);
+    const Step step = request.accelerators.empty() ? Step{"cpu"} : request.accelerators.front();
+    const int threads = request.tuning.intra_threads.value_or(0);
     // Beside the session's pool candle keeps one for the whole process, which would fit no quota
     // and hang after a fork. With one thread it is the caller alone.
     os::set_env_default("CANDLE_NUM_THREADS", "1");
 
     const std::string path = utf8(info.path.value_or(""));
-    const std::string folder = utf8(attempt.model.external_folder().value_or(""));
-    const auto bytes = attempt.model.bytes();
-    const Request request{
-        list_of(path),   {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-        list_of(folder), list_of(step.name),
-        index_of(step),  static_cast<std::size_t>(threads)};
+    const std::string folder = utf8(request.model.external_folder().value_or(""));
+    const auto bytes = request.model.bytes();
+    const Request call{list_of(path),   {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+                       list_of(folder), list_of(step.name),
+                       index_of(step),  static_cast<std::size_t>(threads)};
     Model* opened = nullptr;
-    library.check(library.open(&request, &opened));
+    library.check(library.open(&call, &opened));
     model_.reset(opened);
 
     ProviderNodes share{.provider = step.name, .ops = std::map<std::string, std::size_t>()};
     applied_.intra_threads = static_cast<int>(library.describe(opened, count_node, &share));
     applied_.threads_decided_by =
-        applied_.intra_threads == threads ? attempt.tuning.threads_decided_by : "backend";
+        applied_.intra_threads == threads ? request.tuning.threads_decided_by : "backend";
     placement_ = share.nodes != 0 ? Placement{share} : Placement();
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, const Wishes& wishes) const override {
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
     std::vector<View> feeds;
     for (const auto& [name, tensor] : inputs) {
       expect_on_cpu(name, tensor);
@@ -79,9 +76,10 @@ class CandleEngine final : public Engine {
       wanted.push_back(
           {list_of(output.name), static_cast<std::int32_t>(output_types_.at(output.name))});
     Results results;
-    library_.check(library_.run(
-        model_.get(), {feeds.data(), feeds.size()}, {wanted.data(), wanted.size()},
-        wishes.stop != nullptr ? &wishes.stop->requested() : nullptr, Results::receive, &results));
+    library_.check(library_.run(model_.get(), {feeds.data(), feeds.size()},
+                                {wanted.data(), wanted.size()},
+                                control.stop != nullptr ? &control.stop->requested() : nullptr,
+                                Results::receive, &results));
     if (results.failure) std::rethrow_exception(results.failure);
     for (std::size_t i = 0; i < outputs.size(); ++i)
       deliver(std::move(results.tensors[i]), outputs[i]);
@@ -145,21 +143,21 @@ class CandleBackend final : public Backend {
     return registered;
   }
 
-  AppliedSettings rehearse(const Tuning& tuning) const override {
+  AppliedSettings check_tuning(const Tuning& tuning) const override {
     return {.policy = tuning.policy,
             .intra_threads = tuning.intra_threads,
             .threads_decided_by = tuning.threads_decided_by};
   }
 
-  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
-    const model::ModelFile& file = attempt.model;
+  std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
+    const model::ModelFile& file = request.model;
     expect_onnx(file.info());
     const bool is_reachable =
         file.reach() != model::Reach::elsewhere &&
         is_utf8(utf8(file.info().path.value_or(file.external_folder().value_or(""))));
-    if (is_reachable) return std::make_unique<CandleEngine>(library_, attempt);
-    return std::make_unique<CandleEngine>(
-        library_, Attempt{file.with_weights_inside(), attempt.accelerators, attempt.tuning});
+    if (is_reachable) return std::make_unique<CandleModel>(library_, request);
+    return std::make_unique<CandleModel>(
+        library_, LoadRequest{file.with_weights_inside(), request.accelerators, request.tuning});
   }
 
  private:
@@ -167,15 +165,23 @@ class CandleBackend final : public Backend {
   std::string provisioning_;
 };
 
-}  // namespace
-
-Opened open(const Libraries& libraries) {
+OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "candle",
                        .file = os::library_file("whereon_candle"),
                        .hint = "install Rust, then build whereon with -DWHEREON_CANDLE=ON"},
                       libraries, [](const fs::path& file, std::string_view provisioning) {
                         return std::make_shared<CandleBackend>(file, provisioning);
                       });
+}
+
+}  // namespace
+
+BackendInfo backend_info() {
+  return {.title = "candle",
+          .accelerators = {"cuda", "metal"},
+          .automatic = {"metal", "cuda"},
+          .tuned_by = Names{"intra_threads"},
+          .open = open};
 }
 
 }  // namespace whereon::backends::candle

@@ -35,21 +35,21 @@ int api_version_for(const std::string& version) {
   return *major > 1 || *minor > kNewestApi ? kNewestApi : static_cast<int>(*minor);
 }
 
-BaseBackend::BaseBackend(const Offerings& offerings, std::string_view provisioning,
+BaseBackend::BaseBackend(const RuntimeInfo& info, std::string_view provisioning,
                          const std::vector<fs::path>& plugins)
-    : offerings_(offerings),
-      plugins_(offerings, plugins),
+    : info_(info),
+      plugins_(info, plugins),
       provisioning_(provisioning),
       dylib_path_(os::env("ORT_DYLIB_PATH")) {}
 
 RuntimeReport BaseBackend::runtime() const {
   return {.provisioning = provisioning_,
           .dylib_path = dylib_path_,
-          .library = offerings_.path,
-          .build_info = offerings_.build_info,
-          .version = release_in(offerings_.build_info),
-          .version_string = offerings_.version,
-          .api_version = offerings_.api_version,
+          .library = info_.path,
+          .build_info = info_.build_info,
+          .version = release_in(info_.build_info),
+          .version_string = info_.version,
+          .api_version = info_.api_version,
           .offers = plugins_.all_names()};
 }
 
@@ -57,20 +57,21 @@ std::optional<std::vector<std::string>> BaseBackend::plugin_providers() const {
   return plugins_.unusable().empty() ? std::optional(plugins_.configured_names()) : std::nullopt;
 }
 
-std::unique_ptr<Engine> BaseBackend::load(const Attempt& attempt) const {
-  const model::Reach reach = attempt.model.reach();
+std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const {
+  const model::Reach reach = request.model.reach();
   try {
-    if (reach != model::Reach::elsewhere) return load_as_it_is(attempt);
+    if (reach != model::Reach::elsewhere) return load_as_it_is(request);
   } catch (const Refusal& refusal) {
     // Versions differ in which links they follow; 1.24.1 refuses the Hugging Face cache's.
     if (reach == model::Reach::plain || !mentions(lower(refusal.what()), "external data path"))
       throw;
   }
-  return load_as_it_is({attempt.model.with_true_locations(), attempt.accelerators, attempt.tuning,
-                        attempt.cpu_allowed, attempt.is_optimised, attempt.save_optimised});
+  return load_as_it_is({request.model.with_true_locations(), request.accelerators, request.tuning,
+                        request.cpu_allowed, request.is_optimised, request.save_optimised});
 }
 
-void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend, Opened& opened) {
+void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend,
+                            OpenedBackend& opened) {
   for (const Failure& failure : backend->plugins_.unusable()) {
     opened.diagnostics.push_back({Level::warning, "plugin_unusable", join(failure.causes, "; ")});
   }

@@ -13,9 +13,9 @@
 namespace whereon::backends::ort {
 namespace {
 
-class HostedOfferings final : public Offerings {
+class HostedRuntimeInfo final : public RuntimeInfo {
  public:
-  explicit HostedOfferings(const HostedRuntime& runtime)
+  explicit HostedRuntimeInfo(const HostedRuntime& runtime)
       : register_plugin_(runtime.register_plugin) {
     const Json description = Json::parse(runtime.description);
     path = to_path(description.at("path").get<std::string>());
@@ -45,9 +45,9 @@ class HostedOfferings final : public Offerings {
   decltype(HostedRuntime::register_plugin) register_plugin_;
 };
 
-class HostedEngine final : public Engine {
+class HostedModel final : public LoadedModel {
  public:
-  HostedEngine(HostedSession session, const Tuning& tuning) : run_(std::move(session.run)) {
+  HostedModel(HostedSession session, const Tuning& tuning) : run_(std::move(session.run)) {
     const Json facts = Json::parse(session.facts);
     applied_ = accepted(tuning, facts.at("entries").get<Entries>());
     if (facts.at("assignments").is_null()) return;
@@ -58,7 +58,7 @@ class HostedEngine final : public Engine {
   }
 
   void run(const Tensors& /*inputs*/, Tensors& /*outputs*/,
-           const Wishes& /*wishes*/) const override {
+           const RunControl& /*control*/) const override {
     run_();
   }
   const AppliedSettings& settings() const override { return applied_; }
@@ -79,22 +79,22 @@ Json model_json(const model::ModelFile& model) {
 
 class HostedBackend final : public BaseBackend {
  public:
-  HostedBackend(const Offerings& offerings, HostedLoad load, const std::vector<fs::path>& plugins)
-      : BaseBackend(offerings, "dynamic", plugins), runtime_(offerings), load_(std::move(load)) {}
+  HostedBackend(const RuntimeInfo& info, HostedLoad load, const std::vector<fs::path>& plugins)
+      : BaseBackend(info, "dynamic", plugins), runtime_(info), load_(std::move(load)) {}
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
     return ort::probe(runtime_, plugins(), step, host,
                       [&] { ask(nullptr, {&step, 1}, {.intra_threads = 1}, {}); });
   }
 
-  AppliedSettings rehearse(const Tuning& tuning) const override {
-    return HostedEngine(ask(nullptr, {}, tuning, {}), tuning).settings();
+  AppliedSettings check_tuning(const Tuning& tuning) const override {
+    return HostedModel(ask(nullptr, {}, tuning, {}), tuning).settings();
   }
 
-  std::unique_ptr<Engine> load_as_it_is(const Attempt& attempt) const override {
-    return std::make_unique<HostedEngine>(ask(model_json(attempt.model), attempt.accelerators,
-                                              attempt.tuning, entries_for(runtime_, attempt)),
-                                          attempt.tuning);
+  std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
+    return std::make_unique<HostedModel>(ask(model_json(request.model), request.accelerators,
+                                             request.tuning, entries_for(runtime_, request)),
+                                         request.tuning);
   }
 
  private:
@@ -113,15 +113,15 @@ class HostedBackend final : public BaseBackend {
   HostedSession ask(const Json& model, std::span<const Step> accelerators, const Tuning& tuning,
                     const Entries& own_entries) const {
     check_supported(runtime_, tuning);
-    Json request = {
+    Json call = {
         {"model", model},
         {"providers", Json::array()},
         {"settings", settings_json(tuning)},
         {"entries", session_entries(tuning, own_entries)},
         {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
         {"sequential", runs_serially(accelerators)}};
-    for (const Step& step : accelerators) request["providers"].push_back(describe(step));
-    HostedSession session = load_(dump(request));
+    for (const Step& step : accelerators) call["providers"].push_back(describe(step));
+    HostedSession session = load_(dump(call));
 
     // The Python package drops a provider that fails to register, and says so only in its log.
     const Json facts = Json::parse(session.facts);
@@ -137,18 +137,19 @@ class HostedBackend final : public BaseBackend {
     return session;
   }
 
-  const Offerings& runtime_;
+  const RuntimeInfo& runtime_;
   HostedLoad load_;
 };
 
 }  // namespace
 
-Opened open_hosted(const HostedRuntime& runtime, HostedLoad load, const Libraries& libraries) {
-  Opened opened;
+OpenedBackend open_hosted(const HostedRuntime& runtime, HostedLoad load,
+                          const Libraries& libraries) {
+  OpenedBackend opened;
   try {
-    static const auto* const offerings = new HostedOfferings(runtime);
+    static const auto* const info = new HostedRuntimeInfo(runtime);
     BaseBackend::hand_over(
-        std::make_shared<HostedBackend>(*offerings, std::move(load), libraries.plugins), opened);
+        std::make_shared<HostedBackend>(*info, std::move(load), libraries.plugins), opened);
   } catch (const os::LibraryError& error) {
     opened.error = Error(ErrorCode::unavailable, "the installed onnxruntime cannot be used",
                          {error.what()}, {"pip install --upgrade onnxruntime"});

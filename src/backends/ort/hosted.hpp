@@ -32,6 +32,7 @@ struct HostedSession {
 /// "sequential"}.
 using HostedLoad = std::function<HostedSession(const std::string& request)>;
 
-Opened open_hosted(const HostedRuntime& runtime, HostedLoad load, const Libraries& libraries);
+OpenedBackend open_hosted(const HostedRuntime& runtime, HostedLoad load,
+                          const Libraries& libraries);
 
 }  // namespace whereon::backends::ort

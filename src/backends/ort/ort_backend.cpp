@@ -1,10 +1,12 @@
 #include "backends/ort/ort_backend.hpp"
 
 #include "backends/ort/base_backend.hpp"
-#include "backends/ort/engine.hpp"
 #include "backends/ort/options.hpp"
+#include "backends/ort/ort_model.hpp"
 #include "backends/ort/probe.hpp"
 #include "backends/ort/search.hpp"
+#include "backends/ort/wheels.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -19,14 +21,12 @@ class OrtBackend final : public BaseBackend {
                       [&] { make_options(runtime_, plugins(), {&step, 1}, {}); });
   }
 
-  AppliedSettings rehearse(const Tuning& tuning) const override {
+  AppliedSettings check_tuning(const Tuning& tuning) const override {
     return make_options(runtime_, plugins(), {}, tuning).applied;
   }
 
-  bool can_save_optimised() const override { return true; }
-
-  std::unique_ptr<Engine> load_as_it_is(const Attempt& attempt) const override {
-    return load_engine(runtime_, plugins(), attempt);
+  std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
+    return load_model(runtime_, plugins(), request);
   }
 
   void register_on(OrtSessionOptions* options, std::span<const Step> accelerators,
@@ -40,10 +40,30 @@ class OrtBackend final : public BaseBackend {
   const Runtime& runtime_;
 };
 
+std::vector<Diagnostic> installation_problems(const OpenedBackend& opened) {
+  std::vector<Diagnostic> warnings;
+  for (const auto& [code, cause, command] :
+       wheel_problems(opened.backend ? opened.backend->runtime().library : fs::path()))
+    warnings.push_back({Level::warning, code, strf("{}; to mend it: {}", cause, command)});
+  return warnings;
+}
+
 }  // namespace
 
-Opened open(const Libraries& libraries) {
-  Opened opened;
+BackendInfo backend_info() {
+  BackendInfo info{.title = "ONNX Runtime",
+                   .takes_plugins = true,
+                   .saves_optimised = true,
+                   .open = open,
+                   .installation_problems = installation_problems};
+  for (const auto& provider : providers::all()) {
+    if (!provider.ort_name.empty()) info.accelerators.push_back(provider.name);
+  }
+  return info;
+}
+
+OpenedBackend open(const Libraries& libraries) {
+  OpenedBackend opened;
   try {
     const Found found = find_runtime(libraries, opened.rejected);
     BaseBackend::hand_over(std::make_shared<OrtBackend>(found, libraries.plugins), opened);

@@ -7,7 +7,7 @@ struct OrtSessionOptions;
 namespace whereon::backends::ort {
 
 /// Finds and starts ONNX Runtime.
-Opened open(const Libraries& libraries);
+OpenedBackend open(const Libraries& libraries);
 
 /// Registers accelerators on an application's own options. `backend` is one that `open` gave.
 /// Throws `Refusal`.

@@ -37,7 +37,7 @@ const providers::Provider* official_provider(const fs::path& library) {
   return nullptr;
 }
 
-std::optional<Failure> load(const Offerings& runtime, Plugin& plugin,
+std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
                             const std::string& registration) {
   const std::string heading = strf("the plugin {}", utf8(plugin.path));
   if (runtime.api_version < kPluginApi) {
@@ -64,9 +64,9 @@ std::optional<Failure> load(const Offerings& runtime, Plugin& plugin,
   return std::nullopt;
 }
 
-const Plugin& loaded(const Offerings& runtime, const fs::path& library) {
+const Plugin& loaded(const RuntimeInfo& runtime, const fs::path& library) {
   static auto* const mutex = new std::mutex;
-  static auto* const plugins = new std::map<std::pair<const Offerings*, fs::path>, Plugin>;
+  static auto* const plugins = new std::map<std::pair<const RuntimeInfo*, fs::path>, Plugin>;
   std::error_code ignored;
   const fs::path path = fs::absolute(library, ignored);
   const std::scoped_lock lock(*mutex);
@@ -120,7 +120,7 @@ const PluginDevice* Plugin::choose(const Step& step) const {
   return nullptr;
 }
 
-Plugins::Plugins(const Offerings& runtime, const std::vector<fs::path>& configured)
+Plugins::Plugins(const RuntimeInfo& runtime, const std::vector<fs::path>& configured)
     : runtime_(runtime), package_folders_(package_folders_for(runtime.path)) {
   for (const auto& library : configured) configured_.push_back(&loaded(runtime, library));
 }

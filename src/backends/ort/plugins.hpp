@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/ort/offerings.hpp"
+#include "backends/ort/runtime_info.hpp"
 
 namespace whereon::backends::ort {
 
@@ -39,7 +39,7 @@ struct Plugin {
 class Plugins {
  public:
   /// Loads the named ones.
-  Plugins(const Offerings& runtime, const std::vector<fs::path>& configured);
+  Plugins(const RuntimeInfo& runtime, const std::vector<fs::path>& configured);
 
   /// The plugin to use for a provider, or null. A named one comes first, then the runtime's own
   /// provider, then an installed plugin, which is loaded only now.
@@ -54,7 +54,7 @@ class Plugins {
  private:
   std::optional<fs::path> installed(const std::string& provider) const;
 
-  const Offerings& runtime_;
+  const RuntimeInfo& runtime_;
   std::vector<fs::path> package_folders_;
   std::vector<const Plugin*> configured_;
 };

@@ -17,7 +17,7 @@ namespace {
 using Outcome = std::variant<Registered, Failure>;
 using Words = std::vector<std::string>;
 
-void append(Words& to, const Words& more) {
+void add_new(Words& to, const Words& more) {
   for (const auto& line : more) {
     if (!contains(to, line)) to.push_back(line);
   }
@@ -52,7 +52,7 @@ std::string without_origin(const std::string& line) {
 
 class Probe {
  public:
-  Probe(const Offerings& runtime, const Plugins& plugins, const Step& step, const Host& host,
+  Probe(const RuntimeInfo& runtime, const Plugins& plugins, const Step& step, const Host& host,
         const std::function<void()>& try_to_register)
       : try_to_register_(try_to_register),
         runtime_(runtime),
@@ -82,7 +82,7 @@ class Probe {
     } catch (const Refusal& refused) {
       Words words(log.errors.size());
       std::ranges::transform(log.errors, words.begin(), without_origin);
-      append(words, {without_origin(refused.what())});
+      add_new(words, {without_origin(refused.what())});
       return words;
     }
   }
@@ -234,15 +234,15 @@ class Probe {
                obstacle && (about_device || failure.reason == Reason::missing_library ||
                             host_.has_vendor(vendor()))) {
       if (failure.reason == Reason::registration_failed) failure.reason = Reason::no_device;
-      append(failure.causes, obstacle->causes);
-      append(failure.hints, obstacle->hints);
+      add_new(failure.causes, obstacle->causes);
+      add_new(failure.hints, obstacle->hints);
     }
-    append(failure.causes, words);
+    add_new(failure.causes, words);
     return failure;
   }
 
   const std::function<void()>& try_to_register_;
-  const Offerings& runtime_;
+  const RuntimeInfo& runtime_;
   const Plugins& plugins_;
   const Step& step_;
   const Host& host_;
@@ -251,7 +251,7 @@ class Probe {
 
 }  // namespace
 
-std::variant<Registered, Failure> probe(const Offerings& runtime, const Plugins& plugins,
+std::variant<Registered, Failure> probe(const RuntimeInfo& runtime, const Plugins& plugins,
                                         const Step& step, const Host& host,
                                         const std::function<void()>& try_to_register) {
   return Probe(runtime, plugins, step, host, try_to_register).run();

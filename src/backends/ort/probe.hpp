@@ -12,7 +12,7 @@ inline constexpr const char* kLeftOut = "onnxruntime left it out of the session;
 
 /// Registers one accelerator on throw-away options: the device that it opens, or the root cause of
 /// why not. Trying decides; files and drivers only explain. `try_to_register` throws `Refusal`.
-std::variant<Registered, Failure> probe(const Offerings& runtime, const Plugins& plugins,
+std::variant<Registered, Failure> probe(const RuntimeInfo& runtime, const Plugins& plugins,
                                         const Step& step, const Host& host,
                                         const std::function<void()>& try_to_register);
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "providers/built.hpp"
+#include "providers/catalogue.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -42,7 +42,7 @@ class Registration {
   }
 
   void migraphx() const {
-    if (runtime_.api_version >= 24) return generic("MIGraphX");
+    if (runtime_.api_version >= 24) return generic();
     // Older runtimes take a struct whose layout changed between them. Only its first two fields
     // kept their place; the memory limit lies past the end of the layouts without one.
     OrtMIGraphXProviderOptions fields{};
@@ -58,8 +58,9 @@ class Registration {
     runtime_.check(api_.SessionOptionsAppendExecutionProvider_MIGraphX(options_, &fields));
   }
 
-  void generic(const char* name) const {
-    runtime_.check(api_.SessionOptionsAppendExecutionProvider(options_, name, keys_.data(),
+  void generic() const {
+    const std::string name(providers::find(step_.name)->generic_name);
+    runtime_.check(api_.SessionOptionsAppendExecutionProvider(options_, name.c_str(), keys_.data(),
                                                               values_.data(), keys_.size()));
   }
 
@@ -89,7 +90,8 @@ class Registration {
 
 }  // namespace
 
-// `is_built` is a constant, so the code of an accelerator that is left out is not emitted.
+// The first five have calls of their own. `is_built` is a constant, so the code of an accelerator
+// that is left out is not emitted.
 void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step) {
   const Registration call(runtime, options, step);
   const std::string& name = step.name;
@@ -98,11 +100,9 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
   if (is_built("rocm") && name == "rocm") return call.rocm();
   if (is_built("migraphx") && name == "migraphx") return call.migraphx();
   if (is_built("openvino") && name == "openvino") return call.openvino();
-  if (is_built("directml") && name == "directml") return call.generic("DML");
-  if (is_built("coreml") && name == "coreml") return call.generic("CoreML");
-  if (is_built("qnn") && name == "qnn") return call.generic("QNN");
-  if (is_built("webgpu") && name == "webgpu") return call.generic("WebGPU");
-  if (is_built("xnnpack") && name == "xnnpack") return call.generic("XNNPACK");
+  const auto* provider = providers::find(name);
+  if (provider != nullptr && !provider->generic_name.empty() && is_built(name))
+    return call.generic();
   throw Refusal(strf("this whereon cannot register {}", name));
 }
 

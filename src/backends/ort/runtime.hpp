@@ -6,7 +6,7 @@
 
 #include <onnxruntime_c_api.h>
 
-#include "backends/ort/offerings.hpp"
+#include "backends/ort/runtime_info.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 
@@ -20,7 +20,7 @@ using Owned = std::unique_ptr<T, void(ORT_API_CALL*)(T*)>;
 
 /// A started ONNX Runtime. It lives until the process ends, because several versions crash when
 /// their environment is released.
-struct Runtime final : Offerings {
+struct Runtime final : RuntimeInfo {
   /// Holds only the functions of `api_version`.
   const OrtApi* api = nullptr;
   OrtEnv* env = nullptr;

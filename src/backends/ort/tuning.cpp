@@ -1,5 +1,6 @@
 #include "backends/ort/tuning.hpp"
 
+#include "core/tuning_fields.hpp"
 #include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
@@ -16,46 +17,46 @@ constexpr const char* kSpinDuration = "session.intra_op.spin_duration_us";
 constexpr const char* kShortSpin = "500";
 constexpr std::uint64_t kSmallModel = 4'000'000;
 
-bool should_spin_briefly(const Offerings& runtime, const Attempt& attempt) {
+bool should_spin_briefly(const RuntimeInfo& runtime, const LoadRequest& request) {
   const Names numbers = split(runtime.version, '.');
-  const Entries& raw = attempt.tuning.session_options;
-  return attempt.tuning.idle_between_runs == true &&
-         attempt.model.info().size_bytes < kSmallModel && !raw.contains(kStopSpinning) &&
+  const Entries& raw = request.tuning.session_options;
+  return request.tuning.idle_between_runs == true &&
+         request.model.info().size_bytes < kSmallModel && !raw.contains(kStopSpinning) &&
          !raw.contains(kSpinDuration) &&
          (parse_integer(numbers.at(0)) > 1 || parse_integer(numbers.at(1)) >= 26);
 }
 
 }  // namespace
 
-void check_supported(const Offerings& runtime, const Tuning& tuning) {
+void check_supported(const RuntimeInfo& runtime, const Tuning& tuning) {
   if (tuning.opt_level != "layout" || runtime.api_version >= 23) return;
   throw Error(ErrorCode::unavailable, "opt_level layout needs ONNX Runtime 1.23 or newer",
               {strf("{} is ONNX Runtime {}", utf8(runtime.path), runtime.version)},
               {"use opt_level extended or all, or upgrade the runtime"});
 }
 
-bool records_placement(const Offerings& runtime, const ModelInfo& model) {
+bool records_placement(const RuntimeInfo& runtime, const ModelInfo& model) {
   return runtime.api_version >= kPlacementApi && model.format == "onnx";
 }
 
-Entries entries_for(const Offerings& runtime, const Attempt& attempt) {
+Entries entries_for(const RuntimeInfo& runtime, const LoadRequest& request) {
   Entries entries;
-  const ModelInfo& info = attempt.model.info();
+  const ModelInfo& info = request.model.info();
   // The runtime would go by the file's name.
   if (info.path && (info.format == "ort") != (lower(utf8(info.path->extension())) == ".ort"))
     entries["session.load_model_format"] = upper(info.format);
   if (records_placement(runtime, info)) entries["session.record_ep_graph_assignment_info"] = "1";
-  if (!attempt.cpu_allowed) entries[kNoCpuFallback] = "1";
-  if (should_spin_briefly(runtime, attempt)) entries[kSpinDuration] = kShortSpin;
+  if (!request.cpu_allowed) entries[kNoCpuFallback] = "1";
+  if (should_spin_briefly(runtime, request)) entries[kSpinDuration] = kShortSpin;
   // Packing the weights is most of what is left of such a load. In parallel it peaks higher.
-  if (attempt.is_optimised && attempt.tuning.shrink_arena != true)
+  if (request.is_optimised && request.tuning.shrink_arena != true)
     entries["session.prepack.enable_parallel"] = "1";
-  if (attempt.save_optimised) {  // weights in a file of their own are mapped rather than parsed
+  if (request.save_optimised) {  // weights in a file of their own are mapped rather than parsed
     entries["session.optimized_model_external_initializers_file_name"] = "weights.bin";
     entries["session.optimized_model_external_initializers_min_size_in_bytes"] = "1024";
   }
-  const auto& folder = attempt.model.external_folder();
-  if (!attempt.model.info().path && folder && !attempt.model.info().external_data.empty()) {
+  const auto& folder = request.model.external_folder();
+  if (!request.model.info().path && folder && !request.model.info().external_data.empty()) {
     if (runtime.api_version < 21) {
       throw Error(
           ErrorCode::unavailable,
@@ -85,16 +86,11 @@ AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
   };
   const bool spins_briefly =
       entries.contains(kSpinDuration) && !tuning.session_options.contains(kSpinDuration);
-  AppliedSettings applied{.policy = tuning.policy,
-                          .opt_level = tuning.opt_level,
-                          .intra_threads = tuning.intra_threads,
-                          .threads_decided_by = tuning.threads_decided_by,
-                          .inter_threads = tuning.inter_threads,
-                          .cpu_arena = tuning.cpu_arena,
-                          .spin = sent(kIntraSpin),
-                          .idle_between_runs = spins_briefly ? true : sent(kStopSpinning),
-                          .shrink_arena = tuning.shrink_arena,
-                          .session_options = tuning.session_options};
+  AppliedSettings applied;
+  for_each_tuning_field([](const char*, auto& to, const auto& from) { to = from; }, applied,
+                        tuning);
+  applied.spin = sent(kIntraSpin);
+  applied.idle_between_runs = spins_briefly ? true : sent(kStopSpinning);
   std::erase_if(applied.session_options,
                 [&](const auto& entry) { return !entries.contains(entry.first); });
   return applied;

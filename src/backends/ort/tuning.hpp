@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "backends/ort/offerings.hpp"
+#include "backends/ort/runtime_info.hpp"
 
 // A plan in ONNX Runtime's terms, as data.
 namespace whereon::backends::ort {
@@ -12,13 +12,13 @@ inline constexpr const char* kNoCpuFallback = "session.disable_cpu_ep_fallback";
 inline constexpr const char* kShrinkArena = "memory.enable_memory_arena_shrinkage";
 
 /// Throws an `unavailable` error for what this runtime is too old for.
-void check_supported(const Offerings& runtime, const Tuning& tuning);
+void check_supported(const RuntimeInfo& runtime, const Tuning& tuning);
 
 /// Else only its log tells where the nodes are.
-bool records_placement(const Offerings& runtime, const ModelInfo& model);
+bool records_placement(const RuntimeInfo& runtime, const ModelInfo& model);
 
-/// The entries that whereon itself needs for an attempt.
-Entries entries_for(const Offerings& runtime, const Attempt& attempt);
+/// The entries that whereon itself needs for a request.
+Entries entries_for(const RuntimeInfo& runtime, const LoadRequest& request);
 
 /// All of a session's entries. A raw one of the user's wins over the setting that it shadows.
 Entries session_entries(const Tuning& tuning, Entries own);

@@ -1,10 +1,8 @@
-#include "backends/tract/tract_backend.hpp"
-
 #include "backends/finding.hpp"
 #include "backends/tract/indices.hpp"
 #include "backends/tract/library.hpp"
 #include "core/shape.hpp"
-#include "core/unicode.hpp"
+#include "core/text.hpp"
 
 namespace whereon::backends::tract {
 namespace {
@@ -59,17 +57,17 @@ std::string fact_of(const ValueInfo& input, std::vector<std::string>& symbols) {
   return text + type_of(input).name;
 }
 
-class TractEngine final : public Engine {
+class TractModel final : public LoadedModel {
  public:
-  TractEngine(const Library& library, const Attempt& attempt)
+  TractModel(const Library& library, const LoadRequest& request)
       : library_(library),
         runnable_(library.runnable_release),
-        outputs_(attempt.model.info().outputs),
-        lookups_(attempt.model.lookups()),
-        applied_(applied_for(attempt.tuning)) {
+        outputs_(request.model.info().outputs),
+        lookups_(request.model.lookups()),
+        applied_(applied_for(request.tuning)) {
     for (const auto& output : outputs_) type_of(output);
-    Handle<InferenceModel> parsed = parse(attempt.model);
-    declare_inputs(parsed.object, attempt.model.info());
+    Handle<InferenceModel> parsed = parse(request.model);
+    declare_inputs(parsed.object, request.model.info());
     forget_output_shapes(parsed.object);
     Handle<Model> typed(library.model_destroy);
     library.check(library.into_model(&parsed.object, &typed.object));
@@ -79,7 +77,7 @@ class TractEngine final : public Engine {
     if (count != outputs_.size()) throw Refusal("tract sees other outputs than the model declares");
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, const Wishes& /*wishes*/) const override {
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
     for (const auto& [name, tensor] : inputs) {
       expect_on_cpu(name, tensor);
       if (std::ranges::find(inputs_, name, &ValueInfo::name) != inputs_.end()) continue;
@@ -213,10 +211,10 @@ class TractBackend final : public Backend {
     return Failure{Reason::not_in_runtime, {"tract runs on the CPU only"}};
   }
 
-  AppliedSettings rehearse(const Tuning& tuning) const override { return applied_for(tuning); }
+  AppliedSettings check_tuning(const Tuning& tuning) const override { return applied_for(tuning); }
 
-  std::unique_ptr<Engine> load(const Attempt& attempt) const override {
-    return std::make_unique<TractEngine>(library_, attempt);
+  std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
+    return std::make_unique<TractModel>(library_, request);
   }
 
  private:
@@ -224,9 +222,7 @@ class TractBackend final : public Backend {
   std::string provisioning_;
 };
 
-}  // namespace
-
-Opened open(const Libraries& libraries) {
+OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "tract",
                        .file = os::library_file("tract"),
                        .hint = "pip install \"tract~=0.23.9\" in the active environment",
@@ -234,6 +230,12 @@ Opened open(const Libraries& libraries) {
                       libraries, [](const fs::path& file, std::string_view provisioning) {
                         return std::make_shared<TractBackend>(file, provisioning);
                       });
+}
+
+}  // namespace
+
+BackendInfo backend_info() {
+  return {.title = "tract", .tuned_by = Names(), .aborts_on_bad_index = true, .open = open};
 }
 
 }  // namespace whereon::backends::tract

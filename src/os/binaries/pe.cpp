@@ -1,6 +1,5 @@
 // The offsets and numbers are those of Microsoft's PE format, for 64 bits.
 #include "core/text.hpp"
-#include "core/unicode.hpp"
 #include "os/binaries/formats.hpp"
 
 namespace whereon::os::binaries {

@@ -22,9 +22,9 @@ namespace {
 
 constexpr unsigned kRehearsalSeconds = 60;
 
-std::atomic<bool> rehearsing{false};
+std::atomic<bool> tries_in_a_child{false};
 
-void rehearse(const fs::path& path) {
+void try_in_a_child(const fs::path& path) {
   // An exit status of its own tells a finished load from a library that calls exit().
   constexpr int kSurvived = 86;
   const pid_t child = ::fork();
@@ -79,7 +79,7 @@ void add_configured_folders(std::vector<fs::path>& folders, const fs::path& file
 }  // namespace
 
 void before_loading(const fs::path& library) {
-  if (rehearsing && list_folder("/proc/self/task").size() == 1) rehearse(library);
+  if (tries_in_a_child && list_folder("/proc/self/task").size() == 1) try_in_a_child(library);
 }
 
 fs::path Library::path() const {
@@ -87,7 +87,7 @@ fs::path Library::path() const {
   return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&module)) == 0 ? module->l_name : "";
 }
 
-void rehearse_library_loads() { rehearsing = true; }
+void try_libraries_in_a_child() { tries_in_a_child = true; }
 
 fs::path module_holding(const void* address) {
   Dl_info info{};

@@ -10,7 +10,7 @@
 namespace whereon::os {
 
 // Apple's frameworks do not start in a child that was only forked.
-void rehearse_library_loads() {}
+void try_libraries_in_a_child() {}
 void before_loading(const fs::path& /*library*/) {}
 
 fs::path Library::path() const {

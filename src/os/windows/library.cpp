@@ -83,7 +83,7 @@ void* Library::symbol(const char* function) const {
 }
 
 // The loader itself turns a crash in a library's start into an error.
-void rehearse_library_loads() {}
+void try_libraries_in_a_child() {}
 
 fs::path module_holding(const void* address) {
   HMODULE module = nullptr;

@@ -2,16 +2,17 @@
 
 #include <whereon/session.hpp>
 
-#include "core/context.hpp"
-#include "tools/bench/race.hpp"
+#include "core/within.hpp"
+#include "tools/bench/comparison.hpp"
 
 namespace whereon {
 namespace tools {
 namespace {
 
-// A heat for each second, since what a process's luck does to its times needs several to show.
-constexpr int kLeastHeats = 3;
-constexpr int kMostHeats = 15;
+// A repetition for each second, since what a process's luck does to its times needs several to
+// show.
+constexpr int kLeastRepeats = 3;
+constexpr int kMostRepeats = 15;
 
 void add_figures(BenchRow& row, const Samples& samples) {
   const Timings& timings = samples.cases[row.case_index];
@@ -45,17 +46,17 @@ void add_ratios(BenchRow& row, const Samples& own, const Samples& baseline,
   row.retained_ratio = of_process(&Samples::retained);
 }
 
-BenchRow make_row(const std::vector<Samples>& results, std::size_t entrant,
+BenchRow make_row(const std::vector<Samples>& results, std::size_t contender,
                   std::size_t case_index) {
-  BenchRow row{.case_index = case_index, .is_control = entrant + 1 == results.size()};
+  BenchRow row{.case_index = case_index, .is_control = contender + 1 == results.size()};
   try {
-    if (results[entrant].failure) std::rethrow_exception(results[entrant].failure);
+    if (results[contender].failure) std::rethrow_exception(results[contender].failure);
   } catch (const Error& error) {
     row.error = error;
     return row;
   }
-  add_figures(row, results[entrant]);
-  if (entrant != 0) add_ratios(row, results[entrant], results.front(), results.back());
+  add_figures(row, results[contender]);
+  if (contender != 0) add_ratios(row, results[contender], results.front(), results.back());
   return row;
 }
 
@@ -64,16 +65,16 @@ Json row_json(const BenchRow& row) {
           {"case", row.case_index},
           {"control", row.is_control},
           {"error", row.error ? error_json(*row.error) : Json()},
-          {"load", or_null(row.load)},
-          {"first_run", or_null(row.first_run)},
+          {"load", row.load},
+          {"first_run", row.first_run},
           {"runs", row.runs},
-          {"p50", or_null(row.p50)},
-          {"p90", or_null(row.p90)},
-          {"p99", or_null(row.p99)},
-          {"throughput", or_null(row.throughput)},
-          {"cpu", or_null(row.cpu)},
-          {"peak_bytes", or_null(row.peak_bytes)},
-          {"retained_bytes", or_null(row.retained_bytes)},
+          {"p50", row.p50},
+          {"p90", row.p90},
+          {"p99", row.p99},
+          {"throughput", row.throughput},
+          {"cpu", row.cpu},
+          {"peak_bytes", row.peak_bytes},
+          {"retained_bytes", row.retained_bytes},
           {"ratios",
            {{"p50", ratio_json(row.p50_ratio)},
             {"throughput", ratio_json(row.throughput_ratio)},
@@ -89,19 +90,20 @@ Json row_json(const BenchRow& row) {
 Benchmark bench(const fs::path& model, const BenchOptions& options) {
   using namespace tools;
   if (!(options.seconds > 0)) throw Error(ErrorCode::config, "seconds must be above 0");
-  Lab lab(model, options.settings, options.workload, options.supervision);
-  Race race{.entrants = {lab.settings},
-            .heats = static_cast<int>(std::clamp<double>(options.seconds, kLeastHeats, kMostHeats)),
-            .progress = [&](double done) { lab.supervisor.done = done; }};
+  ModelUnderTest subject(model, options.settings, options.workload, options.supervision);
+  Comparison comparison{
+      .contenders = {subject.settings},
+      .repeats = static_cast<int>(std::clamp<double>(options.seconds, kLeastRepeats, kMostRepeats)),
+      .progress = [&](double done) { subject.supervisor.done = done; }};
   std::vector<std::string> names{"baseline"};
   for (const Candidate& candidate : options.compare) {
     within(candidate.name, [&] {
       Settings own = candidate.settings;
       if (own.config) own = overlay(Settings::from_file(*own.config), own);
       own.config.reset();
-      race.entrants.push_back(overlay(lab.settings, own));
+      comparison.contenders.push_back(overlay(subject.settings, own));
       try {
-        plan(race.entrants.back());
+        plan(comparison.contenders.back());
       } catch (const Error& error) {  // what is only unavailable becomes its row's error
         if (error.code() == ErrorCode::config) throw;
       }
@@ -109,14 +111,14 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
     names.push_back(candidate.name);
   }
   names.emplace_back("A/A control");
-  race.seconds = options.seconds * static_cast<double>(names.size() * lab.cases.size());
+  comparison.seconds = options.seconds * static_cast<double>(names.size() * subject.cases.size());
 
-  lab.supervisor.doing = "measuring";
-  const std::vector<Samples> results = hold(race, lab);
-  Benchmark benchmark{model, lab.cases};
-  for (std::size_t index = 0; index < lab.cases.size(); ++index) {
-    for (std::size_t entrant = 0; entrant < names.size(); ++entrant)
-      benchmark.rows.emplace_back(make_row(results, entrant, index)).name = names[entrant];
+  subject.supervisor.doing = "measuring";
+  const std::vector<Samples> results = measure(comparison, subject);
+  Benchmark benchmark{model, subject.cases};
+  for (std::size_t index = 0; index < subject.cases.size(); ++index) {
+    for (std::size_t contender = 0; contender < names.size(); ++contender)
+      benchmark.rows.emplace_back(make_row(results, contender, index)).name = names[contender];
   }
   return benchmark;
 }

@@ -1,6 +1,7 @@
 #include "tools/bench/words.hpp"
 
 #include "core/text.hpp"
+#include "registry/backends.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -43,7 +44,7 @@ std::string where_text(const Report& report) {
   for (const auto& share : model.placement.value_or(Placement()))
     used.push_back(strf("{} ({})", share.provider, count_of(share.nodes, "node")));
   std::vector<std::string> parts{join(used.empty() ? report.active() : used)};
-  if (report.backend != "ort") parts.push_back(report.backend);
+  if (!backends::is_default(report.backend)) parts.push_back(report.backend);
   if (model.precision) parts.push_back(*model.precision);
   const auto threads = report.settings.intra_threads;
   parts.push_back(threads ? count_of(static_cast<std::size_t>(*threads), "thread")

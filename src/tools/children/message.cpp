@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "core/protobuf.hpp"
-#include "tools/tensor_proto.hpp"
+#include "core/tensor_proto.hpp"
 
 namespace whereon::tools {
 namespace {

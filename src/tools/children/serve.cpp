@@ -7,8 +7,8 @@
 #include "core/text.hpp"
 #include "core/type_name.hpp"
 #include "os/process.hpp"
+#include "tools/children/child_session.hpp"
 #include "tools/children/message.hpp"
-#include "tools/children/worker.hpp"
 #include "tools/stopwatch.hpp"
 
 namespace whereon::tools {

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "core/text.hpp"
+#include "registry/backends.hpp"
+#include "tools/doctor/checklist.hpp"
 #include "tools/doctor/trial.hpp"
 
 namespace whereon::tools::doctor {
@@ -23,18 +24,16 @@ class Doctor {
   }
 
   Findings examine() && {
-    plan_request();
+    findings_.host = Host::current();
+    plan_ = plan_to_examine(settings_, findings_.host);
+    findings_.requested = plan_.requested;
+    findings_.backend = plan_.backend;
+    findings_.tuning = plan_.tuning;
+    findings_.diagnostics = plan_.diagnostics;
     if (options_.model) findings_.model = inspect(*options_.model).path;
     survey();
-    Strings names = findings_.runtime ? findings_.runtime->offers : Strings();
-    for (const auto& name : accelerator_names()) {
-      if (!contains(names, name)) names.push_back(name);
-    }
-    for (const Step& step : chain_) {
-      if (!contains(names, step.name)) names.push_back(step.name);
-    }
-    std::erase_if(names, [&](const auto& name) { return !fits_backend(name); });
-    std::ranges::stable_partition(names, [](const auto& name) { return name != "cpu"; });
+    const Strings names =
+        providers_to_try(plan_, findings_.runtime.value_or(RuntimeReport()).offers);
 
     // What the runtime does not offer is refused without being touched, so one child serves them
     // all.
@@ -46,15 +45,15 @@ class Doctor {
       supervisor_.done =
           static_cast<double>(findings_.accelerators.size()) / static_cast<double>(names.size());
       Finding finding = judge(name, is_offered(name) ? ask({name}, name) : refusals);
-      const auto step = std::ranges::find(chain_, name, &Step::name);
-      const bool in_chain = step != chain_.end();
+      const auto step = std::ranges::find(plan_.chain, name, &Step::name);
+      const bool in_chain = step != plan_.chain.end();
       finding.matters = is_offered(name) || name == "cpu" ||
                         contains(findings_.host.detected, name) || (in_chain && !step->wants);
       findings_.request_works = findings_.request_works || (in_chain && finding.works);
       findings_.accelerators.push_back(std::move(finding));
     }
-    for (const char* backend : {"ort", "tract", "candle"}) {
-      if (backend != findings_.backend) try_backend(backend);
+    for (const auto& backend : backends::all()) {
+      if (backend.name != findings_.backend) try_backend(std::string(backend.name));
     }
     return std::move(findings_);
   }
@@ -62,11 +61,6 @@ class Doctor {
  private:
   bool is_offered(const std::string& name) const {
     return findings_.runtime && contains(findings_.runtime->offers, name);
-  }
-
-  bool fits_backend(const std::string& name) const {
-    if (findings_.backend == "ort") return name != "metal";
-    return name == "cpu" || (findings_.backend == "candle" && (name == "cuda" || name == "metal"));
   }
 
   void try_backend(const std::string& backend) {
@@ -83,50 +77,10 @@ class Doctor {
     findings_.other_backends.push_back(std::move(other));
   }
 
-  void plan_request() {
-    findings_.host = Host::current();
-    Plan planned;
-    try {
-      planned = plan(settings_, findings_.host);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::unavailable) throw;
-      Settings lenient = settings_;  // to learn the chain, which the doctor will explain
-      lenient.fallback = "lenient";
-      planned = plan(lenient, findings_.host);
-      planned.chain.pop_back();
-    }
-    findings_.requested = planned.requested;
-    findings_.backend = planned.backend;
-    findings_.tuning = planned.tuning;
-    findings_.diagnostics = planned.diagnostics;
-    chain_ = planned.chain;
-  }
-
-  ProviderChoice choice_for(const std::string& name) const {
-    const auto step = std::ranges::find(chain_, name, &Step::name);
-    ProviderChoice choice(
-        name, settings_.options.contains(name) ? settings_.options.at(name) : whereon::Options());
-    if (step != chain_.end()) {
-      if (step->index) choice.name = strf("{}:{}", name, *step->index);
-      for (const auto& [key, value] : step->options) choice.options[key] = value;
-    }
-    std::erase_if(choice.options,
-                  [](const auto& option) { return mentions(lower(option.first), "cache"); });
-    return choice;
-  }
-
   // Registers `names`, and runs the model if `provider` is among those that do.
   Reply ask(const Strings& names, const std::optional<std::string>& provider) {
-    Settings settings = settings_;
-    settings.device.reset();
-    settings.options.clear();
-    settings.expect_fingerprint.reset();
-    settings.fallback = "lenient";  // so that a failure is a report with its reason
-    settings.providers = {"cpu"};
-    for (const auto& name : names) {
-      if (name != "cpu") settings.providers.insert(settings.providers.end() - 1, choice_for(name));
-    }
-    Reply reply = try_in_child(supervisor_, settings, provider, options_.model);
+    Reply reply = try_in_child(supervisor_, settings_to_try(names, plan_, settings_), provider,
+                               options_.model);
     if (reply.report) note_warnings(*reply.report);
     return reply;
   }
@@ -137,12 +91,12 @@ class Doctor {
       const auto plugins = std::exchange(settings_.plugins, {});
       for (const auto& plugin : plugins) {  // keep those that the process survives
         settings_.plugins.push_back(plugin);
-        const auto silence = ask({}, std::nullopt).failure;
-        if (!silence) continue;
+        const auto lost = ask({}, std::nullopt).failure;
+        if (!lost) continue;
         settings_.plugins.pop_back();
         findings_.diagnostics.push_back(
             {Level::warning, "plugin_unusable",
-             strf("the plugin {}: {}", utf8(plugin), join(silence->causes, "; "))});
+             strf("the plugin {}: {}", utf8(plugin), join(lost->causes, "; "))});
       }
       reply = ask({}, std::nullopt);
     }
@@ -166,7 +120,7 @@ class Doctor {
   const Options& options_;
   Settings settings_;
   Supervisor supervisor_;
-  std::vector<Step> chain_;
+  Plan plan_;
   Findings findings_;
 };
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/protobuf.hpp"
-#include "tools/tensor_proto.hpp"
+#include "core/tensor_proto.hpp"
 
 namespace whereon::tools::doctor {
 namespace {

@@ -26,28 +26,28 @@ Tensors outputs_on_the_cpu(const Supervisor& supervisor, const fs::path& model, 
                            const Tensors& inputs) {
   settings.providers = {"cpu"};
   settings.precision = "auto";
-  Worker worker(supervisor);
-  worker.open(model, settings);
-  worker.give(inputs);
-  return worker.outputs_of(0);
+  ChildSession child(supervisor);
+  child.open(model, settings);
+  child.give(inputs);
+  return child.outputs_of(0);
 }
 
-double run_model(const Supervisor& supervisor, Worker& worker, Settings settings,
+double run_model(const Supervisor& supervisor, ChildSession& child, Settings settings,
                  const std::optional<fs::path>& model) {
   auto [bytes, inputs, expected] = tiny_model();
   if (model) {
-    worker.open(*model, settings);
+    child.open(*model, settings);
     add_random_inputs(inspect(*model), {}, 0, inputs = {});
     expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
   } else {
     settings.precision.reset();
     settings.fp16_model.reset();
-    worker.open(std::string_view(bytes), settings);
+    child.open(std::string_view(bytes), settings);
   }
-  worker.give(inputs);
+  child.give(inputs);
   double worst = 0;
   for (int i = 0; i < kRuns; ++i) {
-    for (const auto& [name, tensor] : worker.outputs_of(0))
+    for (const auto& [name, tensor] : child.outputs_of(0))
       worst = std::max(worst, difference(tensor, expected[name]));
   }
   return worst;
@@ -77,18 +77,18 @@ void judge_run(Finding& finding, const Report& report, double difference) {
 Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
                    const std::optional<std::string>& provider,
                    const std::optional<fs::path>& model) {
-  Worker worker(supervisor);
+  ChildSession child(supervisor);
   std::optional<Report> registered;
   try {
-    registered = worker.info(settings);
+    registered = child.info(settings);
     if (!provider || registered->accelerator_registered() != provider) return {registered};
-    const double worst = run_model(supervisor, worker, settings, model);
-    return {.report = worker.report(), .difference = worst};
-  } catch (const Silence& silence) {
+    const double worst = run_model(supervisor, child, settings, model);
+    return {.report = child.report(), .difference = worst};
+  } catch (const CrashOrHang& lost) {
     return {.report = registered,
-            .failure = Finding{.reason = silence.timed_out ? "timed_out" : "crashed",
-                               .causes = silence.causes(),
-                               .hints = silence.hints()}};
+            .failure = Finding{.reason = lost.timed_out ? "timed_out" : "crashed",
+                               .causes = lost.causes(),
+                               .hints = lost.hints()}};
   } catch (const Error& error) {
     const bool in_run = error.code() == ErrorCode::inference;
     if (model && !in_run && error.code() != ErrorCode::unavailable) throw;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/children/worker.hpp"
+#include "tools/children/child_session.hpp"
 #include "tools/doctor/doctor.hpp"
 
 // One accelerator's examination.

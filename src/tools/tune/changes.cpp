@@ -5,9 +5,14 @@
 #include <whereon/session.hpp>
 
 #include "core/text.hpp"
+#include "registry/backends.hpp"
 
 namespace whereon::tools {
 namespace {
+
+bool can_vary(const Report& best, std::string_view key) {
+  return backends::named(best.backend).is_tuned_by(key);
+}
 
 // Where a device computes all but a few nodes, the CPU's threads do not matter.
 bool cpu_is_idle(const Report& report) {
@@ -24,11 +29,11 @@ bool cpu_is_idle(const Report& report) {
 }
 
 // A provider that can drive several kinds of device is also tried as `gpu` and `npu` would aim it.
-void add_aimed(const Ground& ground, const std::string& name, std::vector<Candidate>& changes) {
+void add_aimed(const SearchSpace& space, const std::string& name, std::vector<Candidate>& changes) {
   for (const char* kind : {"gpu", "npu"}) {
-    for (const Step& step : plan(overlay(ground.pinned, {.device = kind}), ground.host).chain) {
+    for (const Step& step : plan(overlay(space.pinned, {.device = kind}), space.host).chain) {
       if (step.name != name || !step.detected || step.options.empty() ||
-          ground.pinned.options.contains(name))
+          space.pinned.options.contains(name))
         continue;
       changes.push_back({strf("device={} ({})", name, kind),
                          {.device = name,
@@ -37,24 +42,24 @@ void add_aimed(const Ground& ground, const std::string& name, std::vector<Candid
   }
 }
 
-std::vector<Candidate> devices(const Ground& ground, const Report& best) {
-  const Settings& pinned = ground.pinned;
-  if (pinned.device || !pinned.providers.empty() || !ground.may_change_numbers) return {};
+std::vector<Candidate> devices(const SearchSpace& space, const Report& best) {
+  const Settings& pinned = space.pinned;
+  if (pinned.device || !pinned.providers.empty() || !space.may_change_numbers) return {};
   std::vector<Candidate> changes;
   if (best.accelerator_registered() != "cpu") changes.push_back({"device=cpu", {.device = "cpu"}});
   // A device's own memory is not measured, so moving there would only hide it.
-  if (ground.aim == "memory") return changes;
-  for (const auto& name : ground.offers) {
+  if (space.aim == "memory") return changes;
+  for (const auto& name : space.offers) {
     if (name == "cpu" || name == "azure" || name == best.accelerator_registered()) continue;
     changes.push_back({"device=" + name, {.device = name}});
-    add_aimed(ground, name, changes);
+    add_aimed(space, name, changes);
   }
   return changes;
 }
 
-std::vector<Candidate> precisions(const Ground& ground, const Report& best) {
+std::vector<Candidate> precisions(const SearchSpace& space, const Report& best) {
   const std::string device = best.accelerator_registered().value();
-  if (ground.pinned.precision || !ground.has_half_weights || !ground.may_change_numbers ||
+  if (space.pinned.precision || !space.has_half_weights || !space.may_change_numbers ||
       device == "cpu")
     return {};
   const std::string other = best.model.value().precision == "fp16" ? "fp32" : "fp16";
@@ -64,10 +69,11 @@ std::vector<Candidate> precisions(const Ground& ground, const Report& best) {
   return {change};
 }
 
-std::vector<Candidate> threads(const Ground& ground, const Report& best) {
-  if (ground.pinned.intra_threads || best.backend == "tract" || cpu_is_idle(best)) return {};
-  const int allowed = ground.host.cpus.allowed;
-  const int share = std::max(1, allowed / ground.pinned.workers.value_or(1));
+std::vector<Candidate> threads(const SearchSpace& space, const Report& best) {
+  if (space.pinned.intra_threads || !can_vary(best, "intra_threads") || cpu_is_idle(best))
+    return {};
+  const int allowed = space.host.cpus.allowed;
+  const int share = std::max(1, allowed / space.pinned.workers.value_or(1));
   std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
   counts.erase(best.settings.intra_threads.value_or(0));
   std::vector<Candidate> changes;
@@ -76,11 +82,11 @@ std::vector<Candidate> threads(const Ground& ground, const Report& best) {
   return changes;
 }
 
-std::vector<Candidate> resources(const Ground& ground, const Report& best) {
-  const Settings& pinned = ground.pinned;
+std::vector<Candidate> resources(const SearchSpace& space, const Report& best) {
+  const Settings& pinned = space.pinned;
   std::vector<Candidate> changes;
-  if (best.backend != "ort") return changes;
-  if (ground.aim == "memory") {
+  if (!can_vary(best, "policy")) return changes;
+  if (space.aim == "memory") {
     if (!pinned.policy) changes.push_back({"policy=low_memory", {.policy = "low_memory"}});
     if (!pinned.cpu_arena) changes.push_back({"cpu_arena=false", {.cpu_arena = false}});
   } else if (best.settings.intra_threads != 1 &&
@@ -91,20 +97,26 @@ std::vector<Candidate> resources(const Ground& ground, const Report& best) {
   return changes;
 }
 
-std::vector<Candidate> levels(const Ground& ground, const Report& best) {
-  if (ground.pinned.opt_level || best.backend != "ort" || !ground.may_change_numbers) return {};
+std::vector<Candidate> levels(const SearchSpace& space, const Report& best) {
+  if (space.pinned.opt_level || !can_vary(best, "opt_level") || !space.may_change_numbers)
+    return {};
   return {{"opt_level=extended", {.opt_level = "extended"}},
           {"opt_level=basic", {.opt_level = "basic"}}};
 }
 
-std::vector<Candidate> backends(const Ground& ground, const Report& /*best*/) {
-  const Settings& pinned = ground.pinned;
+std::vector<Candidate> other_backends(const SearchSpace& space, const Report& /*best*/) {
+  const Settings& pinned = space.pinned;
   if (pinned.backend || pinned.device.value_or("cpu") != "cpu" || !pinned.providers.empty() ||
-      pinned.opt_level || !ground.may_change_numbers)
+      pinned.opt_level || !space.may_change_numbers)
     return {};
-  std::vector<Candidate> changes{{"backend=candle", {.backend = "candle"}}};
-  // tract ends the process at a bad index, a risk that only the user may take.
-  if (!ground.takes_integers) changes.push_back({"backend=tract", {.backend = "tract"}});
+  std::vector<Candidate> changes;
+  for (const auto& backend : backends::all()) {
+    // To end the process at a bad index is a risk that only the user may take.
+    if (backends::is_default(backend.name) || (backend.aborts_on_bad_index && space.takes_integers))
+      continue;
+    const std::string name(backend.name);
+    changes.insert(changes.begin(), {"backend=" + name, {.backend = name}});
+  }
   return changes;
 }
 
@@ -112,7 +124,7 @@ std::vector<Candidate> backends(const Ground& ground, const Report& /*best*/) {
 
 const std::vector<Stage>& stages() {
   static const auto* const all =
-      new std::vector<Stage>{devices, precisions, threads, resources, levels, backends};
+      new std::vector<Stage>{devices, precisions, threads, resources, levels, other_backends};
   return *all;
 }
 

@@ -9,7 +9,7 @@
 // What `tune` tries. Pure: it is told what the machine and the runtime have.
 namespace whereon::tools {
 
-struct Ground {
+struct SearchSpace {
   std::string aim;
   /// What the user set, which is not varied.
   Settings pinned;
@@ -24,7 +24,7 @@ struct Ground {
 };
 
 /// The changes of one kind that are worth trying, given the report of the best settings so far.
-using Stage = std::vector<Candidate> (*)(const Ground& ground, const Report& best);
+using Stage = std::vector<Candidate> (*)(const SearchSpace& space, const Report& best);
 
 /// The likeliest gains first.
 const std::vector<Stage>& stages();

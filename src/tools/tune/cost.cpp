@@ -13,11 +13,11 @@ constexpr double kMostSlowdown = 1.25;
 // Round by round, so that each case counts alike whatever its size.
 Series geometric_mean(const std::vector<Series>& parts) {
   Series mean = parts.front();
-  for (std::size_t heat = 0; heat < mean.size(); ++heat) {
-    for (std::size_t round = 0; round < mean[heat].size(); ++round) {
+  for (std::size_t repetition = 0; repetition < mean.size(); ++repetition) {
+    for (std::size_t round = 0; round < mean[repetition].size(); ++round) {
       double logs = 0;
-      for (const Series& part : parts) logs += std::log(part[heat][round]);
-      mean[heat][round] = std::exp(logs / static_cast<double>(parts.size()));
+      for (const Series& part : parts) logs += std::log(part[repetition][round]);
+      mean[repetition][round] = std::exp(logs / static_cast<double>(parts.size()));
     }
   }
   return mean;
@@ -33,10 +33,11 @@ Series costs(std::string_view aim, const Samples& samples) {
 
 }  // namespace
 
-Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t entrant,
+Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t contender,
                std::optional<std::string>& detail) {
   const auto ratio_of = [&](const auto& figure) {
-    return compare_costs(figure(results[entrant]), figure(results.front()), figure(results.back()))
+    return compare_costs(figure(results[contender]), figure(results.front()),
+                         figure(results.back()))
         .value_or(Ratio());
   };
   Ratio cost = ratio_of([&](const Samples& samples) { return costs(aim, samples); });

@@ -1,7 +1,7 @@
 #include <whereon/tune.hpp>
 
 #include "tools/bench/statistics.hpp"
-#include "tools/lab.hpp"
+#include "tools/model_under_test.hpp"
 
 namespace whereon {
 
@@ -10,9 +10,9 @@ std::string TuneResult::to_json() const {
   for (const TuneTrial& trial : trials) {
     list.push_back({{"name", trial.name},
                     {"outcome", trial.outcome},
-                    {"detail", or_null(trial.detail)},
+                    {"detail", trial.detail},
                     {"cost", tools::ratio_json(trial.cost)},
-                    {"report", tools::report_json(trial.report)}});
+                    {"report", report_json(trial.report)}});
   }
   return dump({{"schema", 1},
                {"aim", profile.aim},
@@ -23,7 +23,7 @@ std::string TuneResult::to_json() const {
                {"cases", tools::cases_json(cases)},
                {"trials", list},
                {"diagnostics", diagnostics_json(diagnostics)},
-               {"report", tools::report_json(report)}});
+               {"report", report_json(report)}});
 }
 
 }  // namespace whereon

@@ -13,10 +13,10 @@ namespace tools {
 namespace {
 
 constexpr int kCheckedRuns = 3;
-constexpr int kHeats = 3;
-constexpr double kLongestPerEntrant = 3;
+constexpr int kRepeats = 3;
+constexpr double kLongestPerContender = 3;
 constexpr double kLongestForMemory = 0.3;
-// Of a race's time, what is not planned for.
+// Of a comparison's time, what is not planned for.
 constexpr double kSlack = 0.15;
 
 struct OutOfTime : std::exception {};
@@ -28,9 +28,9 @@ std::string words_of(const Error& error) {
 void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
-  } catch (const Silence& silence) {
-    trial.outcome = silence.timed_out ? "timed_out" : "crashed";
-    trial.detail = words_of(silence);
+  } catch (const CrashOrHang& lost) {
+    trial.outcome = lost.timed_out ? "timed_out" : "crashed";
+    trial.detail = words_of(lost);
   } catch (const Error& error) {
     trial.outcome = error.code() == ErrorCode::unavailable ? "unavailable" : "failed";
     trial.detail = words_of(error);
@@ -51,11 +51,11 @@ class Tuner {
  public:
   Tuner(const fs::path& model, const TuneOptions& options, const std::string& aim)
       : options_(options),
-        lab_(model, options.settings, options.workload, options.supervision),
-        ground_{aim, without_autos(lab_.settings), Host::current()},
-        best_(ground_.pinned) {
-    result_.cases = lab_.cases;
-    lab_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
+        subject_(model, options.settings, options.workload, options.supervision),
+        space_{aim, without_autos(subject_.settings), Host::current()},
+        best_(space_.pinned) {
+    result_.cases = subject_.cases;
+    subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
       const double done = watch_.seconds() / options_.budget;
       if (options_.supervision.progress) options_.supervision.progress(doing, std::min(done, 1.0));
       if (done > 1 && may_stop_) throw OutOfTime();
@@ -67,7 +67,7 @@ class Tuner {
     start();
     may_stop_ = true;
     // One that hangs must leave time for the others.
-    double& time_limit = lab_.supervisor.supervision.time_limit;
+    double& time_limit = subject_.supervisor.supervision.time_limit;
     time_limit = std::min(time_limit, options_.budget / 3);
     for (std::size_t i = 0; i < stages().size(); ++i) try_stage(i);
     confirm();
@@ -96,24 +96,24 @@ class Tuner {
     try {
       scratch_.emplace(fs::temp_directory_path());
     } catch (const std::system_error&) {
-      scratch_.reset();  // providers then compile in each heat
+      scratch_.reset();  // providers then compile in each repetition
     }
-    lab_.supervisor.doing = "computing the reference";
-    reference_ = on_the_cpu(lab_);
+    subject_.supervisor.doing = "computing the reference";
+    reference_ = on_the_cpu(subject_);
     if (!reference_.unsteady.empty()) {
       warn("not_deterministic",
            strf("{} differs from run to run, so only settings that leave the numbers alone are "
                 "tried; give inputs that turn its randomness off",
                 join(reference_.unsteady)));
-      ground_.may_change_numbers = false;
+      space_.may_change_numbers = false;
       for (Tensors& outputs : reference_.outputs) outputs = {};
     }
     const Settings asking = overlay(isolated(best_), {.providers = {"cpu"}});
-    ground_.offers = Worker(lab_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
-    const ModelInfo info = inspect(lab_.model);
-    ground_.has_half_weights =
-        best_.fp16_model || (is_folder(lab_.model) && model::locate(lab_.model).fp16);
-    ground_.takes_integers = std::ranges::any_of(info.inputs, [](const ValueInfo& input) {
+    space_.offers =
+        ChildSession(subject_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
+    space_.has_half_weights =
+        best_.fp16_model || (is_folder(subject_.model) && model::locate(subject_.model).fp16);
+    space_.takes_integers = std::ranges::any_of(subject_.info.inputs, [](const ValueInfo& input) {
       return !is_floating(input.dtype) && (!input.shape || !input.shape->empty());
     });
   }
@@ -127,7 +127,7 @@ class Tuner {
       if (const auto failure = checked.failure()) throw Error(*failure);
     } else if (!passes(best_, given)) {
       result_.trials.push_back(given);
-      if (given.report) std::erase(ground_.offers, given.report->active().front());
+      if (given.report) std::erase(space_.offers, given.report->active().front());
       best_.device = "cpu";
       given = {"device=cpu"};
       if (const auto failure = check(best_, given).failure()) throw Error(*failure);
@@ -139,10 +139,10 @@ class Tuner {
   }
 
   Verification check(const Settings& settings, TuneTrial& trial) {
-    lab_.supervisor.doing = "checking " + trial.name;
+    subject_.supervisor.doing = "checking " + trial.name;
     const Stopwatch watch;
     Verification checked =
-        check_against(reference_, lab_, isolated(settings), kCheckedRuns, options_.tolerance);
+        check_against(reference_, subject_, isolated(settings), kCheckedRuns, options_.tolerance);
     seconds_per_check_ = watch.seconds();
     trial.report = checked.report;
     return checked;
@@ -159,25 +159,27 @@ class Tuner {
       note_failure(trial, std::current_exception());
       return false;
     }
-    if (trial.report->providers.front().device.software != true || ground_.pinned.device)
+    if (trial.report->providers.front().device.software != true || space_.pinned.device)
       return true;
     trial.outcome = "unavailable";
     trial.detail = "it is a software device";
     return false;
   }
 
-  std::vector<Samples> race(const std::vector<Settings>& entrants, std::size_t races_left) {
-    Race race;
-    for (const Settings& settings : entrants) race.entrants.push_back(isolated(settings));
-    const auto count = static_cast<double>(entrants.size() + 1);
-    const double share = (options_.budget - watch_.seconds()) / static_cast<double>(races_left);
-    // Starting the processes of a heat takes about as long as checking them did.
+  std::vector<Samples> comparison(const std::vector<Settings>& contenders,
+                                  std::size_t comparisons_left) {
+    Comparison comparison;
+    for (const Settings& settings : contenders) comparison.contenders.push_back(isolated(settings));
+    const auto count = static_cast<double>(contenders.size() + 1);
+    const double share =
+        (options_.budget - watch_.seconds()) / static_cast<double>(comparisons_left);
+    // Starting the processes of a repetition takes about as long as checking them did.
     const double start = count * seconds_per_check_ * best_.workers.value_or(1);
-    race.heats = kHeats * start < share / 2 ? kHeats : kHeats - 1;
-    race.seconds =
-        std::clamp((share * (1 - kSlack)) - (race.heats * start), 0.1,
-                   (ground_.aim == "memory" ? kLongestForMemory : kLongestPerEntrant) * count);
-    return hold(race, lab_);
+    comparison.repeats = kRepeats * start < share / 2 ? kRepeats : kRepeats - 1;
+    comparison.seconds =
+        std::clamp((share * (1 - kSlack)) - (comparison.repeats * start), 0.1,
+                   (space_.aim == "memory" ? kLongestForMemory : kLongestPerContender) * count);
+    return measure(comparison, subject_);
   }
 
   template <class Work>
@@ -186,47 +188,47 @@ class Tuner {
       work();
     } catch (const OutOfTime&) {
       is_out_of_time_ = true;
-    } catch (const Silence& silence) {  // the best so far, under the budget's tighter limit
-      if (!silence.timed_out) throw;
+    } catch (const CrashOrHang& lost) {  // the best so far, under the budget's tighter limit
+      if (!lost.timed_out) throw;
       is_out_of_time_ = true;
     }
   }
 
   void try_stage(std::size_t stage) {
-    const std::vector<Candidate> changes = stages()[stage](ground_, result_.report);
+    const std::vector<Candidate> changes = stages()[stage](space_, result_.report);
     std::vector<TuneTrial> trials;
     for (const Candidate& change : changes) trials.push_back({change.name, "not_tried"});
-    std::size_t races_left = 2;  // this one, and the confirmation
+    std::size_t comparisons_left = 2;  // this one, and the confirmation
     for (std::size_t later = stage + 1; later < stages().size(); ++later)
-      races_left += stages()[later](ground_, result_.report).empty() ? 0 : 1;
-    within_budget([&] { try_changes(changes, trials, races_left); });
+      comparisons_left += stages()[later](space_, result_.report).empty() ? 0 : 1;
+    within_budget([&] { try_changes(changes, trials, comparisons_left); });
     result_.trials.insert(result_.trials.end(), trials.begin(), trials.end());
   }
 
   void try_changes(const std::vector<Candidate>& changes, std::vector<TuneTrial>& trials,
-                   std::size_t races_left) {
-    std::vector<Settings> entrants{best_};
+                   std::size_t comparisons_left) {
+    std::vector<Settings> contenders{best_};
     std::vector<TuneTrial*> entered{nullptr};
     for (std::size_t i = 0; i < changes.size() && !is_out_of_time_; ++i) {
       // What suits one backend means nothing to another.
       const Settings settings =
-          overlay(changes[i].settings.backend ? ground_.pinned : best_, changes[i].settings);
+          overlay(changes[i].settings.backend ? space_.pinned : best_, changes[i].settings);
       if (!passes(settings, trials[i])) continue;
-      entrants.push_back(settings);
+      contenders.push_back(settings);
       entered.push_back(&trials[i]);
     }
-    if (entrants.size() == 1) return;
+    if (contenders.size() == 1) return;
 
-    lab_.supervisor.doing = "timing " + join(names_of(changes));
-    const std::vector<Samples> results = race(entrants, races_left);
+    subject_.supervisor.doing = "timing " + join(names_of(changes));
+    const std::vector<Samples> results = comparison(contenders, comparisons_left);
     std::size_t winner = 0;
-    for (std::size_t i = 1; i < entrants.size(); ++i) {
+    for (std::size_t i = 1; i < contenders.size(); ++i) {
       TuneTrial& trial = *entered[i];
       if (results[i].failure) {
         note_failure(trial, results[i].failure);
         continue;
       }
-      const Ratio cost = trial.cost.emplace(cost_for(ground_.aim, results, i, trial.detail));
+      const Ratio cost = trial.cost.emplace(cost_for(space_.aim, results, i, trial.detail));
       trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
       if (cost.verdict == Verdict::better &&
           (winner == 0 || cost.median < entered[winner]->cost->median))
@@ -234,11 +236,11 @@ class Tuner {
     }
     if (winner == 0) return;
     for (TuneTrial& earlier : result_.trials) {
-      if (earlier.outcome == "kept" && entrants[winner].backend != best_.backend)
+      if (earlier.outcome == "kept" && contenders[winner].backend != best_.backend)
         earlier.outcome = "beaten";
     }
     entered[winner]->outcome = "kept";
-    best_ = entrants[winner];
+    best_ = contenders[winner];
     result_.report = entered[winner]->report.value();
     warn_of_recompiling(entered[winner]->name, results[winner]);
   }
@@ -258,10 +260,10 @@ class Tuner {
     const auto is_kept = [](const TuneTrial& trial) { return trial.outcome == "kept"; };
     within_budget([&] {
       if (is_out_of_time_ || std::ranges::none_of(result_.trials, is_kept)) return;
-      lab_.supervisor.doing = "confirming";
-      const std::vector<Samples> results = race({first_, best_}, 2);
+      subject_.supervisor.doing = "confirming";
+      const std::vector<Samples> results = comparison({first_, best_}, 2);
       std::optional<std::string> ignored;
-      result_.cost = results[1].failure ? Ratio() : cost_for(ground_.aim, results, 1, ignored);
+      result_.cost = results[1].failure ? Ratio() : cost_for(space_.aim, results, 1, ignored);
     });
     if (is_out_of_time_)
       warn("budget_spent", "the budget ran out before all was measured; raise it");
@@ -277,22 +279,22 @@ class Tuner {
   }
 
   void store() {
-    result_.profile = {ground_.aim, best_};
-    if (lab_.settings.cache == "off") return;
+    result_.profile = {space_.aim, best_};
+    if (subject_.settings.cache == "off") return;
     if (!best_.providers.empty())
       return warn("profile_not_stored", "a profile cannot hold a chain of providers; export it");
     // It may only have been compiling, and then the CPU is no answer to keep.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
       return warn("profile_not_stored",
                   "the device that auto takes did not finish; raise --time-limit and --budget");
-    lab_.supervisor.doing = "storing the profile";
+    subject_.supervisor.doing = "storing the profile";
     try {
-      const Json stored = Worker(lab_.supervisor)
+      const Json stored = ChildSession(subject_.supervisor)
                               .ask({{{"do", "store"},
-                                     {"model", utf8(lab_.model)},
-                                     {"aim", ground_.aim},
+                                     {"model", utf8(subject_.model)},
+                                     {"aim", space_.aim},
                                      {"profile", best_.to_json()},
-                                     {"settings", encode_settings(lab_.settings)}}})
+                                     {"settings", encode_settings(subject_.settings)}}})
                               .body;
       result_.profile.file = to_path(stored.at("file").get<std::string>());
     } catch (const Error& error) {  // the result is still worth showing and exporting
@@ -302,8 +304,8 @@ class Tuner {
 
   const TuneOptions& options_;
   Stopwatch watch_;
-  Lab lab_;
-  Ground ground_;
+  ModelUnderTest subject_;
+  SearchSpace space_;
   std::optional<cache::Scratch> scratch_;
   Reference reference_;
   Settings first_;

@@ -2,7 +2,7 @@
 
 #include <whereon/verify.hpp>
 
-#include "tools/lab.hpp"
+#include "tools/model_under_test.hpp"
 
 // The steps of `verify`, which `tune` takes too.
 namespace whereon::tools {
@@ -18,10 +18,10 @@ struct Reference {
 /// Throws a `config` error for a tolerance that is no number from 0 up.
 void check_tolerance(const Tolerance& tolerance);
 
-Reference on_the_cpu(const Lab& lab);
+Reference on_the_cpu(const ModelUnderTest& subject);
 
 /// Runs each case `runs` times under `settings`, one case after another.
-Verification check_against(const Reference& reference, const Lab& lab, const Settings& settings,
-                           int runs, const Tolerance& tolerance);
+Verification check_against(const Reference& reference, const ModelUnderTest& subject,
+                           const Settings& settings, int runs, const Tolerance& tolerance);
 
 }  // namespace whereon::tools

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "core/elements.hpp"
 #include "core/text.hpp"
-#include "tools/elements.hpp"
 
 namespace whereon::tools {
 namespace {

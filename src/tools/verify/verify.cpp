@@ -5,6 +5,7 @@
 #include <whereon/model.hpp>
 
 #include "core/text.hpp"
+#include "registry/backends.hpp"
 #include "tools/verify/check.hpp"
 #include "tools/verify/compare.hpp"
 
@@ -23,15 +24,14 @@ double tolerance_for(const Report& report) {
 }
 
 // A file that holds one tensor need not name it.
-Reference from_stored(const std::vector<Tensors>& stored, const Lab& lab) {
-  if (stored.size() != lab.cases.size()) {
+Reference from_stored(const std::vector<Tensors>& stored, const ModelUnderTest& subject) {
+  if (stored.size() != subject.cases.size()) {
     throw Error(ErrorCode::config,
                 strf("there are stored outputs for {}, but inputs for {}",
-                     count_of(stored.size(), "case"), lab.cases.size()),
+                     count_of(stored.size(), "case"), subject.cases.size()),
                 {}, {"give the inputs that the outputs were computed from"});
   }
-  const ModelInfo model = inspect(lab.model);
-  const Names known = names_of(model.outputs);
+  const Names known = names_of(subject.info.outputs);
   for (const Tensors& tensors : stored) {
     if (tensors.empty()) throw Error(ErrorCode::input, "the stored outputs hold no tensor");
     for (const auto& [name, tensor] : tensors) {
@@ -43,7 +43,7 @@ Reference from_stored(const std::vector<Tensors>& stored, const Lab& lab) {
   return {stored};
 }
 
-void add_caveats(Verification& result, const Reference& reference, const Lab& lab) {
+void add_caveats(Verification& result, const Reference& reference, const ModelUnderTest& subject) {
   const auto warn = [&](const char* code, std::string message) {
     result.diagnostics.push_back({Level::warning, code, std::move(message)});
   };
@@ -60,12 +60,12 @@ void add_caveats(Verification& result, const Reference& reference, const Lab& la
          strf("the reference has {} weights too; name the fp32 model, and these with --fp16-model",
               *precision));
   }
-  if (reference.report && reference.report->backend != "ort") {
+  if (reference.report && !backends::is_default(reference.report->backend)) {
     warn("reference_not_independent", strf("there is no ONNX Runtime, so {} is compared with "
                                            "itself; give stored outputs with --expect",
                                            reference.report->backend));
   }
-  for (const auto& output : inspect(lab.model).outputs) {
+  for (const auto& output : subject.info.outputs) {
     if (!contains(names_of(result.outputs), output.name))
       warn("output_not_checked", strf("the output {} was not compared", quote(output.name)));
   }
@@ -79,12 +79,12 @@ Json check_json(const OutputCheck& check) {
   return {{"name", check.name},
           {"case", check.case_index},
           {"passed", !check.problem},
-          {"problem", or_null(check.problem)},
-          {"first_failed_run", or_null(check.first_failed_run)},
-          {"absolute_error", or_null(check.absolute_error)},
-          {"relative_error", or_null(check.relative_error)},
-          {"elementwise_error", or_null(check.elementwise_error)},
-          {"cosine", or_null(check.cosine)},
+          {"problem", check.problem},
+          {"first_failed_run", check.first_failed_run},
+          {"absolute_error", check.absolute_error},
+          {"relative_error", check.relative_error},
+          {"elementwise_error", check.elementwise_error},
+          {"cosine", check.cosine},
           {"nans", check.nans},
           {"infinities", check.infinities}};
 }
@@ -98,35 +98,35 @@ void check_tolerance(const Tolerance& tolerance) {
   }
 }
 
-Reference on_the_cpu(const Lab& lab) {
-  Worker worker = lab.start(lab.reference_settings());
+Reference on_the_cpu(const ModelUnderTest& subject) {
+  ChildSession child = subject.start(subject.reference_settings());
   Reference reference;
-  for (std::size_t index = 0; index < lab.cases.size(); ++index) {
-    const Tensors& first = reference.outputs.emplace_back(worker.outputs_of(index));
-    for (const auto& [name, tensor] : worker.outputs_of(index)) {
+  for (std::size_t index = 0; index < subject.cases.size(); ++index) {
+    const Tensors& first = reference.outputs.emplace_back(child.outputs_of(index));
+    for (const auto& [name, tensor] : child.outputs_of(index)) {
       OutputCheck again;
       compare(tensor, first[name], {kFullTolerance}, 2, again);
       if (again.problem && !contains(reference.unsteady, name)) reference.unsteady.push_back(name);
     }
   }
-  reference.report = worker.report();
+  reference.report = child.report();
   return reference;
 }
 
-Verification check_against(const Reference& reference, const Lab& lab, const Settings& settings,
-                           int runs, const Tolerance& tolerance) {
+Verification check_against(const Reference& reference, const ModelUnderTest& subject,
+                           const Settings& settings, int runs, const Tolerance& tolerance) {
   Verification result{
-      .cases = lab.cases, .runs = runs, .tolerance = tolerance, .reference = reference.report};
-  for (std::size_t index = 0; index < lab.cases.size(); ++index) {
+      .cases = subject.cases, .runs = runs, .tolerance = tolerance, .reference = reference.report};
+  for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     for (const auto& output : reference.outputs[index])
       result.outputs.push_back({output.name, index});
   }
-  Worker worker = lab.start(settings);
+  ChildSession child = subject.start(settings);
   for (int run = 1; run <= runs; ++run) {
-    for (std::size_t index = 0; index < lab.cases.size(); ++index) {
-      const Tensors actual = worker.outputs_of(index);
+    for (std::size_t index = 0; index < subject.cases.size(); ++index) {
+      const Tensors actual = child.outputs_of(index);
       // After a run, because that may have moved the session.
-      if (!result.tolerance.relative) result.tolerance.relative = tolerance_for(worker.report());
+      if (!result.tolerance.relative) result.tolerance.relative = tolerance_for(child.report());
       for (OutputCheck& check : result.outputs) {
         if (check.case_index == index)
           compare(actual[check.name], reference.outputs[index][check.name], result.tolerance, run,
@@ -134,8 +134,8 @@ Verification check_against(const Reference& reference, const Lab& lab, const Set
       }
     }
   }
-  result.report = worker.report();
-  worker.close();
+  result.report = child.report();
+  child.close();
   return result;
 }
 
@@ -148,18 +148,18 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
   Workload workload = options.workload;
   // Stored outputs are of one size, which must not be guessed.
   if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
-  Lab lab(model, options.settings, workload, options.supervision);
+  ModelUnderTest subject(model, options.settings, workload, options.supervision);
 
-  lab.supervisor.doing = "computing the reference";
+  subject.supervisor.doing = "computing the reference";
   const Reference reference =
-      options.expected.empty() ? on_the_cpu(lab) : from_stored(options.expected, lab);
-  lab.supervisor.doing = "comparing";
-  lab.supervisor.done = 0.5;
+      options.expected.empty() ? on_the_cpu(subject) : from_stored(options.expected, subject);
+  subject.supervisor.doing = "comparing";
+  subject.supervisor.done = 0.5;
   Verification result =
-      check_against(reference, lab, lab.settings, options.runs, options.tolerance);
+      check_against(reference, subject, subject.settings, options.runs, options.tolerance);
   if (result.outputs.empty())
     throw Error(ErrorCode::model, "the model has no output that whereon can compare");
-  add_caveats(result, reference, lab);
+  add_caveats(result, reference, subject);
   return result;
 }
 
@@ -182,16 +182,15 @@ std::string Verification::to_json() const {
   Json checks = Json::array();
   for (const OutputCheck& check : outputs) checks.push_back(tools::check_json(check));
   const auto error = failure();
-  Json json = {
-      {"schema", 1},
-      {"passed", !error},
-      {"runs", runs},
-      {"tolerance", {{"relative", or_null(tolerance.relative)}, {"absolute", tolerance.absolute}}},
-      {"cases", tools::cases_json(cases)},
-      {"outputs", checks},
-      {"diagnostics", diagnostics_json(diagnostics)},
-      {"report", tools::report_json(report)},
-      {"reference", tools::report_json(reference)}};
+  Json json = {{"schema", 1},
+               {"passed", !error},
+               {"runs", runs},
+               {"tolerance", {{"relative", tolerance.relative}, {"absolute", tolerance.absolute}}},
+               {"cases", tools::cases_json(cases)},
+               {"outputs", checks},
+               {"diagnostics", diagnostics_json(diagnostics)},
+               {"report", report_json(report)},
+               {"reference", report_json(reference)}};
   if (error) json["error"] = error_json(*error);
   return dump(json);
 }

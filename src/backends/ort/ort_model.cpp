@@ -1,0 +1,235 @@
+#include "backends/ort/ort_model.hpp"
+
+#include <mutex>
+#include <utility>
+
+#include "backends/ort/arguments.hpp"
+#include "backends/ort/composites.hpp"
+#include "backends/ort/device_memory.hpp"
+#include "backends/ort/options.hpp"
+#include "backends/ort/placement.hpp"
+#include "backends/ort/runtime_log.hpp"
+#include "backends/ort/values.hpp"
+
+namespace whereon::backends::ort {
+namespace {
+
+// The runtime hands such an output back as the input's own memory, and ignores a buffer for it.
+std::vector<std::string> outputs_that_are_inputs(const ModelInfo& model) {
+  const Names inputs = names_of(model.inputs);
+  std::vector<std::string> names;
+  for (const auto& output : model.outputs) {
+    if (contains(inputs, output.name)) names.push_back(output.name);
+  }
+  return names;
+}
+
+// The declared types of those that are not plain tensors.
+Entries composites_among(const std::vector<ValueInfo>& values) {
+  Entries types;
+  for (const auto& value : values) {
+    if (value.type != to_string(value.dtype)) types[value.name] = value.type;
+  }
+  return types;
+}
+
+class OrtModel final : public LoadedModel {
+ public:
+  OrtModel(const Runtime& runtime, const Plugins& plugins, const LoadRequest& request)
+      : runtime_(runtime),
+        passed_through_(outputs_that_are_inputs(request.model.info())),
+        composite_inputs_(composites_among(request.model.info().inputs)),
+        composite_outputs_(composites_among(request.model.info().outputs)),
+        run_options_(nullptr, runtime.api->ReleaseRunOptions) {
+    const auto options = make_options(runtime, plugins, request.accelerators, request.tuning,
+                                      entries_for(runtime, request));
+    applied_ = options.applied;
+    const OrtApi& api = *runtime.api;
+    if (request.is_optimised)
+      runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
+    if (const auto& file = request.save_optimised)
+      runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
+    runs_serially_ = runs_serially(request.accelerators);
+    if (records_placement(runtime, request.model.info())) {
+      load(request.model, options.handle.get());
+      placement_ = recorded_placement(runtime, session_.get());
+    } else {
+      load_and_read_log(request.model, options.handle.get());
+    }
+    if (applied_.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
+    if (!request.accelerators.empty()) {
+      device_memory_ = find_device_memory(runtime, session_.get(), request.accelerators.front());
+    }
+  }
+
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
+    if (control.stop == nullptr)
+      return run_with(run_options_.get(), inputs, outputs, control.on_device);
+    const auto options = make_run_options();  // of its own, so that other runs go on
+    const Stop::Listener listener(*control.stop, [&] {
+      runtime_.api->ReleaseStatus(runtime_.api->RunOptionsSetTerminate(options.get()));
+    });
+    run_with(options.get(), inputs, outputs, control.on_device);
+  }
+
+  const AppliedSettings& settings() const override { return applied_; }
+  const std::optional<Placement>& placement() const override { return placement_; }
+
+ private:
+  using OnDevice = std::span<const std::string>;
+
+  void run_with(const OrtRunOptions* options, const Tensors& inputs, Tensors& outputs,
+                OnDevice on_device) const {
+    const OrtApi& api = *runtime_.api;
+    Arguments feeds(api, inputs.size());
+    Arguments fetches(api, outputs.size());
+    std::size_t i = 0;
+    for (const auto& input : inputs) {
+      if (input.tensor.kind() == Tensor::Kind::none) continue;  // absent is left out
+      feeds.names[i] = input.name.c_str();
+      feeds.values[i++] = value_over(input).release();
+    }
+    feeds.keep_first(i);
+    i = 0;
+    for (const auto& output : outputs) {
+      fetches.names[i] = output.name.c_str();
+      if (is_written_in_place(output)) fetches.values[i] = value_over(output).release();
+      ++i;
+    }
+    const bool keeps = !on_device.empty() && device_memory_;
+    {
+      std::unique_lock turn(one_at_a_time_, std::defer_lock);
+      if (runs_serially_) turn.lock();
+      if (keeps) {
+        run_bound(options, feeds, fetches, on_device);
+      } else {
+        runtime_.check(api.Run(session_.get(), options, feeds.names, feeds.values, feeds.size(),
+                               fetches.names, outputs.size(), fetches.values));
+      }
+    }
+    i = 0;
+    for (auto& output : outputs) {
+      Owned<OrtValue> value(std::exchange(fetches.values[i++], nullptr), api.ReleaseValue);
+      if (keeps && contains(on_device, output.name) && !composite_outputs_.contains(output.name)) {
+        output.tensor = kept_tensor(std::move(value));
+      } else if (!is_written_in_place(output)) {
+        deliver(result_of(std::move(value), output.name), output.tensor);
+      }
+    }
+  }
+
+  void load(const model::ModelFile& model, const OrtSessionOptions* options) {
+    const OrtApi& api = *runtime_.api;
+    const auto& path = model.info().path;
+    session_ = path ? runtime_.make(api.ReleaseSession, api.CreateSession, runtime_.env,
+                                    path->c_str(), options)
+                    : runtime_.make(api.ReleaseSession, api.CreateSessionFromArray, runtime_.env,
+                                    model.bytes().data(), model.bytes().size(), options);
+  }
+
+  void load_and_read_log(const model::ModelFile& model, OrtSessionOptions* options) {
+    const OrtApi& api = *runtime_.api;
+    // A logger of the session's own: the environment's may be the application's.
+    runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
+    runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
+    logs_verbosely_ = true;
+    LogCapture log;
+    load(model, options);
+    placement_ = logged_placement(log.placements);
+  }
+
+  Owned<OrtRunOptions> make_run_options() const {
+    const OrtApi& api = *runtime_.api;
+    auto options = runtime_.make(api.ReleaseRunOptions, api.CreateRunOptions);
+    if (logs_verbosely_)
+      runtime_.check(
+          api.RunOptionsSetRunLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_WARNING));
+    if (applied_.shrink_arena == true)
+      runtime_.check(api.AddRunConfigEntry(options.get(), kShrinkArena, "cpu:0"));
+    return options;
+  }
+
+  Owned<OrtValue> value_over(const NamedTensor& item) const {
+    if (item.tensor.kind() != Tensor::Kind::tensor)
+      return to_composite_value(runtime_, item.tensor, composite_inputs_.at(item.name));
+    if (!item.tensor.on_device()) return to_value(runtime_, item.tensor, runtime_.cpu_memory);
+    if (!device_memory_ || device_memory_->location != item.tensor.location()) {
+      throw Error(
+          ErrorCode::input,
+          strf("{} is in the memory of a device that the session does not use", quote(item.name)));
+    }
+    return to_value(runtime_, item.tensor, device_memory_->info.get());
+  }
+
+  // Only a binding can tell the runtime where to leave an output that it allocates itself.
+  void run_bound(const OrtRunOptions* options, const Arguments& feeds, Arguments& fetches,
+                 OnDevice on_device) const {
+    const OrtApi& api = *runtime_.api;
+    const auto binding = runtime_.make(api.ReleaseIoBinding, api.CreateIoBinding, session_.get());
+    for (std::size_t i = 0; i < feeds.size(); ++i) {
+      runtime_.check(api.BindInput(binding.get(), feeds.names[i], feeds.values[i]));
+    }
+    for (const char* name : std::span(fetches.names, fetches.size())) {
+      const auto* memory =
+          contains(on_device, name) ? device_memory_->info.get() : runtime_.cpu_memory;
+      runtime_.check(api.BindOutputToDevice(binding.get(), name, memory));
+    }
+    OrtAllocator* allocator = nullptr;
+    runtime_.check(api.GetAllocatorWithDefaultOptions(&allocator));
+    runtime_.check(api.SynchronizeBoundInputs(binding.get()));
+    runtime_.check(api.RunWithBinding(session_.get(), options, binding.get()));
+    runtime_.check(api.SynchronizeBoundOutputs(binding.get()));
+    OrtValue** results = nullptr;
+    std::size_t count = 0;
+    runtime_.check(api.GetBoundOutputValues(binding.get(), allocator, &results, &count));
+    std::copy_n(results, count, fetches.values);
+    allocator->Free(allocator, static_cast<void*>(results));
+  }
+
+  // A device's allocator dies with its session, so the tensor keeps that alive too.
+  Tensor kept_tensor(Owned<OrtValue> value) const {
+    const OrtMemoryInfo* memory = nullptr;
+    runtime_.check(runtime_.api->GetTensorMemoryInfo(value.get(), &memory));
+    const Location location = location_of(runtime_, memory);
+    const auto owner = std::make_shared<std::pair<std::shared_ptr<OrtSession>, Tensor>>(
+        session_, to_tensor(runtime_, std::move(value)));
+    Tensor& held = owner->second;
+    return Tensor::borrow(held.dtype(), held.shape(), held.mutable_data(), held.size_bytes(), owner)
+        .located_at(location);
+  }
+
+  bool is_written_in_place(const NamedTensor& output) const {
+    const DType dtype = output.tensor.dtype();
+    return dtype != DType::undefined && dtype != DType::string &&
+           !contains(passed_through_, output.name);
+  }
+
+  Tensor result_of(Owned<OrtValue> value, const std::string& name) const {
+    if (composite_outputs_.contains(name)) return from_any_value(runtime_, std::move(value));
+    Tensor result = to_tensor(runtime_, std::move(value));
+    if (contains(passed_through_, name)) result = result.clone();
+    return result;
+  }
+
+  const Runtime& runtime_;
+  std::vector<std::string> passed_through_;
+  Entries composite_inputs_;
+  Entries composite_outputs_;
+  std::shared_ptr<OrtSession> session_;
+  std::optional<DeviceMemory> device_memory_;
+  Owned<OrtRunOptions> run_options_;
+  AppliedSettings applied_;
+  std::optional<Placement> placement_;
+  bool runs_serially_ = false;
+  bool logs_verbosely_ = false;
+  mutable std::mutex one_at_a_time_;
+};
+
+}  // namespace
+
+std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
+                                        const LoadRequest& request) {
+  return std::make_unique<OrtModel>(runtime, plugins, request);
+}
+
+}  // namespace whereon::backends::ort

@@ -1,0 +1,164 @@
+#include "session/loaded_candidate.hpp"
+
+#include <cmath>
+#include <future>
+
+#include "core/logging.hpp"
+#include "os/process.hpp"
+#include "variants/optimised.hpp"
+
+namespace whereon::session {
+namespace {
+
+// Below this, starting a thread costs more than the digest.
+constexpr std::uint64_t kDigestInParallelFrom = 1 << 20;
+
+DType type_of(const std::vector<ValueInfo>& values, const std::string& name) {
+  return std::ranges::find(values, name, &ValueInfo::name)->dtype;
+}
+
+bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInfo>& theirs) {
+  return &ours != &theirs && std::ranges::any_of(ours, [&](const ValueInfo& value) {
+    return value.dtype != type_of(theirs, value.name);
+  });
+}
+
+// Between float32 and float16, the only difference that `Variants` lets through.
+Tensor convert(const Tensor& tensor, DType dtype) {
+  if (tensor.dtype() == dtype || tensor.kind() != Tensor::Kind::tensor) return tensor;
+  if (tensor.on_device()) {
+    throw Error(ErrorCode::input,
+                strf("{} is in a device's memory, where whereon cannot convert it to {}",
+                     tensor.describe(), to_string(dtype)),
+                {"the fp16 weights that are loaded take and return float16"},
+                {"open the fp16 file itself, or use precision fp32"});
+  }
+  Tensor result(dtype, tensor.shape());
+  if (dtype == DType::float16) {
+    std::ranges::transform(tensor.values<float>(), result.mutable_values<Float16>().begin(),
+                           Float16::from);
+    const auto overflows = [](float value) {
+      return std::isfinite(value) && std::fabs(value) >= 65520;
+    };
+    if (std::ranges::any_of(tensor.values<float>(), overflows)) {
+      log_new_warnings({{Level::warning, "fp16_overflow",
+                         "an input has values past 65504, which become infinite for the fp16 "
+                         "weights; use precision fp32 to keep them"}});
+    }
+  } else {
+    std::ranges::transform(tensor.values<Float16>(), result.mutable_values<float>().begin(),
+                           [](Float16 value) { return static_cast<float>(value); });
+  }
+  return result;
+}
+
+}  // namespace
+
+ModelChanged::ModelChanged(const std::string& label)
+    : Error(ErrorCode::model, strf("{} changed while it was in use", label), {},
+            {"open it again once it is completely written"}) {}
+
+LoadedCandidate::LoadedCandidate(const variants::Variants& model, const Plan::Candidate& candidate,
+                                 Group group)
+    : candidate_(candidate),
+      group_(std::move(group)),
+      file_(model.file_of(candidate.variant.value())),
+      declared_(model.named().info()),
+      converts_(types_differ(declared_.inputs, file_.info().inputs) ||
+                types_differ(declared_.outputs, file_.info().outputs)) {}
+
+std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
+                                                       const variants::Variants& model,
+                                                       const Plan::Candidate& candidate,
+                                                       Group group, cache::Use& use) {
+  std::unique_ptr<LoadedCandidate> loaded(new LoadedCandidate(model, candidate, std::move(group)));
+  const model::ModelFile& file = loaded->file_;
+  try {
+    loaded->load_variant(route, use);
+    if (!loaded->model_) return nullptr;
+    loaded->digest_ = file.digest();
+  } catch (const std::runtime_error&) {
+    if (file.is_unchanged()) throw;
+  }
+  if (loaded->digest_.empty() || !file.is_unchanged()) throw ModelChanged(file.label());
+  // A load leaves the parsed file, and the weights that were repacked, free in the heap.
+  if (candidate.tuning.shrink_arena == true) os::release_free_memory();
+  loaded->cache_ = std::move(use);
+  return loaded;
+}
+
+LoadedCandidate::~LoadedCandidate() {
+  if (!engines_ || !cache_) return;
+  model_.reset();
+  try {
+    engines_->store(*cache_);
+    log_new_warnings(cache_->diagnostics);
+  } catch (const std::exception& error) {
+    log(Level::warning, error.what());
+  }
+}
+
+void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
+  if (candidate_.variant->origin == Variant::Origin::optimised) {
+    model_ = variants::load_optimised(
+        route.backend(), {file_, {}, candidate_.tuning}, [&] { return route.cache_key(); },
+        route.resolved().request.settings.cache == "write", use);
+    return;
+  }
+  engines_ = EngineCache::prepare(route, file_, group_, use);
+  if (engines_) load_with_engines(route, use);
+  if (!model_) load_file(route, group_);
+}
+
+void LoadedCandidate::load_file(const Route& route, const Group& group) {
+  // A runtime loads on one core, which leaves another for the digest.
+  const bool parallel = file_.info().size_bytes >= kDigestInParallelFrom;
+  auto digest =
+      std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                 [this] { return file_.digest(); });
+  model_ =
+      route.backend().load({file_, group, candidate_.tuning, route.resolved().plan.cpu_allowed});
+  digest.get();
+}
+
+void LoadedCandidate::load_with_engines(const Route& route, cache::Use& use) {
+  const bool was_given_engines = engines_->is_hit();
+  try {
+    load_file(route, engines_->group());
+  } catch (const backends::Refusal& refusal) {
+    if (refusal.unregistered) {  // this version of the provider does not know the options
+      engines_.reset();
+      use.report = {.status = "unused"};
+      return;
+    }
+    if (!was_given_engines) throw;
+    engines_->start_afresh();
+    use.report.entry.reset();
+    use.note_damage(refusal.what());
+    load_file(route, engines_->group());
+  }
+  group_ = engines_->group();
+  engines_->store(use);
+}
+
+CacheReport LoadedCandidate::cache_report() const {
+  CacheReport report = cache_->report;
+  if (engines_ && engines_->is_hit()) report.status = "hit";
+  return report;
+}
+
+void LoadedCandidate::run_converting(const Tensors& inputs, Tensors& outputs,
+                                     const backends::RunControl& control) const {
+  Tensors feeds;
+  for (const auto& [name, tensor] : inputs) {
+    feeds.add(name, convert(tensor, type_of(file_.info().inputs, name)));
+  }
+  Tensors results;
+  for (const auto& output : outputs) results.add(output.name, {});
+  model_->run(feeds, results, control);
+  for (auto& [name, tensor] : outputs) {
+    backends::deliver(convert(results[name], type_of(declared_.outputs, name)), tensor);
+  }
+}
+
+}  // namespace whereon::session

@@ -1,0 +1,60 @@
+#include "session/resolve.hpp"
+
+#include "os/lifetime.hpp"
+#include "os/system.hpp"
+#include "session/profile.hpp"
+
+namespace whereon::session {
+
+settings::Layered layer_over_process(const Settings& given) {
+  return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
+                                 .home = os::home(),
+                                 .path_separator = os::layout().path_separator});
+}
+
+settings::Request request_for(const Settings& given) {
+  return settings::resolve(layer_over_process(given));
+}
+
+backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
+                                     const RuntimeOpener& opener) {
+  const os::InRuntime in_runtime;
+  const backends::BackendInfo& info = backends::named(name);
+  backends::Libraries libraries{request.settings.*info.library};
+  if (request.uses_plugins()) libraries.plugins = request.settings.plugins;
+  return opener ? opener(libraries) : info.open(libraries);
+}
+
+Resolved resolve(const settings::Request& request, const variants::Variants* model,
+                 const RuntimeOpener& opener, const Host& host) {
+  Resolved resolved{{.request = request, .host = host, .backend_is_fixed = opener != nullptr},
+                    open_backend(request.backend, request, opener)};
+  const auto& backend = resolved.opened.backend;
+  if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
+  if (model != nullptr) resolved.variants = model->list();
+  try {
+    if (backend && model != nullptr && planner::follows_profile(request))
+      resolved.profile = find_profile(request, *model, *backend, host);
+  } catch (const std::runtime_error& error) {
+    resolved.profile_problem = error.what();
+  }
+  resolved.plan = planner::make_plan(resolved);
+  return resolved;
+}
+
+Entries circumstances(const std::string& name, const backends::Backend& backend, const Host& host) {
+  const RuntimeReport runtime = backend.runtime();
+  std::vector<std::string> devices;
+  for (const Hardware& device : host.devices) {
+    devices.push_back(
+        strf("{} {} {}", device.vendor, device.pci_id.value_or("?"), device.driver.value_or("?")));
+  }
+  if (host.nvidia) devices.push_back("driver " + host.nvidia->driver_version.value_or("?"));
+  return {{"runtime", strf("{} {}", name, runtime.version_string)},
+          {"build", runtime.build_info},
+          {"cpu", strf("{} {} {}: {}", host.os, host.arch, host.cpus.name.value_or("?"),
+                       join(host.cpus.instruction_set, " "))},
+          {"devices", join(devices)}};
+}
+
+}  // namespace whereon::session

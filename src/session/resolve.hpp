@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "backends/backend.hpp"
+#include "plan/planner.hpp"
+#include "variants/variants.hpp"
+
+namespace whereon::session {
+
+/// Opens the application's own runtime, in place of the one that the settings name.
+using RuntimeOpener = std::function<backends::OpenedBackend(const backends::Libraries&)>;
+
+/// All that decides where a model runs, and the plan that follows. It is made once and kept const.
+struct Resolved : planner::Inputs {
+  /// The backend that the settings name, or why it cannot be opened.
+  backends::OpenedBackend opened{};
+  Plan plan{};
+};
+
+/// `given` over this process's environment and configuration file.
+settings::Layered layer_over_process(const Settings& given);
+/// That, checked as a whole. Loads nothing.
+settings::Request request_for(const Settings& given);
+
+/// Opens the backend, looks for the model's profile, and plans. `model` is null for no model.
+Resolved resolve(const settings::Request& request, const variants::Variants* model,
+                 const RuntimeOpener& opener = {}, const Host& host = Host::current());
+
+backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
+                                     const RuntimeOpener& opener = {});
+
+/// The runtime's build and the machine's processors and drivers, as parts of a cache key.
+Entries circumstances(const std::string& name, const backends::Backend& backend, const Host& host);
+
+}  // namespace whereon::session

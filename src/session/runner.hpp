@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "session/signature.hpp"
+#include "session/walk.hpp"
+
+namespace whereon::session {
+
+/// A session in one process: it runs the model, and moves on to another candidate if a run fails.
+class Runner {
+ public:
+  static std::shared_ptr<Runner> open(const settings::Request& request, const fs::path& model,
+                                      const RuntimeOpener& opener = {});
+  Runner(const settings::Request& request, const variants::ModelSource& model,
+         const RuntimeOpener& opener = {});
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  /// The same files under the same settings, for a forked child.
+  std::shared_ptr<Runner> open_again() const;
+
+  const Signature& signature() const { return signature_; }
+  const ModelInfo& model() const { return model_.named().info(); }
+  Report report() const;
+  void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
+
+ private:
+  /// A run in flight keeps a candidate alive after the session has left it.
+  using Shared = std::shared_ptr<const Reached>;
+
+  Shared current() const;
+  bool may_leave(const Reached& reached) const;
+  void run_unsettled(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
+  bool hand_out(const Shared& expected, const Shared& next);
+  bool move_on(const Shared& failed, const backends::Refusal& refusal, const Tensors& inputs,
+               const TestRun& run_on);
+  Error run_failed(const Reached& reached, const backends::Refusal& refusal, const Tensors& inputs,
+                   const std::string& note = {}) const;
+
+  variants::Variants model_;
+  const Resolved resolved_;
+  const Signature signature_;
+  std::optional<model::Location> location_;
+  mutable std::mutex current_mutex_;
+  std::mutex move_mutex_;
+  Shared current_;
+  /// `current_`, once it can never change: runs then take no lock.
+  std::atomic<const Reached*> settled_{nullptr};
+  std::atomic<bool> has_run_{false};
+};
+
+}  // namespace whereon::session

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <thread>
+
+#include <whereon/session.hpp>
+
+#include "backends/stop.hpp"
+
+namespace whereon::session {
+
+/// Stops a run at its time limit or on its cancellation, from a thread of its own.
+class Watchdog {
+ public:
+  /// Throws `Cancelled` for a run that is cancelled already.
+  explicit Watchdog(const RunOptions& options);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+  backends::Stop& stop() { return stop_; }
+  /// Throws `Cancelled` if the run was to end.
+  void check() const;
+
+ private:
+  void wait();
+
+  Cancellation cancellation_;
+  double seconds_;
+  std::chrono::steady_clock::time_point deadline_;
+  backends::Stop stop_;
+  bool is_over_ = false;
+  std::thread thread_;
+};
+
+/// Calls `run` with what may stop it, which is null where `options` set no limit.
+template <class Run>
+void within_limits(const RunOptions& options, const Run& run) {
+  if (!options.time_limit && !options.cancellation) return run(nullptr);
+  Watchdog watch(options);
+  try {
+    run(&watch.stop());
+  } catch (const Error&) {
+    watch.check();
+    throw;
+  }
+  watch.check();
+}
+
+}  // namespace whereon::session

@@ -1,0 +1,138 @@
+#include "tools/bench/comparison.hpp"
+
+#include <numeric>
+#include <random>
+
+namespace whereon::tools {
+namespace {
+
+constexpr int kRoundsWanted = 8;
+constexpr int kRoundsNeeded = 2;
+constexpr double kShortestTurn = 0.01;
+
+// One contender in one repetition.
+class Processes {
+ public:
+  Processes(const ModelUnderTest& subject, const Settings& settings, Samples& samples)
+      : samples_(&samples) {
+    samples.cases.resize(subject.cases.size());
+    for (Timings& timings : samples.cases) {
+      for (Series* series : {&timings.latency, &timings.interval, &timings.cpu})
+        series->emplace_back();
+    }
+    double load = 0;
+    for (int i = 0; i < settings.workers.value_or(1); ++i)
+      workers_.push_back(subject.start(settings, i == 0 ? &load : nullptr));
+    samples.load.push_back({load});
+    for (std::size_t index = 0; index < subject.cases.size(); ++index) {
+      const auto answers = ask_all({{"do", "run"}, {"case", index}, {"return", false}});
+      samples.cases[index].first_run.push_back({answers.front().body.at("seconds").get<double>()});
+    }
+  }
+
+  void take_turn(std::size_t index, double seconds) {
+    Timings& timings = samples_->cases[index];
+    std::vector<double> all;
+    double rate = 0;
+    double cpu = 0;
+    for (const Message& answer : ask_all({{"do", "time"}, {"case", index}, {"seconds", seconds}})) {
+      const auto times = answer.tensors[0].values<double>();
+      all.insert(all.end(), times.begin(), times.end());
+      rate += static_cast<double>(times.size()) / std::reduce(times.begin(), times.end());
+      cpu += answer.body.at("cpu").get<double>() / static_cast<double>(workers_.size());
+    }
+    timings.latency.back().push_back(quantile(all, 0.5));
+    timings.interval.back().push_back(1 / rate);
+    timings.cpu.back().push_back(cpu);
+    timings.times.insert(timings.times.end(), all.begin(), all.end());
+  }
+
+  void finish() {
+    const Json seen = workers_.front().ask({{{"do", "look"}}}).body;
+    samples_->report = Report::from_json(seen.at("report").get<std::string>());
+    if (!seen.at("peak").is_null()) {
+      samples_->peak.push_back({seen.at("peak").get<double>()});
+      samples_->retained.push_back({seen.at("resident").get<double>()});
+    }
+    ask_all({{"do", "close"}});
+  }
+
+ private:
+  std::vector<Message> ask_all(const Json& request) {
+    for (ChildSession& child : workers_) child.send({request});
+    std::vector<Message> answers;
+    for (ChildSession& child : workers_) answers.push_back(child.receive());
+    return answers;
+  }
+
+  Samples* samples_;
+  std::vector<ChildSession> workers_;
+};
+
+class Turns {
+ public:
+  Turns(const Comparison& comparison, const ModelUnderTest& subject)
+      : comparison_(comparison),
+        subject_(subject),
+        results_(comparison.contenders.size() + 1),
+        order_(results_.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  std::vector<Samples> measure() && {
+    for (int repetition = 0; repetition < comparison_.repeats; ++repetition) repeat(repetition);
+    return std::move(results_);
+  }
+
+ private:
+  void repeat(int repetition) {
+    processes_ = std::vector<std::optional<Processes>>(results_.size());
+    for_each_contender([&](std::size_t i) {
+      processes_[i].emplace(subject_, comparison_.contenders[i % comparison_.contenders.size()],
+                            results_[i]);
+    });
+    const double length = comparison_.seconds / comparison_.repeats;
+    const auto turns = static_cast<double>(kRoundsWanted * results_.size() * subject_.cases.size());
+    const double turn = std::max(kShortestTurn, length / turns);
+    const Stopwatch watch;
+    for (int round = 0; round < kRoundsNeeded || watch.seconds() < length; ++round) {
+      for (std::size_t index = 0; index < subject_.cases.size(); ++index)
+        for_each_contender([&](std::size_t i) { processes_[i]->take_turn(index, turn); });
+      if (comparison_.progress)
+        comparison_.progress((repetition + std::min(1.0, watch.seconds() / length)) /
+                             comparison_.repeats);
+    }
+    for_each_contender([&](std::size_t i) { processes_[i]->finish(); });
+  }
+
+  // Shuffled, so that none always follows the same one.
+  template <class Action>
+  void for_each_contender(const Action& action) {
+    std::ranges::shuffle(order_, shuffler_);
+    for (const std::size_t i : order_) {
+      if (results_[i].failure) continue;
+      try {
+        action(i);
+      } catch (const Error&) {
+        if (i % comparison_.contenders.size() == 0) throw;
+        results_[i] = {.failure = std::current_exception()};
+        processes_[i].reset();
+      }
+    }
+  }
+
+  const Comparison& comparison_;
+  const ModelUnderTest& subject_;
+  std::vector<Samples> results_;
+  std::vector<std::size_t> order_;
+  std::vector<std::optional<Processes>> processes_;
+  std::mt19937 shuffler_{std::random_device()()};
+};
+
+}  // namespace
+
+std::vector<Samples> measure(const Comparison& comparison, const ModelUnderTest& subject) {
+  return Turns(comparison, subject).measure();
+}
+
+}  // namespace whereon::tools

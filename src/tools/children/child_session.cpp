@@ -1,0 +1,134 @@
+#include "tools/children/child_session.hpp"
+
+#include "core/text.hpp"
+#include "os/environments.hpp"
+#include "os/library.hpp"
+#include "os/system.hpp"
+#include "registry/backends.hpp"
+#include "tools/children/serve.hpp"
+
+namespace whereon::tools {
+namespace {
+
+constexpr double kTickSeconds = 0.02;
+
+// This code is in the command itself, in the library beside its folder, or in the Python module.
+fs::path installed_command() {
+  const fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);
+  const fs::path home = holder.parent_path();
+  for (const auto& folder : {home / "bin", home / WHEREON_LIB_TO_BIN}) {
+    const fs::path command = folder / strf("whereon{}", os::layout().program_suffix);
+    if (is_file(command)) return command.lexically_normal();
+  }
+  throw Error(ErrorCode::unavailable, "the whereon command was not found beside the library",
+              {strf("the library is {}", utf8(holder))}, {"name it in Supervision::command"});
+}
+
+}  // namespace
+
+Settings on_the_cpu(const std::optional<std::string>& backend, const Settings& settings) {
+  Settings plain{.backend = backend, .device = "cpu", .cache = "off"};
+  for (const auto& each : backends::all()) plain.*each.library = settings.*each.library;
+  return plain;
+}
+
+Supervisor::Supervisor(const Supervision& given)
+    : supervision(given), environment(os::env_starting_with("")) {
+  if (!(given.time_limit > 0)) throw Error(ErrorCode::config, "the time limit must be above 0");
+  if (!supervision.command) supervision.command = installed_command();
+  std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
+  std::string& folders = environment[os::kPackageFoldersVariable] = "";
+  for (const auto& folder : os::python_package_folders())
+    folders += utf8(folder) + os::layout().path_separator;
+}
+
+void Supervisor::tick() const {
+  if (supervision.progress) supervision.progress(doing, std::clamp(done, 0.0, 1.0));
+}
+
+ChildSession::ChildSession(const Supervisor& supervisor) : supervisor_(&supervisor) {
+  const fs::path& command = supervisor.supervision.command.value();
+  try {
+    child_ = std::make_unique<os::Child>(command, std::vector{std::string(kChildCommand)},
+                                         supervisor.environment);
+  } catch (const std::system_error& error) {
+    throw Error(ErrorCode::unavailable, strf("cannot start {}", utf8(command)),
+                {error.code().message()});
+  }
+}
+
+void ChildSession::send(const Message& message) {
+  child_->send(encode(message));
+  waiting_ = {};
+}
+
+Message ChildSession::receive() {
+  std::string& bytes = child_->received();
+  while (bytes.size() < kLengthBytes || bytes.size() - kLengthBytes < length_in(bytes)) {
+    const std::size_t had = bytes.size();
+    const bool alive = child_->exchange(kTickSeconds);
+    supervisor_->tick();
+    if (!alive) throw crash_or_hang(false);
+    if (bytes.size() == had && waiting_.seconds() > supervisor_->supervision.time_limit)
+      throw crash_or_hang(true);
+  }
+  Message answer = decode(std::string_view(bytes).substr(kLengthBytes));
+  bytes = {};
+  if (answer.body.contains("error")) throw error_from(answer.body.at("error"));
+  return answer;
+}
+
+Message ChildSession::ask(const Message& message) {
+  send(message);
+  return receive();
+}
+
+CrashOrHang ChildSession::crash_or_hang(bool timed_out) const {
+  const auto crash = child_->crash();
+  std::vector<std::string> causes{
+      timed_out ? strf("it did not finish within {:g} s", supervisor_->supervision.time_limit)
+      : crash   ? strf("it crashed the process ({})", *crash)
+                : strf("it ended the process with status {}", child_->exit_status())};
+  if (const auto last = split(trim(child_->printed()), '\n').back(); !last.empty())
+    causes.push_back("its last words: " + quote(last));
+  return {
+      timed_out ? "the runtime or a provider hangs" : "the runtime or a provider crashed",
+      std::move(causes),
+      {timed_out ? "if it is only slow to compile, raise --time-limit"
+                 : "upgrade its driver and library, and until then leave it out of --providers"},
+      timed_out};
+}
+
+Report ChildSession::info(const Settings& settings) {
+  const Message answer =
+      ask({{{"do", "info"}, {"version", version()}, {"settings", encode_settings(settings)}}});
+  return Report::from_json(answer.body.at("report").get<std::string>());
+}
+
+double ChildSession::open(const fs::path& model, const Settings& settings) {
+  return ask({{{"do", "open"},
+               {"version", version()},
+               {"model", utf8(model)},
+               {"settings", encode_settings(settings)}}})
+      .body.at("seconds");
+}
+
+void ChildSession::open(std::string_view model_bytes, const Settings& settings) {
+  const Tensor bytes = Tensor::borrow(DType::uint8, {static_cast<std::int64_t>(model_bytes.size())},
+                                      model_bytes.data(), model_bytes.size());
+  ask({{{"do", "open"}, {"settings", encode_settings(settings)}}, {{"model", bytes}}});
+}
+
+void ChildSession::give(const Tensors& inputs) { ask({{{"do", "take"}}, inputs}); }
+
+Tensors ChildSession::outputs_of(std::size_t case_index) {
+  return ask({{{"do", "run"}, {"case", case_index}, {"return", true}}}).tensors;
+}
+
+Report ChildSession::report() {
+  return Report::from_json(ask({{{"do", "look"}}}).body.at("report").get<std::string>());
+}
+
+void ChildSession::close() { ask({{{"do", "close"}}}); }
+
+}  // namespace whereon::tools

@@ -1,0 +1,124 @@
+#include "tools/json_calls.hpp"
+
+#include <whereon/tune.hpp>
+
+#include "core/text.hpp"
+#include "tools/doctor/doctor.hpp"
+
+namespace whereon::tools {
+namespace {
+
+class OptionReader {
+ public:
+  explicit OptionReader(const JsonCall& call) : call_(call) {
+    if (!call.options.is_object())
+      throw Error(ErrorCode::config, "the options must be a JSON object");
+  }
+
+  /// Leaves the default in `field` if the option is not given.
+  template <class T>
+  OptionReader& read(const char* key, T& field) {
+    known_.emplace_back(key);
+    const Json given = call_.options.value(key, Json());
+    try {
+      // The way back shows what the conversion would lose, such as a fraction or a sign.
+      if (given.is_null() || (given.get_to(field), given.is_structured() || Json(field) == given))
+        return *this;
+    } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): the error follows
+    }
+    throw Error(ErrorCode::config, strf("{} cannot be {}", key, show(given)));
+  }
+
+  OptionReader& read(Workload& workload) {
+    workload.inputs = call_.inputs;
+    return read("dims", workload.dims).read("shapes", workload.shapes).read("seed", workload.seed);
+  }
+  OptionReader& read(Tolerance& tolerance) {
+    return read("tolerance", tolerance.relative).read("atol", tolerance.absolute);
+  }
+  OptionReader& read(Supervision& supervision) {
+    supervision.progress = call_.progress;
+    return read("time_limit", supervision.time_limit).read("command", supervision.command);
+  }
+
+  /// Refuses the options that were not read.
+  void finish() const {
+    for (const auto& [key, value] : call_.options.items()) {
+      if (!contains(known_, key))
+        throw Error(ErrorCode::config, strf("unknown option {}", quote(key)), {},
+                    name_hints(key, known_));
+    }
+  }
+
+ private:
+  const JsonCall& call_;
+  Names known_;
+};
+
+std::string call_bench(const fs::path& model, const JsonCall& call, OptionReader& given) {
+  BenchOptions options{call.settings};
+  std::vector<std::pair<std::string, Json>> compare;
+  given.read("compare", compare)
+      .read("seconds", options.seconds)
+      .read(options.workload)
+      .read(options.supervision)
+      .finish();
+  for (const auto& [name, settings] : compare)
+    options.compare.push_back({name, Settings::from_json(dump(settings))});
+  const Benchmark result = bench(model, options);
+  if (call.html != nullptr) *call.html = result.to_html();
+  return result.to_json();
+}
+
+}  // namespace
+
+std::string call_tool(std::string_view tool, const JsonCall& call) {
+  OptionReader given(call);
+  const auto model = [&] {
+    if (!call.model) throw Error(ErrorCode::config, strf("{} needs a model", tool));
+    return *call.model;
+  };
+  if (tool == "bench") return call_bench(model(), call, given);
+  if (tool == "doctor") {
+    doctor::Options options{call.settings, call.model};
+    given.read(options.supervision).finish();
+    return doctor::examine(options).to_json();
+  }
+  if (tool == "verify") {
+    VerifyOptions options{.settings = call.settings, .expected = call.expected};
+    given.read("runs", options.runs)
+        .read(options.workload)
+        .read(options.tolerance)
+        .read(options.supervision)
+        .finish();
+    return verify(model(), options).to_json();
+  }
+  if (tool == "tune") {
+    TuneOptions options{call.settings};
+    given.read("aim", options.aim)
+        .read("budget", options.budget)
+        .read(options.workload)
+        .read(options.tolerance)
+        .read(options.supervision)
+        .finish();
+    return tune(model(), options).to_json();
+  }
+  if (tool == "warm_cache") {
+    WarmOptions options{call.settings};
+    Workload workload;
+    bool random = false;
+    given.read("random", random).read(workload).read(options.supervision).finish();
+    if (random || !workload.inputs.empty() || !workload.dims.empty() || !workload.shapes.empty())
+      options.workload = workload;
+    return warm_cache(model(), options).to_json();
+  }
+  given.finish();
+  if (tool == "list_cache") return list_cache(call.settings).to_json();
+  if (tool == "clear_cache") return clear_cache(call.model, call.settings).to_json();
+  if (tool != "stored_profile")
+    throw Error(ErrorCode::config, strf("unknown tool {}", quote(tool)));
+  const auto profile = stored_profile(model(), call.settings);
+  return profile ? profile->settings.to_json() : "null";
+}
+
+}  // namespace whereon::tools

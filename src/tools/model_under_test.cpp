@@ -1,0 +1,132 @@
+#include "tools/model_under_test.hpp"
+
+#include <whereon/session.hpp>
+
+#include "core/text.hpp"
+#include "registry/backends.hpp"
+#include "tools/random_inputs.hpp"
+
+namespace whereon::tools {
+namespace {
+
+// A multiple of 32, as convolutional networks need of their images.
+constexpr std::int64_t kGuessedSize = 64;
+
+std::size_t count_cases(const Workload& workload) {
+  std::size_t count = std::max<std::size_t>(1, workload.inputs.size());
+  const auto agree = [&](const std::string& name, std::size_t size) {
+    if (size == 0 || (size != 1 && count != 1 && size != count)) {
+      throw Error(ErrorCode::config,
+                  strf("{} has {}, where there are {}", quote(name), count_of(size, "size"),
+                       count_of(count, "case")),
+                  {},
+                  {"the lists are read side by side: give each one size, or one for every case"});
+    }
+    count = std::max(count, size);
+  };
+  for (const auto& [name, sizes] : workload.dims) agree(name, sizes.size());
+  for (const auto& [name, shapes] : workload.shapes) agree(name, shapes.size());
+  return count;
+}
+
+// Free dimensions by name, or whole shapes where the model's names do not tell them apart.
+std::string label_of(const ModelInfo& info, const Tensors& inputs) {
+  std::vector<std::string> parts;
+  for (const auto& [name, tensor] : inputs) {
+    const auto input = std::ranges::find(info.inputs, name, &ValueInfo::name);
+    if (input == info.inputs.end()) continue;
+    std::vector<std::string> named;
+    bool all_named = input->shape && input->shape->size() == tensor.shape().size();
+    for (std::size_t axis = 0; all_named && axis < tensor.shape().size(); ++axis) {
+      const auto& [size, label] = (*input->shape)[axis];
+      all_named = size || (!label.empty() && label.find_first_of(".?") == std::string::npos);
+      if (!size) named.push_back(strf("{}={}", label, tensor.shape()[axis]));
+    }
+    if (!all_named) named = {strf("{}={}", name, join(tensor.shape(), "x"))};
+    for (auto& part : named) {
+      if (!contains(parts, part)) parts.push_back(std::move(part));
+    }
+  }
+  return parts.empty() ? "the model's fixed shapes" : join(parts, " ");
+}
+
+}  // namespace
+
+ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given,
+                               const Workload& workload, const Supervision& supervision)
+    : model(model_path), settings(layered_settings(given)), supervisor(supervision) {
+  plan(settings);
+  info = inspect(model);
+  if (workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty()) {
+    guess_cases(workload);
+    return;
+  }
+  for (std::size_t i = 0, count = count_cases(workload); i < count; ++i) add_case(workload, i, 1);
+}
+
+void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::int64_t otherwise) {
+  Tensors tensors = workload.inputs.empty() ? Tensors() : for_case(workload.inputs, index);
+  const std::size_t given = tensors.size();
+  add_random_inputs(info, workload, index, tensors, otherwise);
+  Case& added = cases.emplace_back(Case{label_of(info, tensors)});
+  for (const auto& [name, tensor] : tensors) {
+    if (tensor.on_device())
+      throw Error(ErrorCode::input, strf("{} must be in the CPU's memory", quote(name)));
+    added.shapes[name] = tensor.shape();
+    if (added.shapes.size() > given) added.made_up.push_back(name);
+  }
+  inputs.push_back(std::move(tensors));
+}
+
+// Not every size suits a model, so only those that run are kept.
+void ModelUnderTest::guess_cases(const Workload& workload) {
+  add_case(workload, 0, 1);
+  add_case(workload, 0, kGuessedSize);
+  const auto drop = [&](std::size_t index) {
+    cases.erase(cases.begin() + static_cast<std::ptrdiff_t>(index));
+    inputs.erase(inputs.begin() + static_cast<std::ptrdiff_t>(index));
+  };
+  if (cases[0].shapes == cases[1].shapes) return drop(1);
+
+  supervisor.doing = "trying made-up inputs";
+  ChildSession child = start(reference_settings());
+  for (std::size_t index = cases.size(); index-- > 0;) {
+    try {
+      child.outputs_of(index);
+    } catch (const CrashOrHang&) {
+      throw;
+    } catch (const Error& error) {
+      drop(index);
+      if (!cases.empty()) continue;
+      throw Error(ErrorCode::input, "the model does not run on made-up inputs", error.causes(),
+                  {"give real ones with -i FILE, or sizes with --dim and --shape"});
+    }
+  }
+}
+
+ChildSession ModelUnderTest::start(const Settings& with, double* load_seconds) const {
+  ChildSession child(supervisor);
+  const double seconds = child.open(model, with);
+  if (load_seconds != nullptr) *load_seconds = seconds;
+  for (const Tensors& each : inputs) child.give(each);
+  return child;
+}
+
+// It keeps a lower optimisation level, since some models load only with one.
+Settings ModelUnderTest::reference_settings() const {
+  Settings reference = on_the_cpu(std::nullopt, settings);
+  reference.opt_level = settings.opt_level;
+  if (settings.backend && !backends::is_default(*settings.backend) &&
+      !ChildSession(supervisor).info(reference).runtime)
+    reference.backend = settings.backend;
+  return reference;
+}
+
+Json cases_json(const std::vector<Case>& cases) {
+  Json list = Json::array();
+  for (const auto& [label, shapes, made_up] : cases)
+    list.push_back({{"label", label}, {"shapes", shapes}, {"made_up", made_up}});
+  return list;
+}
+
+}  // namespace whereon::tools

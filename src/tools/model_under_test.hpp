@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include <whereon/model.hpp>
+
+#include "report/json.hpp"
+#include "tools/children/child_session.hpp"
+
+namespace whereon::tools {
+
+/// A model, the inputs to try it on, and the children that do so.
+struct ModelUnderTest {
+  /// Checks the settings, the model and the workload before any child is started for long.
+  ModelUnderTest(const fs::path& model_path, const Settings& given, const Workload& workload,
+                 const Supervision& supervision);
+
+  /// A child that has opened the model and holds the cases.
+  ChildSession start(const Settings& with, double* load_seconds = nullptr) const;
+  /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
+  Settings reference_settings() const;
+
+  fs::path model;
+  ModelInfo info;
+  /// Layered.
+  Settings settings;
+  Supervisor supervisor;
+  std::vector<Case> cases;
+  std::vector<Tensors> inputs;
+
+ private:
+  void add_case(const Workload& workload, std::size_t index, std::int64_t otherwise);
+  void guess_cases(const Workload& workload);
+};
+
+Json cases_json(const std::vector<Case>& cases);
+
+}  // namespace whereon::tools

@@ -1,0 +1,80 @@
+#include "variants/optimised.hpp"
+
+namespace whereon::variants {
+namespace {
+
+constexpr cache::Kind kOptimisedModel{"model"};
+constexpr const char* kOptimisedFile = "model.onnx";
+
+// Null if another process removed or replaced the entry meanwhile. Throws if it does not load.
+std::unique_ptr<backends::LoadedModel> load_entry(const backends::Backend& backend,
+                                                  const Tuning& tuning, const cache::Entry& entry) {
+  try {
+    const model::ModelFile copy(entry.files() / kOptimisedFile);
+    auto loaded =
+        backend.load({.model = copy, .accelerators = {}, .tuning = tuning, .is_optimised = true});
+    if (entry.is_unchanged()) return loaded;
+  } catch (const std::runtime_error&) {
+    if (entry.is_unchanged()) throw;
+  }
+  return nullptr;
+}
+
+cache::Entry make_entry(const backends::Backend& backend, const Tuning& tuning,
+                        const cache::Store& store, const cache::Key& key) {
+  const auto scratch = store.scratch();
+  const fs::path files = scratch->path() / "files";
+  os::make_private_folder(files);
+  backend.load({.model = key.model,
+                .accelerators = {},
+                .tuning = tuning,
+                .save_optimised = files / kOptimisedFile});
+  return store.add(key, files, /*replace=*/false);
+}
+
+}  // namespace
+
+std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& backend,
+                                                      const backends::LoadRequest& request,
+                                                      const std::function<Entries()>& made_for,
+                                                      bool writes, cache::Use& use) {
+  if (!use.store) return nullptr;
+  const cache::Store& store = *use.store;
+  use.report = {.status = "miss", .kind = kOptimisedModel.name};
+  if (!writes && !store.exists()) return nullptr;
+
+  const cache::Key key{kOptimisedModel, request.model, made_for()};
+  auto [entry, damage] = store.find(key);
+  try {
+    if (auto loaded = entry ? load_entry(backend, request.tuning, *entry) : nullptr) {
+      use.report = {.status = "hit", .kind = kOptimisedModel.name, .entry = entry->path};
+      return loaded;
+    }
+  } catch (const std::runtime_error& error) {
+    store.discard(entry->path);
+    damage = error.what();
+  }
+  if (damage) use.note_damage(*damage);
+  if (!writes && !damage) return nullptr;
+
+  // The copy is what runs from the start, which also proves that it loads.
+  entry.reset();
+  try {
+    entry = make_entry(backend, request.tuning, store, key);
+    auto loaded = load_entry(backend, request.tuning, *entry);
+    if (loaded) use.report.entry = entry->path;
+    return loaded;
+  } catch (const std::runtime_error& failure) {
+    if (entry) store.discard(entry->path);
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    use.note_not_stored(
+        error != nullptr && !entry
+            ? *error
+            : Error(ErrorCode::output,
+                    "the runtime cannot save the optimised model; is the disk full?",
+                    {failure.what()}));
+    return nullptr;
+  }
+}
+
+}  // namespace whereon::variants

@@ -1,0 +1,97 @@
+#include "variants/variants.hpp"
+
+#include "cache/use.hpp"
+
+namespace whereon::variants {
+namespace {
+
+using model::ModelFile;
+using model::precision_of;
+using settings::Precision;
+
+// The same names, and the same types but for float32 against float16 where that is converted.
+bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo>& half,
+                 bool converts) {
+  const auto widened = [converts](const ValueInfo& value) {
+    return converts && value.dtype == DType::float16 ? std::string("float32") : value.type;
+  };
+  return full.size() == half.size() && std::ranges::all_of(full, [&](const ValueInfo& value) {
+           const auto twin = std::ranges::find(half, value.name, &ValueInfo::name);
+           return twin != half.end() && widened(*twin) == widened(value);
+         });
+}
+
+ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts) {
+  ModelFile half(path);
+  if (precision_of(half.info()) != DType::float16)
+    throw Error(ErrorCode::config, strf("{}, not fp16", weights_text(half)));
+  if (!corresponds(named.info().inputs, half.info().inputs, converts) ||
+      !corresponds(named.info().outputs, half.info().outputs, converts)) {
+    throw Error(ErrorCode::config,
+                strf("{} has other inputs or outputs than {}", half.label(), named.label()), {},
+                {"compare the two with whereon inspect"});
+  }
+  return half;
+}
+
+}  // namespace
+
+std::string weights_text(const ModelFile& file) {
+  return strf("{} has {} weights", file.label(), file.info().precision().value_or("no floating"));
+}
+
+Variants::Variants(const ModelSource& model, const settings::Request& request, bool is_hosted) {
+  const auto* location = std::get_if<model::Location>(&model);
+  add(Variant::Origin::named,
+      location != nullptr ? ModelFile(location->model) : ModelFile(std::get<ModelBytes>(model)));
+  if (request.precision != Precision::fp32) {
+    add_fp16(location, request, !is_hosted);
+  } else if (const DType has = list_.front().precision;
+             has != DType::undefined && has != DType::float32) {
+    throw Error(ErrorCode::config, "precision fp32 was requested, but there are no such weights",
+                {weights_text(named())}, {"name the model's fp32 file, or use precision auto"});
+  }
+  if (is_hosted || !cache::store_for(request.settings)) return;
+  for (Variant copy : std::vector(list_)) {
+    if (copy.problem || file_of(copy).info().format != "onnx") continue;
+    copy.origin = Variant::Origin::optimised;
+    list_.push_back(std::move(copy));
+  }
+}
+
+void Variants::add(Variant::Origin origin, ModelFile file) {
+  list_.push_back({origin, file.info().path, precision_of(file.info())});
+  files_.push_back(std::move(file));
+}
+
+void Variants::add_fp16(const model::Location* location, const settings::Request& request,
+                        bool converts) {
+  const bool insists = request.precision == Precision::fp16;
+  std::optional<fs::path> path = request.settings.fp16_model;
+  if (!path && location != nullptr) {
+    path = location->fp16;
+    if (!path && insists && is_present(model::fp16_sibling(location->model)))
+      path = model::fp16_sibling(location->model);
+  }
+  try {
+    if (path) return add(Variant::Origin::sibling, read_fp16(*path, named(), converts));
+  } catch (const Error& error) {
+    if (insists || request.settings.fp16_model) throw;
+    // Often an LFS pointer that was never pulled.
+    return list_.push_back({Variant::Origin::sibling, path, DType::undefined, error.message()});
+  }
+  if (!insists || list_.front().precision == DType::float16) return;
+  const auto& own = named().info().path;
+  throw Error(
+      ErrorCode::config, "precision fp16 was requested, but there are no such weights",
+      {weights_text(named())},
+      {own ? strf("put them in {}, or name them with --fp16-model", utf8(model::fp16_sibling(*own)))
+           : "name them with fp16_model"});
+}
+
+const ModelFile& Variants::file_of(const Variant& variant) const {
+  return *std::ranges::find(files_, variant.path,
+                            [](const ModelFile& file) { return file.info().path; });
+}
+
+}  // namespace whereon::variants

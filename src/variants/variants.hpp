@@ -1,0 +1,45 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include <whereon/plan.hpp>
+
+#include "model/locate.hpp"
+#include "model/model_file.hpp"
+#include "settings/request.hpp"
+
+namespace whereon::variants {
+
+using ModelSource = std::variant<model::Location, ModelBytes>;
+
+/// The forms in which a model can be loaded, and their files. The planner chooses among them.
+class Variants {
+ public:
+  /// Throws if the precision that is asked for has no weights. `is_hosted` is for a runtime whose
+  /// runs do not pass through whereon: it cannot convert tensors, or use an optimised copy.
+  Variants(const ModelSource& model, const settings::Request& request, bool is_hosted = false);
+
+  const std::vector<Variant>& list() const { return list_; }
+  /// The model as the caller named it, whose types the caller keeps.
+  const model::ModelFile& named() const { return files_.front(); }
+  /// That, and the usable files that came with it.
+  const std::vector<model::ModelFile>& files() const { return files_; }
+  /// For an optimised copy, the file that it is made from.
+  const model::ModelFile& file_of(const Variant& variant) const;
+
+  /// Stops borrowing the caller's bytes, so that they can be loaded again later.
+  void own_bytes() { files_.front().own_bytes(); }
+
+ private:
+  void add(Variant::Origin origin, model::ModelFile file);
+  void add_fp16(const model::Location* location, const settings::Request& request, bool converts);
+
+  std::vector<model::ModelFile> files_;
+  std::vector<Variant> list_;
+};
+
+/// "model.onnx has fp32 weights".
+std::string weights_text(const model::ModelFile& file);
+
+}  // namespace whereon::variants
