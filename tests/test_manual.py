@@ -1,70 +1,113 @@
-"""The manual's commands, settings and C++ work as printed; tests/python runs its Python."""
+"""The manual's examples run as they are written; tests/python runs those that need the package."""
 
+import json
+import os
 import re
+import shlex
 import subprocess
+import sys
+import textwrap
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, ROOT, Command, examples
+from harness import BUILD, ROOT, Command
 from models import parse
+from onnx import numpy_helper
 
 pytestmark = pytest.mark.suite("default")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS_AN_ACCELERATOR = re.compile(r"--device (cuda|tensorrt|my)")
+# On these pages, code and files are parts of whereon or of a build, not uses of whereon.
+FOR_DEVELOPERS = ("architecture", "building", "extending", "platforms")
+
+CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1000] scores)
+    <int64[1] from = {0}, int64[1] to = {1000}, int64[1] axis = {1}>
+    {flat = Flatten(image) some = Slice(flat, from, to, axis) most = ReduceMax(mask)
+     scores = Mul(some, most)}"""
+DECODER = """g (int64[1] token, float[1,64] past) => (float[1,64] present)
+    {number = Cast <to = 1> (token) present = Add(past, number)}"""
 
 
-@pytest.fixture
-def manuals_files(tmp_path):
-    model = parse("""
-        g (float[batch,3,224,224] image, float[batch,tokens] mask) => (float[batch,1000] scores)
-        <float[1,1] mask = {1}, int64[1] from = {0}, int64[1] to = {1000}, int64[1] axis = {1}>
-        {flat = Flatten(image) some = Slice(flat, from, to, axis) most = ReduceMax(mask)
-         scores = Mul(some, most)}""")
-    image = np.ones((1, 3, 224, 224), np.float32)
-    onnx.save(model, tmp_path / "model.onnx")
-    np.save(tmp_path / "cat.npy", image)
-    for name in ("in.npz", "inputs.npz"):
-        np.savez(tmp_path / name, image=image)
-    (tmp_path / "whereon.toml").write_text(examples("settings.md", "toml").split("[policy]")[0])
+def blocks(page, language):
+    if language != "sh" and page.stem in FOR_DEVELOPERS:
+        return []
+    found = re.findall(f"^( *)```{language}\n(.*?)^\\1```", page.read_text(), re.DOTALL | re.M)
+    return [textwrap.dedent(block) for _, block in found]
 
 
-@pytest.mark.usefixtures("manuals_files")
-@pytest.mark.parametrize(
-    "page",
-    [p for p in PAGES if re.search("^whereon .*", examples(p, "sh"), re.M)],
-    ids=lambda p: p.stem,
-)
-def test_commands(whereon, page):
-    for line in re.findall(r"^whereon ([^#\n]*)", examples(page, "sh"), re.MULTILINE):
-        briefly = {"tune": "--budget 1s", "bench": "--seconds 0.05"}.get(line.split()[0], "")
-        result = whereon(re.sub(r"--budget \w+|\[MODEL]|--precision fp16", "", line), briefly)
-        assert result.returncode == (3 if NEEDS_AN_ACCELERATOR.search(line) else 0), (
-            line + result.stderr
-        )
+def commands(page, program):
+    text = "".join(blocks(page, "sh"))
+    return re.findall(rf"^{program}(?: (?:.*\\\n)*.*)?$", text, re.M)
 
 
-def test_files(whereon, tmp_path):
-    (tmp_path / "host.json").write_text(examples("choosing.md", "json"))
-    for block in re.findall(
-        "```toml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.DOTALL
+def for_each_page_with(find, what, but=None):
+    pages = [page for page in PAGES if find(page, what) and page.name != but]
+    assert pages, what
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
+
+
+def write_the_files_that_examples_name(folder):
+    for name, dtype, element in (
+        ("model", np.float32, "float"),
+        ("model_fp16", np.float16, "float16"),
     ):
-        (tmp_path / "c.toml").write_text(block)
-        assert whereon.json("plan --config c.toml --host host.json")["chain"]
+        model = parse(CLASSIFIER.replace("T[", element + "["))
+        # The mask's default makes that input optional, and gives the model a precision.
+        model.graph.initializer.append(numpy_helper.from_array(np.ones((1, 1), dtype), "mask"))
+        onnx.save(model, folder / f"{name}.onnx")
+    onnx.save(parse(DECODER), folder / "decoder.onnx")
+    image = np.ones((1, 3, 224, 224), np.float32)
+    np.save(folder / "cat.npy", image)
+    np.savez(folder / "inputs.npz", image=image)
+    (folder / "whereon.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
 
 
-@pytest.mark.usefixtures("manuals_files")
+def needs_an_accelerator(line):
+    requires_one = re.search(r"--device (?!(auto|cpu|gpu|npu)\b)", line)
+    return requires_one and not re.match(r"whereon (plan|info) |.*--fallback lenient", line)
+
+
+def run_in_a_shell(lines, folder):
+    """The tests' runtime has no accelerator, so a line that requires one must exit with 3."""
+    path = os.pathsep.join([str(BUILD / "bin"), os.path.dirname(sys.executable), os.defpath])
+    for line in lines:
+        result = Command(Path("/bin/sh"), folder)("-c", shlex.quote(line), env={"PATH": path})
+        expected = 3 if needs_an_accelerator(line) else 0
+        assert result.returncode == expected, f"{line}\n{result.stderr}"
+
+
+@for_each_page_with(commands, "whereon")
+def test_commands(tmp_path, page):
+    write_the_files_that_examples_name(tmp_path)
+    run_in_a_shell(commands(page, "whereon"), tmp_path)
+
+
+@pytest.mark.parametrize("language", ["toml", "json"])
+def test_config_and_host_files(whereon, tmp_path, language):
+    texts = [text for page in PAGES for text in blocks(page, language)]
+    assert texts
+    for text in texts:
+        (tmp_path / f"file.{language}").write_text(text)
+        flag = "--host" if language == "json" and "os" in json.loads(text) else "--config"
+        assert whereon.json("plan", flag, f"file.{language}")["chain"]
+
+
 def test_cpp(tmp_path):
-    include, body = re.findall(
-        "```cpp\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL
-    )[0].split("\n", 1)
-    (tmp_path / "a.cpp").write_text(
-        f"{include}\nint main() {{{body} return scores.size() != 1000; }}"
-    )
+    """A page's blocks are the body of one function. The pages share a program, to compile once."""
+    includes, bodies = [], []
+    for page in PAGES:
+        lines = "".join(blocks(page, "cpp")).splitlines(keepends=True)
+        includes += [line for line in lines if line.startswith("#include")]
+        bodies += ["{\n", *(line for line in lines if line not in includes), "}\n"]
+    (tmp_path / "a.cpp").write_text("".join([*includes, "int main() {\n", *bodies, "}\n"]))
+    write_the_files_that_examples_name(tmp_path)
     folder = next(BUILD.glob("lib*/libwhereon.so")).parent
     flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lwhereon"]
     subprocess.run(["c++", "a.cpp", *flags], cwd=tmp_path, check=True)
-    assert Command(tmp_path / "a.out", tmp_path)().returncode == 0
+    result = Command(tmp_path / "a.out", tmp_path)()
+    assert result.returncode == 0, result.stderr
+    assert '"fingerprint"' in result.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.stem)

@@ -61,6 +61,6 @@ except Exception as error:
 Path("outcome.json").write_text(json.dumps(outcome))
 
 Path("model.onnx").write_bytes(Path(sys.argv[1]).read_bytes())
-exec(sys.argv[2], {"MODEL": Path("model.onnx").absolute()})  # the manual's example
+exec(sys.argv[2], {})  # the manual's example
 ray.shutdown()
 cluster.shutdown()

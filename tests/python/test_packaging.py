@@ -1,19 +1,12 @@
-"""The manual's Python examples, and (make test-install) the three ways of installing."""
+"""The three ways of installing (make test-install)."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
-from harness import MINILM, MODELS, ROOT, Command, examples
-
-
-@pytest.mark.suite("default")
-def test_the_manuals_examples(python, tmp_path):
-    shutil.copy(MODELS / "relu.onnx", tmp_path / "model.onnx")
-    assert "whereon.Report" in python.output(examples("python.md", "python"))
+from harness import MINILM, ROOT, Command
 
 
 @pytest.mark.suite("install")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import whereon
-from harness import MODELS, examples
+from harness import MODELS
 
 pytestmark = pytest.mark.suite("default")
 RELU = MODELS / "relu.onnx"
@@ -60,9 +60,3 @@ def test_sessions_follow_the_profile_and_the_cache(tmp_path):
         "profile",
     }
     assert whereon.list_cache(**cache).entries == []
-
-
-def test_the_manuals_example(python):
-    (python.folder / "model.onnx").symlink_to(RELU)
-    source = examples("measuring.md", "python").replace("budget=30", "budget=2")
-    assert python.output(source.replace("seconds=2", "seconds=0.01")).splitlines()[0] == "True"

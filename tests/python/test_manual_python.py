@@ -1,0 +1,39 @@
+"""The manual's Python and its launcher commands run as they are written."""
+
+import pytest
+from test_manual import (
+    blocks,
+    commands,
+    for_each_page_with,
+    run_in_a_shell,
+    write_the_files_that_examples_name,
+)
+
+pytestmark = pytest.mark.suite("default")
+
+FIRST_PRINTED = {"README": "<whereon.Report", "python": "<whereon.Report", "measuring": "True\n"}
+APPLICATION = """
+import onnxruntime
+try:
+    assert onnxruntime.InferenceSession("model.onnx").report.active == ["cpu"]
+except RuntimeError as error:  # the launcher exits with whatever the application does
+    raise SystemExit(error.exit_status)
+"""
+
+
+@for_each_page_with(blocks, "python", but="ray.md")  # test_ray.py runs that one on its cluster
+def test_code(python, page):
+    """A page's blocks are one program."""
+    write_the_files_that_examples_name(python.folder)
+    result = python.script("".join(blocks(page, "python")))
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.startswith(FIRST_PRINTED.get(page.stem, ""))
+
+
+@for_each_page_with(commands, "python -m whereon")
+def test_the_launcher(tmp_path, page):
+    write_the_files_that_examples_name(tmp_path)
+    (tmp_path / "my").mkdir()
+    for name in ("app.py", "my/server.py"):
+        (tmp_path / name).write_text(APPLICATION)
+    run_in_a_shell(commands(page, "python -m whereon"), tmp_path)
