@@ -1,10 +1,5 @@
 # The libraries of the tract and candle backends. whereon loads them at run time, so it is the same
 # with or without them.
-option(WHEREON_TRACT "Bundle tract's library" OFF)
-option(WHEREON_CANDLE "Build the candle library, with Rust's cargo" OFF)
-option(WHEREON_CANDLE_CUDA "Build candle with CUDA; needs the CUDA toolkit" OFF)
-option(WHEREON_CANDLE_METAL "Build candle with Metal" OFF)
-set(WHEREON_CANDLE_PROFILE release CACHE STRING "release, or quick: sooner built, and slow to compute")
 
 set(tract_file "${WHEREON_BUNDLE_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}tract${CMAKE_SHARED_LIBRARY_SUFFIX}")
 set(candle_name "${CMAKE_SHARED_LIBRARY_PREFIX}whereon_candle${CMAKE_SHARED_LIBRARY_SUFFIX}")
@@ -24,16 +19,10 @@ if(NOT WHEREON_CANDLE)
   return()
 endif()
 
-find_program(WHEREON_CARGO cargo REQUIRED)
-find_program(WHEREON_PROTOC protoc NO_CACHE)
-if(NOT WHEREON_PROTOC OR WHEREON_FETCH STREQUAL "all")
-  whereon_fetch(protoc)
-  set(WHEREON_PROTOC "${WHEREON_DEPS_DIR}/protoc/bin/protoc")
-endif()
 set(cargo "${CMAKE_COMMAND}" -E env "PROTOC=${WHEREON_PROTOC}" "CARGO_TARGET_DIR=${PROJECT_BINARY_DIR}/cargo"
           "${WHEREON_CARGO}")
 set(crate "${PROJECT_SOURCE_DIR}/src/backends/candle/rust")
-set(choices --locked --quiet --profile ${WHEREON_CANDLE_PROFILE}
+set(choices --locked --quiet --profile ${WHEREON_CANDLE_PROFILE} "$<$<STREQUAL:${WHEREON_FETCH},none>:--offline>"
             "$<$<BOOL:${WHEREON_CANDLE_CUDA}>:--features=cuda>" "$<$<BOOL:${WHEREON_CANDLE_METAL}>:--features=metal>")
 
 # Cargo knows what is out of date.

@@ -1,122 +1,93 @@
-# Each dependency is looked for on the system first. What is missing is fetched into
-# WHEREON_DEPS_DIR at the version that dependencies.ini pins.
-
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/dependencies.ini")
-
-function(whereon_fetch section)
-  if(WHEREON_FETCH STREQUAL "none")
-    message(FATAL_ERROR "${section} was not found. Install it, or set WHEREON_FETCH=missing.")
-  endif()
-  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  execute_process(
-    COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/scripts/fetch.py" unpack
-            "${WHEREON_DEPS_DIR}" ${section}
-    COMMAND_ERROR_IS_FATAL ANY)
-endfunction()
-
-macro(whereon_find_package name version)
-  string(FIND "${${name}_DIR}" "${WHEREON_DEPS_DIR}/" whereon_fetched_before)
-  if(NOT WHEREON_FETCH STREQUAL "all" AND NOT whereon_fetched_before EQUAL 0)
-    find_package(${name} ${version} CONFIG QUIET)
-  endif()
-  if(NOT ${name}_FOUND)
-    whereon_fetch(${name})
-    find_package(${name} ${version} CONFIG REQUIRED PATHS "${WHEREON_DEPS_DIR}/${name}"
-                 NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-  endif()
-endmacro()
-
-# Makes the target whereon_SECTION for a header that has `proof` in it.
-function(whereon_find_header section header proof)
-  set(search NAMES ${header} PATH_SUFFIXES utf8cpp onnxruntime onnxruntime/core/session NO_CACHE)
-  if(NOT WHEREON_FETCH STREQUAL "all")
-    find_path(folder ${search})
-  endif()
-  if(folder)
-    file(STRINGS "${folder}/${header}" proven REGEX "${proof}")
-  endif()
-  if(NOT proven)
-    unset(folder)
-    whereon_fetch(${section})
-    find_path(folder ${search} PATHS "${WHEREON_DEPS_DIR}/${section}/include"
-              "${WHEREON_DEPS_DIR}/${section}/numpy/_core/include" REQUIRED
-              NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-  endif()
-  add_library(whereon_${section} INTERFACE)
-  target_include_directories(whereon_${section} SYSTEM INTERFACE "${folder}")
-endfunction()
+# All that the chosen options need. It is in one place so that one error can list all that is missing.
 
 find_package(Threads REQUIRED)
-whereon_find_package(fmt 11)
-whereon_find_package(nlohmann_json 3.11)
-whereon_find_package(tomlplusplus 3.3)
-whereon_find_package(CLI11 2.6)
-whereon_find_header(xxhash xxhash.h "XXH3_128bits_update")
-whereon_find_header(utfcpp utf8/checked.h "replace_invalid")
-whereon_find_header(vulkan-headers vulkan/vulkan_core.h "VkPhysicalDeviceDriverProperties")
-whereon_find_header(onnxruntime-headers onnxruntime_c_api.h "define ORT_API_VERSION (2[4-9]|[3-9][0-9])")
+whereon_find_headers_of(fmt fmt::fmt-header-only 11
+  "fmt 11 or newer (vcpkg, conda-forge: fmt. Debian: libfmt-dev)")
+whereon_find_package(nlohmann_json 3.11
+  "nlohmann/json 3.11 or newer (vcpkg: nlohmann-json. conda-forge: nlohmann_json. Debian: nlohmann-json3-dev)")
+whereon_find_headers_of(tomlplusplus tomlplusplus::tomlplusplus 3.3
+  "toml++ 3.3 or newer (vcpkg, conda-forge: tomlplusplus. Debian: libtomlplusplus-dev)")
+whereon_find_header(xxhash xxhash.h "XXH3_128bits_update"
+  "xxHash 0.8 or newer (vcpkg, conda-forge: xxhash. Debian: libxxhash-dev)")
+whereon_find_header(utfcpp utf8/checked.h "replace_invalid"
+  "utfcpp 3.2 or newer (vcpkg, conda-forge: utfcpp. Debian: libutfcpp-dev)")
+whereon_find_header(vulkan-headers vulkan/vulkan_core.h "VkPhysicalDeviceDriverProperties"
+  "Vulkan headers 1.2 or newer (vcpkg: vulkan-headers. conda-forge: libvulkan-headers. Debian: libvulkan-dev)")
+whereon_find_header(onnxruntime-headers onnxruntime_c_api.h "define ORT_API_VERSION (2[4-9]|[3-9][0-9])"
+  "ONNX Runtime headers 1.24 or newer (conda-forge: onnxruntime-cpp, or an official release archive)")
 
-set(platform "${WHEREON_OS}-${WHEREON_ARCH}")
-if(NOT WHEREON_FETCH STREQUAL "all")
-  find_package(ZLIB 1.2.11 QUIET)
-endif()
-if(NOT ZLIB_FOUND)
-  whereon_fetch(zlib@${platform})
-  set(zlib "${WHEREON_DEPS_DIR}/zlib@${platform}")
-  set(archive lib/libz.a)
-  if(WIN32)
-    string(APPEND zlib /Library)
-    set(archive lib/z.lib)
-    set(WHEREON_ZLIB_DLL "${zlib}/bin/zlib.dll")
-    file(COPY "${WHEREON_ZLIB_DLL}" DESTINATION "${WHEREON_BUNDLE_DIR}")
+if(WHEREON_COMMAND)
+  whereon_find_package(CLI11 2.6
+    "CLI11 2.6 or newer (vcpkg, conda-forge: cli11. Debian: libcli11-dev), unless WHEREON_COMMAND=OFF")
+  if(NOT WHEREON_FETCH STREQUAL "all")
+    find_package(ZLIB 1.2.11 QUIET)
   endif()
-  add_library(ZLIB::ZLIB UNKNOWN IMPORTED GLOBAL)
-  set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION "${zlib}/${archive}"
-                        INTERFACE_INCLUDE_DIRECTORIES "${zlib}/include")
-endif()
-
-# Only the headers of these two are used, whichever way they were packaged.
-foreach(package fmt::fmt-header-only tomlplusplus::tomlplusplus)
-  string(REGEX REPLACE "::.*" "" name ${package})
-  add_library(whereon_${name} INTERFACE)
-  target_include_directories(whereon_${name} SYSTEM INTERFACE
-                             "$<TARGET_PROPERTY:${package},INTERFACE_INCLUDE_DIRECTORIES>")
-endforeach()
-
-file(GLOB stale "${WHEREON_BUNDLE_DIR}/*onnxruntime*")
-if(WHEREON_ORT STREQUAL "bundled")
-  whereon_fetch(onnxruntime)
-  set(wheel "${WHEREON_DEPS_DIR}/onnxruntime/onnxruntime")
-  set(WHEREON_BUNDLED_NOTICES "${wheel}/LICENSE" "${wheel}/ThirdPartyNotices.txt")
-  if(WHEREON_OS STREQUAL "linux" AND NOT CMAKE_CROSSCOMPILING)
-    file(GLOB WHEREON_BUNDLED_FILES "${wheel}/capi/libonnxruntime*")
-  else() # npm has every platform's, and with DirectML, CoreML and WebGPU
-    set(section onnxruntime-node)
-    if(platform STREQUAL "linux-aarch64")
-      set(section onnxruntime-arm64)
+  if(NOT TARGET ZLIB::ZLIB AND WHEREON_FETCH STREQUAL "none")
+    whereon_note_missing(
+      "zlib 1.2.11 or newer (vcpkg, conda-forge: zlib. Debian: zlib1g-dev), unless WHEREON_COMMAND=OFF")
+  elseif(NOT TARGET ZLIB::ZLIB)
+    whereon_fetch(zlib@${WHEREON_PLATFORM})
+    set(zlib "${WHEREON_DEPS_DIR}/zlib@${WHEREON_PLATFORM}")
+    set(archive lib/libz.a)
+    if(WIN32)
+      string(APPEND zlib /Library)
+      set(archive lib/z.lib)
+      set(WHEREON_ZLIB_DLL "${zlib}/bin/zlib.dll")
+      file(COPY "${WHEREON_ZLIB_DLL}" DESTINATION "${WHEREON_BUNDLE_DIR}")
     endif()
-    whereon_fetch(${section}@${platform})
-    set(package "${WHEREON_DEPS_DIR}/${section}@${platform}/package")
-    file(GLOB_RECURSE WHEREON_BUNDLED_FILES "${package}/*.dll" "${package}/*.so.1" "${package}/*.*.*.*.dylib")
+    add_library(ZLIB::ZLIB UNKNOWN IMPORTED)
+    set_target_properties(ZLIB::ZLIB PROPERTIES IMPORTED_LOCATION "${zlib}/${archive}"
+                          INTERFACE_INCLUDE_DIRECTORIES "${zlib}/include")
   endif()
-  foreach(file IN LISTS WHEREON_BUNDLED_FILES) # by content: npm gives every version one date
-    cmake_path(GET file FILENAME name)
-    file(COPY_FILE "${file}" "${WHEREON_BUNDLE_DIR}/${name}" ONLY_IF_DIFFERENT)
+else() # The command's parts name these two, but are not built.
+  foreach(unused CLI11::CLI11 ZLIB::ZLIB)
+    if(NOT TARGET ${unused})
+      add_library(${unused} INTERFACE IMPORTED)
+    endif()
   endforeach()
-elseif(WHEREON_ORT STREQUAL "system")
-  find_library(WHEREON_ORT_LINK onnxruntime REQUIRED DOC "The ONNX Runtime library to link")
 endif()
-# A runtime that an earlier configuration bundled would still be found.
-list(TRANSFORM WHEREON_BUNDLED_FILES REPLACE ".*/" "${WHEREON_BUNDLE_DIR}/" OUTPUT_VARIABLE current)
-list(REMOVE_ITEM stale "" ${current})
-foreach(file IN LISTS stale)
-  file(REMOVE "${file}")
-endforeach()
 
-# Wine lacks Microsoft's C++ runtime, which the official ONNX Runtime needs; so may a fresh Windows.
-if(WIN32 AND CMAKE_CROSSCOMPILING)
-  whereon_fetch(vc14_runtime@${platform})
-  file(GLOB vc_runtime "${WHEREON_DEPS_DIR}/vc14_runtime@${platform}/msvcp140*.dll"
-                       "${WHEREON_DEPS_DIR}/vc14_runtime@${platform}/vcruntime140*.dll")
-  file(COPY ${vc_runtime} DESTINATION "${WHEREON_BUNDLE_DIR}")
+if(WHEREON_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS NumPy)
+  list(APPEND CMAKE_PREFIX_PATH "${Python_SITELIB}/nanobind")
+  whereon_find_package(nanobind 2.9 "nanobind 2.9 or newer (pip: nanobind), for WHEREON_PYTHON")
+  whereon_find_header(numpy numpy/ndarraytypes.h "NPY_VSTRING" "NumPy 2 or newer (pip: numpy), for WHEREON_PYTHON"
+                      ${Python_NumPy_INCLUDE_DIRS})
 endif()
+
+if(WHEREON_TESTS)
+  if(NOT WHEREON_GTEST_SOURCE)
+    whereon_find_package(GTest 1.12
+      "GoogleTest 1.12 or newer (vcpkg, conda-forge: gtest. Debian: libgtest-dev), for WHEREON_TESTS")
+  endif()
+  whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned"
+    "DLPack 1.0 or newer (vcpkg, conda-forge: dlpack), for WHEREON_TESTS")
+endif()
+
+if(WHEREON_CANDLE)
+  find_program(WHEREON_CARGO cargo REQUIRED)
+  find_program(WHEREON_PROTOC protoc NO_CACHE)
+  if(NOT WHEREON_PROTOC AND WHEREON_FETCH STREQUAL "none")
+    whereon_note_missing("protoc (conda-forge: libprotobuf. Debian: protobuf-compiler), for WHEREON_CANDLE")
+  elseif(NOT WHEREON_PROTOC OR WHEREON_FETCH STREQUAL "all")
+    whereon_fetch(protoc)
+    set(WHEREON_PROTOC "${WHEREON_DEPS_DIR}/protoc/bin/protoc")
+  endif()
+endif()
+
+if(WHEREON_ORT STREQUAL "system")
+  find_library(WHEREON_ORT_LINK onnxruntime DOC "The ONNX Runtime library to link")
+  if(NOT WHEREON_ORT_LINK AND WHEREON_FETCH STREQUAL "none")
+    whereon_note_missing("the ONNX Runtime library (conda-forge: onnxruntime-cpp), for WHEREON_ORT=system")
+  elseif(NOT WHEREON_ORT_LINK)
+    message(FATAL_ERROR "WHEREON_ORT is system, but no ONNX Runtime library was found. Name it in WHEREON_ORT_LINK.")
+  endif()
+endif()
+
+if(WHEREON_FETCH STREQUAL "none" AND WHEREON_ORT STREQUAL "bundled")
+  whereon_note_missing("an ONNX Runtime to bundle, which is always fetched: set WHEREON_ORT to dynamic or system")
+endif()
+if(WHEREON_FETCH STREQUAL "none" AND WHEREON_TRACT)
+  whereon_note_missing("a tract to bundle, which is always fetched: set WHEREON_TRACT=OFF")
+endif()
+whereon_stop_if_missing()

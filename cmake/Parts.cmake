@@ -1,4 +1,7 @@
-set(WHEREON_BUILDING $<$<PLATFORM_ID:Windows>:WHEREON_BUILDING>)
+set(WHEREON_BUILDING "")
+if(WIN32 AND BUILD_SHARED_LIBS)
+  set(WHEREON_BUILDING WHEREON_BUILDING)
+endif()
 
 # Parsing the standard library is a third of the build, so it is done once.
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/parts/standard.cpp" CONTENT "")
@@ -15,12 +18,12 @@ function(whereon_compile_as_one target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
 
-# whereon_part(NAME [COLD] [PUBLIC header...] [EXCEPT regex] [USES part...] [LINKS library...])
+# whereon_part(NAME [PUBLIC header...] [EXCEPT regex] [USES part...] [LINKS library...])
 #
 # Makes the target whereon_NAME of the sources in src/NAME, EXCEPT those whose path matches. Its include path holds only its own
 # headers, its PUBLIC ones from include/whereon and those of the parts that it USES, so an include
-# against the direction of docs/architecture.md does not compile. A COLD part has no share in a
-# run, and is optimised less, which saves a fifth of its compile time.
+# against the direction of docs/architecture.md does not compile. A part is built only if
+# something links it.
 function(whereon_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "COLD" "EXCEPT" "PUBLIC;USES;LINKS")
   set(view "${PROJECT_BINARY_DIR}/parts/${name}")
@@ -42,13 +45,10 @@ function(whereon_part name)
   list(TRANSFORM part_SOURCES PREPEND "${PROJECT_SOURCE_DIR}/src/${name}/")
   list(TRANSFORM part_USES PREPEND whereon_)
   if(part_SOURCES)
-    add_library(whereon_${name} OBJECT ${part_SOURCES})
+    add_library(whereon_${name} OBJECT EXCLUDE_FROM_ALL ${part_SOURCES})
     target_precompile_headers(whereon_${name} REUSE_FROM whereon_standard)
     whereon_compile_as_one(whereon_${name})
     target_compile_definitions(whereon_${name} PRIVATE ${WHEREON_BUILDING})
-    if(part_COLD AND NOT MSVC)
-      target_compile_options(whereon_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
-    endif()
     set(scope PUBLIC)
   else()
     add_library(whereon_${name} INTERFACE)

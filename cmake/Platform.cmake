@@ -27,6 +27,8 @@ else()
   message(FATAL_ERROR "whereon builds for Linux, Windows and macOS: src/os has no port to ${CMAKE_SYSTEM_NAME}")
 endif()
 
+set(WHEREON_PLATFORM "${WHEREON_OS}-${WHEREON_ARCH}")
+
 # The build folder is laid out like an installation, so the bundled libraries are found alike.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>")
 file(RELATIVE_PATH WHEREON_BIN_TO_LIB "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

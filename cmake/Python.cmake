@@ -1,7 +1,4 @@
 # The Python module.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-whereon_find_package(nanobind 2.9)
-whereon_find_header(numpy numpy/arrayobject.h "ndarrayobject")
 
 whereon_part(python EXCEPT "." USES session tools)
 file(GLOB module_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/python/*.cpp")

@@ -25,7 +25,7 @@ foreach(tool "c++ -target ${target} -g0" ar ranlib)
   string(REGEX REPLACE " .*" "" name "${tool}")
   file(CONFIGURE OUTPUT "${zig}/${target}-${name}" @ONLY CONTENT
        "#!/bin/sh\nZIG_GLOBAL_CACHE_DIR='@zig@/cache' ZIG_LOCAL_CACHE_DIR='@zig@/cache' exec '@zig@/ziglang/zig' @tool@ @words@\n")
-  file(CHMOD "${zig}/${target}-${name}" "${zig}/ziglang/zig" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  file(CHMOD "${zig}/${target}-${name}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endforeach()
 set(CMAKE_CXX_COMPILER "${zig}/${target}-c++")
 set(CMAKE_AR "${zig}/${target}-ar" CACHE FILEPATH "")

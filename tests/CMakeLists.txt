@@ -1,14 +1,11 @@
-set(WHEREON_GTEST_SOURCE "" CACHE PATH "GoogleTest's googletest folder, to build it rather than find it")
+separate_arguments(test_flags NATIVE_COMMAND "${WHEREON_TEST_FLAGS}")
+
 if(WHEREON_GTEST_SOURCE)
   add_library(gtest_main STATIC "${WHEREON_GTEST_SOURCE}/src/gtest-all.cc" "${WHEREON_GTEST_SOURCE}/src/gtest_main.cc")
   target_include_directories(gtest_main SYSTEM PUBLIC "${WHEREON_GTEST_SOURCE}/include" PRIVATE "${WHEREON_GTEST_SOURCE}")
-  target_compile_options(gtest_main PRIVATE -w)
-  set(also_unoptimised gtest_main)
+  target_compile_options(gtest_main PRIVATE -w ${test_flags})
   add_library(GTest::gtest_main ALIAS gtest_main)
-else()
-  whereon_find_package(GTest 1.12)
 endif()
-whereon_find_header(dlpack dlpack/dlpack.h "DLManagedTensorVersioned")
 
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${PROJECT_SOURCE_DIR}/src"
@@ -40,9 +37,13 @@ endfunction()
 add_fake(recording_runtime fakes/recording_runtime.cpp "$<$<PLATFORM_ID:Windows>:fakes/runtime.def>")
 add_fake(test_plugin fakes/test_plugin.cpp)
 add_dependencies(whereon_tests fakes)
-if(NOT MSVC) # Test code need not be fast, and compiles in half the time.
-  set_property(TARGET whereon_tests recording_runtime test_plugin ${also_unoptimised} APPEND PROPERTY COMPILE_OPTIONS -O0
-               $<$<BOOL:${CMAKE_CROSSCOMPILING}>:-fno-sanitize=undefined>) # which Zig adds to -O0
+set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS ${test_flags})
+
+if(NOT CMAKE_CROSSCOMPILING) # tests/platforms runs those under an emulator
+  include(GoogleTest)
+  gtest_discover_tests(whereon_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    TEST_FILTER "-OnAccelerator.*:Soak.*"
+    PROPERTIES FIXTURES_REQUIRED test_data ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
 endif()
 
 add_executable(leaves_sessions fakes/leaves_sessions.cpp)
@@ -57,6 +58,10 @@ if(NOT WHEREON_OS STREQUAL "linux" OR CMAKE_CROSSCOMPILING)
 endif()
 target_compile_definitions(whereon_tests PRIVATE [[BACKENDS="ort","tract","candle"]] WITH_TRACT
                            "REAL_RUNTIME_DIR=\"${WHEREON_DEPS_DIR}/onnxruntime/onnxruntime/capi\"")
+
+# The tests' models and runtimes, which go to DATA_DIR.
+add_test(NAME test_data COMMAND make -C "${PROJECT_SOURCE_DIR}" test-data)
+set_tests_properties(test_data PROPERTIES FIXTURES_SETUP test_data ENVIRONMENT MAKEFLAGS=)
 
 add_fake(broken_runtime fakes/broken_runtime.cpp)
 add_fake(cuda_driver fakes/cuda_driver.cpp)
