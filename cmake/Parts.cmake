@@ -20,12 +20,12 @@ endfunction()
 
 # whereon_part(NAME [PUBLIC header...] [EXCEPT regex] [USES part...] [LINKS library...])
 #
-# Makes the target whereon_NAME of the sources in src/NAME, EXCEPT those whose path matches. Its include path holds only its own
-# headers, its PUBLIC ones from include/whereon and those of the parts that it USES, so an include
-# against the direction of docs/architecture.md does not compile. A part is built only if
-# something links it.
+# Makes the target whereon_NAME of the sources in src/NAME, EXCEPT those whose path matches. Its
+# include path holds only its own headers, its PUBLIC ones from include/whereon and those of the
+# parts that it USES, so an include against the direction of docs/architecture.md does not compile.
+# A part is built only if something links it.
 function(whereon_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 part "COLD" "EXCEPT" "PUBLIC;USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "EXCEPT" "PUBLIC;USES;LINKS")
   set(view "${PROJECT_BINARY_DIR}/parts/${name}")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src"
        "${PROJECT_SOURCE_DIR}/src/${name}/*.hpp")

@@ -6,7 +6,7 @@ nanobind_add_module(whereon_module NB_SUPPRESS_WARNINGS NOMINSIZE ${module_sourc
 whereon_compile_as_one(whereon_module)
 target_link_libraries(whereon_module PRIVATE whereon_python whereon_static whereon_numpy)
 target_link_options(whereon_module PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
-target_compile_options(nanobind-static PRIVATE -w) # not ours to mend
+target_compile_options(nanobind-static PRIVATE -w) # not our code
 add_dependencies(whereon_module whereon_command)
 
 set_target_properties(whereon_module PROPERTIES OUTPUT_NAME _core)

@@ -10,7 +10,7 @@ set_source_files_properties(core/format.cpp os/machine_root.cpp PROPERTIES SKIP_
 set(not_linux "^(macos|windows)")
 set(not_macos "^(linux|windows)")
 set(not_windows "^(linux|macos|posix)")
-whereon_part(os COLD EXCEPT "${not_${WHEREON_OS}}"
+whereon_part(os EXCEPT "${not_${WHEREON_OS}}"
   USES core
   LINKS ${CMAKE_DL_LIBS})
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
@@ -30,23 +30,23 @@ foreach(name IN LISTS providers)
 endforeach()
 string(REPLACE ";" "(), " provider_calls "${providers};cpu()")
 configure_file(providers/catalogue.hpp.in "${PROJECT_BINARY_DIR}/parts/providers/providers/catalogue.hpp")
-whereon_part(providers COLD USES core data)
+whereon_part(providers USES core data)
 
-whereon_part(registry COLD USES providers)
+whereon_part(registry USES providers)
 
-whereon_part(settings COLD USES registry)
+whereon_part(settings USES registry)
 target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 
-whereon_part(host COLD EXCEPT "${not_${WHEREON_OS}}" USES os providers)
+whereon_part(host EXCEPT "${not_${WHEREON_OS}}" USES os providers)
 
 whereon_part(model USES os data)
 
 whereon_part(tensor_files USES os data LINKS ZLIB::ZLIB)
 target_link_libraries(whereon_tensor_files INTERFACE whereon_static)
 
-whereon_part(plan COLD USES settings)
+whereon_part(plan USES settings)
 
-whereon_part(report COLD USES providers)
+whereon_part(report USES providers)
 target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
 whereon_part(backends EXCEPT "linked" USES registry model report)
@@ -59,9 +59,9 @@ else()
   target_sources(whereon_backends PRIVATE backends/ort/not_linked.cpp)
 endif()
 
-whereon_part(cache COLD PUBLIC cache.hpp USES model)
+whereon_part(cache PUBLIC cache.hpp USES model)
 
-whereon_part(variants COLD USES backends cache settings)
+whereon_part(variants USES backends cache settings)
 
 whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan variants)
 
@@ -69,13 +69,13 @@ whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan variants
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools COLD USES api cache registry report)
+whereon_part(tools USES api cache registry report)
 file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
 target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\"")
 
 whereon_part(capi USES tools)
 
-whereon_part(cli COLD USES tensor_files tools)
+whereon_part(cli USES tensor_files tools)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
 foreach(shell bash zsh fish)
   file(READ cli/completions/whereon.${shell} ${shell}_script)

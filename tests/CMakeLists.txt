@@ -19,8 +19,8 @@ if(NOT WIN32)
 endif()
 add_executable(whereon_tests ${unit_tests} fuzz/samples.cpp fuzz/targets.cpp)
 whereon_compile_as_one(whereon_tests)
-target_link_libraries(whereon_tests PRIVATE whereon_tensor_files test_support whereon_dlpack whereon_onnxruntime-headers
-                      GTest::gtest_main)
+target_link_libraries(whereon_tests PRIVATE whereon_tensor_files whereon_tools test_support whereon_dlpack
+                      whereon_onnxruntime-headers GTest::gtest_main)
 
 add_custom_target(fakes)
 if(NOT WIN32)
@@ -53,10 +53,10 @@ if(WIN32)
   add_executable(in_a_job fakes/in_a_job.cpp)
 endif()
 if(NOT WHEREON_OS STREQUAL "linux" OR CMAKE_CROSSCOMPILING)
-  target_compile_definitions(whereon_tests PRIVATE [[BACKENDS="ort"]] "REAL_RUNTIME_DIR=\"${WHEREON_BUNDLE_DIR}\"")
+  target_compile_definitions(whereon_tests PRIVATE "REAL_RUNTIME_DIR=\"${WHEREON_BUNDLE_DIR}\"")
   return()
 endif()
-target_compile_definitions(whereon_tests PRIVATE [[BACKENDS="ort","tract","candle"]] WITH_TRACT
+target_compile_definitions(whereon_tests PRIVATE WITH_TRACT
                            "REAL_RUNTIME_DIR=\"${WHEREON_DEPS_DIR}/onnxruntime/onnxruntime/capi\"")
 
 # The tests' models and runtimes, which go to DATA_DIR.
@@ -72,7 +72,7 @@ target_link_libraries(whereon_on_fake_machine PRIVATE whereon_cli whereon_tensor
 
 add_executable(whereon_fuzzer EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/samples.cpp fuzz/targets.cpp)
 whereon_compile_as_one(whereon_fuzzer)
-target_link_libraries(whereon_fuzzer PRIVATE whereon_tensor_files test_support)
+target_link_libraries(whereon_fuzzer PRIVATE whereon_tensor_files whereon_tools test_support)
 target_link_options(whereon_fuzzer PRIVATE -fsanitize=fuzzer)
 
 # A part's include path must not show it the parts above it.

@@ -21,7 +21,7 @@ std::optional<T> optional_field(const Json& table, const char* key, std::string_
   const auto found = table.find(key);
   if (found == table.end() || found->is_null()) return std::nullopt;
   try {
-    return found->get<T>();
+    return std::optional<T>(std::in_place, found->get<T>());
   } catch (const Json::type_error&) {
     invalid(key, expected, *found);
   }

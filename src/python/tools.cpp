@@ -32,7 +32,7 @@ Json to_json(nb::handle value) {
   return list;
 }
 
-std::pair<std::string, std::string> call(const std::string& tool,
+std::pair<std::string, std::string> call_with_arrays(const std::string& tool,
                                          const std::optional<nb::bytes>& model,
                                          const std::string& settings, const nb::dict& options,
                                          const nb::list& inputs, const nb::list& expected,
@@ -61,7 +61,7 @@ std::pair<std::string, std::string> call(const std::string& tool,
 }  // namespace
 
 void bind_tools(nb::module_& module) {
-  module.def("call_tool", call, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+  module.def("call_tool", call_with_arrays, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none());
 }
 
