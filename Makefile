@@ -14,7 +14,9 @@ $(if $(MODULE),,$(warning Python.h is missing (python3-dev): the Python package 
 # The candle backend needs Rust 1.95. For tests alone, CANDLE_PROFILE=quick builds it in half the time.
 CANDLE := $(if $(shell cargo --version 2>/dev/null | grep -E '^cargo 1\.(9[5-9]|[0-9]{3})'),whereon_candle)
 CANDLE_PROFILE ?= release
-DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
+# The tests' own code need not be fast, and compiles in half the time.
+DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_TEST_FLAGS=-O0 \
+           -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
 OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-1.27 onnxruntime-node \
@@ -28,7 +30,7 @@ QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
         test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
-        conformance bench lint format clean
+        conformance bench lint format lock clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
@@ -46,7 +48,7 @@ demo: configure build/minilm/sentence.json
 # Downloading goes on beside the build.
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
-	$(OWN_CACHE) build/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK)'
+	$(CMAKE:cmake=ctest) --test-dir build -j $(JOBS) --output-on-failure --progress --no-tests=error -FA test_data
 	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
 
 test-sanitize: test-sanitize-library
@@ -110,7 +112,8 @@ test-windows test-arm64: test-%: % test-data
 	@scripts/need.sh $(EMULATOR_$*)
 	@$(if $(filter arm64,$*),scripts/need.sh /usr/aarch64-linux-gnu/lib/libstdc++.so.6 libstdc++6-arm64-cross)
 	@scripts/need.sh /usr/src/googletest googletest
-	@$(CMAKE) -B build/$* --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_GTEST_SOURCE=/usr/src/googletest/googletest
+	@$(CMAKE) -B build/$* --log-level=WARNING -DWHEREON_TESTS=ON -DWHEREON_GTEST_SOURCE=/usr/src/googletest/googletest \
+	    -DWHEREON_TEST_FLAGS="-O0 -fno-sanitize=undefined" # which Zig adds to -O0
 	$(CMAKE) --build build/$* -j $(JOBS)
 	$(PY) -m pytest tests/platforms --suite $*
 
@@ -175,10 +178,14 @@ format: .venv/.lint
 	.venv/bin/ruff format
 	$(if $(CANDLE),cd src/backends/candle/rust && cargo fmt)
 
+# After a pin in dependencies.ini has changed.
+lock: .venv/.uv .venv/.demo
+	$(PY) scripts/lock.py
+
 clean:
 	rm -rf build .venv
 
-build/minilm/sentence.json: scripts/minilm.py | .venv/.demo .venv/.numpy .venv/.onnxruntime
+build/minilm/sentence.json: scripts/minilm.py dependencies.lock | .venv/.demo .venv/.numpy .venv/.onnxruntime
 	$(PY) scripts/minilm.py prepare build/minilm
 
 $(PY):

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,13 @@ def examples(page, language):
     """The code blocks of a page of the manual, by its name or path, as one program."""
     text = (ROOT / "docs" / page).read_text()
     return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
+
+
+def wait_for(event, process):
+    """However long that takes on a busy machine, unless the process ends first."""
+    while not event():
+        assert process.poll() is None, "the process ended before the event"
+        time.sleep(0.005)
 
 
 def finding(findings, name):

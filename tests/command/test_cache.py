@@ -5,7 +5,6 @@ import os
 import resource
 import shutil
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -147,14 +146,10 @@ def test_processes_at_once_make_one_entry(whereon, tmp_path):
     assert sorted(path.name[:6] for path in folder(whereon).iterdir()) == ["digest", "model-"]
 
 
-@THIRD_PARTIES
-def test_a_killed_writer_leaves_nothing_half_made(whereon):
-    command = [whereon.program, "run", MINILM, "--random", "--cache", "write"]
-    with subprocess.Popen(command, env=whereon.environment()) as writer:
-        while not list(folder(whereon).glob("*scratch*/files/weights.bin")):
-            assert writer.poll() is None
-            time.sleep(0.001)
-        writer.kill()
+def test_a_killed_writer_leaves_nothing_half_made(whereon, fake, tmp_path):
+    killed = fake.set(die=1)("run", save_heavy(tmp_path / "m.onnx"), "--random --device cpu --cache write")
+    assert killed.returncode == 137
+    assert list(folder(whereon).glob("*scratch*/files/weights.bin"))
     assert not any(entry["damaged"] for entry in entries(whereon))
     whereon.run(CONV, "--cache write")
     assert not list(folder(whereon).glob("*scratch*"))

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from harness import MODELS, Command, runtime
+from harness import MODELS, Command, runtime, wait_for
 
 
 def test_a_time_limit(whereon, fake):
@@ -46,8 +45,7 @@ def test_an_interrupted_write_leaves_the_earlier_output_and_nothing_else(whereon
         env=whereon.environment(),
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not is_writing_into(tmp_path, process):
-            time.sleep(0.01)
+        wait_for(lambda: is_writing_into(tmp_path, process), process)
         process.send_signal(ending)
     assert process.returncode == -ending
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("y.json", "earlier")]

@@ -6,13 +6,12 @@ import pty
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import MODELS, warnings
+from harness import MODELS, wait_for, warnings
 from models import parse
 
 RELU = MODELS / "relu.onnx"
@@ -224,9 +223,10 @@ def test_tune_keeps_to_what_cannot_change_numbers_that_are_random(whereon, tmp_p
 @pytest.mark.parametrize(
     "command", ["bench --html page.html", "tune --export a.toml", "cache warm"]
 )
-def test_ctrl_c_leaves_nothing_behind(whereon, plugin, tmp_path, command):
+def test_ctrl_c_leaves_nothing_behind(whereon, plugin, tmp_path, tmp_path_factory, command):
     terminal, its_end = pty.openpty()
-    hanging = {"PLUGIN_FAULT": "hang", "TMPDIR": str(tmp_path)}
+    mark = tmp_path_factory.mktemp("plugin") / "hangs"
+    hanging = {"PLUGIN_FAULT": "hang", "PLUGIN_HANG_FILE": str(mark), "TMPDIR": str(tmp_path)}
     with subprocess.Popen(
         [whereon.program, *command.split(), RELU, *plugin, "--device", "test"],
         env=whereon.environment() | hanging,
@@ -235,9 +235,9 @@ def test_ctrl_c_leaves_nothing_behind(whereon, plugin, tmp_path, command):
         process_group=0,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert re.match(rb"\r +\d+%  \w", os.read(terminal, 100))
-        time.sleep(0.3)
+        wait_for(mark.exists, process)
         os.killpg(process.pid, signal.SIGINT)
+    assert re.match(rb"\r +\d+%  \w", os.read(terminal, 100))
     assert process.returncode == -signal.SIGINT
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)

@@ -12,6 +12,7 @@
 //   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
+//   FAKE_DIE         set: the process is killed as a load ends
 //   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
 //   FAKE_ENGINES     when TensorRT compiles an engine that its folder lacks: load or run; or stale:
 //                    at the load, which fails if there is one
@@ -255,6 +256,7 @@ OrtStatus* load(const std::string& line, const OrtSessionOptions* options, OrtSe
     return real().CreateStatus(ORT_FAIL, "nodes are assigned to the default CPU EP");
   }
   OrtStatus* failure = create();
+  if (!env("FAKE_DIE").empty()) std::_Exit(137);
   if (failure == nullptr) setup_of(*out) = setup;
   return failure;
 }

@@ -5,6 +5,7 @@
 //   PLUGIN_SOFTWARE   set: its devices are software ones
 //   PLUGIN_FAULT      crash_on_load, crash_on_register, register, no_devices, create, no_nodes,
 //                     compile, crash, hang, slow, wrong, or nan (from the second run on)
+//   PLUGIN_HANG_FILE  a file to create when it starts to hang
 //   PLUGIN_FAIL_RUN   N: its Nth run in a session fails, and all after it
 #define ORT_API_MANUAL_INIT
 #include <onnxruntime_cxx_api.h>
@@ -12,6 +13,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <limits>
 #include <span>
 #include <string>
@@ -124,7 +126,10 @@ OrtEp* make_provider() {
   ep->Compile = [](OrtEp*, const OrtGraph** graphs, const OrtNode**, std::size_t count,
                    OrtNodeComputeInfo** rows, OrtNode**) noexcept {
     crash_if("crash");
-    if (fault("hang")) std::this_thread::sleep_for(std::chrono::minutes(5));
+    if (fault("hang")) {
+      std::ofstream(env("PLUGIN_HANG_FILE")).close();
+      std::this_thread::sleep_for(std::chrono::minutes(5));
+    }
     return guarded("compile", [&] {
       for (std::size_t i = 0; i < count; ++i) rows[i] = new Row(Ort::ConstGraph(graphs[i]));
     });

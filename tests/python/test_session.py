@@ -2,7 +2,6 @@ import logging
 import pickle
 import sys
 import threading
-import time
 
 import ml_dtypes
 import numpy as np
@@ -87,16 +86,17 @@ def test_nothing_is_copied():
 
 
 def test_other_threads_go_on_during_a_run():
-    session = whereon.Session(MINILM)
-    feeds = {value["name"]: np.ones((8, 128), np.int64) for value in session.model.inputs}
-    seen = []
+    session = whereon.Session(MODELS / "endless.onnx")
+    cancellation, go = whereon.Cancellation(), threading.Event()
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)  # only letting go of the GIL can now wake the other thread
     try:
-        thread = threading.Thread(target=lambda: (time.sleep(0.001), seen.append(True)))
+        thread = threading.Thread(target=lambda: (go.wait(), cancellation.cancel()))
         thread.start()
-        session.run(feeds)
-        assert seen
+        inputs = {"x": np.ones(1, np.float32), "turns": np.array(2**62)}
+        go.set()
+        with pytest.raises(whereon.CancelledError, match="was cancelled"):
+            session.run(inputs, cancellation=cancellation, time_limit=60)
     finally:
         sys.setswitchinterval(interval)
         thread.join()
