@@ -68,12 +68,12 @@ inline void deliver(Tensor&& result, Tensor& output) {
 inline void expect_on_cpu(const std::string& name, const Tensor& tensor) {
   if (!tensor.on_device()) return;
   throw Error(ErrorCode::input,
-              strf("{} is in a device's memory, which this backend cannot read", quote(name)));
+              strf("{} is in device memory, which this backend cannot read", quote(name)));
 }
 
 /// For a backend that reads no .ort files. Throws a `Refusal`.
 inline void expect_onnx(const ModelInfo& model) {
-  if (model.format != "onnx") throw Refusal("the .ort format is ONNX Runtime's own");
+  if (model.format != "onnx") throw Refusal("only ONNX Runtime can load the .ort format");
 }
 
 struct LoadRequest {

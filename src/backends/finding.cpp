@@ -54,7 +54,7 @@ OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& librari
   causes.front() += strf(" ({})", to_string(opened.reason));
   opened.error =
       Error(ErrorCode::unavailable, strf("the {} backend has no usable library", wanted.name),
-            causes, {wanted.hint, strf("or name the library with {}", setting)});
+            causes, {wanted.hint, strf("or set its path with {}", setting)});
   return opened;
 }
 

@@ -19,8 +19,8 @@ constexpr const char* kManifest = "entry.json";
 
 fs::path own_root() {
   if (const auto home = os::cache_home()) return *home / "whereon";
-  throw Error(ErrorCode::config, "there is no place for the cache: this user has no home", {},
-              {"name one with cache_dir"});
+  throw Error(ErrorCode::config, "there is no cache folder: this user has no home folder", {},
+              {"set a folder with cache_dir"});
 }
 
 // The start of an entry's name, which is known without reading the whole model.
@@ -134,10 +134,10 @@ std::optional<std::string> Store::damage_of(const Entry& entry) const {
   const Json manifest = manifest_of(entry.path);
   const std::string expected = text_at(manifest, "files");
   if (expected.empty()) return strf("its {} cannot be read", kManifest);
-  if (manifest.value("schema", Json()) != kStoreFormat) return "it is of another format";
+  if (manifest.value("schema", Json()) != kStoreFormat) return "it has a different format";
   try {
     if (digest_of(entry.files(), entry.contents, false) == expected) return std::nullopt;
-    return "its files are not those that were stored";
+    return "its files changed after they were stored";
   } catch (const std::system_error& error) {
     return error.code().message();
   }
@@ -167,9 +167,9 @@ Found Store::find(const Key& key) const {
 
 Error Store::cannot_write(const std::string& cause) const {
   return {ErrorCode::output,
-          strf("cannot store in the cache {}", utf8(root_)),
+          strf("cannot write to the cache {}", utf8(root_)),
           {cause},
-          {"name another place with cache_dir"}};
+          {"set another folder with cache_dir"}};
 }
 
 std::unique_ptr<Scratch> Store::scratch() const {
@@ -185,7 +185,7 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
   const Contents contents = contents_of(files);
   if (size_of(contents) > limit_) {
     throw Error(ErrorCode::output,
-                strf("an entry of {} is past the cache's limit of {}",
+                strf("an entry of {} exceeds the cache's limit of {}",
                      human_size(size_of(contents)), human_size(limit_)),
                 {}, {"raise cache_limit_mb"});
   }
@@ -195,7 +195,7 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
   try {
     const std::string digest = digest_of(key.model);
     entry.path = folder_ / name_of(slot_of(key), digest);
-    if (!key.model.is_unchanged()) throw cannot_write("the model changed meanwhile");
+    if (!key.model.is_unchanged()) throw cannot_write("the model has since changed");
     os::make_private_folder(staged.path);
     fs::rename(files, staged.files());
     const auto& model = key.model.info().path;
@@ -273,7 +273,7 @@ CacheEntries Store::clear(const std::optional<std::vector<std::string>>& digests
   for (const CacheEntry& entry : removed.entries) {
     if (!discard(entry.path)) {
       throw Error(ErrorCode::output, strf("cannot remove {}", utf8(entry.path)), {},
-                  {"check that the cache is yours, and that its disk can be written"});
+                  {"check that you own the cache folder and that its disk is writable"});
     }
   }
   sweep();

@@ -21,7 +21,7 @@ Use::Use(const Settings& settings) : store(store_for(settings)) {
 
 void Use::note_damage(const std::string& damage) {
   diagnostics.push_back(
-      {Level::warning, "cache_damaged", "a damaged entry of the cache is not used: " + damage});
+      {Level::warning, "cache_damaged", "a damaged cache entry is ignored: " + damage});
 }
 
 void Use::note_not_stored(const Error& error) {

@@ -277,7 +277,7 @@ whereon_error* whereon_session_run_into_limited(const whereon_session* session,
     Tensors buffers = borrow_all(outputs, output_count);
     for (const auto& [name, tensor] : buffers) {
       if (tensor.dtype() == DType::string)
-        throw Error(ErrorCode::input, strf("the strings of {} need whereon_session_run", name));
+        throw Error(ErrorCode::input, strf("the string output {} needs whereon_session_run", name));
     }
     given(session, "session")
         ->session.run_into(borrow_all(inputs, input_count), buffers,

@@ -18,7 +18,7 @@ constexpr const char* kMainFooter = R"(Examples:
   whereon doctor
   whereon tune model.onnx -i inputs.npz
 
-Exit status: 0 done, 1 a check said no, 2 bad usage or settings, 3 runtime or accelerator
+Exit status: 0 done, 1 a check failed, 2 bad usage or settings, 3 runtime or accelerator
 unavailable, 4 bad model, 5 bad input, 6 the run failed, 7 the result was not written.)";
 
 constexpr const char* kRunFooter = R"(Examples:
@@ -26,7 +26,7 @@ constexpr const char* kRunFooter = R"(Examples:
   whereon run model.onnx -i image=cat.npy -o scores.json
   whereon run model.onnx -i inputs.npz --providers tensorrt,cuda,cpu --option tensorrt.fp16=true
 
-Each setting is also a variable (WHEREON_INTRA_THREADS) and a key of the --config file.)";
+Settings can also come from environment variables (WHEREON_INTRA_THREADS) or the --config file.)";
 
 constexpr const char* kBenchFooter = R"(Examples:
   whereon bench model.onnx -i inputs.npz
@@ -41,7 +41,7 @@ constexpr const char* kTuneFooter = R"(Examples:
   whereon tune model.onnx -i inputs.npz
   whereon tune model.onnx --for throughput --workers 4 --budget 5m --export whereon.toml
 
-Settings that you give are not varied. Sessions under device=auto and policy=auto use the result.)";
+Settings that you give stay fixed. Sessions with device=auto and policy=auto use the result.)";
 
 // The footers are laid out by hand.
 class Formatter : public CLI::Formatter {
@@ -89,7 +89,7 @@ double parse_duration(std::string_view flag, std::string_view text) {
                                                               : 0;
   const double seconds = parse_number(given.substr(0, digits)).value_or(0) * factor;
   if (seconds >= 0.001 && seconds <= 86400) return seconds;
-  throw Error(ErrorCode::config, strf("{} {} is not a time from 1 ms to 24 h", flag, quote(text)),
+  throw Error(ErrorCode::config, strf("{} {} is not a duration from 1 ms to 24 h", flag, quote(text)),
               {}, {"write it as 90s, 5m or 1h"});
 }
 
@@ -101,21 +101,21 @@ class Grammar {
     add_model(add(app, "inspect", "Show a model's inputs, outputs, opset and weights",
                   "Example:\n  whereon inspect model.onnx --json"))
         ->required();
-    add_info(add(app, "info", "Load the runtime and say which providers register",
+    add_info(add(app, "info", "Load the runtime and show which providers it accepts",
                  "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json"));
     add_plan(add(app, "plan", "Show what would be tried, without trying it",
                  "Examples:\n  whereon plan model.onnx\n  whereon plan --host server.json --config "
                  "whereon.toml"));
-    add_doctor(add(app, "doctor", "Try every accelerator, and say what to do about those that fail",
+    add_doctor(add(app, "doctor", "Test every accelerator and explain how to fix failures",
                    "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda"));
     add_bench(
-        add(app, "bench", "Time a model, under one set of settings or several", kBenchFooter));
-    add_verify(add(app, "verify", "Compare a model's outputs with those of fp32 on the CPU",
+        add(app, "bench", "Benchmark a model, or compare several settings", kBenchFooter));
+    add_verify(add(app, "verify", "Compare a model's outputs with its fp32 outputs on the CPU",
                    kVerifyFooter));
     add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
     add_cache(add(app, "cache", "Warm, list or clear the cache, or export a profile",
                   "Examples:\n  whereon cache warm model.onnx\n  whereon cache list"));
-    add(app, "completion", "Print the script that completes whereon's commands in a shell",
+    add(app, "completion", "Print a shell completion script",
         "Examples:\n  eval \"$(whereon completion bash)\"\n  whereon completion fish | source")
         .add_option("SHELL", arguments_.shell, "bash, zsh or fish")
         ->type_name("")
@@ -127,7 +127,7 @@ class Grammar {
   CLI::App& add(CLI::App& parent, const char* name, const char* description,
                 const char* footer = "") {
     auto* command = parent.add_subcommand(name, description)->footer(footer)->group("Commands");
-    command->add_flag("--json", arguments_.json, "print JSON, errors too");
+    command->add_flag("--json", arguments_.json, "print results and errors as JSON");
     command->add_flag("-v,--verbose", arguments_.verbose, "also print the runtime's own log");
     return *command;
   }
@@ -155,19 +155,19 @@ class Grammar {
     add_model(command)->required();
     repeatable(command.add_option("-i,--input", inputs.files,
                                   several
-                                      ? "a .npy, .npz, .json or .pb file; again for another case"
+                                      ? "a .npy, .npz, .json or .pb file; repeat for more cases"
                                       : "a .npy, .npz, .json or .pb file"))
         ->type_name("[NAME=]FILE");
     auto* random =
-        command.add_flag("--random", inputs.random, "make up the inputs that are not given");
+        command.add_flag("--random", inputs.random, "use random values for missing inputs");
     for (auto* option :
-         {command.add_option("--seed", inputs.seed, "for --random (0)")->type_name("N"),
+         {command.add_option("--seed", inputs.seed, "random seed (default 0)")->type_name("N"),
           repeatable(command.add_option("--dim", inputs.dims,
                                         several ? "a free dimension's size in each case"
-                                                : "a free dimension for --random (1)"))
+                                                : "a free dimension's size (default 1)"))
               ->type_name(several ? "NAME=N,N" : "NAME=N"),
           repeatable(command.add_option("--shape", inputs.shapes,
-                                        several ? "an input's shape; again for another case"
+                                        several ? "an input's shape; repeat for more cases"
                                                 : "an input's shape for --random"))
               ->type_name("INPUT=1x3x224x224")}) {
       if (!several) option->needs(random);
@@ -182,13 +182,13 @@ class Grammar {
   void add_tolerance(CLI::App& command) {
     command
         .add_option("--tolerance", arguments_.tolerance.relative,
-                    "of an output's largest value (0.001; fp16 and TF32: 0.01)")
+                    "error allowed, relative to an output's largest value (default 0.001; fp16, TF32: 0.01)")
         ->type_name("X");
-    command.add_option("--atol", arguments_.tolerance.absolute, "allowed on top of that (0)")
+    command.add_option("--atol", arguments_.tolerance.absolute, "extra absolute error (default 0)")
         ->type_name("X");
   }
 
-  void finish_measuring(CLI::App& command, const char* help = "for a load or a run (60s)") {
+  void finish_measuring(CLI::App& command, const char* help = "per load or run (default 60s)") {
     add_duration(command, "--time-limit", arguments_.time_limit, help);
     take_settings(command);
   }
@@ -200,12 +200,12 @@ class Grammar {
         ->type_name("FILE");
     repeatable(command.add_option("--only", arguments_.only, "return this output only"))
         ->type_name("NAME");
-    add_duration(command, "--time-limit", arguments_.time_limit, "for the run, without the load");
+    add_duration(command, "--time-limit", arguments_.time_limit, "limit the run, not loading");
     take_settings(command);
   }
 
   void add_info(CLI::App& command) {
-    command.add_option("--save-host", arguments_.save_host, "save this machine for plan --host")
+    command.add_option("--save-host", arguments_.save_host, "save a host file for plan --host")
         ->type_name("FILE");
     take_settings(command);
   }
@@ -225,9 +225,9 @@ class Grammar {
   void add_bench(CLI::App& command) {
     add_inputs(command, true);
     repeatable(command.add_option("--compare", arguments_.compare,
-                                  "settings to lay over the baseline's, or a file of them"))
+                                  "settings that override the baseline, or a file of them"))
         ->type_name("\"KEY=VALUE ...\"");
-    add_duration(command, "--seconds", arguments_.seconds, "how long each row is timed (2s)");
+    add_duration(command, "--seconds", arguments_.seconds, "time per row (default 2s)");
     command.add_option("--html", arguments_.output, "also write a page with plots")
         ->type_name("FILE");
     finish_measuring(command);
@@ -236,9 +236,9 @@ class Grammar {
   void add_verify(CLI::App& command) {
     add_inputs(command, true);
     repeatable(
-        command.add_option("--expect", arguments_.expect, "stored outputs to compare with instead"))
+        command.add_option("--expect", arguments_.expect, "expected outputs to compare with instead"))
         ->type_name("[NAME=]FILE");
-    command.add_option("--runs", arguments_.runs, "of each case (3)")->type_name("N");
+    command.add_option("--runs", arguments_.runs, "runs per case (default 3)")->type_name("N");
     add_tolerance(command);
     finish_measuring(command);
   }
@@ -247,7 +247,7 @@ class Grammar {
     add_inputs(command, true);
     command.add_option("--for", arguments_.aim, "latency (the default), throughput or memory")
         ->type_name("AIM");
-    add_duration(command, "--budget", arguments_.seconds, "the most that it takes (60s)");
+    add_duration(command, "--budget", arguments_.seconds, "total time limit (default 60s)");
     command.add_option("--export", arguments_.output, "also write the settings: .toml or .json")
         ->type_name("FILE");
     add_tolerance(command);
@@ -258,14 +258,14 @@ class Grammar {
     cache.require_subcommand(0, 1);
     auto& warm = add(cache, "warm", "Store a model's optimised form or its compiled engines");
     add_inputs(warm, true);
-    finish_measuring(warm, "for a load or a run (1h)");
-    take_settings(add(cache, "list", "Show the entries, and check each"));
-    auto& clear = add(cache, "clear", "Remove a model's entries or all, profiles too");
+    finish_measuring(warm, "per load or run (default 1h)");
+    take_settings(add(cache, "list", "List and check the cache entries"));
+    auto& clear = add(cache, "clear", "Remove all entries, or a model's, including profiles");
     add_model(clear);
     take_settings(clear);
     auto& profile = add(cache, "export", "Print a model's tuning profile as a config file");
     add_model(profile)->required();
-    profile.add_option("-o,--output", arguments_.output, "also write it: .toml or .json")
+    profile.add_option("-o,--output", arguments_.output, "also save it: .toml or .json")
         ->type_name("FILE");
     take_settings(profile);
   }
@@ -346,7 +346,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   arguments.command = app.get_subcommands().front()->get_name();
   const auto [innermost, named] = chosen_in(app);
   arguments.action = innermost->get_name();
-  if (!problem && arguments.action == "cache") problem = "cache needs warm, list, clear or export";
+  if (!problem && arguments.action == "cache") problem = "cache needs a subcommand: warm, list, clear or export";
   if (problem) throw Error(ErrorCode::config, *problem, {}, {strf("see {} --help", named)});
   if (arguments.command != "completion") return arguments;
   print(completion_script(arguments.shell));

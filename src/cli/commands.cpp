@@ -22,7 +22,7 @@ Tensors run_in_time(const Session& session, const Tensors& inputs, const Argumen
   const std::chrono::duration<double> patience(*arguments.time_limit + kGraceSeconds);
   if (outputs.wait_for(patience) == std::future_status::ready) return outputs.get();
   const Error error(ErrorCode::inference,
-                    strf("the run passed its time limit of {:g} s", *arguments.time_limit));
+                    strf("the run exceeded its time limit of {:g} s", *arguments.time_limit));
   std::_Exit(print_failure(error, arguments.json));
 }
 
@@ -53,7 +53,7 @@ void run(const Arguments& arguments) {
     });
     if (!lacks_inputs || !error.hints().empty()) throw;
     throw Error(error.code(), error.message(), {},
-                {"give inputs with -i NAME=FILE, or make them up with --random"});
+                {"give inputs with -i NAME=FILE, or generate them with --random"});
   }
   if (arguments.output) tensor_files::write(to_path(*arguments.output), outputs);
   show(arguments, session.report(outputs), host);

@@ -74,7 +74,7 @@ std::string completion_script(const std::string& shell) {
   if (shell == "bash") return kBashScript;
   if (shell == "fish") return kFishScript;
   if (shell == "zsh") return kZshScript;
-  throw Error(ErrorCode::config, strf("there is no completion for {}", quote(shell)), {},
+  throw Error(ErrorCode::config, strf("there is no completion script for {}", quote(shell)), {},
               name_hints(shell, {"bash", "fish", "zsh"}));
 }
 

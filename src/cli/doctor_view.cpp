@@ -78,7 +78,7 @@ std::string view(const tools::doctor::Findings& findings) {
   sheet.add("threads", threads_text(tuning.intra_threads, tuning.threads_decided_by.value_or(""),
                                     tuning.policy, host.cpus));
   sheet.add("model",
-            findings.model ? utf8(*findings.model) + ", on made-up inputs" : "the built-in one");
+            findings.model ? utf8(*findings.model) + ", on random inputs" : "built-in test model");
 
   Names others;
   for (const Finding& finding : findings.accelerators) {
@@ -102,7 +102,7 @@ std::string view(const tools::doctor::Findings& findings) {
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);
   sheet.add("request",
-            strf("{} {}", findings.requested, findings.request_works ? "works" : "cannot be met"),
+            strf("{} {}", findings.requested, findings.request_works ? "works" : "cannot be used"),
             findings.request_works ? Tone::good : Tone::bad);
   return sheet.text();
 }

@@ -97,7 +97,7 @@ std::string view(const TuneResult& result) {
   }
   sheet.add_table("tried", table);
   sheet.add("result",
-            kept.empty() ? strf("nothing beats the settings as given, for {}", result.profile.aim)
+            kept.empty() ? strf("no change improves {}", result.profile.aim)
                          : std::string(trim(strf("{}  {}", join(kept), cost_text(result.cost)))),
             Tone::good);
   sheet.add("runs on", tools::where_text(result.report));

@@ -91,7 +91,7 @@ void export_profile(const Arguments& arguments) {
   if (!profile) {
     throw Error(ErrorCode::config,
                 strf("there is no profile of {} for this machine and runtime", arguments.model), {},
-                {strf("make one with whereon tune {}", arguments.model)});
+                {strf("create a profile with whereon tune {}", arguments.model)});
   }
   if (arguments.output)
     os::write_file(to_path(*arguments.output), config_text(*arguments.output, profile->settings));
@@ -109,8 +109,8 @@ void warm(const Arguments& arguments) {
   const CacheReport& cache = report.model.value().cache;
   if (cache.status != "hit") {
     print_log(Level::warning, cache.kind
-                                  ? "nothing was stored; a provider may compile only once it "
-                                    "has inputs, so give some with -i or --random"
+                                  ? "nothing was stored; some providers need inputs to compile, so "
+                                    "give inputs with -i or --random"
                                   : "these providers have nothing to store");
   }
   show(arguments, report, Host::current());

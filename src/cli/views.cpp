@@ -122,12 +122,12 @@ std::string threads_text(std::optional<int> threads, const std::string& decided_
                          const std::string& policy, const Cpus& cpus) {
   if (!threads) return "the runtime's default";
   if (decided_by == "logical_cpus") return strf("{}  (all of the host's CPUs)", *threads);
-  const std::string why = decided_by == "setting"             ? "as set"
+  const std::string why = decided_by == "setting"             ? "set explicitly"
                           : decided_by == "policy"            ? "policy " + policy
                           : decided_by == "physical_cores"    ? "physical cores"
                           : decided_by == "performance_cores" ? "performance cores"
-                          : decided_by == "workers"           ? "a worker's share"
-                          : decided_by == "backend"           ? "as the backend has it"
+                          : decided_by == "workers"           ? "this worker's share"
+                          : decided_by == "backend"           ? "the backend's default"
                           : decided_by == "profile"           ? "tuned"
                           : decided_by == "affinity"          ? "affinity mask"
                           : decided_by == "quota"             ? "container quota"

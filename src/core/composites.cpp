@@ -17,7 +17,7 @@ Tensor Tensor::sequence(std::vector<Tensor> items) {
 Tensor Tensor::map(Tensor keys, Tensor values) {
   if (keys.shape().size() != 1 || keys.shape() != values.shape()) {
     throw Error(ErrorCode::input,
-                strf("a map needs a row of keys and as many values, not {} and {}", keys.describe(),
+                strf("a map needs 1-D keys and values of equal length, not {} and {}", keys.describe(),
                      values.describe()));
   }
   Tensor value = sequence({std::move(keys), std::move(values)});

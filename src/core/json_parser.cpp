@@ -52,7 +52,7 @@ class Builder {
     words = words.substr(words.find("] ") + 2, 300);
     std::vector<std::string> hints;
     if (mentions(words, "after backslash") || mentions(words, "'\\u'"))
-      hints.emplace_back("write a Windows path with forward slashes, or each backslash doubled");
+      hints.emplace_back("write a Windows path with forward slashes, or double each backslash");
     if (mentions(words, "UTF-8 byte")) hints.emplace_back("save the file as UTF-8");
     throw Error(limits_.code, "not valid JSON", {std::string(words)}, hints);
   }

@@ -29,7 +29,7 @@ std::uint64_t Reader::varint() {
     shift += 7;
   }
   if (depth_ == 0 && position_ == end_) throw Malformed("it ends inside a number", end_ + 1);
-  throw Malformed(strf("a number is broken at byte {}", position_));
+  throw Malformed(strf("invalid number at byte {}", position_));
 }
 
 bool Reader::next() {
@@ -53,7 +53,7 @@ bool Reader::next() {
 }
 
 void Reader::expect(Wire wire) const {
-  if (wire_ != wire) throw Malformed(strf("the field before byte {} has a wrong type", position_));
+  if (wire_ != wire) throw Malformed(strf("the field before byte {} has the wrong type", position_));
 }
 
 std::int64_t Reader::integer() const {
@@ -69,7 +69,7 @@ std::string_view Reader::bytes() const {
 std::string Reader::text() const {
   expect(kBytes);
   if (value_ > kLongestText) {
-    throw Malformed(strf("a text is longer than the limit of {}", human_size(kLongestText)));
+    throw Malformed(strf("a string is longer than the limit of {}", human_size(kLongestText)));
   }
   return std::string(bytes());
 }

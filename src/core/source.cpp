@@ -11,7 +11,7 @@ static_assert(std::endian::native == std::endian::little);
 
 void Source::require(std::uint64_t offset, std::uint64_t length) const {
   if (offset <= size_ && length <= size_ - offset) return;
-  throw Malformed(strf("it is cut off after {}", count_of(size_, "byte")),
+  throw Malformed(strf("it is truncated after {}", count_of(size_, "byte")),
                   std::max({offset, length, offset + length}));
 }
 

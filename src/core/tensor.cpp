@@ -54,12 +54,12 @@ Tensor::Tensor(DType dtype, Shape shape) {
 
 void Tensor::lay_out(DType dtype, Shape shape) {
   if (shape.size() > kMostDimensions) {
-    throw Error(ErrorCode::input, strf("a tensor of {} dimensions is past the limit of {}",
+    throw Error(ErrorCode::input, strf("a tensor of {} dimensions exceeds the limit of {}",
                                        shape.size(), kMostDimensions));
   }
   const auto count = element_count(shape);
   if (!count) {
-    throw Error(ErrorCode::input, strf("{} is not a possible tensor shape", shape_text(shape)));
+    throw Error(ErrorCode::input, strf("{} is not a valid tensor shape", shape_text(shape)));
   }
   if (dtype != DType::string && bit_width(dtype) == 0) {
     throw Error(ErrorCode::input, strf("{} is not a tensor type", static_cast<int>(dtype)));
@@ -95,7 +95,7 @@ Tensor Tensor::borrow(DType dtype, Shape shape, const void* data, std::size_t by
 
 Tensor Tensor::located_at(Location location) && {
   if (dtype_ == DType::string && location.type != Location::cpu) {
-    throw Error(ErrorCode::input, "strings cannot be in a device's memory");
+    throw Error(ErrorCode::input, "strings cannot be in device memory");
   }
   location_ = location;
   return std::move(*this);
@@ -146,7 +146,7 @@ std::string Tensor::describe() const {
 void Tensor::expect(DType dtype) const {
   if (on_device()) {
     throw Error(ErrorCode::input,
-                strf("{} is in a device's memory, and cannot be read here", describe()), {},
+                strf("{} is in device memory, so the CPU cannot read it", describe()), {},
                 {"leave it out of keep_on_device to get its values"});
   }
   if (dtype != dtype_) {

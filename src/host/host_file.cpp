@@ -51,7 +51,7 @@ std::optional<int> cpu_count(const Json& cpus, const char* key) {
   if (!cpus.contains(key) || cpus.at(key).is_null()) return std::nullopt;
   const Json& count = cpus.at(key);
   if (!count.is_number() || count < 1 || count > kMostCpus || count != count.get<int>()) {
-    invalid(strf("cpus.{}", key), "a whole number from 1 up", count);
+    invalid(strf("cpus.{}", key), "a whole number, 1 or more", count);
   }
   return count.get<int>();
 }
@@ -97,7 +97,7 @@ Host Host::from_json(std::string_view text) {
   if (const Json schema = required(optional_field<Json>(json, "schema", ""), "schema");
       schema != kSchema) {
     throw Error(ErrorCode::config,
-                strf("a host file of schema {} cannot be read; this whereon knows schema {}",
+                strf("host file schema {} is not supported; this version reads schema {}",
                      show(schema), kSchema),
                 {}, {"upgrade whereon, or save the host again with this version"});
   }

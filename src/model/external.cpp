@@ -31,9 +31,9 @@ WeightsFinder::WeightsFinder(std::string label, fs::path folder,
 
 UntrustedModel WeightsFinder::outside(const std::string& what) const {
   return {ErrorCode::model,
-          strf("{} names weights outside its folder: {}", label_, what),
+          strf("{} refers to weights outside its folder: {}", label_, what),
           {},
-          {"if you trust the model, put its weights beside it, and export it so"}};
+          {"if you trust the model, export it again with its weights in its folder"}};
 }
 
 ExternalFile WeightsFinder::find(const std::string& location) const {

@@ -5,7 +5,7 @@
 namespace whereon::model::flatbuffers {
 
 void Buffer::spend(std::uint64_t bytes) {
-  if (bytes > budget) throw Malformed("its parts refer to each other too often");
+  if (bytes > budget) throw Malformed("it has too many internal references");
   budget -= bytes;
 }
 
@@ -21,7 +21,7 @@ std::uint64_t Table::place_of(int field) const {
   if (position_ == 0) return 0;
   Source& source = buffer_->source;
   const auto layout = static_cast<std::int64_t>(position_) - source.at<std::int32_t>(position_);
-  if (layout < 0) throw Malformed(strf("the table at byte {} has no layout", position_));
+  if (layout < 0) throw Malformed(strf("the table at byte {} has an invalid layout", position_));
   const int slot = 4 + (2 * field);
   if (slot >= source.at<std::uint16_t>(layout)) return 0;
   const auto offset = source.at<std::uint16_t>(layout + slot);

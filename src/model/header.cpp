@@ -240,7 +240,7 @@ class HeaderReader {
 std::uint64_t weight_size(const std::string& name, DType dtype,
                           std::span<const std::int64_t> shape) {
   const auto count = shape.size() <= kMostDimensions ? element_count(shape) : std::nullopt;
-  if (!count) throw Malformed(strf("the weight {} has no possible shape", quote(name)));
+  if (!count) throw Malformed(strf("the weight {} has an invalid shape", quote(name)));
   return dtype == DType::string ? 0 : storage_bytes(dtype, *count);
 }
 
@@ -262,7 +262,7 @@ Weight read_weight(Reader tensor) {
   if (!is_external) return weight;
   const auto offset =
       external["offset"].empty() ? 0 : parse_integer(external["offset"]).value_or(-1);
-  if (offset < 0) throw Malformed(strf("the weight {} has no possible offset", quote(weight.name)));
+  if (offset < 0) throw Malformed(strf("the weight {} has an invalid offset", quote(weight.name)));
   weight.location = external["location"];
   weight.offset = static_cast<std::uint64_t>(offset);
   return weight;

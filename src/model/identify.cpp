@@ -19,7 +19,7 @@ constexpr auto kExport = "export the model to ONNX, or download its ONNX version
 constexpr auto kUnpack = "unpack it, and give the .onnx file inside"sv;
 constexpr auto kDownload =
     "download the file itself rather than its page; on huggingface.co, use /resolve/ for /blob/"sv;
-constexpr auto kRightFile = "give the .onnx file, or the folder that holds it"sv;
+constexpr auto kRightFile = "give the .onnx file, or its folder"sv;
 
 constexpr auto kSignatures = std::to_array<Signature>({
     {0, "version https://git-lfs", {"a Git LFS pointer", "fetch the real file: git lfs pull"}},
@@ -50,7 +50,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
      {"a program or shared library", kRightFile}},
     {0, "\x89PNG", {"a PNG image", kRightFile}},
     {0, "\xff\xd8\xff", {"a JPEG image", kRightFile}},
-    {0, "\0\0\0\0\0\0\0\0"sv, {"filled with zeros", "an interrupted download? fetch it again"}},
+    {0, "\0\0\0\0\0\0\0\0"sv, {"filled with zeros", "the download may be incomplete; try it again"}},
 });
 
 bool is_text(std::string_view bytes) {

@@ -60,15 +60,15 @@ fs::path main_model(const fs::path& folder) {
   const auto models = candidates_in(snapshot_of(folder), 0);
   if (models.size() == 1) return models.front();
   if (models.empty()) {
-    throw Error(ErrorCode::model, strf("the folder {} holds no ONNX model", utf8(folder)),
-                {"there is no .onnx or .ort file in it, in its onnx folder or in its only folder"},
-                {"name the model's file"});
+    throw Error(ErrorCode::model, strf("the folder {} contains no ONNX model", utf8(folder)),
+                {"no .onnx or .ort file is in the folder, its onnx subfolder or its only subfolder"},
+                {"give the model file's path"});
   }
   std::vector<std::string> names(models.size());
   std::ranges::transform(models, names.begin(), utf8);
   throw Error(ErrorCode::model,
-              strf("the folder {} holds several models, and none is model.onnx", utf8(folder)), {},
-              {"name one of: " + join(names)});
+              strf("the folder {} has several models, and none is model.onnx", utf8(folder)), {},
+              {"choose one of: " + join(names)});
 }
 
 Error not_found(const fs::path& path) {
@@ -80,9 +80,9 @@ Error not_found(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_symlink(path, ignored)) {
     hints.push_back(
-        strf("it is a link to {}, which is gone", utf8(fs::read_symlink(path, ignored))));
+        strf("it is a broken link to {}", utf8(fs::read_symlink(path, ignored))));
   } else if (!neighbours.empty()) {
-    hints.push_back("the models there are: " + join(neighbours));
+    hints.push_back("models in that folder: " + join(neighbours));
   }
   return {ErrorCode::model, strf("the model {} does not exist", utf8(path)), {}, hints};
 }
@@ -95,7 +95,7 @@ fs::path fp16_sibling(const fs::path& model) {
 
 Location locate(const fs::path& file_or_folder) {
   if (utf8(file_or_folder).find('\0') != std::string::npos)
-    throw Error(ErrorCode::model, strf("the path {} has a NUL", quote(utf8(file_or_folder))));
+    throw Error(ErrorCode::model, strf("the path {} has a NUL byte", quote(utf8(file_or_folder))));
   std::error_code ignored;
   const auto type = fs::status(file_or_folder, ignored).type();
   if (type == fs::file_type::not_found) throw not_found(file_or_folder);

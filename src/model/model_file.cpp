@@ -24,9 +24,9 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
                 {}, {std::string(identity->hint)});
   }
   if (starts_like_model && problem.needed) {
-    throw Error(ErrorCode::model, strf("{} is cut off", label),
-                {strf("it has {} bytes of at least {}", source.size(), *problem.needed)},
-                {"it was truncated; download or export it again"});
+    throw Error(ErrorCode::model, strf("{} is truncated", label),
+                {strf("it has {} bytes but needs at least {}", source.size(), *problem.needed)},
+                {"download or export the model again"});
   }
   throw Error(ErrorCode::model, strf("{} is not an ONNX model, or is damaged", label),
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
@@ -74,7 +74,7 @@ void ModelFile::read(Source& source) {
   try {
     header = is_ort ? read_ort_header(source) : read_header(source);
     if (!header.has_graph) throw Malformed("it has no graph");
-    if (header.info.opsets.empty()) throw Malformed("it names no opset; is it cut off?");
+    if (header.info.opsets.empty()) throw Malformed("it declares no opset; is it truncated?");
   } catch (const Malformed& problem) {
     reject(label_, source, starts_like_model, problem);
   }
@@ -89,15 +89,15 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
   if (!external_folder_) {
     throw Error(ErrorCode::model,
                 strf("{} keeps its weights in {}", label_, quote(least_sizes.begin()->first)), {},
-                {"open the model by its path, or in C++ name their folder in ModelBytes"});
+                {"open the model by its path, or in C++ set the weights' folder in ModelBytes"});
   }
   const WeightsFinder finder(label_, *external_folder_, info_.path);
   for (const auto& [location, least_size] : least_sizes) {
     const auto [path, reach] = finder.find(location);
     const os::FileStamp stamp = os::stamp_of(path).value_or(os::FileStamp());
     if (stamp.size < least_size) {
-      throw Error(ErrorCode::model, strf("the weights of {} are cut off", label_),
-                  {strf("{} has {} bytes of at least {}", utf8(path), stamp.size, least_size)},
+      throw Error(ErrorCode::model, strf("the weights of {} are truncated", label_),
+                  {strf("{} has {} bytes but needs at least {}", utf8(path), stamp.size, least_size)},
                   {"download it again; in a Git checkout, run git lfs pull"});
     }
     // By the name that a runtime will open, so that a link that is turned counts as a change.
@@ -120,7 +120,7 @@ ModelFile ModelFile::rewritten(const MoveWeight& move,
   } catch (const std::system_error& error) {
     throw cannot_read(label_, error);
   } catch (const std::out_of_range&) {
-    throw Malformed("it names other weights than before");
+    throw Malformed("it now refers to different weights");
   }
   ModelFile copy(ModelBytes{std::as_bytes(std::span(*bytes)), folder});
   copy.owned_bytes_ = std::move(bytes);

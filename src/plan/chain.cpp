@@ -107,12 +107,12 @@ class ChainBuilder {
       return Failure{Reason::unsupported_platform,
                      {strf("{} runs on {}, not on {} {}", provider.name, join(platforms), host_.os,
                            host_.arch)},
-                     {"--device auto chooses among what this platform has"}};
+                     {"use --device auto to choose a supported device"}};
     }
     if (!providers::is_built(provider.name)) {
       const std::string option = "WHEREON_WITH_" + upper(provider.name);
       return Failure{Reason::not_compiled,
-                     {strf("this whereon was built with {}=OFF", option)},
+                     {strf("whereon was built with {}=OFF", option)},
                      {strf("build whereon with -D{}=ON", option)}};
     }
     return std::nullopt;

@@ -23,7 +23,7 @@ Provider coreml() {
                     .rank = 60},
       .ort_name = "CoreMLExecutionProvider",
       .generic_name = "CoreML",
-      .install_hint = "the package onnxruntime has it on macOS: pip install onnxruntime",
+      .install_hint = "to get this provider on macOS: pip install onnxruntime",
       .kind_from = coreml_kind,
       .neutral_options = {"ModelCacheDirectory", "ProfileComputePlan"},
       .cache_folder_options = {"ModelCacheDirectory"},

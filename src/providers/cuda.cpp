@@ -12,7 +12,7 @@ Provider cuda() {
       .ort_name = "CUDAExecutionProvider",
       .library = "onnxruntime_providers_cuda",
       .install_hint =
-          "the package onnxruntime-gpu has it: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
+          "to get this provider: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
       .index_option = "device_id",
       .neutral_options = {"device_id", "gpu_mem_limit", "arena_extend_strategy",
                           "do_copy_in_default_stream", "has_user_compute_stream",

@@ -34,7 +34,7 @@ Provider directml() {
                     .rank = 50},
       .ort_name = "DmlExecutionProvider",
       .generic_name = "DML",
-      .install_hint = "the package onnxruntime-directml has it: pip install onnxruntime-directml",
+      .install_hint = "to get this provider: pip install onnxruntime-directml",
       .booleans_as_words = true,
       .index_option = "device_id",
       .check_option = check_directml_option,

@@ -14,7 +14,7 @@ Provider migraphx() {
       .ort_name = "MIGraphXExecutionProvider",
       .generic_name = "MIGraphX",
       .library = "onnxruntime_providers_migraphx",
-      .install_hint = "the package onnxruntime-migraphx has it: pip install onnxruntime-migraphx",
+      .install_hint = "to get this provider: pip install onnxruntime-migraphx",
       .index_option = "device_id",
       .neutral_options = {"device_id", "migraphx_mem_limit", "migraphx_arena_extend_strategy",
                           "migraphx_model_cache_dir"},

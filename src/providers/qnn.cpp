@@ -28,7 +28,7 @@ Provider qnn() {
                     .is_automatic = false},
       .ort_name = "QNNExecutionProvider",
       .generic_name = "QNN",
-      .install_hint = "the package onnxruntime-qnn has it: pip install onnxruntime-qnn",
+      .install_hint = "to get this provider: pip install onnxruntime-qnn",
       .plugin_package = "onnxruntime_qnn",
       .plugin_library = "onnxruntime_providers_qnn",
       .index_option = "device_id",

@@ -12,7 +12,7 @@ Provider webgpu() {
                     .rank = 90},
       .ort_name = "WebGpuExecutionProvider",
       .generic_name = "WebGPU",
-      .install_hint = "the package onnxruntime-ep-webgpu has it: pip install onnxruntime-ep-webgpu",
+      .install_hint = "to get this provider: pip install onnxruntime-ep-webgpu",
       .plugin_package = "onnxruntime_ep_webgpu",
       .plugin_library = "onnxruntime_providers_webgpu",
       .neutral_options = {"validationMode", "storageBufferCacheMode", "uniformBufferCacheMode",

@@ -9,8 +9,8 @@ Provider xnnpack() {
       .ort_name = "XnnpackExecutionProvider",
       .generic_name = "XNNPACK",
       .install_hint =
-          "the packages onnxruntime-android and onnxruntime-c (iOS) have it; elsewhere, "
-          "build ONNX Runtime with --use_xnnpack",
+          "this provider is in onnxruntime-android and onnxruntime-c (iOS); elsewhere, build ONNX "
+          "Runtime with --use_xnnpack",
       .neutral_options = {"intra_op_num_threads"},
   };
 }

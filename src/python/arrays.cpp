@@ -137,7 +137,7 @@ Tensor to_composite(nb::handle value, const std::string& name, std::string_view 
   if (type.kind != Tensor::Kind::sequence ||
       !(nb::isinstance<nb::list>(value) || nb::isinstance<nb::tuple>(value))) {
     throw Error(ErrorCode::input, strf("input {} must be {}", quote(name), type_name), {},
-                {"a sequence is a list, and a map a dict"});
+                {"pass a sequence as a list, and a map as a dict"});
   }
   std::vector<Tensor> items;
   for (const nb::handle item : value) items.push_back(to_composite(item, name, type.inner, owners));

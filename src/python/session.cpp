@@ -58,7 +58,7 @@ class PySession {
 
 void bind_session(nb::module_& module) {
   nb::class_<Cancellation>(module, "Cancellation",
-                           "Stops the runs that were given it, from any thread.")
+                           "Stops the runs it was passed to, from any thread.")
       .def(nb::init<>())
       .def("cancel", &Cancellation::cancel)
       .def_prop_ro("is_cancelled", &Cancellation::is_cancelled);

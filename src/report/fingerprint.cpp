@@ -96,11 +96,11 @@ void expect_fingerprint(const Report& report, const Host& host, std::string_view
   const Names ours = split(actual, '-');
   const Names theirs = split(wanted, '-');
   if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 1) {
-    causes.push_back(strf("it is of format {}, and this whereon knows {}; upgrade whereon",
+    causes.push_back(strf("it has format {}, but this version reads {}; upgrade whereon",
                           theirs.front(), kFormat));
   } else if (theirs.size() != ours.size() || theirs.front() != kFormat ||
              wanted.size() != actual.size()) {
-    causes.push_back(strf("{} is not a whole fingerprint of format {}", quote(expected), kFormat));
+    causes.push_back(strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat));
   } else {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (ours[i + 1] == theirs[i + 1]) continue;
@@ -108,8 +108,7 @@ void expect_fingerprint(const Report& report, const Host& host, std::string_view
     }
   }
   throw Error(ErrorCode::mismatch, strf("the fingerprint is {}, not {}", actual, expected), causes,
-              {"restore what differs, or compute the stored results again and expect the new "
-               "fingerprint"});
+              {"undo the change, or recompute your stored results and expect the new fingerprint"});
 }
 
 }  // namespace whereon

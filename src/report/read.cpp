@@ -86,7 +86,7 @@ ModelReport read_model(const Json& json) {
 Report read_report(const Json& json) {
   if (json.at("schema") != 1) {
     throw Error(ErrorCode::config,
-                strf("a report of schema {} cannot be read; this whereon knows schema 1",
+                strf("report schema {} is not supported; this version reads schema 1",
                      show(json.at("schema"))),
                 {}, {"upgrade whereon"});
   }
@@ -116,7 +116,7 @@ Report Report::from_json(std::string_view text) {
   try {
     return read_report(parse_json(text, {ErrorCode::config, SIZE_MAX}));
   } catch (const Json::exception& error) {
-    throw Error(ErrorCode::config, "not a report of whereon's", {error.what()});
+    throw Error(ErrorCode::config, "not a whereon report", {error.what()});
   }
 }
 

@@ -74,7 +74,7 @@ Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
                           const Settings& settings) {
   const auto request = session::request_for(settings);
   if (!backends::is_default(request.backend))
-    throw Error(ErrorCode::config, "session options belong to the ort backend");
+    throw Error(ErrorCode::config, "session options need the ort backend");
   const auto resolved = session::resolve(request, nullptr, [&](backends::Libraries libraries) {
     libraries.applications = &runtime;
     return backends::ort::open(libraries);
@@ -85,8 +85,8 @@ Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
   try {
     backends::ort::register_on(route.backend(), options, *group, resolved.plan.cpu_allowed);
   } catch (const backends::Refusal& refusal) {
-    throw Error(ErrorCode::unavailable, "the providers do not register on these options",
-                {refusal.what()}, {"make new options: these may hold some of the providers now"});
+    throw Error(ErrorCode::unavailable, "cannot register the providers on these options",
+                {refusal.what()}, {"create new options: these may be partly modified"});
   }
   Report report = route.report(&*group);
   report.settings.policy = "ort_defaults";

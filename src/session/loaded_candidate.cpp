@@ -28,9 +28,9 @@ Tensor convert(const Tensor& tensor, DType dtype) {
   if (tensor.dtype() == dtype || tensor.kind() != Tensor::Kind::tensor) return tensor;
   if (tensor.on_device()) {
     throw Error(ErrorCode::input,
-                strf("{} is in a device's memory, where whereon cannot convert it to {}",
+                strf("{} is in device memory, where whereon cannot convert it to {}",
                      tensor.describe(), to_string(dtype)),
-                {"the fp16 weights that are loaded take and return float16"},
+                {"the loaded fp16 model takes and returns float16"},
                 {"open the fp16 file itself, or use precision fp32"});
   }
   Tensor result(dtype, tensor.shape());
@@ -42,8 +42,8 @@ Tensor convert(const Tensor& tensor, DType dtype) {
     };
     if (std::ranges::any_of(tensor.values<float>(), overflows)) {
       log_new_warnings({{Level::warning, "fp16_overflow",
-                         "an input has values past 65504, which become infinite for the fp16 "
-                         "weights; use precision fp32 to keep them"}});
+                         "an input has values beyond 65504, which become infinite in the fp16 "
+                         "model; use precision fp32 to keep them"}});
     }
   } else {
     std::ranges::transform(tensor.values<Float16>(), result.mutable_values<float>().begin(),

@@ -49,7 +49,7 @@ std::optional<Diagnostic> placement_warning(const Placement& placement) {
              (left.nodes != 0 ? left : *on_cpu).describe_ops(kOperatorsNamed))};
   };
   if (pieces >= kManyPieces) {
-    return warning("fragmented_placement", strf("has the model in {} separate pieces", *pieces));
+    return warning("fragmented_placement", strf("splits the model into {} pieces", *pieces));
   }
   if (nodes_are_known && taken < left.nodes) {
     return warning("small_placement",

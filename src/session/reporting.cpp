@@ -53,7 +53,7 @@ void note_ignored_settings(const Route& route, Report& report) {
   if (ignored.empty()) return;
   report.diagnostics.push_back(
       {Level::warning, "setting_ignored",
-       strf("the {} backend cannot honour {}", report.backend, join(ignored))});
+       strf("the {} backend ignores {}", report.backend, join(ignored))});
 }
 
 Report make_report(const Route& route, const LoadedCandidate& loaded) {

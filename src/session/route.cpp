@@ -50,7 +50,7 @@ Report start_report(const Resolved& resolved, const Plan::Candidate& candidate,
   for (const auto& [library, source, reason] : opened.rejected) {
     report.diagnostics.push_back(
         {Level::warning, "runtime_passed_over",
-         strf("the runtime {} ({}) was passed over: {}", utf8(library), source, reason)});
+         strf("the runtime {} ({}) was rejected: {}", utf8(library), source, reason)});
   }
   return report;
 }
@@ -172,7 +172,7 @@ Report Route::report(const Group* reached) const {
   if (reached->empty() && plan.choice == Choice::by_kind) {
     report.diagnostics.push_back(
         {Level::warning, "fell_back_to_cpu",
-         strf("no {} can be used, so the model runs on the cpu", plan.requested)});
+         strf("no {} can be used, so the model runs on the CPU", plan.requested)});
   }
   return report;
 }

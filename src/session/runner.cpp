@@ -38,7 +38,7 @@ Runner::Runner(const settings::Request& request, const variants::ModelSource& mo
 
 std::shared_ptr<Runner> Runner::open_again() const {
   if (!location_) {
-    throw Error(ErrorCode::unavailable, "a session of a model in memory cannot be used after fork",
+    throw Error(ErrorCode::unavailable, "a session opened from bytes cannot be used after fork",
                 {}, {"open it again in the child, or open the model by its path"});
   }
   if (!model_.named().is_unchanged()) throw ModelChanged(model_.named().label());
@@ -93,7 +93,7 @@ void Runner::run_unsettled(const Tensors& inputs, Tensors& outputs,
       if (control.stop != nullptr && control.stop->requested())
         throw run_failed(*used, refusal, inputs);
       if (std::ranges::any_of(inputs, is_on_device) || std::ranges::any_of(asked, is_on_device)) {
-        throw run_failed(*used, refusal, inputs, "tensors on a device cannot follow a fallback");
+        throw run_failed(*used, refusal, inputs, "tensors in device memory cannot move to another provider");
       }
       if (move_on(used, refusal, inputs, run_on)) return;
     }

@@ -61,7 +61,7 @@ class Walker {
     if (attempted.needs_cpu) {
       throw Error(
           ErrorCode::unavailable,
-          strf("the model needs the CPU, which the providers {} leave out", plan_.requested),
+          strf("the model needs the CPU, but cpu is not in the providers {}", plan_.requested),
           attempted.failure.causes, attempted.failure.hints);
     }
     if (attempted.culprit) return route_.fail(*attempted.culprit, attempted.failure);
@@ -79,7 +79,7 @@ class Walker {
     }
     Failure together = attempted.failure;
     together.causes.insert(together.causes.begin(),
-                           strf("it fails in the company of {}", group.front().name));
+                           strf("it fails when combined with {}", group.front().name));
     route_.fail(group.back().name, together);
   }
 
@@ -171,7 +171,7 @@ class Walker {
     const RuntimeReport runtime = route_.backend().runtime();
     std::vector<std::string> hints;
     if (!backends::is_default(route_.backend_name())) {
-      hints.emplace_back("ONNX Runtime takes more models: use --backend ort");
+      hints.emplace_back("ONNX Runtime supports more models: use --backend ort");
     } else if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
       const auto& opsets = file.info().opsets;
       hints.push_back(
@@ -181,9 +181,9 @@ class Walker {
                opsets.contains("ai.onnx") ? opsets.at("ai.onnx") : opsets.begin()->second));
     } else if (file.info().external_data.empty() && file.info().size_bytes > INT32_MAX) {
       hints.emplace_back(
-          "one file can hold 2 GB: save the model with its weights as external data");
+          "an ONNX file is limited to 2 GB: save the model with its weights as external data");
     } else if (const auto level = level_that_loads()) {
-      hints.push_back(strf("it loads with --opt-level {}", *level));
+      hints.push_back(strf("the model loads with --opt-level {}", *level));
     }
     return {ErrorCode::model,
             strf("the runtime ({} {}) cannot load {}", route_.backend_name(),

@@ -59,7 +59,7 @@ void Watchdog::wait() {
 void Watchdog::check() const {
   if (!stop_.requested()) return;
   if (cancellation_.is_cancelled()) throw Cancelled("the run was cancelled", false);
-  throw Cancelled(strf("the run passed its time limit of {:g} s", seconds_), true);
+  throw Cancelled(strf("the run exceeded its time limit of {:g} s", seconds_), true);
 }
 
 }  // namespace session

@@ -109,7 +109,7 @@ Settings read_config(const fs::path& file, const fs::path& home) {
   return within(utf8(file), [&] {
     const bool is_json = lower(utf8(file.extension())) == ".json" || trim(text).starts_with('{');
     Settings layer = normalise(is_json ? Settings::from_json(text) : Settings::from_toml(text));
-    if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot name another");
+    if (layer.config) throw Error(ErrorCode::config, "a configuration file cannot include another");
     for (const fs::path* path : layer.paths()) expect_no_escapes(*path);
     anchor_paths(layer, file.parent_path(), home);
     return layer;

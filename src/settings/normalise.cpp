@@ -17,8 +17,8 @@ std::string choose(const Key& key, std::string_view given) {
     if (value == "float32") return "fp32";
     if (value == "float16") return "fp16";
     if (value == "int8") {
-      throw Error(ErrorCode::config, "precision 'int8' is not a setting",
-                  {"whereon does not quantise; a quantised model is just a model"},
+      throw Error(ErrorCode::config, "precision 'int8' is not supported",
+                  {"whereon runs quantised models but does not quantise them"},
                   {"give the quantised file as the model", "allowed: " + join(key.choices)});
     }
   }
@@ -67,7 +67,7 @@ IndexedName IndexedName::parse(std::string_view text) {
   if (colon == std::string_view::npos) return parsed;
   const auto index = parse_integer(trim(text.substr(colon + 1)));
   if (!index || *index < 0 || !std::in_range<int>(*index)) {
-    throw Error(ErrorCode::config, strf("the index in {} is not a number from 0 up", quote(text)),
+    throw Error(ErrorCode::config, strf("the index in {} must be an integer, 0 or more", quote(text)),
                 {}, {"write a device's index as in cuda:1"});
   }
   parsed.index = static_cast<int>(*index);
@@ -100,7 +100,7 @@ Settings normalise(Settings layer) {
   if (layer.device) IndexedName::parse(*layer.device);
   layer.options = normalise_options(layer.options);
   if (layer.session_options.contains("session.disable_cpu_ep_fallback")) {
-    throw Error(ErrorCode::config, "session.disable_cpu_ep_fallback follows from the providers", {},
+    throw Error(ErrorCode::config, "session.disable_cpu_ep_fallback cannot be set directly", {},
                 {"to keep every node off the CPU, give providers without cpu"});
   }
   return layer;

@@ -65,7 +65,7 @@ class Resolver {
                                                  : provider->kinds.front() != DeviceKind::cpu;
     if (choice.index && !takes_index) {
       throw Error(ErrorCode::config, strf("{} takes no index", choice.name), {},
-                  {"an index goes with an accelerator's name, as in cuda:1"});
+                  {"only an accelerator's name takes an index, as in cuda:1"});
     }
     if (is_choice_word(choice.name) || backends::named(request_.backend).drives(choice.name))
       return;
@@ -86,7 +86,7 @@ class Resolver {
       Names allowed{"auto", "gpu", "npu"};
       allowed.insert(allowed.end(), names_.begin(), names_.end());
       auto hints = name_hints(device.name, allowed);
-      if (mentions(spelling, ",")) hints.insert(hints.begin(), "a chain goes in providers");
+      if (mentions(spelling, ",")) hints.insert(hints.begin(), "to give a list, use providers");
       throw Error(ErrorCode::config, strf("unknown device {}", quote(spelling)), {}, hints);
     }
     check_usable(device);
@@ -108,12 +108,12 @@ class Resolver {
       asked.push_back(link.text());
       if (!is_known(link.name)) {
         auto hints = name_hints(link.name, names_);
-        if (is_choice_word(link.name)) hints = {strf("{} is a value of device", link.name)};
+        if (is_choice_word(link.name)) hints = {strf("to use {}, set device instead", link.name)};
         complain("unknown_provider", strf("unknown provider {}", quote(trim(choice.name))),
                  "it is skipped", hints);
       } else if (contains(names_of(chain), link.name)) {
         complain("duplicate_provider", strf("{} is declared more than once", link.name),
-                 "the first is used", {"name each provider once"});
+                 "the first entry is used", {"name each provider once"});
       } else {
         check_usable(link);
         chain.push_back(link);
@@ -131,7 +131,7 @@ class Resolver {
       if (request_.lenient) chain.push_back({"cpu", std::nullopt});
     } else if (cpu + 1 != chain.end()) {
       complain("cpu_not_last", "cpu must be the final fallback in providers",
-               "it is moved to the end", {"the CPU takes every node, so nothing after it runs"});
+               "it is moved to the end", {"the CPU takes every node, so no later provider runs"});
       std::rotate(cpu, cpu + 1, chain.end());
     }
   }

@@ -17,7 +17,7 @@ constexpr int kFormatVersion = 1;
 void read(std::string& field, std::string_view key, const Json& value) {
   if (!value.is_string()) wrong_type(key, "text", value);
   field = value.get<std::string>();
-  if (field.find('\0') != std::string::npos) wrong_type(key, "text without a NUL", value);
+  if (field.find('\0') != std::string::npos) wrong_type(key, "text without a NUL byte", value);
 }
 
 void read(fs::path& field, std::string_view key, const Json& value) {
@@ -175,7 +175,7 @@ Settings from_table(const Json& table) {
   if (const auto schema = table.find("schema");
       schema != table.end() && *schema != kFormatVersion) {
     throw Error(ErrorCode::config,
-                strf("settings of schema {} cannot be read; this whereon knows schema {}",
+                strf("settings schema {} is not supported; this version reads schema {}",
                      show(*schema), kFormatVersion),
                 {}, {"upgrade whereon"});
   }

@@ -76,7 +76,7 @@ void collect(const Json& value, std::span<const std::int64_t> shape,
              std::vector<const Json*>& leaves) {
   if (shape.empty() && !value.is_array()) return leaves.push_back(&value);
   if (shape.empty() || !value.is_array() || std::cmp_not_equal(value.size(), shape.front())) {
-    throw Error(ErrorCode::input, "its lists are ragged: those of one depth must have one length");
+    throw Error(ErrorCode::input, "its lists are ragged: lists at one depth need equal lengths");
   }
   for (const auto& item : value) collect(item, shape.subspan(1), leaves);
 }
@@ -111,11 +111,11 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
     const auto number = declared.dtype == DType::string ? std::nullopt : number_in(leaf);
     if (!number || !store(tensor, i, *number)) {
       throw Error(ErrorCode::input,
-                  strf("{} is no {} value", show(leaf), to_string(declared.dtype)));
+                  strf("{} is not a valid {} value", show(leaf), to_string(declared.dtype)));
     }
     if (!has_warned && is_lost(*number, load(tensor, i))) {
       has_warned = true;
-      log(Level::warning, strf("{} of {} becomes {} as {}", show(leaf), quote(declared.name),
+      log(Level::warning, strf("{} in {} becomes {} when converted to {}", show(leaf), quote(declared.name),
                                std::get<double>(load(tensor, i)), to_string(declared.dtype)));
     }
   }
@@ -134,7 +134,7 @@ Tensor read_value(const Json& value, const ValueInfo& declared) {
     return Tensor::sequence(std::move(items));
   }
   if (type.kind != Tensor::Kind::map || !value.is_object())
-    throw Error(ErrorCode::input, strf("{} is no {}", show(value), declared.type));
+    throw Error(ErrorCode::input, strf("{} is not a valid {}", show(value), declared.type));
   Json keys = Json::array();
   Json values = Json::array();
   for (const auto& [key, item] : value.items()) {
@@ -184,7 +184,7 @@ void write_value(const Tensor& value, const Write& write) {
     if (value.size() == 0 && element_count(outer).value_or(SIZE_MAX) > kMostEmptyLists) {
       throw Error(
           ErrorCode::output,
-          strf("{} is past JSON's limit of {} empty lists", value.describe(), kMostEmptyLists), {},
+          strf("{} exceeds the JSON limit of {} empty lists", value.describe(), kMostEmptyLists), {},
           {"write a .npz or .pb file"});
     }
     return write_lists(value, shape, index, write);

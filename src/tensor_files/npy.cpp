@@ -59,7 +59,7 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 
 void read_type(Header& header, std::string_view descr) {
   if (descr.size() < 2 || (descr.front() != '\'' && descr.front() != '"')) {
-    fail("it holds a structured array", {"save each field as an array of its own"});
+    fail("it holds a structured array", {"save each field as a separate array"});
   }
   descr = descr.substr(1, descr.find(descr.front(), 1) - 1);
   header.big_endian = descr.starts_with('>');
@@ -73,7 +73,7 @@ void read_type(Header& header, std::string_view descr) {
   const auto width = descr.empty() ? std::nullopt : parse_integer(descr.substr(1));
   const bool is_text = header.kind == 'U' || header.kind == 'S';
   if (!width || *width < 1 || *width > (1 << 30) || (code == kCodes.end() && !is_text)) {
-    fail(strf("NumPy's type {} is no ONNX type", quote(descr)));
+    fail(strf("NumPy's type {} is not an ONNX type", quote(descr)));
   }
   header.dtype = is_text ? DType::string : code->dtype;
   header.item_size = static_cast<std::size_t>(*width) * (header.kind == 'U' ? 4 : 1);
@@ -85,9 +85,9 @@ Header read_header(std::string_view text) {
   const auto order = value_of(text, "fortran_order");
   header.fortran_order = order.starts_with("True");
   if (!header.fortran_order && !order.starts_with("False"))
-    fail("its NumPy header has a broken order");
+    fail("its NumPy header has an invalid order");
   const auto tuple = value_of(text, "shape");
-  if (!tuple.starts_with('(') || !mentions(tuple, ")")) fail("its NumPy header has a broken shape");
+  if (!tuple.starts_with('(') || !mentions(tuple, ")")) fail("its NumPy header has an invalid shape");
   for (auto piece : split(tuple.substr(1, tuple.find(')') - 1), ',')) {
     piece = trim(piece);
     if (piece.ends_with('L')) piece.remove_suffix(1);  // Python 2
@@ -133,7 +133,7 @@ Tensor read_strings(std::string_view data, const Header& header) {
       try {
         utf8::append(c, std::back_inserter(text));
       } catch (const utf8::invalid_code_point&) {
-        fail(strf("a string has U+{:X}, which is no character", std::uint32_t{c}));
+        fail(strf("a string has the invalid character U+{:X}", std::uint32_t{c}));
       }
     }
     text.erase(text.find_last_not_of('\0') + 1);  // the padding
@@ -174,31 +174,31 @@ void write_strings(const Tensor& tensor, const Write& write) {
 }  // namespace
 
 Tensor read_npy(std::string bytes) {
-  if (!bytes.starts_with(kMagic) || bytes.size() < 12) fail("it is not a whole NumPy array");
+  if (!bytes.starts_with(kMagic) || bytes.size() < 12) fail("it is not a complete NumPy array");
   const int version = static_cast<unsigned char>(bytes[kMagic.size()]);
   if (version < 1 || version > 3) fail(strf("NumPy's format version {} is unknown", version));
   const std::size_t length_size = version == 1 ? 2 : 4;
   std::size_t length = 0;
   std::memcpy(&length, &bytes[8], length_size);
   if (length > kLongestHeader)
-    fail(strf("its header is past the limit of {} bytes", kLongestHeader));
+    fail(strf("its header exceeds the limit of {} bytes", kLongestHeader));
   const std::size_t start = 8 + length_size + length;
-  if (start > bytes.size()) fail("it is cut off in its header");
+  if (start > bytes.size()) fail("its header is truncated");
   const Header header = read_header(std::string_view(bytes).substr(8 + length_size, length));
 
   if (header.shape.size() > kMostDimensions)
-    fail(strf("its {} dimensions are past the limit of {}", header.shape.size(), kMostDimensions));
+    fail(strf("its {} dimensions exceed the limit of {}", header.shape.size(), kMostDimensions));
   const auto count = element_count(header.shape);
-  if (!count) fail(strf("{} is not a possible shape", shape_text(header.shape)));
+  if (!count) fail(strf("{} is not a valid shape", shape_text(header.shape)));
   if (*count > (bytes.size() - start) / header.item_size) {
-    fail(strf("it is cut off: {} bytes are too few for the shape {}", bytes.size() - start,
+    fail(strf("it is truncated: {} bytes are too few for the shape {}", bytes.size() - start,
               shape_text(header.shape)));
   }
   if (const auto rest = std::string_view(bytes).substr(start + (*count * header.item_size));
       !rest.empty()) {
     if (rest.starts_with(kMagic))
       fail("it holds several arrays", {"save them by name with numpy.savez"});
-    fail(strf("it has {} more than the shape {} takes", count_of(rest.size(), "byte"),
+    fail(strf("it has {} more than the shape {} needs", count_of(rest.size(), "byte"),
               shape_text(header.shape)));
   }
   const auto owner = std::make_shared<std::string>(std::move(bytes));

@@ -25,7 +25,7 @@ std::vector<zip::Member> arrays_in(std::string_view bytes) {
     size += member.size;
   }
   if (size > kLargestFile) {
-    throw Error(ErrorCode::input, strf("it unpacks to {}, which is past the limit of {}",
+    throw Error(ErrorCode::input, strf("it unpacks to {}, which exceeds the limit of {}",
                                        human_size(size), human_size(kLargestFile)));
   }
   return members;
@@ -43,7 +43,7 @@ std::vector<NamedTensor> read_npz(std::string_view bytes) {
       tensors.push_back({std::move(name), std::move(tensor)});
     }
   } catch (const Malformed& problem) {
-    throw Error(ErrorCode::input, "the archive cannot be read; is it damaged or cut off?",
+    throw Error(ErrorCode::input, "the archive cannot be read; is it damaged or truncated?",
                 {problem.what()});
   }
   if (tensors.size() == 1 && tensors.front().name == "arr_0") tensors.front().name.clear();

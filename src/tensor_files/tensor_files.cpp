@@ -70,8 +70,8 @@ std::vector<NamedTensor> read(const fs::path& file, const Expected& expected,
 void check_writable(const fs::path& file, const std::vector<ValueInfo>& outputs) {
   const std::string extension = extension_of(file);
   if (!contains(Names{".npz", ".json", ".npy", ".pb"}, extension)) {
-    throw Error(ErrorCode::config, strf("cannot tell the format of {}", utf8(file)), {},
-                {"end its name in .npz, .json, .npy or .pb"});
+    throw Error(ErrorCode::config, strf("unknown file format for {}", utf8(file)), {},
+                {"use the extension .npz, .json, .npy or .pb"});
   }
   if ((extension == ".npy" || extension == ".pb") && outputs.size() != 1) {
     throw Error(ErrorCode::config,

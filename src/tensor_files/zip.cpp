@@ -63,7 +63,7 @@ void widen(std::string_view extras, const std::array<U64*, 3>& numbers) {
 
 // Moves `at` on to the next entry.
 Member read_member(Source& source, U64& at) {
-  if (source.at<U32>(at) != kDirectoryEntry) throw Malformed("its directory is broken");
+  if (source.at<U32>(at) != kDirectoryEntry) throw Malformed("its directory is damaged");
   const auto method = source.at<U16>(at + 10);
   const auto name_size = source.at<U16>(at + 28);
   const auto extras_size = source.at<U16>(at + 30);
@@ -78,7 +78,7 @@ Member read_member(Source& source, U64& at) {
   U64 start = source.at<U32>(at + 42);
   widen(source.view(at + 46 + name_size, extras_size), {&member.size, &packed_size, &start});
   if (source.at<U32>(start) != kLocalHeader)
-    throw Malformed(strf("{} is not in its place", quote(member.name)));
+    throw Malformed(strf("{} is not at its listed offset", quote(member.name)));
   member.packed = source.view(start + 30 + source.at<U16>(start + 26) + source.at<U16>(start + 28),
                               packed_size);
   at += 46 + name_size + extras_size + source.at<U16>(at + 32);
@@ -121,7 +121,7 @@ std::vector<Member> members_of(std::string_view archive, std::size_t most) {
     packed += member.packed.size();
     if (packed > archive.size()) throw Malformed("its files overlap");
     if (member.size > member.packed.size() * kBestCompression)
-      throw Malformed(strf("{} claims to unpack to {}, which it cannot", quote(member.name),
+      throw Malformed(strf("{} declares an impossible unpacked size of {}", quote(member.name),
                            human_size(member.size)));
   }
   return members;

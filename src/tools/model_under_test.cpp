@@ -17,10 +17,10 @@ std::size_t count_cases(const Workload& workload) {
   const auto agree = [&](const std::string& name, std::size_t size) {
     if (size == 0 || (size != 1 && count != 1 && size != count)) {
       throw Error(ErrorCode::config,
-                  strf("{} has {}, where there are {}", quote(name), count_of(size, "size"),
+                  strf("{} has {}, but there are {}", quote(name), count_of(size, "size"),
                        count_of(count, "case")),
                   {},
-                  {"the lists are read side by side: give each one size, or one for every case"});
+                  {"give each dimension either a single size or one size per case"});
     }
     count = std::max(count, size);
   };
@@ -71,7 +71,7 @@ void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::
   Case& added = cases.emplace_back(Case{label_of(info, tensors)});
   for (const auto& [name, tensor] : tensors) {
     if (tensor.on_device())
-      throw Error(ErrorCode::input, strf("{} must be in the CPU's memory", quote(name)));
+      throw Error(ErrorCode::input, strf("{} must be in CPU memory", quote(name)));
     added.shapes[name] = tensor.shape();
     if (added.shapes.size() > given) added.made_up.push_back(name);
   }
@@ -88,7 +88,7 @@ void ModelUnderTest::guess_cases(const Workload& workload) {
   };
   if (cases[0].shapes == cases[1].shapes) return drop(1);
 
-  supervisor.doing = "trying made-up inputs";
+  supervisor.doing = "trying random inputs";
   ChildSession child = start(reference_settings());
   for (std::size_t index = cases.size(); index-- > 0;) {
     try {
@@ -98,8 +98,8 @@ void ModelUnderTest::guess_cases(const Workload& workload) {
     } catch (const Error& error) {
       drop(index);
       if (!cases.empty()) continue;
-      throw Error(ErrorCode::input, "the model does not run on made-up inputs", error.causes(),
-                  {"give real ones with -i FILE, or sizes with --dim and --shape"});
+      throw Error(ErrorCode::input, "the model does not run on random inputs", error.causes(),
+                  {"give real inputs with -i FILE, or sizes with --dim and --shape"});
     }
   }
 }

@@ -62,7 +62,7 @@ Shape shape_of(const ValueInfo& input, const Sizes& sizes, std::int64_t otherwis
   if (!input.shape) {
     throw Error(ErrorCode::input,
                 strf("the model gives no shape for its input {}", quote(input.name)), {},
-                {strf("give one, as in --shape {}=1x3", input.name)});
+                {strf("give a shape, as in --shape {}=1x3", input.name)});
   }
   Shape shape;
   for (const auto& [size, name] : *input.shape) {
@@ -112,14 +112,14 @@ void add_random_inputs(const ModelInfo& model, const Workload& workload, std::si
     if (input.dtype == DType::undefined) {
       throw Error(
           ErrorCode::input,
-          strf("the input {} is {}, which cannot be made up", quote(input.name), input.type), {},
+          strf("the input {} is {}, which cannot be generated", quote(input.name), input.type), {},
           {"give it in a .json file"});
     }
     const Shape shape = has_shape ? shapes.at(input.name) : shape_of(input, sizes, otherwise);
     const auto count = element_count(shape);
     if (!count || storage_bytes(input.dtype, *count) > room) {
       throw Error(ErrorCode::input,
-                  strf("a random input {} of shape {} is past the limit of {}", quote(input.name),
+                  strf("a random input {} of shape {} exceeds the limit of {}", quote(input.name),
                        shape_text(shape), human_size(kMostRandomBytes)));
     }
     Tensor tensor(input.dtype, shape);

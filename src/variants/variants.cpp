@@ -28,7 +28,7 @@ ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts)
   if (!corresponds(named.info().inputs, half.info().inputs, converts) ||
       !corresponds(named.info().outputs, half.info().outputs, converts)) {
     throw Error(ErrorCode::config,
-                strf("{} has other inputs or outputs than {}", half.label(), named.label()), {},
+                strf("{} differs in its inputs or outputs from {}", half.label(), named.label()), {},
                 {"compare the two with whereon inspect"});
   }
   return half;
@@ -37,7 +37,7 @@ ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts)
 }  // namespace
 
 std::string weights_text(const ModelFile& file) {
-  return strf("{} has {} weights", file.label(), file.info().precision().value_or("no floating"));
+  return strf("{} has {} weights", file.label(), file.info().precision().value_or("no floating-point"));
 }
 
 Variants::Variants(const ModelSource& model, const settings::Request& request, bool is_hosted) {
@@ -48,8 +48,8 @@ Variants::Variants(const ModelSource& model, const settings::Request& request, b
     add_fp16(location, request, !is_hosted);
   } else if (const DType has = list_.front().precision;
              has != DType::undefined && has != DType::float32) {
-    throw Error(ErrorCode::config, "precision fp32 was requested, but there are no such weights",
-                {weights_text(named())}, {"name the model's fp32 file, or use precision auto"});
+    throw Error(ErrorCode::config, "precision fp32 was requested, but there are no fp32 weights",
+                {weights_text(named())}, {"give the model's fp32 file, or use precision auto"});
   }
   if (is_hosted || !cache::store_for(request.settings)) return;
   for (Variant copy : std::vector(list_)) {
@@ -83,10 +83,10 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
   if (!insists || list_.front().precision == DType::float16) return;
   const auto& own = named().info().path;
   throw Error(
-      ErrorCode::config, "precision fp16 was requested, but there are no such weights",
+      ErrorCode::config, "precision fp16 was requested, but there are no fp16 weights",
       {weights_text(named())},
-      {own ? strf("put them in {}, or name them with --fp16-model", utf8(model::fp16_sibling(*own)))
-           : "name them with fp16_model"});
+      {own ? strf("put them in {}, or give their path with --fp16-model", utf8(model::fp16_sibling(*own)))
+           : "set fp16_model to their path"});
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {

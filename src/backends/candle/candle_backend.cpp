@@ -11,7 +11,7 @@ std::size_t index_of(const Step& step) {
   const auto option = step.options.find("device_id");
   const auto index =
       option != step.options.end() ? parse_integer(option->second) : step.index.value_or(0);
-  if (!index || *index < 0) throw Refusal("device_id is not a number from 0 up");
+  if (!index || *index < 0) throw Refusal("device_id must be an integer, 0 or more");
   return static_cast<std::size_t>(*index);
 }
 

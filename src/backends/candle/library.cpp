@@ -11,7 +11,7 @@ Library::Library(const fs::path& file) : path(file) {
   std::uint32_t (*interface_version)() = nullptr;
   bind(interface_version, "interface");
   if (interface_version() != kInterface)
-    throw os::LibraryError("it is of another version of whereon");
+    throw os::LibraryError("it was built for another whereon version");
   bind(version, "version");
   bind(devices, "devices");
   bind(probe, "probe");

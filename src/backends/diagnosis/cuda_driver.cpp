@@ -31,7 +31,7 @@ class Driver {
   std::string words_for(int status) const {
     const char* words = nullptr;
     call("cuGetErrorString", status, &words);
-    return strf("the driver says: {} (error {})", words != nullptr ? words : "no description",
+    return strf("the driver reports: {} (error {})", words != nullptr ? words : "no description",
                 status);
   }
 
@@ -45,7 +45,7 @@ Failure cannot_start(const Driver& driver, int status, const Host& host) {
                                        : "the NVIDIA driver does not start"}};
   if (status == kDriverMismatch) {
     failure = {Reason::no_device,
-               {"NVIDIA's library and kernel module are of different versions"},
+               {"NVIDIA's library and kernel module have different versions"},
                {"restart the machine to finish the driver's upgrade"}};
   } else if (auto obstacle = hardware_obstacle(host, "nvidia")) {
     failure = std::move(*obstacle);
@@ -94,7 +94,7 @@ std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, c
   if (index < 0 || index >= count ||
       driver.call("cuDeviceGet", &handle, static_cast<int>(index)) != 0) {
     return Failure{Reason::no_device,
-                   {strf("there is no GPU {}: the driver shows {}", option(step, "device_id", "0"),
+                   {strf("there is no GPU {}: the driver lists {}", option(step, "device_id", "0"),
                          count_of(static_cast<std::size_t>(count), "GPU"))},
                    {strf("use an index from 0 to {}", count - 1)}};
   }

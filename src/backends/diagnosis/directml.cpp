@@ -32,13 +32,13 @@ std::variant<Device, Failure> directml_device(const Step& step, const Host& host
   }
   if (adapters.empty()) {
     return Failure{Reason::no_device,
-                   {"Windows shows no hardware graphics adapter"},
+                   {"Windows lists no hardware graphics adapter"},
                    {"install the GPU's driver; DirectML needs DirectX 12"}};
   }
   if (fitting.empty())
     return Failure{Reason::no_device,
-                   {strf("adapter {} is no GPU here", given->second)},
-                   {"there are: " + join(adapters)}};
+                   {strf("adapter {} is not a GPU", given->second)},
+                   {"available GPUs: " + join(adapters)}};
   // Without an index the runtime chooses by another list, and does not say what it took.
   return Device{fitting.size() == 1 ? fitting.front()->name : std::nullopt, DeviceKind::gpu, false};
 }

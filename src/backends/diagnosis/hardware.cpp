@@ -40,8 +40,8 @@ std::optional<Failure> hardware_obstacle(const Host& host, std::string_view vend
   const std::string label = vendor_label(vendor);
   const auto device = std::ranges::find(host.devices, vendor, &Hardware::vendor);
   if (device == host.devices.end()) {
-    Failure absent{Reason::no_device, {strf("this machine shows no {} accelerator", label)}};
-    if (host.container) absent.hints.push_back("if the host has one, " + container_hint(vendor));
+    Failure absent{Reason::no_device, {strf("no {} accelerator was detected", label)}};
+    if (host.container) absent.hints.push_back("if the host has a GPU, " + container_hint(vendor));
     return absent;
   }
   const std::string node = device->node.value_or("");
@@ -49,7 +49,7 @@ std::optional<Failure> hardware_obstacle(const Host& host, std::string_view vend
     return Failure{
         Reason::no_device,
         {strf("this user has no permission to open {}", node)},
-        {strf("join its group and log in again: sudo usermod -aG \"$(stat -c %G {})\" \"$USER\"",
+        {strf("join the file's group and log in again: sudo usermod -aG \"$(stat -c %G {})\" \"$USER\"",
               node)}};
   }
   if (device->access != "missing") return std::nullopt;

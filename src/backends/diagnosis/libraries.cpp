@@ -100,7 +100,7 @@ std::optional<Failure> NeededLibraries::obstacle() const {
     absent.push_back(dependency.name);
     if (const std::string others = other_versions_of(dependency.name); !others.empty()) {
       failure.causes.push_back(
-          strf("{} is wanted, but what is there is {}", dependency.name, others));
+          strf("{} is needed, but only {} was found", dependency.name, others));
     }
   }
   if (lacking.empty()) return std::nullopt;
@@ -123,7 +123,7 @@ std::optional<Failure> NeededLibraries::obstacle() const {
   }
   std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || name == driver; });
   if (!lacking.empty()) {
-    failure.hints.push_back(strf("install what provides {}, or add its folder to {}", join(lacking),
+    failure.hints.push_back(strf("install the package with {}, or add its folder to {}", join(lacking),
                                  os::layout().library_path_variable));
   }
   return failure;
@@ -134,7 +134,7 @@ std::optional<Diagnostic> NeededLibraries::missing_cudnn() const {
   const os::Dependency& cudnn = opened_later_.back();
   return Diagnostic{
       Level::warning, "cudnn_missing",
-      strf("{}, so operators that need cuDNN, such as Conv, will fail on cuda; to mend it: {}",
+      strf("{}, so operators that need cuDNN, such as Conv, will fail on cuda; to fix it: {}",
            cudnn.problem.value_or(cudnn.name + " was not found"), install_command({cudnn.name}))};
 }
 

@@ -27,7 +27,7 @@ int api_version_for(const std::string& version) {
   const auto major = parse_integer(numbers.front());
   const auto minor = numbers.size() > 1 ? parse_integer(numbers[1]) : std::nullopt;
   if (!major || !minor)
-    throw os::LibraryError(strf("it calls itself {}, which is no version", quote(version)));
+    throw os::LibraryError(strf("it reports an invalid version, {}", quote(version)));
   if (std::pair(*major, *minor) < std::pair<std::int64_t, std::int64_t>(1, kOldestApi)) {
     throw os::LibraryError(strf("it is ONNX Runtime {}, which is too old: 1.{} or newer is needed",
                                 version, kOldestApi));

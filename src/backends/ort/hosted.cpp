@@ -157,7 +157,7 @@ OpenedBackend open_hosted(const HostedRuntime& runtime, HostedLoad load,
   if (libraries.runtime) {
     opened.diagnostics.push_back(
         {Level::warning, "setting_ignored",
-         "ort_library has no effect on InferenceSession, which is the installed onnxruntime's"});
+         "InferenceSession ignores ort_library and uses the installed onnxruntime"});
   }
   return opened;
 }

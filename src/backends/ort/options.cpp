@@ -61,7 +61,7 @@ SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
   } catch (const Refusal& refusal) {
     if (refusal.unregistered) throw;
     throw Error(refusal.blames_input ? ErrorCode::config : ErrorCode::unavailable,
-                "ONNX Runtime does not take the settings", {refusal.what()});
+                "ONNX Runtime rejects the settings", {refusal.what()});
   }
 }
 

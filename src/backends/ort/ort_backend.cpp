@@ -44,7 +44,7 @@ std::vector<Diagnostic> installation_problems(const OpenedBackend& opened) {
   std::vector<Diagnostic> warnings;
   for (const auto& [code, cause, command] :
        wheel_problems(opened.backend ? opened.backend->runtime().library : fs::path()))
-    warnings.push_back({Level::warning, code, strf("{}; to mend it: {}", cause, command)});
+    warnings.push_back({Level::warning, code, strf("{}; to fix it: {}", cause, command)});
   return warnings;
 }
 

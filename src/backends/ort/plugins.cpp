@@ -50,7 +50,7 @@ std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
   plugin.libraries = needed.preload();
   try {
     if (os::Library::open(plugin.path).function<void()>("CreateEpFactories") == nullptr) {
-      throw os::LibraryError("it is no plugin provider: it has no CreateEpFactories");
+      throw os::LibraryError("it is not a plugin provider: it has no CreateEpFactories");
     }
     for (const auto& device : runtime.register_plugin(registration, plugin.path))
       plugin.devices.push_back(describe(device));
@@ -58,7 +58,7 @@ std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
     return needed.obstacle().value_or(
         Failure{Reason::missing_library, {strf("{} cannot be loaded: {}", heading, error.what())}});
   } catch (const Refusal& refusal) {
-    return Failure{Reason::registration_failed, {heading + " does not register", refusal.what()}};
+    return Failure{Reason::registration_failed, {heading + " failed to register", refusal.what()}};
   }
   if (plugin.devices.empty()) return Failure{Reason::no_device, {heading + " finds no device"}};
   return std::nullopt;

@@ -107,7 +107,7 @@ class Probe {
     } else if (const auto wheels = folders.empty() ? Words() : runtime_wheels(folders.front());
                !wheels.empty() && provider_->plugin_package.empty()) {
       failure.hints.push_back(
-          strf("runtimes overwrite each other, so first: pip uninstall -y {}", wheels.front()));
+          strf("runtime packages overwrite each other, so first run: pip uninstall -y {}", wheels.front()));
     }
     return failure;
   }
@@ -141,7 +141,7 @@ class Probe {
   Outcome built_in() const {
     if (step_.index > 0 && provider_->index_option.empty() && provider_->aim == nullptr) {
       return Failure{Reason::no_device,
-                     {strf("the runtime's own {} cannot be given a device by index", step_.name)},
+                     {strf("the runtime's built-in {} does not accept a device index", step_.name)},
                      {strf("use {} without an index", step_.name)}};
     }
     if (auto failure = software_only()) return *failure;

@@ -103,7 +103,7 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
   const auto* provider = providers::find(name);
   if (provider != nullptr && !provider->generic_name.empty() && is_built(name))
     return call.generic();
-  throw Refusal(strf("this whereon cannot register {}", name));
+  throw Refusal(strf("this build of whereon cannot register {}", name));
 }
 
 void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,

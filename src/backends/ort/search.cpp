@@ -33,7 +33,7 @@ class Search {
   Found named(const fs::path& path, std::string_view source) {
     const Runtime* runtime = is_folder(path) ? in_named_folder(path, source) : start(path, source);
     if (runtime != nullptr) return {runtime, "dynamic"};
-    throw failure(strf("the ONNX Runtime that {} names cannot be used", source),
+    throw failure(strf("the ONNX Runtime set by {} cannot be used", source),
                   strf("point {} to the library of ONNX Runtime 1.{} or newer, or unset it", source,
                        kOldestApi));
   }
@@ -44,8 +44,8 @@ class Search {
     } catch (const os::LibraryError& error) {
       rejected_.push_back({os::module_holding(&base), "linked", error.what()});
     }
-    throw failure("the ONNX Runtime that is linked cannot be used",
-                  "upgrade it, or name another with --ort-library");
+    throw failure("the linked ONNX Runtime cannot be used",
+                  "upgrade it, or choose another with --ort-library");
   }
 
   Found anywhere() {
@@ -54,13 +54,13 @@ class Search {
     for (const auto& folder : os::system_library_folders()) {
       if (const auto files = runtimes_in(folder); !files.empty() && os::belongs_to_system(folder)) {
         rejected_.push_back({files.front(), "system library path",
-                             "it is Windows's own copy, which is not for programs to use"});
+                             "it is Windows's internal copy, not meant for applications"});
       } else if (const Runtime* runtime = in_folder(folder, "system library path")) {
         return {runtime, "dynamic"};
       }
     }
     throw failure("no usable ONNX Runtime was found",
-                  "pip install onnxruntime in the active environment, or name a library with "
+                  "pip install onnxruntime in the active environment, or choose a library with "
                   "--ort-library or ORT_DYLIB_PATH");
   }
 

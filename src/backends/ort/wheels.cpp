@@ -42,12 +42,12 @@ std::vector<WheelProblem> wheel_problems(const fs::path& runtime) {
     if (wheels.size() > 1) {
       problems.push_back(
           {"conflicting_wheels",
-           strf("{} are installed over each other in {}", join(wheels, " and "), utf8(packages)),
+           strf("{} overwrite each other's files in {}", join(wheels, " and "), utf8(packages)),
            command});
     } else if (os::libraries_named(packages / "onnxruntime" / "capi", "onnxruntime").empty()) {
       problems.push_back(
           {"broken_wheel",
-           strf("{} is half removed from {}: its library is gone", wheels.front(), utf8(packages)),
+           strf("{} is partly removed from {}: its library is missing", wheels.front(), utf8(packages)),
            command});
     }
   }

@@ -26,7 +26,7 @@ void check_indices(const std::vector<model::Lookup>& lookups, const Tensors& inp
       const std::int64_t size = shape[first + (i % axes)];
       const std::int64_t least = lookup.by_tuples ? 0 : -size;
       if (index >= least && index < size) continue;
-      Refusal refusal(strf("{} has the index {}, where tract takes {} to {}", quote(lookup.indices),
+      Refusal refusal(strf("{} has the index {}, but tract accepts {} to {}", quote(lookup.indices),
                            index, least, size - 1));
       refusal.blames_input = true;
       throw Refusal(refusal);

@@ -74,7 +74,7 @@ class TractModel final : public LoadedModel {
     library.check(library.into_runnable(&typed.object, &runnable_.object));
     std::size_t count = 0;
     library.check(library.output_count(runnable_.object, &count));
-    if (count != outputs_.size()) throw Refusal("tract sees other outputs than the model declares");
+    if (count != outputs_.size()) throw Refusal("tract's outputs differ from the model's outputs");
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
@@ -82,8 +82,8 @@ class TractModel final : public LoadedModel {
       expect_on_cpu(name, tensor);
       if (std::ranges::find(inputs_, name, &ValueInfo::name) != inputs_.end()) continue;
       throw Error(ErrorCode::input,
-                  strf("tract has fixed the input {} to its default", quote(name)), {},
-                  {"leave it out, or use --backend ort"});
+                  strf("tract always uses the default of the input {}", quote(name)), {},
+                  {"omit that input, or use --backend ort"});
     }
     check_indices(lookups_, inputs);
     Values feeds(library_, inputs_.size());
@@ -151,7 +151,7 @@ class TractModel final : public LoadedModel {
       const std::unique_ptr<char, void (*)(char*)> owned(name, library_.free_cstring);
       const auto input = std::ranges::find(info.inputs, std::string_view(name), &ValueInfo::name);
       if (input == info.inputs.end())
-        throw Refusal("tract sees other inputs than the model declares");
+        throw Refusal("tract's inputs differ from the model's inputs");
       Handle<InferenceFact> fact(library_.fact_destroy);
       library_.check(library_.fact_parse(parsed, fact_of(*input, symbols).c_str(), &fact.object));
       library_.check(library_.set_input_fact(parsed, i, fact.object));

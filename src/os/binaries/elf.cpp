@@ -69,7 +69,7 @@ LibraryHeader read_elf(Source& file, const Loader& loader) {
     return table != entries.end() && segment.type == kLoadSegment &&
            table->value - segment.address < segment.size;
   });
-  if (holder == segments.end()) throw Malformed("it is damaged: it has no table of names");
+  if (holder == segments.end()) throw Malformed("it is damaged: it has no string table");
   const std::uint64_t strings = holder->offset + (table->value - holder->address);
 
   LibraryHeader header;

@@ -24,7 +24,7 @@ std::uint64_t offset_of(std::uint32_t address, const std::vector<Section>& secti
     if (address >= section.address && address - section.address < section.size)
       return std::uint64_t{section.offset} + (address - section.address);
   }
-  throw Malformed("it is damaged: its imports lie outside it");
+  throw Malformed("it is damaged: its imports are outside the file");
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ void try_in_a_child(const fs::path& path) {
     if (errno != EINTR) return;
   }
   if (WIFEXITED(status)) {
-    if (WEXITSTATUS(status) != kSurvived) throw LibraryError("it ends the process that loads it");
+    if (WEXITSTATUS(status) != kSurvived) throw LibraryError("it exits the process when loaded");
   } else if (WTERMSIG(status) == SIGALRM) {
     throw LibraryError(strf("it did not load within {} seconds", kRehearsalSeconds));
   } else {

@@ -149,7 +149,7 @@ std::string start_html(const Benchmark& benchmark) {
                plot.bar(0, row.load.value(), 14);
              }) +
          plot_rows(
-             benchmark, 0, "Memory of the process: retained, and in a lighter shade its peak",
+             benchmark, 0, "Process memory: retained, and peak in a lighter shade",
              [](double bytes) { return human_size(static_cast<std::uint64_t>(bytes)); },
              [](const BenchRow& row) { return row.peak_bytes.value_or(0); },
              [](Plot& plot, const BenchRow& row) {
@@ -180,9 +180,9 @@ std::string Benchmark::to_html() const {
                escaped(baseline.providers.back().device.name.value_or("an unknown device")),
                baseline.backend, escaped(baseline.runtime.value().version_string));
   html +=
-      "<p>The rows took turns, each in processes of its own. The A/A control is the baseline "
-      "again, and shows the noise. Green is better than the baseline and orange worse; grey, "
-      "and a figure without a ratio, is no difference.</p>\n";
+      "<p>The rows were timed in turn, in separate processes. The A/A control repeats the baseline "
+      "to show the noise. Green is better than the baseline and orange is worse. Grey, or a figure "
+      "without a ratio, means no difference.</p>\n";
   if (const auto note = made_up_text(cases)) html += strf("<p>Inputs {}.</p>\n", escaped(*note));
   for (std::size_t index = 0; index < cases.size(); ++index) html += speed_html(*this, index);
   html += start_html(*this) + "<h2>Reports</h2>\n";

@@ -62,7 +62,7 @@ std::optional<std::string> made_up_text(const std::vector<Case>& cases) {
     }
   }
   if (names.empty()) return std::nullopt;
-  return strf("made up: {}; real inputs may behave otherwise", join(names));
+  return strf("random: {}; real inputs may behave differently", join(names));
 }
 
 Table speed_table(const Benchmark& benchmark, std::size_t case_index) {

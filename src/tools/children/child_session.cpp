@@ -21,7 +21,7 @@ fs::path installed_command() {
     if (is_file(command)) return command.lexically_normal();
   }
   throw Error(ErrorCode::unavailable, "the whereon command was not found beside the library",
-              {strf("the library is {}", utf8(holder))}, {"name it in Supervision::command"});
+              {strf("the library is {}", utf8(holder))}, {"set Supervision::command to its path"});
 }
 
 }  // namespace
@@ -88,9 +88,9 @@ CrashOrHang ChildSession::crash_or_hang(bool timed_out) const {
   std::vector<std::string> causes{
       timed_out ? strf("it did not finish within {:g} s", supervisor_->supervision.time_limit)
       : crash   ? strf("it crashed the process ({})", *crash)
-                : strf("it ended the process with status {}", child_->exit_status())};
+                : strf("the process exited with status {}", child_->exit_status())};
   if (const auto last = split(trim(child_->printed()), '\n').back(); !last.empty())
-    causes.push_back("its last words: " + quote(last));
+    causes.push_back("its last output: " + quote(last));
   return {
       timed_out ? "the runtime or a provider hangs" : "the runtime or a provider crashed",
       std::move(causes),

@@ -32,7 +32,7 @@ class Server {
     const Json& body = request.body;
     const std::string action = body.at("do");
     if (body.value("version", version()) != version())
-      throw Error(ErrorCode::unavailable, strf("the whereon command is of version {}", version()));
+      throw Error(ErrorCode::unavailable, strf("the whereon command has version {}", version()));
     if (action == "info") return {{{"report", info(settings_in(body)).to_json()}}};
     if (action == "open") return open(body, request.tensors);
     if (action == "take") return take(request.tensors);

@@ -68,8 +68,8 @@ void judge_run(Finding& finding, const Report& report, double difference) {
       finding.difference
           ? strf("its results are off by {:.2g} of the largest value; {} is allowed", difference,
                  kTolerance)
-          : "its results have NaN, infinity or another shape where the reference has not");
-  finding.hints.emplace_back("do not use it for this; upgrade its driver, or try --precision fp32");
+          : "its results differ from the reference in NaN, infinity or shape");
+  finding.hints.emplace_back("avoid this provider, upgrade its driver, or try --precision fp32");
 }
 
 }  // namespace

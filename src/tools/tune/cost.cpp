@@ -52,7 +52,7 @@ Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::s
   }
   if (const Ratio peak = ratio_of([](const Samples& samples) { return samples.peak; });
       aim == "memory" && peak.verdict == Verdict::worse) {
-    detail = strf("its peak is {:.2f}× higher", peak.median);
+    detail = strf("its peak memory is {:.2f}× higher", peak.median);
   }
   if (detail) cost.verdict = Verdict::worse;
   return cost;

@@ -102,7 +102,7 @@ class Tuner {
     reference_ = on_the_cpu(subject_);
     if (!reference_.unsteady.empty()) {
       warn("not_deterministic",
-           strf("{} differs from run to run, so only settings that leave the numbers alone are "
+           strf("{} differs from run to run, so only settings that cannot change the outputs are "
                 "tried; give inputs that turn its randomness off",
                 join(reference_.unsteady)));
       space_.may_change_numbers = false;
@@ -266,12 +266,12 @@ class Tuner {
       result_.cost = results[1].failure ? Ratio() : cost_for(space_.aim, results, 1, ignored);
     });
     if (is_out_of_time_)
-      warn("budget_spent", "the budget ran out before all was measured; raise it");
+      warn("budget_spent", "the budget ran out before all trials ran; raise --budget");
     if (!result_.cost || result_.cost->verdict == Verdict::better) return;
     for (TuneTrial& trial : result_.trials) {
       if (!is_kept(trial)) continue;
       trial.outcome = "no_difference";
-      trial.detail = "its gain did not show again";
+      trial.detail = "the gain vanished when measured again";
     }
     best_ = first_;
     result_.report = first_report_;
@@ -282,11 +282,11 @@ class Tuner {
     result_.profile = {space_.aim, best_};
     if (subject_.settings.cache == "off") return;
     if (!best_.providers.empty())
-      return warn("profile_not_stored", "a profile cannot hold a chain of providers; export it");
+      return warn("profile_not_stored", "a profile cannot store a provider list; use --export");
     // It may only have been compiling, and then the CPU is no answer to keep.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
       return warn("profile_not_stored",
-                  "the device that auto takes did not finish; raise --time-limit and --budget");
+                  "the device that auto chose did not finish; raise --time-limit and --budget");
     subject_.supervisor.doing = "storing the profile";
     try {
       const Json stored = ChildSession(subject_.supervisor)

@@ -79,13 +79,13 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
     check.cosine = std::min(check.cosine.value_or(1), static_cast<double>(sums.dot / norms));
 
   if (sums.misplaced != 0)
-    return strf("NaN or infinity is not as in the reference, in {}",
+    return strf("NaN or infinity differs from the reference in {}",
                 count_of(sums.misplaced, "element"));
   const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
   const double allowed =
       tolerance.absolute + (is_real ? tolerance.relative.value() * sums.largest_expected : 0);
   if (sums.largest_error <= allowed) return std::nullopt;
-  return strf("it is off by {:.3g}, where {:.3g} is allowed", sums.largest_error, allowed);
+  return strf("it is off by {:.3g}, but only {:.3g} is allowed", sums.largest_error, allowed);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
       reference.report ? reference.report->model.value().precision : std::nullopt;
   if (precision == "fp16" || precision == "bf16") {
     warn("reference_not_fp32",
-         strf("the reference has {} weights too; name the fp32 model, and these with --fp16-model",
+         strf("the reference also has {} weights; give the fp32 model, with this file as --fp16-model",
               *precision));
   }
   if (reference.report && !backends::is_default(reference.report->backend)) {
@@ -71,7 +71,7 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
   }
   for (const OutputCheck& check : result.outputs) {
     if (check.nans != 0 && !check.problem)
-      warn("nan_in_reference", strf("{} has NaN, and so has the reference", quote(check.name)));
+      warn("nan_in_reference", strf("{} and the reference both contain NaN", quote(check.name)));
   }
 }
 
@@ -94,7 +94,7 @@ Json check_json(const OutputCheck& check) {
 void check_tolerance(const Tolerance& tolerance) {
   for (const double value : {tolerance.relative.value_or(0), tolerance.absolute}) {
     if (!std::isfinite(value) || value < 0)
-      throw Error(ErrorCode::config, strf("a tolerance must be a number from 0 up, not {}", value));
+      throw Error(ErrorCode::config, strf("a tolerance must be a number, 0 or more, not {}", value));
   }
 }
 
@@ -174,7 +174,7 @@ std::optional<Error> Verification::failure() const {
   if (causes.empty()) return std::nullopt;
   return Error(
       ErrorCode::mismatch,
-      strf("the outputs on {} are not those of the reference", join(report.active())), causes,
+      strf("the outputs on {} differ from the reference", join(report.active())), causes,
       {"try --precision fp32 or another device; if the error is harmless, raise --tolerance"});
 }
 

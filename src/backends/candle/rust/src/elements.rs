@@ -30,8 +30,8 @@ fn layout_of(dtype: i32) -> Result<Layout> {
         Ok(DataType::Int16) => (2, true, DType::I64),
         Ok(DataType::Int8) => (1, true, DType::I64),
         Ok(DataType::Uint16) => (2, false, DType::I64),
-        Ok(other) => bail!("candle has no type {}", other.as_str_name().to_lowercase()),
-        Err(_) => bail!("candle has no type with ONNX's number {dtype}"),
+        Ok(other) => bail!("candle does not support {}", other.as_str_name().to_lowercase()),
+        Err(_) => bail!("candle does not support ONNX type {dtype}"),
     };
     Ok(Layout { width, signed, held_as })
 }
@@ -106,6 +106,6 @@ pub fn numbers_of(attribute: &AttributeProto) -> Result<Tensor> {
         AttributeType::Int => Tensor::new(attribute.i, &Device::Cpu),
         AttributeType::Floats => Tensor::new(attribute.floats.as_slice(), &Device::Cpu),
         AttributeType::Ints => Tensor::new(attribute.ints.as_slice(), &Device::Cpu),
-        _ => bail!("candle cannot hold the attribute {}", attribute.name),
+        _ => bail!("candle cannot store the attribute {}", attribute.name),
     }
 }

@@ -45,7 +45,7 @@ impl Scope<'_> {
         match (self.values.get(name).or_else(|| self.weights.get(name)), self.outer) {
             (Some(tensor), _) => Ok(tensor.clone()),
             (None, Some(outer)) => outer.get(name),
-            (None, None) => bail!("nothing gives the value {name}"),
+            (None, None) => bail!("no node produces the value {name}"),
         }
     }
 }
@@ -146,7 +146,7 @@ fn add_unknown(graph: &GraphProto, seen: &mut HashSet<String>, unknown: &mut BTr
 fn check_type(value: &ValueInfoProto) -> Result<()> {
     match value.r#type.as_ref().and_then(|each| each.value.as_ref()) {
         Some(type_proto::Value::TensorType(tensor)) => elements::check(tensor.elem_type),
-        _ => bail!("candle takes and returns tensors only, and {} is none", value.name),
+        _ => bail!("candle supports only tensors, and {} is not a tensor", value.name),
     }
 }
 

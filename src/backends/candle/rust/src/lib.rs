@@ -84,7 +84,7 @@ fn unwinding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let words = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        bail!("candle panicked: {}", words.unwrap_or("for no stated reason"))
+        bail!("candle panicked: {}", words.unwrap_or("no reason given"))
     })
 }
 
