@@ -16,12 +16,12 @@ namespace whereon {
 
 struct Candidate {
   std::string name{};
-  /// Laid over the baseline's.
+  /// These override the baseline's settings.
   Settings settings{};
 };
 
 struct BenchOptions {
-  /// The baseline's.
+  /// The baseline's settings.
   Settings settings{};
   std::vector<Candidate> compare{};
   Workload workload{};
@@ -40,7 +40,7 @@ struct Ratio {
   /// The quartiles over the rounds.
   double low = 1;
   double high = 1;
-  /// The share by which the baseline may differ from itself, going by the A/A control.
+  /// The fraction by which the baseline differs from itself, as the A/A control measures it.
   double noise = 0;
   Verdict verdict = Verdict::no_difference;
 };
@@ -55,7 +55,7 @@ struct BenchRow {
   std::optional<Error> error{};
   std::optional<Report> report{};
 
-  /// Of the process, and so the same for each case.
+  /// Measured per process, so the same for each case.
   std::optional<double> load{};
   std::optional<double> peak_bytes{};
   std::optional<double> retained_bytes{};
@@ -65,9 +65,9 @@ struct BenchRow {
   std::optional<double> p50{};
   std::optional<double> p90{};
   std::optional<double> p99{};
-  /// Runs a second, of all workers together.
+  /// Runs per second, summed over all workers.
   std::optional<double> throughput{};
-  /// Processor time for each run, the threads' spinning after the last one included.
+  /// CPU time per run, including the time that threads spin after the last run.
   std::optional<double> cpu{};
   /// The 0th to the 100th percentile of the runs' times.
   std::vector<double> distribution{};
@@ -87,12 +87,12 @@ struct WHEREON_API Benchmark {
   std::vector<BenchRow> rows{};
 
   std::string to_json() const;
-  /// One page with plots, which needs no other file.
+  /// A self-contained HTML page with plots.
   std::string to_html() const;
 };
 
-/// Times the candidates in turns, each in processes of its own. A candidate that fails is a row
-/// with an error; if the baseline fails, that is thrown.
+/// Times the candidates in turn, in separate processes. A candidate that fails is a row
+/// with an error; if the baseline fails, its error is thrown.
 WHEREON_API Benchmark bench(const std::filesystem::path& model, const BenchOptions& options = {});
 
 }  // namespace whereon

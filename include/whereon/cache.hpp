@@ -18,14 +18,14 @@ struct CacheEntry {
   /// Where the model was when the entry was made.
   std::optional<std::filesystem::path> model{};
   std::string digest{};
-  /// What it is valid for: the runtime, the hardware and the options.
+  /// What the entry is valid for: the runtime, the hardware and the options.
   Entries made_for{};
   std::uint64_t size_bytes = 0;
   /// In seconds since 1970.
   std::int64_t last_used = 0;
-  /// Its files are not those that were stored.
+  /// The entry's files changed after they were stored.
   bool damaged = false;
-  /// It is never removed to make room.
+  /// The entry is never removed to make room.
   bool pinned = false;
 };
 

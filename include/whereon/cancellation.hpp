@@ -11,12 +11,12 @@ namespace session {
 class Watchdog;
 }
 
-/// Stops runs from another thread. Copies share their state, and one may serve many runs.
+/// Stops runs from another thread. Copies share their state. Many runs may use the same object.
 class WHEREON_API Cancellation {
  public:
   Cancellation();
 
-  /// Ends the runs that were given it, and any later one. It does not wait for them.
+  /// Stops the current and future runs that use this object, without waiting for them.
   void cancel() const;
   bool is_cancelled() const;
 
@@ -26,8 +26,8 @@ class WHEREON_API Cancellation {
   std::shared_ptr<State> state_;
 };
 
-/// The `inference` error of a run that was cancelled or passed its time limit. The session stays
-/// where it is, and can be used on.
+/// The `inference` error of a run that was cancelled or exceeded its time limit. The session keeps
+/// its provider and remains usable.
 class WHEREON_API Cancelled : public Error {
  public:
   Cancelled(const std::string& message, bool timed_out)

@@ -34,10 +34,10 @@ WHEREON_API std::string_view to_string(Reason reason);
 using OptionValue = std::variant<bool, std::int64_t, double, std::string>;
 using Options = std::map<std::string, OptionValue>;
 
-/// Options and entries as text, the way a runtime takes them.
+/// Options as text, the form that a runtime accepts.
 using Entries = std::map<std::string, std::string>;
 
-/// An accelerator's failure: the root cause first, the runtime's own words last.
+/// An accelerator's failure: the root cause first, the runtime's own message last.
 struct Failure {
   Reason reason = Reason::registration_failed;
   std::vector<std::string> causes{};

@@ -11,7 +11,7 @@ namespace whereon {
 
 /// What kind of thing went wrong. The value is the command's exit status.
 enum class ErrorCode {
-  mismatch = 1,     ///< A check said no.
+  mismatch = 1,     ///< A check failed.
   config = 2,       ///< Bad usage or settings.
   unavailable = 3,  ///< The runtime or the accelerator cannot be used.
   model = 4,        ///< The model cannot be read, or loads on no provider.
@@ -22,7 +22,7 @@ enum class ErrorCode {
 
 WHEREON_API std::string_view to_string(ErrorCode code);
 
-/// The one exception that whereon throws: what failed, why, and the ways out.
+/// The only exception that whereon throws: what failed, why, and how to fix it.
 class WHEREON_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message, std::vector<std::string> causes = {},

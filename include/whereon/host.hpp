@@ -19,12 +19,12 @@ struct Cpus {
   std::optional<int> affinity{};
   /// The tightest cgroup quota, or the job object's cap, in CPUs.
   std::optional<double> quota{};
-  /// The least of `logical`, `affinity` and the whole CPUs of `quota`; at least 1.
+  /// The minimum of `logical`, `affinity` and the whole CPUs of `quota`; at least 1.
   int allowed = 1;
   std::optional<std::string> name{};
-  /// The extensions by which runtimes choose their kernels.
+  /// The instruction set extensions that runtimes use to choose kernels.
   std::vector<std::string> instruction_set{};
-  /// The physical cores of the fastest kind, where the system tells kinds apart.
+  /// The physical cores of the fastest kind, if the system distinguishes kinds.
   std::optional<int> performance{};
 };
 
@@ -37,16 +37,16 @@ struct Hardware {
   std::optional<std::string> pci_id{};
   /// The kernel driver bound to it.
   std::optional<std::string> driver{};
-  /// The device file through which it computes, and whether this process may open that:
+  /// The device file used for computing, and whether this process may open the file:
   /// "granted", "denied" or "missing".
   std::optional<std::string> node{};
   std::optional<std::string> access{};
   std::optional<std::string> name{};
-  /// Its place among Windows's adapters, which is N in `directml:N`.
+  /// The index among Windows's adapters, which is N in `directml:N`.
   std::optional<int> adapter{};
 };
 
-/// NVIDIA's software, as far as files tell.
+/// NVIDIA's software, as detected from files.
 struct Nvidia {
   std::optional<std::string> driver_version{};
   /// The major versions that are installed.
@@ -63,7 +63,7 @@ struct WHEREON_API Host {
   std::vector<std::string> detected{};
   std::vector<Hardware> devices{};
   std::optional<Nvidia> nvidia{};
-  /// The process shows the signs of running in a container.
+  /// The process appears to run in a container.
   bool container = false;
 
   bool has_vendor(std::string_view vendor) const {

@@ -32,11 +32,11 @@ struct Dimension {
 /// An input or output as the model declares it.
 struct WHEREON_API ValueInfo {
   std::string name{};
-  /// `undefined` for what is no tensor.
+  /// `undefined` if the value is not a tensor.
   DType dtype = DType::undefined;
   /// The element type's name, or a composite such as "sequence<map<int64,float32>>".
   std::string type{};
-  /// Empty where not even the rank is declared.
+  /// Empty if the rank is not declared.
   std::optional<std::vector<Dimension>> shape{};
   /// An input that may be left out.
   bool optional = false;
@@ -49,7 +49,7 @@ struct WHEREON_API ValueInfo {
 struct WHEREON_API ModelInfo {
   /// Empty for a model given as bytes.
   std::optional<std::filesystem::path> path{};
-  /// Of the model and its external data.
+  /// Covers the model and its external data.
   std::uint64_t size_bytes = 0;
   std::int64_t ir_version = 0;
   /// Versions by domain; the default domain is "ai.onnx".

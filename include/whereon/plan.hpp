@@ -17,14 +17,14 @@ namespace whereon {
 /// One provider to try.
 struct Step {
   std::string name{};
-  /// As they would be sent to the runtime.
+  /// The options as they would be sent to the runtime.
   Entries options{};
   /// The index in `name:index`.
   std::optional<int> index{};
-  /// The kind of device that `auto`, `gpu` or `npu` is looking for. Such a step takes no
+  /// The kind of device that `auto`, `gpu` or `npu` is looking for. Such a step never uses a
   /// software device.
   std::optional<DeviceKind> wants{};
-  /// The host shows hardware for it.
+  /// The host has hardware for this provider.
   bool detected = false;
   /// Stays active behind the step before it, as CUDA does behind TensorRT.
   bool joins_previous = false;
@@ -45,13 +45,13 @@ struct Variant {
   std::optional<std::filesystem::path> path{};
   /// The floating type that holds most of its weights; `undefined` if it has none.
   DType precision = DType::undefined;
-  /// Why it cannot be used.
+  /// Why the variant cannot be used.
   std::optional<std::string> problem{};
 };
 
 WHEREON_API std::string_view to_string(Variant::Origin origin);
 
-/// How the chain was asked for, which decides how it is walked.
+/// How the chain was requested, which decides how its providers are tried.
 enum class Choice {
   automatic,  ///< `device=auto`: the first that works.
   by_kind,    ///< `device=gpu` or `npu`: the first that works.
@@ -69,9 +69,9 @@ struct WHEREON_API Plan {
     /// Empty in a plan without a model.
     std::optional<Variant> variant{};
     Tuning tuning{};
-    /// The settings that it takes from the tuning profile; empty if it follows no profile.
+    /// The settings taken from the tuning profile; empty if no profile is used.
     std::optional<Entries> profile{};
-    /// It is tried only after a run has failed on an earlier candidate.
+    /// This candidate is tried only after a run has failed on an earlier candidate.
     bool only_after_failed_run = false;
     /// The warnings that a session gives if it runs this candidate.
     std::vector<Diagnostic> warnings{};

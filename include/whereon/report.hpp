@@ -19,7 +19,7 @@ namespace whereon {
 /// whereon's own version.
 WHEREON_API std::string_view version();
 
-/// A provider that was tried: active with its device, or left with a failure.
+/// A provider that was tried: active with its device, or skipped with a failure.
 struct ProviderReport {
   std::string name{};
   std::optional<Failure> failure{};
@@ -38,15 +38,15 @@ struct RuntimeReport {
   std::string build_info{};
   /// Only from a `rel-X.Y.Z` in `build_info`.
   std::optional<std::string> version{};
-  /// What the runtime calls itself.
+  /// The version that the runtime reports.
   std::string version_string{};
-  /// ONNX Runtime's; 0 for another backend.
+  /// ONNX Runtime's API version; 0 for another backend.
   int api_version = 0;
-  /// The providers that it or a plugin offers, which does not mean that they work.
+  /// The providers that the runtime or a plugin offers. They may not all work.
   std::vector<std::string> offers{};
 };
 
-/// A library that the search found and passed over.
+/// A library that the search found and rejected.
 struct RejectedLibrary {
   std::filesystem::path library{};
   /// Where the search found it, as in "ORT_DYLIB_PATH".
@@ -54,7 +54,7 @@ struct RejectedLibrary {
   std::string reason{};
 };
 
-/// The nodes that one provider took, as the runtime tells.
+/// The nodes that one provider took, as the runtime reports them.
 struct WHEREON_API ProviderNodes {
   std::string provider{};
   std::size_t nodes = 0;
@@ -77,7 +77,7 @@ struct OutputReport {
 };
 
 struct CacheReport {
-  /// "hit", "miss", "off", or "unused" where the providers have nothing to keep.
+  /// "hit", "miss", "off", or "unused" if the providers have nothing to cache.
   std::string status = "off";
   /// "model" for an optimised model, "engines" for what providers compile.
   std::optional<std::string> kind{};
@@ -89,7 +89,7 @@ struct CacheReport {
 struct ProfileReport {
   std::string aim{};
   std::filesystem::path file{};
-  /// Those of its settings that no explicit one overrides.
+  /// The profile's settings that no explicit setting overrides.
   Entries settings{};
 };
 
@@ -123,7 +123,7 @@ struct WHEREON_API Report {
 
   /// The names of the active providers, in order.
   std::vector<std::string> active() const;
-  /// The first of them.
+  /// The first active provider.
   std::optional<std::string> accelerator_registered() const;
 
   std::string to_json() const;

@@ -29,17 +29,17 @@ struct RunOptions {
   /// The outputs to return, in this order; all of them if empty.
   std::vector<std::string> outputs{};
   /// The outputs to leave in the accelerator's memory, to be inputs of a later run. On a session
-  /// without such memory they are ordinary tensors; `Tensor::location` tells.
+  /// without such memory they are ordinary tensors; check `Tensor::location`.
   std::vector<std::string> keep_on_device{};
-  /// In seconds. A run that passes it, or is cancelled, throws `Cancelled` once the node that is
-  /// being computed is done.
+  /// In seconds. A run that exceeds the limit, or is cancelled, throws `Cancelled` once the
+  /// current node finishes.
   std::optional<double> time_limit{};
   std::optional<Cancellation> cancellation{};
 };
 
 /// A model loaded on the best provider that works. Every method may be called from many threads
-/// at once, and throws `Error` when it fails. Copies share the loaded model. After `fork` it
-/// chooses and loads again in the child.
+/// at once, and throws `Error` when it fails. Copies share the loaded model. After `fork`, the
+/// child chooses a provider and loads the model again.
 class WHEREON_API Session {
  public:
   /// `model` is a file, or a folder in the Hugging Face layout.
@@ -68,11 +68,11 @@ class WHEREON_API Session {
   std::shared_ptr<session::State> state_;
 };
 
-/// `settings` over the environment and the configuration file: all that a session would go by.
+/// The settings a session would use: `settings`, then environment variables, then the config file.
 WHEREON_API Settings layered_settings(const Settings& settings = {});
 
 /// The report without a model: loads the runtime and registers the providers on throw-away
-/// options. Throws only for bad settings; what cannot be used is said in the report.
+/// options. Throws only for bad settings; the report lists what cannot be used.
 WHEREON_API Report info(const Settings& settings = {});
 
 /// For an application that makes its own ONNX Runtime sessions: registers on `options` the
@@ -93,11 +93,11 @@ WHEREON_API Plan plan_for(const std::filesystem::path& model, const Settings& se
 /// The entries of the cache that `settings` name.
 WHEREON_API CacheEntries list_cache(const Settings& settings = {});
 
-/// Removes one model's entries or all of them, profiles too, and returns what it removed.
+/// Removes one model's entries or all entries, including profiles, and returns what it removed.
 WHEREON_API CacheEntries clear_cache(const std::optional<std::filesystem::path>& model = {},
                                      const Settings& settings = {});
 
-/// `settings` say which runtime and which cache. Storing replaces the earlier profile, and keeps
+/// `settings` select the runtime and the cache. Storing replaces the earlier profile, and keeps
 /// only the settings that tune a session.
 WHEREON_API std::optional<Profile> stored_profile(const std::filesystem::path& model,
                                                   const Settings& settings = {});

@@ -36,7 +36,7 @@ struct ProviderChoice {
 struct Policy {
   std::string name = "custom";
   std::optional<std::string> opt_level{};
-  /// A fixed number of threads. Wins over `cpu_share`.
+  /// A fixed number of threads. Overrides `cpu_share`.
   std::optional<int> intra_threads{};
   /// Threads as a share of the allowed CPUs, above 0 and at most 1; at least one thread.
   std::optional<double> cpu_share{};
@@ -58,7 +58,7 @@ struct WHEREON_API Settings {
   /// Options by provider name, whichever way that provider is chosen.
   std::map<std::string, Options> options{};
   std::optional<std::string> fallback{};
-  /// A built-in policy's name, or a policy of one's own.
+  /// A built-in policy's name, or a custom policy.
   std::optional<std::variant<std::string, Policy>> policy{};
   std::optional<std::string> opt_level{};
   std::optional<int> intra_threads{};
@@ -85,14 +85,14 @@ struct WHEREON_API Settings {
 
   static Settings from_json(std::string_view text);
   static Settings from_toml(std::string_view text);
-  /// TOML or JSON, with its paths taken from its own folder.
+  /// TOML or JSON, with paths relative to the file's folder.
   static Settings from_file(const std::filesystem::path& file);
   /// The keys that are set, as `from_json` reads them.
   std::string to_json() const;
   std::string to_toml() const;
 };
 
-/// `top` over `base`, as flags are over a file.
+/// Merges the settings: `top` overrides `base`, as flags override a file.
 WHEREON_API Settings overlay(const Settings& base, const Settings& top);
 
 /// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
@@ -101,7 +101,7 @@ struct Profile {
   /// "latency", "throughput" or "memory".
   std::string aim{};
   Settings settings{};
-  /// Where it is stored.
+  /// Where the profile is stored.
   std::filesystem::path file{};
 };
 

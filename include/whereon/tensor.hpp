@@ -36,13 +36,13 @@ class WHEREON_API Tensor {
  public:
   enum class Kind : std::uint8_t { none, tensor, sequence, map };
 
-  /// No tensor, as an optional value that is absent: its type is `undefined`.
+  /// An absent optional value. Its type is `undefined`.
   Tensor() = default;
 
   /// Allocates a tensor of zeros, or of empty strings.
   Tensor(DType dtype, Shape shape);
 
-  /// Takes `values` over without copying them.
+  /// Takes ownership of `values` without copying them.
   template <Element T>
   Tensor(std::vector<T> values, Shape shape) {
     if constexpr (std::is_same_v<T, bool>) {  // vector<bool> is packed, so it must be copied
@@ -71,7 +71,7 @@ class WHEREON_API Tensor {
                        std::shared_ptr<void> owner = {});
 
   static Tensor sequence(std::vector<Tensor> items);
-  /// Of two rows of one length.
+  /// `keys` and `values` must be 1-D and of equal length.
   static Tensor map(Tensor keys, Tensor values);
 
   Kind kind() const noexcept { return dtype_ != DType::undefined ? Kind::tensor : composite_; }
@@ -87,7 +87,7 @@ class WHEREON_API Tensor {
   Location location() const noexcept { return location_; }
   bool on_device() const noexcept { return location_.type != Location::cpu; }
 
-  /// Says that the borrowed memory is a device's. `data()` is then that device's address or
+  /// Marks the borrowed memory as device memory. `data()` is then that device's address or
   /// handle, and the elements cannot be read here.
   Tensor located_at(Location location) &&;
 
@@ -106,7 +106,7 @@ class WHEREON_API Tensor {
     return {static_cast<T*>(mutable_data()), size_};
   }
 
-  /// A copy with memory of its own.
+  /// A copy that owns its memory.
   Tensor clone() const;
   /// Overwrites the elements with those of a tensor of the same type and shape.
   void copy_from(const Tensor& source);
@@ -143,7 +143,7 @@ class WHEREON_API Tensors {
   /// Throws if the name is taken.
   void add(std::string name, Tensor tensor);
 
-  /// Null if there is none of that name.
+  /// Null if no tensor has that name.
   const Tensor* find(std::string_view name) const noexcept;
 
   /// These throw if there is no such tensor.

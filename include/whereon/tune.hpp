@@ -12,7 +12,7 @@
 namespace whereon {
 
 struct TuneOptions {
-  /// What these set is not varied.
+  /// Settings given here stay fixed.
   Settings settings{};
   Workload workload{};
   /// "latency", "throughput" or "memory".
@@ -30,7 +30,7 @@ struct TuneTrial {
   /// was dropped: "unavailable", "failed", "crashed", "timed_out" or "wrong_numbers".
   std::string outcome{};
   std::optional<std::string> detail{};
-  /// Its cost for the aim, over that of the best settings until then.
+  /// The trial's cost for the aim, divided by the cost of the best settings so far.
   std::optional<Ratio> cost{};
   std::optional<Report> report{};
 };
@@ -38,12 +38,12 @@ struct TuneTrial {
 struct WHEREON_API TuneResult {
   std::vector<Case> cases{};
   std::vector<TuneTrial> trials{};
-  /// Its file is empty if the cache is off.
+  /// The profile's file is empty if the cache is off.
   Profile profile{};
-  /// The profile's cost over that of the settings as given, measured anew; empty if no change was
+  /// The profile's cost divided by that of the given settings, remeasured; empty if no change was
   /// kept or no time was left.
   std::optional<Ratio> cost{};
-  /// Of a session with the profile's settings.
+  /// The report of a session with the profile's settings.
   Report report{};
   double seconds = 0;
   std::vector<Diagnostic> diagnostics{};
@@ -62,8 +62,8 @@ struct WarmOptions {
   Supervision supervision{.time_limit = 3600};
 };
 
-/// Stores what a session with these settings would, and returns the report of one that is opened
-/// afterwards. Throws an `output` error if the cache cannot take it.
+/// Fills the cache for these settings, and returns the report of a session opened afterwards.
+/// Throws an `output` error if the entry cannot be stored.
 WHEREON_API Report warm_cache(const std::filesystem::path& model, const WarmOptions& options = {});
 
 }  // namespace whereon

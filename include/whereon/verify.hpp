@@ -24,7 +24,7 @@ struct Tolerance {
 struct VerifyOptions {
   Settings settings{};
   Workload workload{};
-  /// Stored outputs for each case, in place of those of fp32 on the CPU.
+  /// Stored outputs for each case, used instead of the fp32 outputs on the CPU.
   std::vector<Tensors> expected{};
   /// Some faults show only from the second run on.
   int runs = 3;
@@ -36,14 +36,14 @@ struct VerifyOptions {
 struct OutputCheck {
   std::string name{};
   std::size_t case_index = 0;
-  /// Why it fails; empty if it passes.
+  /// Why the output fails; empty if it passes.
   std::optional<std::string> problem{};
   /// Counted from 1.
   std::optional<int> first_failed_run{};
   std::optional<double> absolute_error{};
-  /// That, over the reference's largest magnitude.
+  /// The absolute error divided by the reference's largest magnitude.
   std::optional<double> relative_error{};
-  /// The largest error of an element over its own reference, where that is not zero.
+  /// The largest error of an element divided by its reference value, if that is not zero.
   std::optional<double> elementwise_error{};
   std::optional<double> cosine{};
   std::size_t nans = 0;
@@ -54,7 +54,7 @@ struct WHEREON_API Verification {
   std::vector<Case> cases{};
   std::vector<OutputCheck> outputs{};
   int runs = 0;
-  /// As it was applied.
+  /// The tolerance that was applied.
   Tolerance tolerance{};
   Report report{};
   /// Empty where the reference was stored outputs.

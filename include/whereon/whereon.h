@@ -42,7 +42,7 @@ enum {
   WHEREON_FLOAT64 = 11
 };
 
-/* In place of a type, for the values that are no tensors. `data` then points to `size_bytes` of
+/* In place of a type, for values that are not tensors. `data` then points to `size_bytes` of
  * further whereon_tensors, without names: a sequence's items, or a map's keys and its values. An
  * absent optional value has none. */
 enum { WHEREON_NONE = 0, WHEREON_SEQUENCE = -1, WHEREON_MAP = -2 };
@@ -86,7 +86,7 @@ WHEREON_C_API whereon_error* whereon_session_run(const whereon_session* session,
                                                  const whereon_tensor* inputs, size_t input_count,
                                                  const char* const* names, size_t name_count,
                                                  whereon_outputs** outputs);
-/* Writes the outputs into the caller's memory; strings cannot be. */
+/* Writes the outputs into the caller's memory. String outputs are not supported. */
 WHEREON_C_API whereon_error* whereon_session_run_into(const whereon_session* session,
                                                       const whereon_tensor* inputs,
                                                       size_t input_count,
@@ -94,7 +94,7 @@ WHEREON_C_API whereon_error* whereon_session_run_into(const whereon_session* ses
                                                       size_t output_count);
 
 /* The same, but the run ends with an error after `seconds` (0: never), or once `cancellation`
- * (which may be NULL) is cancelled. It ends when the node that is being computed is done. */
+ * (which may be NULL) is cancelled. The run stops once the current node finishes. */
 WHEREON_C_API whereon_error* whereon_session_run_limited(
     const whereon_session* session, const whereon_tensor* inputs, size_t input_count,
     const char* const* names, size_t name_count, double seconds,
@@ -103,10 +103,10 @@ WHEREON_C_API whereon_error* whereon_session_run_into_limited(
     const whereon_session* session, const whereon_tensor* inputs, size_t input_count,
     const whereon_tensor* outputs, size_t output_count, double seconds,
     const whereon_cancellation* cancellation);
-/* Whether that is what ended a run. */
+/* Whether a time limit or a cancellation ended the run. */
 WHEREON_C_API int whereon_error_is_cancelled(const whereon_error* error);
 
-/* One may serve many runs, and be cancelled from any thread; it stays so. */
+/* Many runs may share a cancellation. Any thread may cancel it, and it stays cancelled. */
 WHEREON_C_API whereon_error* whereon_cancellation_new(whereon_cancellation** cancellation);
 WHEREON_C_API void whereon_cancellation_cancel(const whereon_cancellation* cancellation);
 WHEREON_C_API void whereon_cancellation_free(whereon_cancellation* cancellation);
@@ -150,7 +150,7 @@ typedef struct whereon_job {
   /* Stored outputs, for whereon_verify. */
   const whereon_case* expected;
   size_t expected_count;
-  /* Called several times a second with the share that is done. To cancel, return other than 0. */
+  /* Called several times a second with the fraction completed. Return nonzero to cancel. */
   int (*progress)(void* context, const char* doing, double done);
   void* context;
 } whereon_job;

@@ -14,9 +14,9 @@
 // What `bench`, `verify`, `tune` and `warm_cache` share.
 namespace whereon {
 
-/// The inputs to measure on, as one or more cases. The lists are read side by side, and a list of
-/// one holds for every case. Inputs that are not given are made up; where nothing at all is given,
-/// in two sizes.
+/// The inputs to measure on, as one or more cases. Case N takes item N of each list, and a list
+/// with a single item applies to every case. Missing inputs get random values. If nothing at all is
+/// given, they are generated in two sizes.
 struct Workload {
   std::vector<Tensors> inputs{};
   /// Sizes of free dimensions, by the model's names for them.
@@ -31,18 +31,18 @@ struct Case {
   /// The sizes that the model leaves free, as in "batch=1 tokens=64".
   std::string label{};
   std::map<std::string, Shape> shapes{};
-  /// The inputs whose values were made up.
+  /// The inputs that were given random values.
   std::vector<std::string> made_up{};
 };
 
-/// Models are loaded in child processes, so that one that crashes or hangs is only a result.
+/// Models are loaded in child processes, so a crash or a hang is reported as a result.
 struct Supervision {
-  /// Seconds for a load or a run.
+  /// The time limit in seconds for each load or run.
   double time_limit = 60;
-  /// Called several times a second on the calling thread, with the share of the work that is done.
-  /// What it throws ends the work, leaves nothing behind, and is passed on.
+  /// Called several times a second on the calling thread, with the fraction completed.
+  /// If the callback throws, the work stops, is cleaned up, and the exception is rethrown.
   std::function<void(std::string_view doing, double done)> progress{};
-  /// The whereon command, which the children are; by default the one installed with the library.
+  /// The whereon executable for child processes; by default the one installed with the library.
   std::optional<std::filesystem::path> command{};
 };
 

@@ -1,7 +1,7 @@
 """usage: python -m whereon [SETTINGS] [--report FILE] (APP.py | -m MODULE) [ARGUMENTS]
 
 Runs an unchanged application with whereon under onnxruntime, worker processes included. The
-settings are the flags that `whereon run --help` lists, and they win over the application's own.
+settings are the flags that `whereon run --help` lists, and they override the application's own.
 At exit the sessions' reports are summarised, or written to FILE as a JSON list.
 
   python -m whereon --device gpu app.py

@@ -1,4 +1,4 @@
-"""Sessions, and the questions that need none. Settings are keywords, as the manual lists them."""
+"""Sessions, and queries that need no session. Pass the manual's settings as keywords."""
 
 import json
 import os
@@ -37,7 +37,7 @@ def settings_json(settings: Mapping[str, Any]) -> str:
 
 
 def model_argument(model: Model) -> tuple[bytes, bool]:
-    """The model's bytes or its path's, and whether it is a path."""
+    """The model or its path as bytes, and whether it is a path."""
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model), False
     return os.fsencode(os.path.join(os.getcwd(), model)), True
@@ -46,7 +46,7 @@ def model_argument(model: Model) -> tuple[bytes, bool]:
 class Session(_core.Session):
     """A model on the best provider that works. It may be used from many threads.
 
-    After `fork` or `pickle` it chooses and loads again in the new process.
+    After `fork` or `pickle` the new process chooses a provider and loads the model again.
     """
 
     def __init__(self, model: Model, **settings: Any) -> None:
@@ -60,7 +60,7 @@ class Session(_core.Session):
 
     @property
     def model(self) -> Record:
-        """Its inputs, outputs and metadata."""
+        """The model's inputs, outputs and metadata."""
         return Record(self._model())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -75,14 +75,14 @@ class Session(_core.Session):
 
 
 def info(**settings: Any) -> Report:
-    """Loads the runtime and says which providers register."""
+    """Loads the runtime and reports which providers it accepts."""
     return Report(_core.info(settings_json(settings)))
 
 
 def plan(host: Path | None = None, *, model: Path | None = None, **settings: Any) -> Record:
     """What would be tried here, or on the machine in a host file.
 
-    With a model, its variants and its tuning profile count too.
+    Given a model, the plan also covers the model's variants and tuning profile.
     """
     host_file, model_file = (None if path is None else os.fsencode(path) for path in (host, model))
     return Record(_core.plan(settings_json(settings), host_file, model_file))

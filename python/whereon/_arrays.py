@@ -1,4 +1,4 @@
-"""The conversions that plain arrays do not need; the core calls these."""
+"""Conversions that the core calls for values other than plain arrays."""
 
 import importlib
 import logging
@@ -39,7 +39,9 @@ def _from_lists(value: Any, name: str, expected: str) -> NDArray[Any]:
     ):
         raise InputError(f"input {name!r} has values that {expected} cannot hold")
     if not whole and _loses_more_than_a_fraction(given, array):
-        logging.getLogger("whereon").warning("input %r has values that %s changes", name, expected)
+        logging.getLogger("whereon").warning(
+            "input %r has values that change when converted to %s", name, expected
+        )
     return array
 
 

@@ -94,7 +94,7 @@ def entry_of(options: Any, key: str) -> str | None:
 
 @contextlib.contextmanager
 def _changed(options: Any, attributes: dict[str, Any]) -> Iterator[None]:
-    """Sets attributes of the caller's options for a moment."""
+    """Temporarily sets attributes of the caller's options."""
     with _callers_options:
         before = {name: getattr(options, name) for name in attributes}
         try:

@@ -41,7 +41,7 @@ class _Opened:
 
 
 class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
-    """Caught by code that knows either library."""
+    """An exception that handlers for either library can catch."""
 
 
 class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
@@ -49,7 +49,7 @@ class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
 
 
 def _applications_settings(options: Any, providers: Any, provider_options: Any) -> dict[str, Any]:
-    """What the application asked of onnxruntime, in whereon's vocabulary."""
+    """What the application asked of onnxruntime, as whereon's settings."""
     settings: dict[str, Any] = {}
     if providers:
         if provider_options and len(provider_options) != len(providers):
@@ -78,7 +78,7 @@ def _applications_settings(options: Any, providers: Any, provider_options: Any) 
 class InferenceSession(PlainSession):  # type: ignore[misc]
     """Takes onnxruntime's arguments, and whereon's settings as further keywords.
 
-    It is lenient unless told otherwise. `report` is None only for what whereon cannot look into:
+    `fallback` defaults to lenient. `report` is None only if whereon cannot inspect the session:
     a model that it cannot read, or providers that were put on `sess_options` directly.
     """
 
@@ -141,7 +141,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
 
         def run(session: Any) -> None:
             if session._sess is not bound_to:
-                raise RuntimeError("a binding cannot follow a fallback")
+                raise RuntimeError("an IO binding cannot move to another provider")
             session.run_with_iobinding(iobinding, run_options or self._options_on(session))
 
         self._call(run)
@@ -169,7 +169,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         loader = Loader(None if is_path else model, options, self._whereon_keywords)
         try:
             if not providers and getattr(options, "has_providers", bool)():
-                raise ModelError("its SessionOptions have providers of their own")
+                raise ModelError("its SessionOptions already have providers")
             runner = _core.Runner.open(model, is_path, settings, description(), loader)
         except UnavailableError as error:
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
@@ -196,9 +196,13 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             raise error from why
         if settings["fallback"] == "strict" or "expect_fingerprint" in settings:
             raise ConfigError(
-                "whereon cannot vouch for this session", [why.message], ["use fallback lenient"]
+                "whereon cannot verify where this session runs",
+                [why.message],
+                ["use fallback lenient"],
             )
-        logging.getLogger("whereon").warning("a session is left to onnxruntime: %s", why.message)
+        logging.getLogger("whereon").warning(
+            "onnxruntime runs this session without whereon: %s", why.message
+        )
         return self._adopt(_Opened(None, plain))
 
     def _adopt(self, opened: _Opened) -> _Opened:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
-    """Names come from models, and must not drive a terminal."""
+    """Names come from models, so their control characters must not reach a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 class Error(Exception):
-    """What failed (`message`), why (`causes`), and the ways out (`hints`)."""
+    """What failed (`message`), why (`causes`), and how to fix it (`hints`)."""
 
     code = ""
     exit_status = 1
@@ -66,11 +66,11 @@ class InferenceError(Error, RuntimeError):
 
 
 class CancelledError(InferenceError):
-    """The run was cancelled, or passed its time limit."""
+    """The run was cancelled, or exceeded its time limit."""
 
 
 class OutputError(Error):
-    """The result could not be handed over."""
+    """The result could not be returned or written."""
 
     code, exit_status = "output", 7
 

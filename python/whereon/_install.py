@@ -1,4 +1,4 @@
-"""Puts whereon.InferenceSession in the place of onnxruntime's, here and in worker processes."""
+"""Replaces onnxruntime's InferenceSession with whereon's, here and in worker processes."""
 
 import json
 import os
@@ -55,14 +55,14 @@ def activate(chosen: str, reports_folder: str | None) -> None:
 
 
 def checked(given: str) -> str:
-    """The settings with their file read, so that a worker needs no file and a mistake shows now."""
+    """Reads the config file now, so that workers need no file and mistakes show early."""
     chosen = _core.layered(given)
     _core.plan(_core.overlay('{"fallback": "lenient"}', chosen), None)
     return chosen
 
 
 def install(**given: Any) -> None:
-    """Makes onnxruntime.InferenceSession whereon's. These settings win over the application's.
+    """Replaces onnxruntime.InferenceSession. These settings override the application's.
 
     Call it before a module does `from onnxruntime import InferenceSession`.
     """

@@ -1,8 +1,8 @@
 """The doctor, bench, verify, tune and the cache. Further keywords are settings.
 
 `inputs` is a dict of arrays, or a list of them for several cases. `dims` gives free dimensions a
-size or a list of sizes, and `shapes` gives inputs a shape or a list of shapes. What is not given is
-made up. `progress` is called with what is being done and the share that is done.
+size or a list of sizes, and `shapes` gives inputs a shape or a list of shapes. Missing inputs get
+random values. `progress` is called with the current step and the fraction completed.
 """
 
 import json
@@ -26,7 +26,7 @@ class Benchmark(Record):
         self._page = page
 
     def to_html(self) -> str:
-        """One page with plots, which needs no other file."""
+        """A self-contained HTML page with plots."""
         return self._page
 
 
@@ -64,7 +64,7 @@ def _call(
 
 
 def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -> Record:
-    """Tries every accelerator in a child process: it works, or why not and what to do."""
+    """Tests every accelerator in a child process, and explains how to fix failures."""
     return Record(_call("doctor", model, settings, time_limit=time_limit)[0])
 
 
@@ -81,7 +81,7 @@ def bench(
     progress: Progress = None,
     **settings: Any,
 ) -> Benchmark:
-    """Times the settings, and each dict of `compare` laid over them, side by side."""
+    """Benchmarks the settings as a baseline, and each dict in `compare` as overrides of them."""
     named = [
         (" ".join(f"{key}={value}" for key, value in each.items()), json.loads(settings_json(each)))
         for each in ([compare] if isinstance(compare, Mapping) else compare)
@@ -105,7 +105,7 @@ def verify(
     progress: Progress = None,
     **settings: Any,
 ) -> Record:
-    """Compares the outputs with those of fp32 on the CPU, or `expected`; see its `passed`."""
+    """Compares the outputs with fp32 CPU outputs, or `expected`. Check the result's `passed`."""
     options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
     options |= {"tolerance": tolerance, "atol": atol}
     return Record(_call("verify", model, settings, inputs, progress, expected, **options)[0])
@@ -142,7 +142,7 @@ def warm_cache(
     progress: Progress = None,
     **settings: Any,
 ) -> Report:
-    """Stores what a session would optimise or compile; returns the report of the next one."""
+    """Caches what a session would optimise or compile, and returns a new session's report."""
     runs = any(given is not None for given in (inputs, dims, shapes))
     options = _workload(dims, shapes, 0) | {"random": runs, "time_limit": time_limit}
     return Report(_call("warm_cache", model, settings, inputs, progress, **options)[0])

@@ -18,7 +18,7 @@ _log = logging.getLogger("whereon")
 
 
 class _Ledger:
-    """An actor on the driver's node. The first fingerprint that it hears is the reference."""
+    """An actor on the driver's node. The first fingerprint that it receives is the reference."""
 
     def __init__(self) -> None:
         self._entries: list[tuple[str, str]] = []
@@ -35,7 +35,7 @@ def _mismatch(first: Report, other: Report) -> MismatchError:
     causes = [f"{report.fingerprint}: {report.summary()}" for report in (first, other)]
     hint = "give every node the same runtime and settings, or keep their results apart"
     return MismatchError(
-        "the workers' fingerprints differ, so their numbers may too", causes, [hint]
+        "the workers' fingerprints differ, so their outputs may differ too", causes, [hint]
     )
 
 
@@ -83,7 +83,7 @@ class Tracker:
         self._ledger = ledger
 
     def reports(self) -> list[tuple[str, Report]]:
-        """Each worker's Ray node and report; one that was restarted or moved has several."""
+        """Each worker's Ray node and report. A worker that restarted or moved has several."""
         return [(node, Report(text)) for node, text in ray.get(self._ledger.entries.remote())]
 
     def summary(self) -> list[dict[str, Any]]:
@@ -114,7 +114,7 @@ def map_batches(
     on_mismatch: Literal["warn", "error"] = "warn",
     **ray_options: Any,
 ) -> tuple[Any, Tracker]:
-    """Adds a model's outputs to a dataset as columns; its inputs are the columns of their names.
+    """Adds a model's outputs to a dataset as columns; inputs are matched to columns by name.
 
     `model` is bytes, or a path that every node has. Other keywords go to `Dataset.map_batches`.
     """

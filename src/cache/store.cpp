@@ -206,7 +206,7 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
                            {"pinned", key.kind.is_pinned},
                            {"files", digest_of(staged.files(), contents, true)}};
     os::write_file(staged.path / kManifest, dump(manifest));
-    // A remembered digest must not vouch for bytes that a power cut could still lose.
+    // A remembered digest must not cover bytes that a power cut could still lose.
     for (const auto& [path, stamp] : contents) os::flush_to_disk(staged.files() / path);
   } catch (const std::system_error& error) {
     throw cannot_write(error.code().message());

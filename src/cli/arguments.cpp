@@ -89,8 +89,8 @@ double parse_duration(std::string_view flag, std::string_view text) {
                                                               : 0;
   const double seconds = parse_number(given.substr(0, digits)).value_or(0) * factor;
   if (seconds >= 0.001 && seconds <= 86400) return seconds;
-  throw Error(ErrorCode::config, strf("{} {} is not a duration from 1 ms to 24 h", flag, quote(text)),
-              {}, {"write it as 90s, 5m or 1h"});
+  throw Error(ErrorCode::config, strf("{} {} must be between 1 ms and 24 h", flag, quote(text)), {},
+              {"write it as 90s, 5m or 1h"});
 }
 
 class Grammar {
@@ -108,8 +108,7 @@ class Grammar {
                  "whereon.toml"));
     add_doctor(add(app, "doctor", "Test every accelerator and explain how to fix failures",
                    "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda"));
-    add_bench(
-        add(app, "bench", "Benchmark a model, or compare several settings", kBenchFooter));
+    add_bench(add(app, "bench", "Benchmark a model, or compare several settings", kBenchFooter));
     add_verify(add(app, "verify", "Compare a model's outputs with its fp32 outputs on the CPU",
                    kVerifyFooter));
     add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
@@ -149,14 +148,13 @@ class Grammar {
         ->type_name("TIME");
   }
 
-  // Where there may be several cases, what is missing is made up without being asked.
+  // Where there may be several cases, missing inputs are random even without --random.
   void add_inputs(CLI::App& command, bool several) {
     auto& inputs = arguments_.inputs;
     add_model(command)->required();
     repeatable(command.add_option("-i,--input", inputs.files,
-                                  several
-                                      ? "a .npy, .npz, .json or .pb file; repeat for more cases"
-                                      : "a .npy, .npz, .json or .pb file"))
+                                  several ? "a .npy, .npz, .json or .pb file; repeat for more cases"
+                                          : "a .npy, .npz, .json or .pb file"))
         ->type_name("[NAME=]FILE");
     auto* random =
         command.add_flag("--random", inputs.random, "use random values for missing inputs");
@@ -182,7 +180,7 @@ class Grammar {
   void add_tolerance(CLI::App& command) {
     command
         .add_option("--tolerance", arguments_.tolerance.relative,
-                    "error allowed, relative to an output's largest value (default 0.001; fp16, TF32: 0.01)")
+                    "fraction of an output's largest value (default 0.001; fp16, TF32: 0.01)")
         ->type_name("X");
     command.add_option("--atol", arguments_.tolerance.absolute, "extra absolute error (default 0)")
         ->type_name("X");
@@ -236,7 +234,7 @@ class Grammar {
   void add_verify(CLI::App& command) {
     add_inputs(command, true);
     repeatable(
-        command.add_option("--expect", arguments_.expect, "expected outputs to compare with instead"))
+        command.add_option("--expect", arguments_.expect, "saved outputs to compare with instead"))
         ->type_name("[NAME=]FILE");
     command.add_option("--runs", arguments_.runs, "runs per case (default 3)")->type_name("N");
     add_tolerance(command);
@@ -346,7 +344,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   arguments.command = app.get_subcommands().front()->get_name();
   const auto [innermost, named] = chosen_in(app);
   arguments.action = innermost->get_name();
-  if (!problem && arguments.action == "cache") problem = "cache needs a subcommand: warm, list, clear or export";
+  if (!problem && arguments.action == "cache") problem = "cache needs warm, list, clear or export";
   if (problem) throw Error(ErrorCode::config, *problem, {}, {strf("see {} --help", named)});
   if (arguments.command != "completion") return arguments;
   print(completion_script(arguments.shell));

@@ -17,8 +17,8 @@ Tensor Tensor::sequence(std::vector<Tensor> items) {
 Tensor Tensor::map(Tensor keys, Tensor values) {
   if (keys.shape().size() != 1 || keys.shape() != values.shape()) {
     throw Error(ErrorCode::input,
-                strf("a map needs 1-D keys and values of equal length, not {} and {}", keys.describe(),
-                     values.describe()));
+                strf("a map needs 1-D keys and values of equal length, not {} and {}",
+                     keys.describe(), values.describe()));
   }
   Tensor value = sequence({std::move(keys), std::move(values)});
   value.composite_ = Kind::map;

@@ -53,7 +53,7 @@ bool Reader::next() {
 }
 
 void Reader::expect(Wire wire) const {
-  if (wire_ != wire) throw Malformed(strf("the field before byte {} has the wrong type", position_));
+  if (wire_ != wire) throw Malformed(strf("the field before byte {} has a wrong type", position_));
 }
 
 std::int64_t Reader::integer() const {

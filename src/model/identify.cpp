@@ -50,7 +50,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
      {"a program or shared library", kRightFile}},
     {0, "\x89PNG", {"a PNG image", kRightFile}},
     {0, "\xff\xd8\xff", {"a JPEG image", kRightFile}},
-    {0, "\0\0\0\0\0\0\0\0"sv, {"filled with zeros", "the download may be incomplete; try it again"}},
+    {0, "\0\0\0\0\0\0\0\0"sv, {"filled with zeros", "the download may have failed; try it again"}},
 });
 
 bool is_text(std::string_view bytes) {

@@ -61,7 +61,7 @@ fs::path main_model(const fs::path& folder) {
   if (models.size() == 1) return models.front();
   if (models.empty()) {
     throw Error(ErrorCode::model, strf("the folder {} contains no ONNX model", utf8(folder)),
-                {"no .onnx or .ort file is in the folder, its onnx subfolder or its only subfolder"},
+                {"no .onnx or .ort file is in it, its onnx subfolder or its only subfolder"},
                 {"give the model file's path"});
   }
   std::vector<std::string> names(models.size());
@@ -79,8 +79,7 @@ Error not_found(const fs::path& path) {
   std::vector<std::string> hints;
   std::error_code ignored;
   if (fs::is_symlink(path, ignored)) {
-    hints.push_back(
-        strf("it is a broken link to {}", utf8(fs::read_symlink(path, ignored))));
+    hints.push_back(strf("it is a broken link to {}", utf8(fs::read_symlink(path, ignored))));
   } else if (!neighbours.empty()) {
     hints.push_back("models in that folder: " + join(neighbours));
   }

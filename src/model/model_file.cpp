@@ -96,9 +96,10 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
     const auto [path, reach] = finder.find(location);
     const os::FileStamp stamp = os::stamp_of(path).value_or(os::FileStamp());
     if (stamp.size < least_size) {
-      throw Error(ErrorCode::model, strf("the weights of {} are truncated", label_),
-                  {strf("{} has {} bytes but needs at least {}", utf8(path), stamp.size, least_size)},
-                  {"download it again; in a Git checkout, run git lfs pull"});
+      throw Error(
+          ErrorCode::model, strf("the weights of {} are truncated", label_),
+          {strf("{} has {} bytes but needs at least {}", utf8(path), stamp.size, least_size)},
+          {"download it again; in a Git checkout, run git lfs pull"});
     }
     // By the name that a runtime will open, so that a link that is turned counts as a change.
     parts_.push_back(

@@ -11,8 +11,7 @@ Provider cuda() {
                     .rank = 20},
       .ort_name = "CUDAExecutionProvider",
       .library = "onnxruntime_providers_cuda",
-      .install_hint =
-          "to get this provider: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
+      .install_hint = "to get this provider: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
       .index_option = "device_id",
       .neutral_options = {"device_id", "gpu_mem_limit", "arena_extend_strategy",
                           "do_copy_in_default_stream", "has_user_compute_stream",

@@ -53,8 +53,7 @@ Provider tensorrt() {
                     .companion = "cuda"},
       .ort_name = "TensorrtExecutionProvider",
       .library = "onnxruntime_providers_tensorrt",
-      .install_hint =
-          "to get this provider: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
+      .install_hint = "to get this provider: pip install \"onnxruntime-gpu[cuda,cudnn]\"",
       .index_option = "device_id",
       .check_option = check_option,
       .neutral_options = {"device_id", "trt_engine_cache_enable", "trt_engine_cache_path",

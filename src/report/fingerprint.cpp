@@ -100,7 +100,8 @@ void expect_fingerprint(const Report& report, const Host& host, std::string_view
                           theirs.front(), kFormat));
   } else if (theirs.size() != ours.size() || theirs.front() != kFormat ||
              wanted.size() != actual.size()) {
-    causes.push_back(strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat));
+    causes.push_back(
+        strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat));
   } else {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (ours[i + 1] == theirs[i + 1]) continue;

@@ -51,9 +51,8 @@ void note_ignored_settings(const Route& route, Report& report) {
       ignored.push_back("the options of " + provider);
   }
   if (ignored.empty()) return;
-  report.diagnostics.push_back(
-      {Level::warning, "setting_ignored",
-       strf("the {} backend ignores {}", report.backend, join(ignored))});
+  report.diagnostics.push_back({Level::warning, "setting_ignored",
+                                strf("the {} backend ignores {}", report.backend, join(ignored))});
 }
 
 Report make_report(const Route& route, const LoadedCandidate& loaded) {

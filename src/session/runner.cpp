@@ -38,8 +38,8 @@ Runner::Runner(const settings::Request& request, const variants::ModelSource& mo
 
 std::shared_ptr<Runner> Runner::open_again() const {
   if (!location_) {
-    throw Error(ErrorCode::unavailable, "a session opened from bytes cannot be used after fork",
-                {}, {"open it again in the child, or open the model by its path"});
+    throw Error(ErrorCode::unavailable, "a session opened from bytes cannot be used after fork", {},
+                {"open it again in the child, or open the model by its path"});
   }
   if (!model_.named().is_unchanged()) throw ModelChanged(model_.named().label());
   return std::make_shared<Runner>(resolved_.request, *location_);
@@ -93,7 +93,7 @@ void Runner::run_unsettled(const Tensors& inputs, Tensors& outputs,
       if (control.stop != nullptr && control.stop->requested())
         throw run_failed(*used, refusal, inputs);
       if (std::ranges::any_of(inputs, is_on_device) || std::ranges::any_of(asked, is_on_device)) {
-        throw run_failed(*used, refusal, inputs, "tensors in device memory cannot move to another provider");
+        throw run_failed(*used, refusal, inputs, "device tensors cannot move to a fallback");
       }
       if (move_on(used, refusal, inputs, run_on)) return;
     }

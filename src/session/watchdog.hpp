@@ -19,7 +19,7 @@ class Watchdog {
   ~Watchdog();
 
   backends::Stop& stop() { return stop_; }
-  /// Throws `Cancelled` if the run was to end.
+  /// Throws `Cancelled` if the run was cancelled or timed out.
   void check() const;
 
  private:
@@ -33,7 +33,7 @@ class Watchdog {
   std::thread thread_;
 };
 
-/// Calls `run` with what may stop it, which is null where `options` set no limit.
+/// Calls `run` with its stop signal, which is null if `options` set no limit.
 template <class Run>
 void within_limits(const RunOptions& options, const Run& run) {
   if (!options.time_limit && !options.cancellation) return run(nullptr);

@@ -67,8 +67,9 @@ IndexedName IndexedName::parse(std::string_view text) {
   if (colon == std::string_view::npos) return parsed;
   const auto index = parse_integer(trim(text.substr(colon + 1)));
   if (!index || *index < 0 || !std::in_range<int>(*index)) {
-    throw Error(ErrorCode::config, strf("the index in {} must be an integer, 0 or more", quote(text)),
-                {}, {"write a device's index as in cuda:1"});
+    throw Error(ErrorCode::config,
+                strf("the index in {} must be an integer, 0 or more", quote(text)), {},
+                {"write a device's index as in cuda:1"});
   }
   parsed.index = static_cast<int>(*index);
   return parsed;

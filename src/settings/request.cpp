@@ -52,7 +52,7 @@ class Resolver {
     request_.warnings.push_back({Level::warning, std::move(code), std::move(message)});
   }
 
-  // An error under `strict`; under `lenient`, a warning that says how it was mended.
+  // An error under `strict`; under `lenient`, a warning that says how it was fixed.
   void complain(std::string code, const std::string& problem, std::string_view remedy,
                 std::vector<std::string> hints) {
     if (!request_.lenient) throw Error(ErrorCode::config, problem, {}, std::move(hints));

@@ -21,13 +21,13 @@ struct Request : Layered {
   std::string requested;
   /// Set unless `chain` is.
   std::optional<IndexedName> device;
-  /// Valid names only; under `lenient`, mended.
+  /// Valid names only; `lenient` fixes invalid requests.
   std::vector<IndexedName> chain;
   /// What the loaded plugins offer beyond the accelerators that whereon knows.
   std::vector<std::string> plugin_providers;
   std::map<std::string, Options> options;
   Policy policy;
-  /// What was mended or ignored.
+  /// What was fixed or ignored.
   std::vector<Diagnostic> warnings;
 
   bool uses_plugins() const {

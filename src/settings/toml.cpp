@@ -30,10 +30,10 @@ Json as_json(const toml::node& node, JsonLimits& limits, std::size_t depth = 0) 
   if (const auto* real = node.as_floating_point()) {
     if (std::isfinite(real->get())) return real->get();
     throw Error(ErrorCode::config,
-                strf("line {}: no setting accepts inf or nan", node.source().begin.line));
+                strf("line {}: inf and nan are not supported", node.source().begin.line));
   }
   if (const auto* flag = node.as_boolean()) return flag->get();
-  throw Error(ErrorCode::config, strf("line {}: no setting accepts a date", node.source().begin.line),
+  throw Error(ErrorCode::config, strf("line {}: dates are not supported", node.source().begin.line),
               {}, {"put the value in quotes"});
 }
 

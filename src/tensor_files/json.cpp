@@ -115,7 +115,7 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
     }
     if (!has_warned && is_lost(*number, load(tensor, i))) {
       has_warned = true;
-      log(Level::warning, strf("{} in {} becomes {} when converted to {}", show(leaf), quote(declared.name),
+      log(Level::warning, strf("{} in {} becomes {} as {}", show(leaf), quote(declared.name),
                                std::get<double>(load(tensor, i)), to_string(declared.dtype)));
     }
   }
@@ -184,8 +184,8 @@ void write_value(const Tensor& value, const Write& write) {
     if (value.size() == 0 && element_count(outer).value_or(SIZE_MAX) > kMostEmptyLists) {
       throw Error(
           ErrorCode::output,
-          strf("{} exceeds the JSON limit of {} empty lists", value.describe(), kMostEmptyLists), {},
-          {"write a .npz or .pb file"});
+          strf("{} exceeds the JSON limit of {} empty lists", value.describe(), kMostEmptyLists),
+          {}, {"write a .npz or .pb file"});
     }
     return write_lists(value, shape, index, write);
   }

@@ -85,9 +85,9 @@ Header read_header(std::string_view text) {
   const auto order = value_of(text, "fortran_order");
   header.fortran_order = order.starts_with("True");
   if (!header.fortran_order && !order.starts_with("False"))
-    fail("its NumPy header has an invalid order");
+    fail("its NumPy header has a bad order");
   const auto tuple = value_of(text, "shape");
-  if (!tuple.starts_with('(') || !mentions(tuple, ")")) fail("its NumPy header has an invalid shape");
+  if (!tuple.starts_with('(') || !mentions(tuple, ")")) fail("its NumPy header has a bad shape");
   for (auto piece : split(tuple.substr(1, tuple.find(')') - 1), ',')) {
     piece = trim(piece);
     if (piece.ends_with('L')) piece.remove_suffix(1);  // Python 2

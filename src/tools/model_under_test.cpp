@@ -19,8 +19,7 @@ std::size_t count_cases(const Workload& workload) {
       throw Error(ErrorCode::config,
                   strf("{} has {}, but there are {}", quote(name), count_of(size, "size"),
                        count_of(count, "case")),
-                  {},
-                  {"give each dimension either a single size or one size per case"});
+                  {}, {"give each dimension either a single size or one size per case"});
     }
     count = std::max(count, size);
   };

@@ -28,8 +28,8 @@ ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts)
   if (!corresponds(named.info().inputs, half.info().inputs, converts) ||
       !corresponds(named.info().outputs, half.info().outputs, converts)) {
     throw Error(ErrorCode::config,
-                strf("{} differs in its inputs or outputs from {}", half.label(), named.label()), {},
-                {"compare the two with whereon inspect"});
+                strf("{} differs in its inputs or outputs from {}", half.label(), named.label()),
+                {}, {"compare the two with whereon inspect"});
   }
   return half;
 }
@@ -37,7 +37,7 @@ ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts)
 }  // namespace
 
 std::string weights_text(const ModelFile& file) {
-  return strf("{} has {} weights", file.label(), file.info().precision().value_or("no floating-point"));
+  return strf("{} has {} weights", file.label(), file.info().precision().value_or("no float"));
 }
 
 Variants::Variants(const ModelSource& model, const settings::Request& request, bool is_hosted) {
@@ -82,11 +82,10 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
   }
   if (!insists || list_.front().precision == DType::float16) return;
   const auto& own = named().info().path;
-  throw Error(
-      ErrorCode::config, "precision fp16 was requested, but there are no fp16 weights",
-      {weights_text(named())},
-      {own ? strf("put them in {}, or give their path with --fp16-model", utf8(model::fp16_sibling(*own)))
-           : "set fp16_model to their path"});
+  throw Error(ErrorCode::config, "precision fp16 was requested, but there are no fp16 weights",
+              {weights_text(named())},
+              {own ? strf("put them in {}, or set --fp16-model", utf8(model::fp16_sibling(*own)))
+                   : "set fp16_model to their path"});
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {

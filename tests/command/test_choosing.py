@@ -166,7 +166,7 @@ def test_a_precision_without_weights(whereon):
     assert "linear_fp16.onnx" in whereon.refusal(2, "linear.onnx", "--precision fp16")
     assert "has fp16 weights" in whereon.refusal(2, "hub/onnx/model_fp16.onnx", "--precision fp32")
     assert "not fp16" in whereon.refusal(2, "linear.onnx", "--fp16-model", MODELS / "linear.onnx")
-    assert "other inputs" in whereon.refusal(
+    assert "differs in its inputs" in whereon.refusal(
         2, "pair.onnx", "--fp16-model", MODELS / "hub/onnx/model_fp16.onnx"
     )
 

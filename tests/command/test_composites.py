@@ -41,7 +41,7 @@ def test_in_and_out(whereon, model, inputs, outputs):
 
 def test_what_does_not_fit_is_named(whereon, tmp_path):
     (tmp_path / "in.json").write_text('{"list": 3, "x": [1]}')
-    assert "3 is no sequence<float32>" in whereon.error(
+    assert "3 is not a valid sequence<float32>" in whereon.error(
         5, "run", MODELS / "append.onnx", "-i in.json"
     )
-    assert "cannot be made up" in whereon.refusal(5, "append.onnx")
+    assert "cannot be generated" in whereon.refusal(5, "append.onnx")

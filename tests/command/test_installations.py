@@ -75,7 +75,7 @@ def test_cuda_12_against_13(machine):
     machine.add_runtime("onnxruntime_gpu", "CUDA")
     library(machine.capi / "libonnxruntime_providers_cuda.so", "libcublasLt.so.12", "libcudnn.so.9")
     machine.add_nvidia_wheels(CUDA_13)
-    causes = ["libcublasLt.so.12 is wanted", "nvidia/cublas/lib/libcublasLt.so.13"]
+    causes = ["libcublasLt.so.12 is needed, but only", "nvidia/cublas/lib/libcublasLt.so.13"]
     hints = ['built for CUDA 12: pip install "nvidia-cublas-cu12==12.*" "nvidia-cudnn-cu12==9.*"']
     diagnosed(machine, "cuda", "missing_library", causes, hints)
 
@@ -88,7 +88,7 @@ def test_a_library_that_a_library_needs(machine):
         "cuda",
         "missing_library",
         ["libodd.so.1 was not found"],
-        ["what provides libodd.so.1"],
+        ["a package with libodd.so.1"],
     )
 
 
@@ -163,7 +163,7 @@ def test_hidden_gpus_and_a_wrong_index(machine):
         ["unset CUDA_VISIBLE"],
         env=hidden,
     )
-    assert "no GPU 2: the driver shows 2 GPUs" in machine.refusal(3, "relu.onnx", "--device cuda:2")
+    assert "no GPU 2: the driver lists 2 GPUs" in machine.refusal(3, "relu.onnx", "--device cuda:2")
 
 
 def without_roots_override():
@@ -221,14 +221,14 @@ def test_wheels_over_each_other(machine):
     command = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install onnxruntime-gpu"
     cpu_won = {"FAKE_PROVIDERS": ""}
     diagnosed(
-        machine, "cuda", "not_in_runtime", ["installed over each other"], [command], env=cpu_won
+        machine, "cuda", "not_in_runtime", ["overwrite each other's files"], [command], env=cpu_won
     )
 
 
 def test_a_wheel_that_is_half_removed(machine):
     machine.add_wheel("onnxruntime_gpu")
     (warning,) = machine.doctor()["diagnostics"]
-    assert "onnxruntime-gpu is half removed" in warning["message"]
+    assert "onnxruntime-gpu is partly removed" in warning["message"]
     assert "pip install onnxruntime-gpu" in warning["message"]
 
 

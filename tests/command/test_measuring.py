@@ -76,7 +76,7 @@ def test_bench_on_files_with_names_that_stay_text(whereon, tmp_path):
     result = whereon("bench '<b>.onnx' -i 3.npy -i 5.npy --workers 2 --seconds 1ms --html b.html")
     assert (result.returncode, result.stderr) == (0, "")
     assert re.findall(r"case \d .*=(\d)", result.stdout) == ["3", "5"]
-    assert not re.search("\x1b|made up", result.stdout)
+    assert not re.search("\x1b|random: ", result.stdout)
     assert not re.search("<script|<b>|\x1b", (tmp_path / "b.html").read_text())
 
 
@@ -85,12 +85,12 @@ def test_bench_on_files_with_names_that_stay_text(whereon, tmp_path):
     [
         (2, "bench --compare devise=cpu", "did you mean"),
         (2, "bench --compare cpu", "neither settings nor a file"),
-        (2, "bench --dim n=1,2 --shape x=1 --shape x=2 --shape x=3", "side by side"),
+        (2, "bench --dim n=1,2 --shape x=1 --shape x=2 --shape x=3", "one size per case"),
         (7, "bench --html no/such/page.html", "no folder"),
         (3, "bench --dim n=1 --device cuda", "not_in_runtime"),
         (2, "tune --for speed", "latency, throughput, memory"),
         (2, "tune --budget soon", "90s"),
-        (2, "verify --tolerance -1", "from 0 up"),
+        (2, "verify --tolerance -1", "0 or more"),
         (2, "verify --runs 0", "at least 1"),
         (2, "cache export", "whereon tune"),
     ],
@@ -106,8 +106,8 @@ def test_verify_passes_and_says_what_was_made_up(whereon, plugin):
         ["test"],
         ["cpu"],
     ]
-    assert "made up: x" in whereon("verify", RELU).stdout
-    assert "does not run on made-up inputs" in whereon.error(5, "verify", reshaping(whereon))
+    assert "random: x" in whereon("verify", RELU).stdout
+    assert "does not run on random inputs" in whereon.error(5, "verify", reshaping(whereon))
 
 
 def reshaping(whereon):

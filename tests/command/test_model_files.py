@@ -34,7 +34,7 @@ def zipped(name):
         (gzip.compress(b"x"), "gzip"),
         (pickle.dumps({}), "pickle"),
         (bytes(100), "zeros"),
-        (linear().SerializeToString()[:100], "cut off"),
+        (linear().SerializeToString()[:100], "truncated"),
         (onnx.TensorProto(dims=[1]).SerializeToString(), "no graph"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -46,7 +46,7 @@ def test_what_is_no_model_is_named_and_no_provider_is_tried(fake, tmp_path, cont
 
 
 def test_paths_that_hold_no_model(whereon, tmp_path):
-    assert "holds no ONNX model" in whereon.error(4, "inspect .")
+    assert "contains no ONNX model" in whereon.error(4, "inspect .")
     shutil.copy(MODELS / "relu.onnx", tmp_path / "a.onnx")
     assert whereon.json("inspect .")["graph_name"] == "relu"
     assert "a.onnx" in whereon.error(4, "inspect b.onnx")
@@ -60,7 +60,7 @@ def test_external_weights(whereon, tmp_path):
     shutil.copy(MODELS / "external.onnx", tmp_path)
     assert "external.data does not exist" in whereon.error(4, "run external.onnx --random")
     (tmp_path / "external.data").write_bytes(bytes(10))
-    assert "cut off" in whereon.error(4, "run external.onnx --random")
+    assert "truncated" in whereon.error(4, "run external.onnx --random")
     model = onnx.load(tmp_path / "external.onnx", load_external_data=False)
     model.graph.initializer[0].external_data[0].value = "../external.data"
     (tmp_path / "external.onnx").write_bytes(model.SerializeToString())

@@ -184,7 +184,7 @@ def test_the_content_tells_the_format(whereon, tmp_path):
         put(tmp_path / "c/c.ort", ort).parent,
     ):
         np.testing.assert_allclose(result_of(whereon, path), EXPECTED, rtol=1e-6)
-    assert "cut off" in whereon.error(4, "run", put(tmp_path / "cut.ort", ort[:-20]), "--random")
+    assert "truncated" in whereon.error(4, "run", put(tmp_path / "cut.ort", ort[:-20]), "--random")
 
 
 @pytest.mark.suite("default")

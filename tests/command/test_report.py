@@ -62,7 +62,7 @@ def test_a_mismatch_says_which_part_differs(fake, model, flags, version, parts):
 
 
 def test_a_fingerprint_that_is_cut_short(whereon):
-    assert "not a whole fingerprint" in whereon.refusal(
+    assert "not a complete fingerprint" in whereon.refusal(
         1, "relu.onnx", "--expect-fingerprint w1-00"
     )
 

@@ -106,8 +106,8 @@ def refused(whereon, library, said, **env):
         (lambda real: b"", "empty"),
         (lambda real: b"not a library", "not a shared library"),
         (lambda real: b"MZ" + real[:100], "Windows"),
-        (lambda real: real[:40], "cut off"),
-        (lambda real: real[:1_000_000], "cut off"),
+        (lambda real: real[:40], "truncated"),
+        (lambda real: real[:1_000_000], "truncated"),
         (lambda real: real[:18] + b"\xf3\x00" + real[20:4096], "another processor"),
     ],
 )
@@ -120,9 +120,9 @@ def test_damaged_files(whereon, tmp_path, damage, said):
     ("fault", "said"),
     [
         ("crashes", "crashes when loaded"),
-        ("exits", "ends the process"),
+        ("exits", "exits the process"),
         ("no_base", "not ONNX Runtime"),
-        ("no_version", "no version"),
+        ("no_version", "invalid version"),
         ("no_api", "no API version"),
     ],
 )

@@ -126,7 +126,7 @@ def test_random_inputs_are_seeded(whereon, tmp_path):
 @pytest.mark.parametrize(
     ("model", "text", "said"),
     [
-        ("lookup", '{"index": [1.5]}', "1.5 is no int64"),
+        ("lookup", '{"index": [1.5]}', "1.5 is not a valid int64"),
         ("lookup", '{"index": [9223372036854775808]}', "no int64"),
         ("relu", '{"x": [1e39]}', "no float32"),
         ("relu", '{"x": ["a"]}', "no float32"),
@@ -149,7 +149,7 @@ def test_bad_arrays(whereon, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.zeros(100, np.float32))
     for name in ("double.npy", "x.npz"):
         (tmp_path / f"cut-{name}").write_bytes((tmp_path / name).read_bytes()[:300])
-        assert "cut off" in error(f"cut-{name}")
+        assert "truncated" in error(f"cut-{name}")
     assert "input 'x' must be float32[n], but is float64[100]" in error("double.npy")
     assert "pickled" in error("pickled.npy")
     assert "No such file" in error("nowhere.npy")
@@ -216,7 +216,7 @@ def test_no_loss_is_silent(whereon, tmp_path):
         )
         assert said in whereon.error(7, *strings, name)
     np.save(tmp_path / "x.npy", np.array(["\ud800"]))
-    assert "no character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
+    assert "invalid character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
 
 
 def test_a_value_past_half_precision_is_a_warning(fake):

@@ -34,7 +34,7 @@ def test_neither_system32_nor_the_working_directory_wins(whereon, program, targe
     alone = program(installation(target, tmp_path / "alone", "onnxruntime.dll"))
     report = alone.json("info")
     assert report["ort"] is None
-    assert "Windows's own copy" in report["rejected_libraries"][0]["reason"]
+    assert "Windows's internal copy" in report["rejected_libraries"][0]["reason"]
     on_path = alone.json("info", env={"WINEPATH": f"Z:{target.build}/bin"})["ort"]
     assert (on_path["provisioning"], "system32" in on_path["library"].lower()) == ("dynamic", False)
 
@@ -61,7 +61,7 @@ def test_every_missing_dll_is_named(whereon, target, tmp_path):
 
 def test_libraries_that_are_wrong(whereon, target, tmp_path):
     runtime = (target.build / "bin/onnxruntime.dll").read_bytes()
-    for content, said in ((runtime[:100_000], "cut off"), (b"\x7fELF", "a Linux library")):
+    for content, said in ((runtime[:100_000], "truncated"), (b"\x7fELF", "a Linux library")):
         (tmp_path / "wrong.dll").write_bytes(content)
         assert said in whereon.refusal(3, "relu.onnx", "--ort-library wrong.dll")
 

@@ -25,7 +25,7 @@ def test_a_run_is_cancelled_or_passes_its_limit(python):
             except whereon.CancelledError as error:
                 print(error)
         print(session.run({{"x": [1], "turns": 1}})["y"], cancellation.is_cancelled)"""
-    said = ["the run was cancelled", "the run passed its time limit of 0.05 s", "[-1.] True"]
+    said = ["the run was cancelled", "the run exceeded its time limit of 0.05 s", "[-1.] True"]
     assert python.output(script).splitlines() == said
 
 

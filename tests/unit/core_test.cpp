@@ -13,9 +13,9 @@ namespace {
 TEST(Tensor, RefusesWhatCannotBe) {
   EXPECT_TRUE(fails(ErrorCode::input, "takes 16 bytes, but 12",
                     [] { Tensor(std::vector<float>(3), {2, 2}); }));
-  EXPECT_TRUE(fails(ErrorCode::input, "not a possible", [] { Tensor(DType::float32, {-1}); }));
-  EXPECT_TRUE(fails(ErrorCode::input, "not a possible",
-                    [] { Tensor(DType::int8, {1LL << 32, 1LL << 32}); }));
+  EXPECT_TRUE(fails(ErrorCode::input, "not a valid", [] { Tensor(DType::float32, {-1}); }));
+  EXPECT_TRUE(
+      fails(ErrorCode::input, "not a valid", [] { Tensor(DType::int8, {1LL << 32, 1LL << 32}); }));
   EXPECT_TRUE(
       fails(ErrorCode::input, "float32, not int32", [] { floats({1}).values<std::int32_t>(); }));
   EXPECT_TRUE(fails(ErrorCode::input, "twice", [] { Tensors{{"a", {}}, {"a", {}}}; }));

@@ -20,7 +20,7 @@ TEST(OnAccelerator, TensorsStayOnTheDeviceBetweenRuns) {
     kept = outputs["sum"];
   }
   ASSERT_TRUE(kept.on_device());
-  EXPECT_TRUE(fails(ErrorCode::input, "device's memory", [&] { kept.values<float>(); }));
+  EXPECT_TRUE(fails(ErrorCode::input, "device memory", [&] { kept.values<float>(); }));
 
   const Session session = Session::open(model_path("pair.onnx"));
   for (int i = 0; i < 3; ++i) kept = session.run({{"a", kept}, {"b", kept}}, {{"sum"}, {"sum"}})[0];

@@ -27,7 +27,7 @@ TEST_F(Limits, ARunThatPassesItsLimitMovesNothing) {
     FAIL();
   } catch (const Cancelled& error) {
     EXPECT_TRUE(error.timed_out());
-    EXPECT_EQ(error.message(), "the run passed its time limit of 0.02 s");
+    EXPECT_EQ(error.message(), "the run exceeded its time limit of 0.02 s");
   }
   Tensors buffer{{"y", floats({0})}};
   EXPECT_THROW(session.run_into(for_ever, buffer, {.time_limit = 0.02}), Cancelled);

@@ -49,7 +49,7 @@ std::optional<Failure> hardware_obstacle(const Host& host, std::string_view vend
     return Failure{
         Reason::no_device,
         {strf("this user has no permission to open {}", node)},
-        {strf("join the file's group and log in again: sudo usermod -aG \"$(stat -c %G {})\" \"$USER\"",
+        {strf("join its group and log in again: sudo usermod -aG \"$(stat -c %G {})\" \"$USER\"",
               node)}};
   }
   if (device->access != "missing") return std::nullopt;

@@ -123,8 +123,8 @@ std::optional<Failure> NeededLibraries::obstacle() const {
   }
   std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || name == driver; });
   if (!lacking.empty()) {
-    failure.hints.push_back(strf("install the package with {}, or add its folder to {}", join(lacking),
-                                 os::layout().library_path_variable));
+    failure.hints.push_back(strf("install a package with {}, or add its folder to {}",
+                                 join(lacking), os::layout().library_path_variable));
   }
   return failure;
 }

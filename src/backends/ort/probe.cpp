@@ -107,7 +107,7 @@ class Probe {
     } else if (const auto wheels = folders.empty() ? Words() : runtime_wheels(folders.front());
                !wheels.empty() && provider_->plugin_package.empty()) {
       failure.hints.push_back(
-          strf("runtime packages overwrite each other, so first run: pip uninstall -y {}", wheels.front()));
+          strf("runtimes overwrite each other, so first run: pip uninstall -y {}", wheels.front()));
     }
     return failure;
   }

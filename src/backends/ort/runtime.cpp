@@ -32,7 +32,7 @@ void negotiate(Runtime& runtime, const OrtApiBase& base) {
   runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
   if (runtime.api == nullptr) {
     throw os::LibraryError(
-        strf("it reports version {} but has no API version {}", runtime.version, runtime.api_version));
+        strf("it is version {} but lacks API version {}", runtime.version, runtime.api_version));
   }
 }
 

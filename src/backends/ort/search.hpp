@@ -13,7 +13,7 @@ struct Found {
   std::string_view provisioning;
 };
 
-/// Starts the first usable runtime, adding each library passed over to `rejected`. Throws an
+/// Starts the first usable runtime, adding each unusable library to `rejected`. Throws an
 /// `unavailable` error if there is none, or if one that the user named cannot be used.
 Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected);
 

@@ -45,10 +45,10 @@ std::vector<WheelProblem> wheel_problems(const fs::path& runtime) {
            strf("{} overwrite each other's files in {}", join(wheels, " and "), utf8(packages)),
            command});
     } else if (os::libraries_named(packages / "onnxruntime" / "capi", "onnxruntime").empty()) {
-      problems.push_back(
-          {"broken_wheel",
-           strf("{} is partly removed from {}: its library is missing", wheels.front(), utf8(packages)),
-           command});
+      problems.push_back({"broken_wheel",
+                          strf("{} is partly removed from {}: its library is gone", wheels.front(),
+                               utf8(packages)),
+                          command});
     }
   }
   return problems;

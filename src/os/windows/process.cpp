@@ -166,7 +166,7 @@ bool Child::exchange(double seconds) {
   const bool ended = ::WaitForSingleObject(state_->process.get(), 0) == WAIT_OBJECT_0;
   if (ended) ::GetExitCodeProcess(state_->process.get(), &state_->status);
   std::unique_lock lock(traffic.mutex);
-  // Its last words may still be on their way.
+  // The child's last output may not have arrived yet.
   traffic.changed.wait_for(lock, std::chrono::duration<double>(ended ? 1 : seconds), [&] {
     return !traffic.received.empty() || (ended && traffic.open_pipes == 0);
   });

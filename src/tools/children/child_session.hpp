@@ -39,7 +39,7 @@ struct Supervisor {
   double done = 0;
 };
 
-/// One child. Its methods throw `CrashOrHang`, and the errors that the child meets.
+/// One child. Its methods throw `CrashOrHang`, or the error that the child reports.
 class ChildSession {
  public:
   explicit ChildSession(const Supervisor& supervisor);

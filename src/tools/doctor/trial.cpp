@@ -65,10 +65,9 @@ void judge_run(Finding& finding, const Report& report, double difference) {
   if (finding.works) return;
   finding.reason = "wrong_numbers";
   finding.causes.push_back(
-      finding.difference
-          ? strf("its results are off by {:.2g} of the largest value; {} is allowed", difference,
-                 kTolerance)
-          : "its results differ from the reference in NaN, infinity or shape");
+      finding.difference ? strf("its results are off by {:.2g} of the largest value; {} is allowed",
+                                difference, kTolerance)
+                         : "its results differ from the reference in NaN, infinity or shape");
   finding.hints.emplace_back("avoid this provider, upgrade its driver, or try --precision fp32");
 }
 

@@ -79,7 +79,7 @@ class Tuner {
   }
 
  private:
-  // Away from the user's cache and its profile, but compiling each engine only once.
+  // Avoids the user's cache and profile, but still compiles each engine only once.
   Settings isolated(Settings settings) const {
     settings.cache = scratch_ ? "read" : "off";
     settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
@@ -283,7 +283,7 @@ class Tuner {
     if (subject_.settings.cache == "off") return;
     if (!best_.providers.empty())
       return warn("profile_not_stored", "a profile cannot store a provider list; use --export");
-    // It may only have been compiling, and then the CPU is no answer to keep.
+    // It may only have been compiling, so do not store the CPU as the best choice.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
       return warn("profile_not_stored",
                   "the device that auto chose did not finish; raise --time-limit and --budget");

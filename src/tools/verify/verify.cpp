@@ -57,7 +57,7 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
       reference.report ? reference.report->model.value().precision : std::nullopt;
   if (precision == "fp16" || precision == "bf16") {
     warn("reference_not_fp32",
-         strf("the reference also has {} weights; give the fp32 model, with this file as --fp16-model",
+         strf("the reference also has {} weights; give the fp32 model, and this as --fp16-model",
               *precision));
   }
   if (reference.report && !backends::is_default(reference.report->backend)) {
@@ -94,7 +94,7 @@ Json check_json(const OutputCheck& check) {
 void check_tolerance(const Tolerance& tolerance) {
   for (const double value : {tolerance.relative.value_or(0), tolerance.absolute}) {
     if (!std::isfinite(value) || value < 0)
-      throw Error(ErrorCode::config, strf("a tolerance must be a number, 0 or more, not {}", value));
+      throw Error(ErrorCode::config, strf("a tolerance must be 0 or more, not {}", value));
   }
 }
 
