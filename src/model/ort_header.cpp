@@ -80,7 +80,7 @@ bool is_ort_format(Source& source) { return source.size() >= 8 && source.view(4,
 Header read_ort_header(Source& source) {
   flatbuffers::Buffer buffer{source};
   const Table session = Table::root(buffer);
-  session.text(0);  // it is written first, and so lies last: a file that is cut off lacks it
+  session.text(0);  // it is written first, and so lies last: a truncated file lacks it
   const Table model = session.table(1);
   const Table graph = model.table(7);
   Header header;

@@ -123,7 +123,7 @@ def test_damaged_files(whereon, tmp_path, damage, said):
         ("exits", "exits the process"),
         ("no_base", "not ONNX Runtime"),
         ("no_version", "invalid version"),
-        ("no_api", "no API version"),
+        ("no_api", "lacks API version"),
     ],
 )
 def test_broken_libraries(whereon, build, fault, said):

@@ -127,9 +127,9 @@ def test_random_inputs_are_seeded(whereon, tmp_path):
     ("model", "text", "said"),
     [
         ("lookup", '{"index": [1.5]}', "1.5 is not a valid int64"),
-        ("lookup", '{"index": [9223372036854775808]}', "no int64"),
-        ("relu", '{"x": [1e39]}', "no float32"),
-        ("relu", '{"x": ["a"]}', "no float32"),
+        ("lookup", '{"index": [9223372036854775808]}', "not a valid int64"),
+        ("relu", '{"x": [1e39]}', "not a valid float32"),
+        ("relu", '{"x": ["a"]}', "not a valid float32"),
         ("linear", '{"x": [[1], [1, 2]]}', "ragged"),
         ("relu", '{"X": [1]}', "did you mean 'x'"),
         ("relu", "", "empty"),

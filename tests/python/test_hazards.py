@@ -131,4 +131,4 @@ def test_errors_stay_text_and_losses_are_logged(caplog):
     session.run({"x": [0.1, 2**24]})
     assert not caplog.messages
     session.run({"x": [2**24 + 1]})
-    assert caplog.messages == ["input 'x' has values that float32 changes"]
+    assert caplog.messages == ["input 'x' has values that change when converted to float32"]
