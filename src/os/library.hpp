@@ -24,7 +24,7 @@ struct LibraryHeader {
   std::vector<fs::path> search_folders;
 };
 
-/// Throws `LibraryError` for a file that is missing, truncated, not a library, or for another machine.
+/// Throws `LibraryError` if the file is missing, truncated, not a library or for another machine.
 LibraryHeader read_library_header(const fs::path& path);
 
 /// A shared library. It is never unloaded: runtimes and drivers leave threads and handlers behind.

@@ -201,7 +201,7 @@ def test_no_loss_is_silent(whereon, tmp_path):
     def warned(text):
         return whereon("run", MODELS / "relu.onnx", "-i /dev/stdin", input=text).stderr
 
-    assert "16777217 of 'x' becomes 16777216" in warned("[16777217]")
+    assert "16777217 in 'x' becomes 16777216" in warned("[16777217]")
     assert "becomes 0" in warned("[1e-60]")
     assert warned("[0.1, 16777216, 0, NaN]") == ""
     strings = ("run", MODELS / "strings.onnx", "-i x.pb -o")

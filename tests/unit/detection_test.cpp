@@ -41,7 +41,7 @@ TEST(Windows, AdaptersAreNumberedAsDirectMlNumbersThem) {
   EXPECT_EQ(std::get<Device>(chosen({{"device_id", "2"}})).name, "GeForce");
   EXPECT_EQ(std::get<Device>(chosen({})).name, std::nullopt);
   EXPECT_EQ(std::get<Failure>(chosen({{"device_id", "1"}})).hints.at(0),
-            "there are: directml:0 (Intel Iris), directml:2 (GeForce)");
+            "available GPUs: directml:0 (Intel Iris), directml:2 (GeForce)");
 }
 
 TEST(Windows, AJobsCapIsAQuota) {

@@ -183,7 +183,8 @@ std::string Benchmark::to_html() const {
       "<p>The rows were timed in turn, in separate processes. The A/A control repeats the baseline "
       "to show the noise. Green is better than the baseline and orange is worse. Grey, or a figure "
       "without a ratio, means no difference.</p>\n";
-  if (const auto note = made_up_text(cases)) html += strf("<p>Inputs {}.</p>\n", escaped(*note));
+  if (const auto note = made_up_text(cases))
+    html += strf("<p>Some inputs are {}.</p>\n", escaped(*note));
   for (std::size_t index = 0; index < cases.size(); ++index) html += speed_html(*this, index);
   html += start_html(*this) + "<h2>Reports</h2>\n";
   for (const BenchRow& row : rows) {
