@@ -126,10 +126,10 @@ def test_random_inputs_are_seeded(whereon, tmp_path):
 @pytest.mark.parametrize(
     ("model", "text", "said"),
     [
-        ("lookup", '{"index": [1.5]}', "1.5 is no int64"),
-        ("lookup", '{"index": [9223372036854775808]}', "no int64"),
-        ("relu", '{"x": [1e39]}', "no float32"),
-        ("relu", '{"x": ["a"]}', "no float32"),
+        ("lookup", '{"index": [1.5]}', "1.5 is not a valid int64"),
+        ("lookup", '{"index": [9223372036854775808]}', "not a valid int64"),
+        ("relu", '{"x": [1e39]}', "not a valid float32"),
+        ("relu", '{"x": ["a"]}', "not a valid float32"),
         ("linear", '{"x": [[1], [1, 2]]}', "ragged"),
         ("relu", '{"X": [1]}', "did you mean 'x'"),
         ("relu", "", "empty"),
@@ -149,7 +149,7 @@ def test_bad_arrays(whereon, tmp_path):
     np.savez(tmp_path / "x.npz", x=np.zeros(100, np.float32))
     for name in ("double.npy", "x.npz"):
         (tmp_path / f"cut-{name}").write_bytes((tmp_path / name).read_bytes()[:300])
-        assert "cut off" in error(f"cut-{name}")
+        assert "truncated" in error(f"cut-{name}")
     assert "input 'x' must be float32[n], but is float64[100]" in error("double.npy")
     assert "pickled" in error("pickled.npy")
     assert "No such file" in error("nowhere.npy")
@@ -201,7 +201,7 @@ def test_no_loss_is_silent(whereon, tmp_path):
     def warned(text):
         return whereon("run", MODELS / "relu.onnx", "-i /dev/stdin", input=text).stderr
 
-    assert "16777217 of 'x' becomes 16777216" in warned("[16777217]")
+    assert "16777217 in 'x' becomes 16777216" in warned("[16777217]")
     assert "becomes 0" in warned("[1e-60]")
     assert warned("[0.1, 16777216, 0, NaN]") == ""
     strings = ("run", MODELS / "strings.onnx", "-i x.pb -o")
@@ -216,7 +216,7 @@ def test_no_loss_is_silent(whereon, tmp_path):
         )
         assert said in whereon.error(7, *strings, name)
     np.save(tmp_path / "x.npy", np.array(["\ud800"]))
-    assert "no character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
+    assert "invalid character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
 
 
 def test_a_value_past_half_precision_is_a_warning(fake):

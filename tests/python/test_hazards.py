@@ -25,7 +25,7 @@ def test_a_run_is_cancelled_or_passes_its_limit(python):
             except whereon.CancelledError as error:
                 print(error)
         print(session.run({{"x": [1], "turns": 1}})["y"], cancellation.is_cancelled)"""
-    said = ["the run was cancelled", "the run passed its time limit of 0.05 s", "[-1.] True"]
+    said = ["the run was cancelled", "the run exceeded its time limit of 0.05 s", "[-1.] True"]
     assert python.output(script).splitlines() == said
 
 
@@ -131,4 +131,4 @@ def test_errors_stay_text_and_losses_are_logged(caplog):
     session.run({"x": [0.1, 2**24]})
     assert not caplog.messages
     session.run({"x": [2**24 + 1]})
-    assert caplog.messages == ["input 'x' has values that float32 changes"]
+    assert caplog.messages == ["input 'x' has values that change when converted to float32"]
