@@ -17,7 +17,7 @@ def note(session: Any, report: Report) -> None:
         return
     names = vars(session).setdefault("_whereon_notes", {})  # a child keeps its parent's report
     name = names.setdefault(os.getpid(), f"{time.time_ns():020}-{os.getpid()}")
-    path = os.path.join(_reports_folder, name)
+    path = os.path.join(reports_folder, name)
     try:
         with open(path + ".tmp", "w", encoding="utf-8") as file:
             file.write(report.to_json())
