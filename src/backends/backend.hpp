@@ -53,9 +53,9 @@ class LoadedModel {
   virtual void run(const Tensors& inputs, Tensors& outputs,
                    const RunControl& control = {}) const = 0;
 
-  virtual const AppliedSettings& settings() const = 0;
+  AppliedSettings applied;
   /// Empty where the runtime cannot say.
-  virtual const std::optional<Placement>& placement() const = 0;
+  std::optional<Placement> placement;
 };
 
 /// Hands a runtime's result over: into the caller's buffer, if `output` is one.

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 #include <vector>
-
 #include <whereon/cache.hpp>
-
+#include <whereon/report.hpp>
+#include <whereon/settings.hpp>
 #include "cache/digests.hpp"
 #include "cache/scratch.hpp"
 
@@ -89,6 +89,22 @@ class Store {
   fs::path root_;
   fs::path folder_;
   std::uint64_t limit_;
+};
+
+/// Empty where the cache is off, or has no place.
+std::optional<Store> store_for(const Settings& settings);
+
+/// What the cache did for one load.
+struct Use {
+  explicit Use(const Settings& settings);
+
+  void note_damage(const std::string& damage);
+  void note_not_stored(const Error& error);
+
+  /// Empty too where the cache cannot be trusted.
+  std::optional<Store> store;
+  CacheReport report{};
+  std::vector<Diagnostic> diagnostics{};
 };
 
 }  // namespace whereon::cache

@@ -1,4 +1,4 @@
-#include "cache/use.hpp"
+#include "cache/store.hpp"
 
 #include "core/format.hpp"
 #include "core/logging.hpp"

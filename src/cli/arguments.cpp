@@ -7,7 +7,7 @@
 #include "cli/completion.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
-#include "tools/children/serve.hpp"
+#include "tools/children/message.hpp"
 
 namespace whereon::cli {
 namespace {

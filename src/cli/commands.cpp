@@ -4,11 +4,9 @@
 
 #include <whereon/whereon.hpp>
 
-#include "cli/measuring.hpp"
-#include "cli/show.hpp"
 #include "core/text.hpp"
 #include "tensor_files/tensor_files.hpp"
-#include "tools/children/serve.hpp"
+#include "tools/children/message.hpp"
 
 namespace whereon::cli {
 namespace {

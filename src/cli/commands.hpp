@@ -1,10 +1,34 @@
 #pragma once
 
 #include "cli/arguments.hpp"
+#include "cli/terminal.hpp"
+#include "cli/views.hpp"
 
 namespace whereon::cli {
 
 /// Carries the command out and returns its exit status. Throws `Error`.
 int execute(const Arguments& arguments);
+
+// The commands that work through child processes. Each returns its exit status.
+int do_doctor(const Arguments& arguments);
+int do_bench(const Arguments& arguments);
+int do_verify(const Arguments& arguments);
+int do_tune(const Arguments& arguments);
+int do_cache(const Arguments& arguments);
+
+/// Thrown through the work after Ctrl-C, so that it cleans up.
+struct Interrupted : std::exception {};
+
+/// Prints a result as the arguments ask.
+template <class Result, class... Context>
+void show(const Arguments& arguments, const Result& result, const Context&... context) {
+  print(arguments.json ? result.to_json() + "\n" : view(result, context...));
+}
+
+inline void print_diagnostics(const std::vector<Diagnostic>& diagnostics, Level level) {
+  for (const auto& diagnostic : diagnostics) {
+    if (diagnostic.level == level) print_log(level, diagnostic.message);
+  }
+}
 
 }  // namespace whereon::cli

@@ -1,5 +1,4 @@
 #include "cli/commands.hpp"
-#include "cli/measuring.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "os/library.hpp"

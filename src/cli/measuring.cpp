@@ -1,8 +1,7 @@
-#include "cli/measuring.hpp"
+#include "cli/commands.hpp"
 
 #include <whereon/whereon.hpp>
 
-#include "cli/show.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
@@ -82,7 +81,7 @@ std::string config_text(const std::string& file, Settings settings) {
   for (fs::path* path : settings.paths()) *path = fs::absolute(*path);
   if (!lower(file).ends_with(".json")) return settings.to_toml();
   Json json{{"schema", 1}};
-  json.update(Json::parse(settings.to_json()));
+  json.update(Json(settings));
   return dump(json) + "\n";
 }
 

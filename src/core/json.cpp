@@ -19,29 +19,26 @@ std::string show(const Json& value) {
   return dump(value);
 }
 
-Json diagnostics_json(const std::vector<Diagnostic>& diagnostics) {
-  Json list = Json::array();
-  for (const auto& [level, code, message] : diagnostics) {
-    list.push_back({{"level", to_string(level)}, {"code", code}, {"message", message}});
-  }
-  return list;
+void expect_schema(std::string_view what, const Json& schema) {
+  if (schema == 1) return;
+  throw Error(
+      ErrorCode::config,
+      strf("{} schema {} is not supported; this version reads schema 1", what, show(schema)), {},
+      {"upgrade whereon"});
 }
 
-Json error_json(const Error& error) {
-  return {{"code", to_string(error.code())},
+void JsonConversion<Error>::to_json(Json& json, const Error& error) {
+  json = {{"code", error.code()},
           {"message", error.message()},
           {"causes", error.causes()},
           {"hints", error.hints()}};
 }
 
-Error error_from(const Json& json) {
-  auto code = ErrorCode::mismatch;
-  while (code != ErrorCode::output && json.at("code") != to_string(code))
-    code = static_cast<ErrorCode>(static_cast<int>(code) + 1);
-  return {code, json.at("message"), json.at("causes").get<std::vector<std::string>>(),
+Error JsonConversion<Error>::from_json(const Json& json) {
+  return {json.at("code"), json.at("message"), json.at("causes").get<std::vector<std::string>>(),
           json.at("hints").get<std::vector<std::string>>()};
 }
 
-std::string Error::to_json() const { return dump({{"error", error_json(*this)}}); }
+std::string Error::to_json() const { return dump({{"error", *this}}); }
 
 }  // namespace whereon

@@ -1,3 +1,4 @@
+// What is made of several tensors: sequences, maps, and named lists.
 #include <utility>
 
 #include <whereon/error.hpp>
@@ -6,6 +7,29 @@
 #include "core/text.hpp"
 
 namespace whereon {
+
+Tensor Tensor::sequence(std::vector<Tensor> items) {
+  Tensor value;
+  value.composite_ = Kind::sequence;
+  value.owner_ = std::make_shared<std::vector<Tensor>>(std::move(items));
+  return value;
+}
+
+Tensor Tensor::map(Tensor keys, Tensor values) {
+  if (keys.shape().size() != 1 || keys.shape() != values.shape()) {
+    throw Error(ErrorCode::input,
+                strf("a map needs 1-D keys and values of equal length, not {} and {}",
+                     keys.describe(), values.describe()));
+  }
+  Tensor value = sequence({std::move(keys), std::move(values)});
+  value.composite_ = Kind::map;
+  return value;
+}
+
+std::span<const Tensor> Tensor::items() const noexcept {
+  if (composite_ == Kind::none) return {};
+  return *static_cast<const std::vector<Tensor>*>(owner_.get());
+}
 
 Tensors::Tensors(std::initializer_list<NamedTensor> items) {
   items_.reserve(items.size());

@@ -186,4 +186,17 @@ std::vector<std::string> name_hints(std::string_view given, const Names& allowed
   return hints;
 }
 
+std::string one_of(std::string_view what, std::string_view given, const Names& allowed) {
+  std::string name = lower(trim(given));
+  if (contains(allowed, name)) return name;
+  throw Error(ErrorCode::config, strf("unknown {} {}", what, quote(given)), {},
+              name_hints(name, allowed));
+}
+
+Error not_in_model(std::string_view role, std::string_view name, const Names& known,
+                   ErrorCode code) {
+  return Error(code, strf("the model has no {} {}", role, quote(name)), {},
+               name_hints(name, known, strf("its {}s", role)));
+}
+
 }  // namespace whereon

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <whereon/error.hpp>
+
 #include "core/format.hpp"
 
 namespace whereon {
@@ -78,5 +80,11 @@ std::optional<std::string_view> nearest(std::string_view given, const Names& can
 /// Hints for a name that is not among `allowed`: the nearest, and the list.
 std::vector<std::string> name_hints(std::string_view given, const Names& allowed,
                                     std::string_view list_label = "allowed");
+/// `given`, trimmed and in lower case. Throws a `config` error, "unknown WHAT", if that is not
+/// allowed.
+std::string one_of(std::string_view what, std::string_view given, const Names& allowed);
+/// The error for a name that a model lacks. `role` is as in "input".
+Error not_in_model(std::string_view role, std::string_view name, const Names& known,
+                   ErrorCode code = ErrorCode::input);
 
 }  // namespace whereon

@@ -8,7 +8,6 @@
 namespace whereon {
 namespace {
 
-constexpr int kSchema = 1;
 constexpr std::size_t kLargestHostFile = 1'000'000;
 constexpr int kMostCpus = 1 << 20;
 
@@ -39,12 +38,8 @@ T required(std::optional<T> value, std::string_view key) {
               {"whereon info --save-host FILE writes a complete host file"});
 }
 
-std::string one_of(const Json& table, const char* key, const Names& allowed) {
-  const std::string given = required(optional_field<std::string>(table, key, "text"), key);
-  std::string value = lower(trim(given));
-  if (contains(allowed, value)) return value;
-  throw Error(ErrorCode::config, strf("unknown {} {}", key, quote(given)), {},
-              name_hints(value, allowed));
+std::string choice_field(const Json& table, const char* key, const Names& allowed) {
+  return one_of(key, required(optional_field<std::string>(table, key, "text"), key), allowed);
 }
 
 std::optional<int> cpu_count(const Json& cpus, const char* key) {
@@ -94,16 +89,10 @@ Cpus read_cpus(const Json& table) {
 Host Host::from_json(std::string_view text) {
   const Json json = parse_json(text, ErrorCode::config);
   if (!json.is_object()) invalid("a host file", "a JSON object", json);
-  if (const Json schema = required(optional_field<Json>(json, "schema", ""), "schema");
-      schema != kSchema) {
-    throw Error(ErrorCode::config,
-                strf("host file schema {} is not supported; this version reads schema {}",
-                     show(schema), kSchema),
-                {}, {"upgrade whereon, or save the host again with this version"});
-  }
+  expect_schema("host file", required(optional_field<Json>(json, "schema", ""), "schema"));
   Host host;
-  host.os = one_of(json, "os", {"linux", "windows", "macos", "ios", "android"});
-  host.arch = one_of(json, "arch", {"x86_64", "aarch64"});
+  host.os = choice_field(json, "os", {"linux", "windows", "macos", "ios", "android"});
+  host.arch = choice_field(json, "arch", {"x86_64", "aarch64"});
   host.cpus = read_cpus(required(optional_field<Json>(json, "cpus", ""), "cpus"));
   for (const auto& given : list_field<std::string>(json, "detected", "a list of names")) {
     const std::string name = providers::canonical_name(given);
@@ -116,7 +105,7 @@ Host Host::from_json(std::string_view text) {
   for (const auto& device : list_field<Json>(json, "devices", "a list")) {
     host.devices.push_back(
         {lower(required(optional_field<std::string>(device, "vendor", "text"), "vendor")),
-         one_of(device, "kind", {"gpu", "npu"}) == "gpu" ? DeviceKind::gpu : DeviceKind::npu,
+         choice_field(device, "kind", {"gpu", "npu"}) == "gpu" ? DeviceKind::gpu : DeviceKind::npu,
          optional_field<std::string>(device, "pci_id", "text"),
          optional_field<std::string>(device, "driver", "text"),
          optional_field<std::string>(device, "node", "text"),
@@ -131,37 +120,20 @@ Host Host::from_json(std::string_view text) {
   return host;
 }
 
+WHEREON_JSON_FIELDS(Cpus, logical, physical, performance, affinity, quota, allowed, name,
+                    instruction_set)
+WHEREON_JSON_FIELDS(Hardware, vendor, kind, pci_id, driver, node, access, name, adapter)
+WHEREON_JSON_FIELDS(Nvidia, driver_version, cuda, tensorrt)
+
 std::string Host::to_json() const {
-  Json hardware = Json::array();
-  for (const auto& device : devices) {
-    hardware.push_back({{"vendor", device.vendor},
-                        {"kind", to_string(device.kind)},
-                        {"pci_id", device.pci_id},
-                        {"driver", device.driver},
-                        {"node", device.node},
-                        {"access", device.access},
-                        {"name", device.name},
-                        {"adapter", device.adapter}});
-  }
-  return dump({{"schema", kSchema},
+  return dump({{"schema", 1},
                {"os", os},
                {"arch", arch},
-               {"cpus",
-                {{"logical", cpus.logical},
-                 {"physical", cpus.physical},
-                 {"performance", cpus.performance},
-                 {"affinity", cpus.affinity},
-                 {"quota", cpus.quota},
-                 {"allowed", cpus.allowed},
-                 {"name", cpus.name},
-                 {"instruction_set", cpus.instruction_set}}},
+               {"cpus", cpus},
                {"detected", detected},
                {"container", container},
-               {"devices", hardware},
-               {"nvidia", nvidia ? Json{{"driver_version", nvidia->driver_version},
-                                        {"cuda", nvidia->cuda},
-                                        {"tensorrt", nvidia->tensorrt}}
-                                 : Json()}});
+               {"devices", devices},
+               {"nvidia", nvidia}});
 }
 
 Host Host::load(const fs::path& file) {

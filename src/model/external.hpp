@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
-
 #include "core/files.hpp"
+#include "model/header.hpp"
 
 // Where a model's external weights are, and where they may be.
 namespace whereon::model {
@@ -47,5 +48,14 @@ class WeightsFinder {
   fs::path real_folder_;
   fs::path real_home_;
 };
+
+/// The fields that say where a weight's values are now.
+using MoveWeight = std::function<std::string(const Weight&)>;
+
+/// A ModelProto with those fields of each external weight replaced. Throws `Malformed`.
+std::string move_weights(std::string_view model, const MoveWeight& move);
+
+std::string in_file(const std::string& location, const Weight& weight);
+std::string in_place(std::string_view values);
 
 }  // namespace whereon::model

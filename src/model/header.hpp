@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
-
+#include <string_view>
 #include <whereon/model.hpp>
-
 #include "core/protobuf.hpp"
 
 namespace whereon::model {
@@ -54,5 +54,14 @@ Header read_ort_header(Source& source);
 /// The bytes that a weight takes; none for strings.
 std::uint64_t weight_size(const std::string& name, DType dtype,
                           std::span<const std::int64_t> shape);
+
+struct Identity {
+  /// As in "a Git LFS pointer".
+  std::string_view what;
+  std::string_view hint;
+};
+
+/// What a file that is no ONNX model is instead, judged by its first bytes.
+std::optional<Identity> identify(std::string_view start);
 
 }  // namespace whereon::model

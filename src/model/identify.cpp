@@ -1,4 +1,4 @@
-#include "model/identify.hpp"
+#include "model/header.hpp"
 
 #include <array>
 

@@ -4,7 +4,7 @@
 
 #include "core/hash.hpp"
 #include "core/text.hpp"
-#include "model/identify.hpp"
+#include "model/header.hpp"
 
 namespace whereon::model {
 namespace {

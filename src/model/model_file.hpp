@@ -11,7 +11,6 @@
 #include "core/files.hpp"
 #include "core/hash.hpp"
 #include "model/external.hpp"
-#include "model/rewrite.hpp"
 #include "os/file.hpp"
 
 namespace whereon::model {

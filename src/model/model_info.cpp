@@ -7,27 +7,17 @@
 #include "model/model_file.hpp"
 
 namespace whereon {
-namespace {
 
-Json values_json(const std::vector<ValueInfo>& values) {
-  Json list = Json::array();
-  for (const auto& value : values) {
-    Json shape;
-    if (value.shape) {
-      shape = Json::array();
-      for (const auto& [size, name] : *value.shape) {
-        shape.push_back(size || name.empty() ? Json(size) : Json(name));
-      }
-    }
-    list.push_back({{"name", value.name},
-                    {"dtype", value.type},
-                    {"shape", shape},
-                    {"optional", value.optional}});
-  }
-  return list;
+void to_json(Json& json, const Dimension& dimension) {
+  json = dimension.size || dimension.name.empty() ? Json(dimension.size) : Json(dimension.name);
 }
 
-}  // namespace
+void to_json(Json& json, const ValueInfo& value) {
+  json = {{"name", value.name},
+          {"dtype", value.type},
+          {"shape", value.shape},
+          {"optional", value.optional}};
+}
 
 std::string ValueInfo::describe() const {
   if (!shape) return type;
@@ -72,8 +62,8 @@ std::string ModelInfo::to_json() const {
                {"description", description},
                {"version", version},
                {"metadata", metadata},
-               {"inputs", values_json(inputs)},
-               {"outputs", values_json(outputs)},
+               {"inputs", inputs},
+               {"outputs", outputs},
                {"ops", ops},
                {"precision", precision()},
                {"weights", weights},

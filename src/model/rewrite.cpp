@@ -1,5 +1,5 @@
 // The field numbers are those of onnx.proto.
-#include "model/rewrite.hpp"
+#include "model/external.hpp"
 
 #include <array>
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,10 +21,6 @@ struct FileStamp {
 };
 
 std::optional<FileStamp> stamp_of(const fs::path& path);
-
-/// A file system's clock is coarse, so a change right after the last one may leave the stamp as it
-/// is. This is how long that remains possible.
-std::chrono::nanoseconds time_until_distinct(const FileStamp& stamp);
 
 /// A regular file open for reading at any offset. Failures throw `std::system_error`.
 class File {

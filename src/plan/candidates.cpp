@@ -69,8 +69,8 @@ Candidates candidates_of(const Plan& plan, const Inputs& inputs,
 
 // The profile's settings that `merged` still has.
 Entries in_force(const Settings& tuned, const Settings& merged) {
-  const Json theirs = Json::parse(merged.to_json()).flatten();
-  const Json ours = Json::parse(tuned.to_json()).flatten();
+  const Json theirs = Json(merged).flatten();
+  const Json ours = Json(tuned).flatten();
   Entries entries;
   for (const auto& [pointer, value] : ours.items()) {
     if (pointer.empty() || theirs.value(pointer, Json()) != value) continue;

@@ -7,49 +7,40 @@
 #include "core/type_name.hpp"
 
 namespace whereon {
-namespace {
 
-Json steps_json(const std::vector<Step>& steps) {
-  Json list = Json::array();
-  for (const Step& step : steps) {
-    list.push_back({{"name", step.name}, {"options", step.options}});
-    if (!step.blocked) continue;
-    list.back()["reason"] = to_string(step.blocked->reason);
-    list.back()["detail"] = join(step.blocked->causes, "; ");
-  }
-  return list;
+void to_json(Json& json, const Step& step) {
+  json = {{"name", step.name}, {"options", step.options}};
+  if (!step.blocked) return;
+  json["reason"] = step.blocked->reason;
+  json["detail"] = join(step.blocked->causes, "; ");
 }
 
-Json variant_json(const Variant& variant) {
-  return {{"origin", to_string(variant.origin)},
+void to_json(Json& json, const Variant& variant) {
+  json = {{"origin", variant.origin},
           {"path", variant.path},
           {"precision", precision_name(variant.precision)}};
 }
 
-}  // namespace
+void to_json(Json& json, const Plan::Candidate& candidate) {
+  json = {
+      {"backend", candidate.backend}, {"providers", candidate.providers},
+      {"variant", candidate.variant}, {"settings", candidate.tuning},
+      {"profile", candidate.profile}, {"only_after_failed_run", candidate.only_after_failed_run}};
+}
 
 std::string_view to_string(Variant::Origin origin) {
   return std::array{"named", "sibling", "optimised"}.at(static_cast<std::size_t>(origin));
 }
 
 std::string Plan::to_json() const {
-  Json list = Json::array();
-  for (const Candidate& each : candidates) {
-    list.push_back({{"backend", each.backend},
-                    {"providers", steps_json(each.providers)},
-                    {"variant", each.variant ? variant_json(*each.variant) : Json()},
-                    {"settings", settings_json(each.tuning)},
-                    {"profile", each.profile},
-                    {"only_after_failed_run", each.only_after_failed_run}});
-  }
   return dump({{"schema", 1},
                {"backend", backend},
                {"accelerator_requested", requested},
-               {"chain", steps_json(chain)},
+               {"chain", chain},
                {"cpu_allowed", cpu_allowed},
-               {"settings", settings_json(tuning)},
-               {"candidates", list},
-               {"diagnostics", diagnostics_json(diagnostics)}});
+               {"settings", tuning},
+               {"candidates", candidates},
+               {"diagnostics", diagnostics}});
 }
 
 }  // namespace whereon

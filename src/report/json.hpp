@@ -4,13 +4,14 @@
 
 #include "core/json.hpp"
 
-// Parts of a report that other results have too, so that they read the same there.
+// The parts of a report, which read the same in the other results that have them.
 namespace whereon {
 
-Json device_json(const Device& device);
-/// These give null for none.
-Json runtime_json(const std::optional<RuntimeReport>& runtime);
-Json report_json(const std::optional<Report>& report);
-Json rejected_json(const std::vector<RejectedLibrary>& libraries);
+WHEREON_JSON_FIELDS(Device, name, kind, software, driver, tf32, libraries)
+WHEREON_JSON_FIELDS(RejectedLibrary, library, source, reason)
+WHEREON_JSON_FIELDS(OutputReport, name, dtype, shape)
+WHEREON_JSON_FIELDS(CacheReport, status, kind, entry)
+WHEREON_JSON_FIELDS(ProfileReport, aim, file, settings)
+void to_json(Json& json, const RuntimeReport& runtime);
 
 }  // namespace whereon

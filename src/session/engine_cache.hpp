@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "cache/use.hpp"
+#include "cache/store.hpp"
 #include "session/route.hpp"
 
 namespace whereon::session {

@@ -5,7 +5,7 @@
 
 #include "core/logging.hpp"
 #include "os/process.hpp"
-#include "variants/optimised.hpp"
+#include "variants/variants.hpp"
 
 namespace whereon::session {
 namespace {

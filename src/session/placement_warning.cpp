@@ -1,4 +1,4 @@
-#include "session/placement_warning.hpp"
+#include "session/reporting.hpp"
 
 #include "core/text.hpp"
 

@@ -1,8 +1,8 @@
-#include "session/profile.hpp"
+#include "session/resolve.hpp"
 
 #include <whereon/session.hpp>
 
-#include "cache/use.hpp"
+#include "cache/store.hpp"
 #include "core/json.hpp"
 #include "os/output.hpp"
 
@@ -96,8 +96,7 @@ Profile store_profile(const fs::path& model, const Profile& profile, const Setti
   const variants::Variants forms(model::locate(model), request);
   const cache::Store store(request.settings.cache_dir, request.settings.cache_limit_mb);
   const Settings kept = settings::normalise(tuning_only(profile.settings));
-  const Json json = {
-      {"schema", kProfileFormat}, {"aim", profile.aim}, {"settings", Json::parse(kept.to_json())}};
+  const Json json = {{"schema", kProfileFormat}, {"aim", profile.aim}, {"settings", kept}};
 
   const auto scratch = store.scratch();
   const fs::path files = scratch->path() / "files";

@@ -2,7 +2,6 @@
 
 #include "core/tuning_fields.hpp"
 #include "report/fingerprint.hpp"
-#include "session/placement_warning.hpp"
 
 namespace whereon::session {
 namespace {
@@ -60,13 +59,13 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
   const Plan::Candidate& candidate = loaded.candidate();
   const ModelInfo& file = loaded.file().info();
   Report report = route.report(&loaded.group());
-  report.settings = loaded.model().settings();
+  report.settings = loaded.model().applied;
   ModelReport& model = report.model.emplace(
       ModelReport{.path = file.path,
                   .digest = loaded.digest(),
                   .size_bytes = file.size_bytes,
                   .precision = file.precision(),
-                  .placement = in_order_of(report.active(), loaded.model().placement())});
+                  .placement = in_order_of(report.active(), loaded.model().placement)});
   for (const auto& output : loaded.declared().outputs)
     model.outputs.push_back(declared_output(output));
   if (candidate.profile) {

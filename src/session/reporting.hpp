@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <whereon/report.hpp>
 #include "session/loaded_candidate.hpp"
 
 namespace whereon::session {
@@ -11,5 +13,9 @@ Report make_report(const Route& route, const LoadedCandidate& loaded);
 /// Warns of each setting that the user gave, directly or through a policy or a profile, and that
 /// the backend has not applied.
 void note_ignored_settings(const Route& route, Report& report);
+
+/// A warning where the accelerators have so small or so broken a share of a model that the copies
+/// between them and the CPU may cost more than they gain.
+std::optional<Diagnostic> placement_warning(const Placement& placement);
 
 }  // namespace whereon::session

@@ -2,7 +2,6 @@
 
 #include "os/lifetime.hpp"
 #include "os/system.hpp"
-#include "session/profile.hpp"
 
 namespace whereon::session {
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-
 #include "backends/backend.hpp"
 #include "plan/planner.hpp"
 #include "variants/variants.hpp"
@@ -32,5 +31,13 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
 
 /// The runtime's build and the machine's processors and drivers, as parts of a cache key.
 Entries circumstances(const std::string& name, const backends::Backend& backend, const Host& host);
+
+/// Throws a `config` error.
+Profile parse_profile(std::string_view text);
+
+/// Empty if there is none. Throws if it is damaged.
+std::optional<Profile> find_profile(const settings::Request& request,
+                                    const variants::Variants& model,
+                                    const backends::Backend& backend, const Host& host);
 
 }  // namespace whereon::session

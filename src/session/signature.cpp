@@ -49,13 +49,6 @@ bool has_type(const Tensor& value, std::string_view name) {
          std::ranges::all_of(items, [&](const Tensor& item) { return has_type(item, type.inner); });
 }
 
-Error unknown(std::string_view role, const std::string& name, const std::vector<ValueInfo>& known) {
-  return {ErrorCode::input,
-          strf("the model has no {} {}", role, quote(name)),
-          {},
-          name_hints(name, names_of(known), strf("its {}s", role))};
-}
-
 }  // namespace
 
 Signature::Signature(const ModelInfo& model) : model_(model) {
@@ -75,13 +68,13 @@ const ValueInfo& Signature::input_named(const std::string& name, std::size_t pos
     return model_.inputs[position];
   }
   const auto found = inputs_.find(name);
-  if (found == inputs_.end()) throw unknown("input", name, model_.inputs);
+  if (found == inputs_.end()) throw not_in_model("input", name, names_of(model_.inputs));
   return *found->second;
 }
 
 const ValueInfo& Signature::output_named(const std::string& name) const {
   const auto found = std::ranges::find(model_.outputs, name, &ValueInfo::name);
-  if (found == model_.outputs.end()) throw unknown("output", name, model_.outputs);
+  if (found == model_.outputs.end()) throw not_in_model("output", name, names_of(model_.outputs));
   if (found->dtype == DType::undefined && TypeName(found->type).kind == Tensor::Kind::none) {
     throw Error(ErrorCode::input,
                 strf("the output {} is {}, which whereon cannot return", quote(name), found->type),

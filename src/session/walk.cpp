@@ -107,7 +107,7 @@ class Walker {
   }
 
   Outcome test(std::unique_ptr<LoadedCandidate> loaded) const {
-    if (auto attempted = judge(loaded->group(), loaded->model().placement()))
+    if (auto attempted = judge(loaded->group(), loaded->model().placement))
       return std::move(*attempted);
     try {
       if (test_run_) test_run_(*loaded);
@@ -128,7 +128,7 @@ class Walker {
     if (plan_.cpu_allowed) return failed;
     try {
       const auto loaded = route_.backend().load({file, group, route_.tuning(), true});
-      return judge(group, loaded->placement()).value_or(needs_cpu(group, refusal.what()));
+      return judge(group, loaded->placement).value_or(needs_cpu(group, refusal.what()));
     } catch (const Refusal&) {
       return failed;
     }

@@ -3,10 +3,9 @@
 #include <string_view>
 #include <variant>
 #include <vector>
-
 #include <whereon/settings.hpp>
-
 #include "core/files.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 
 namespace whereon::settings {
@@ -30,5 +29,12 @@ std::string key_name(std::string_view spelling);
 
 /// Throws a `config` error that suggests the nearest key.
 const Key& key_named(std::string_view spelling);
+
+/// Sets one key from a parsed value. Text, TOML and JSON all arrive here, so they agree. Checks
+/// types only; `normalise` checks values.
+void assign(Settings& settings, std::string_view key, const Json& value);
+
+/// A table of keys.
+Settings from_table(const Json& table);
 
 }  // namespace whereon::settings

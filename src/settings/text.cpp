@@ -2,7 +2,6 @@
 #include "core/text.hpp"
 #include "core/within.hpp"
 #include "settings/keys.hpp"
-#include "settings/values.hpp"
 
 namespace whereon {
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "settings/keys.hpp"
 #include "settings/toml_library.hpp"
-#include "settings/values.hpp"
 
 namespace whereon {
 namespace {

@@ -1,14 +1,11 @@
-#include "settings/values.hpp"
+#include "settings/keys.hpp"
 
 #include <utility>
 
-#include "settings/keys.hpp"
 #include "settings/policies.hpp"
 
 namespace whereon::settings {
 namespace {
-
-constexpr int kFormatVersion = 1;
 
 [[noreturn]] void wrong_type(std::string_view key, std::string_view expected, const Json& value) {
   throw Error(ErrorCode::config, strf("{} must be {}, not {}", key, expected, show(value)));
@@ -172,13 +169,7 @@ void assign(Settings& settings, std::string_view key, const Json& value) {
 
 Settings from_table(const Json& table) {
   if (!table.is_object()) wrong_type("the settings", "a table of keys", table);
-  if (const auto schema = table.find("schema");
-      schema != table.end() && *schema != kFormatVersion) {
-    throw Error(ErrorCode::config,
-                strf("settings schema {} is not supported; this version reads schema {}",
-                     show(*schema), kFormatVersion),
-                {}, {"upgrade whereon"});
-  }
+  expect_schema("settings", table.value("schema", Json(1)));
   Settings settings;
   std::vector<std::string> seen;
   for (const auto& [key, value] : table.items()) {

@@ -42,13 +42,6 @@ std::vector<NamedTensor> parse(std::string bytes, const std::string& extension,
               {"inputs are .npy, .npz, .json or ONNX .pb files"});
 }
 
-Error Expected::unknown(const std::string& name) const {
-  return {ErrorCode::input,
-          strf("the model has no {} {}", role, quote(name)),
-          {},
-          name_hints(name, names_of(values), strf("its {}s", role))};
-}
-
 std::vector<NamedTensor> read(const fs::path& file, const Expected& expected,
                               const std::optional<std::string>& name) {
   std::string bytes = read_file(file, extension_of(file) == ".json" ? kLargestJson : kLargestFile,

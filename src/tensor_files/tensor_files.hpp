@@ -8,6 +8,7 @@
 #include <whereon/tensor.hpp>
 
 #include "core/files.hpp"
+#include "core/text.hpp"
 
 // Tensors in .npy, .npz, .json and ONNX .pb files.
 namespace whereon::tensor_files {
@@ -18,7 +19,9 @@ struct Expected {
   std::string_view role = "input";
 
   /// The `input` error for a name that is not among them.
-  Error unknown(const std::string& name) const;
+  Error unknown(const std::string& name) const {
+    return not_in_model(role, name, names_of(values));
+  }
 };
 
 /// The tensors of a file; a lone one without a name has the empty name. With `name`, the file must

@@ -121,11 +121,4 @@ Settings ModelUnderTest::reference_settings() const {
   return reference;
 }
 
-Json cases_json(const std::vector<Case>& cases) {
-  Json list = Json::array();
-  for (const auto& [label, shapes, made_up] : cases)
-    list.push_back({{"label", label}, {"shapes", shapes}, {"made_up", made_up}});
-  return list;
-}
-
 }  // namespace whereon::tools

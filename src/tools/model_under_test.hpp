@@ -4,7 +4,6 @@
 
 #include <whereon/model.hpp>
 
-#include "report/json.hpp"
 #include "tools/children/child_session.hpp"
 
 namespace whereon::tools {
@@ -32,7 +31,5 @@ struct ModelUnderTest {
   void add_case(const Workload& workload, std::size_t index, std::int64_t otherwise);
   void guess_cases(const Workload& workload);
 };
-
-Json cases_json(const std::vector<Case>& cases);
 
 }  // namespace whereon::tools

@@ -27,10 +27,8 @@ Sizes dims_for(const ModelInfo& model, const Workload& workload, std::size_t ind
   }
   Sizes sizes;
   for (const auto& [name, list] : workload.dims) {
-    if (!contains(known, name)) {
-      throw Error(ErrorCode::config, strf("the model has no free dimension {}", quote(name)), {},
-                  name_hints(name, known, "its free dimensions"));
-    }
+    if (!contains(known, name))
+      throw not_in_model("free dimension", name, known, ErrorCode::config);
     sizes[name] = for_case(list, index);
   }
   return sizes;
@@ -40,10 +38,8 @@ std::map<std::string, Shape> shapes_for(const ModelInfo& model, const Workload& 
                                         std::size_t index) {
   std::map<std::string, Shape> shapes;
   for (const auto& [name, list] : workload.shapes) {
-    if (!contains(names_of(model.inputs), name)) {
-      throw Error(ErrorCode::config, strf("the model has no input {}", quote(name)), {},
-                  name_hints(name, names_of(model.inputs), "its inputs"));
-    }
+    if (!contains(names_of(model.inputs), name))
+      throw not_in_model("input", name, names_of(model.inputs), ErrorCode::config);
     shapes[name] = for_case(list, index);
   }
   return shapes;

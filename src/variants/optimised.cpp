@@ -1,4 +1,4 @@
-#include "variants/optimised.hpp"
+#include "variants/variants.hpp"
 
 namespace whereon::variants {
 namespace {

@@ -1,6 +1,6 @@
 #include "variants/variants.hpp"
 
-#include "cache/use.hpp"
+#include "cache/store.hpp"
 
 namespace whereon::variants {
 namespace {

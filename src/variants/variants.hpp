@@ -2,9 +2,9 @@
 
 #include <variant>
 #include <vector>
-
 #include <whereon/plan.hpp>
-
+#include "backends/backend.hpp"
+#include "cache/store.hpp"
 #include "model/locate.hpp"
 #include "model/model_file.hpp"
 #include "settings/request.hpp"
@@ -41,5 +41,12 @@ class Variants {
 
 /// "model.onnx has fp32 weights".
 std::string weights_text(const model::ModelFile& file);
+
+/// Loads the cache's optimised copy of the request's model. Makes the copy first if `writes` is
+/// set, or if it was damaged. Null if there is no copy.
+std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& backend,
+                                                      const backends::LoadRequest& request,
+                                                      const std::function<Entries()>& made_for,
+                                                      bool writes, cache::Use& use);
 
 }  // namespace whereon::variants

@@ -10,9 +10,9 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "host/inspect.hpp"
-#include "model/rewrite.hpp"
+#include "model/external.hpp"
 #include "os/binaries/formats.hpp"
-#include "session/profile.hpp"
+#include "session/resolve.hpp"
 #include "tensor_files/formats.hpp"
 
 namespace whereon::fuzz {

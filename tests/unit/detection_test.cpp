@@ -1,5 +1,5 @@
 // What Windows shows, as data, so that any system can test what is made of it.
-#include "backends/diagnosis/directml.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 #include "host/inspect.hpp"
 #include "providers/nvidia_libraries.hpp"
 #include "support.hpp"

@@ -2,7 +2,7 @@
 
 #include "support.hpp"
 #include "tools/bench/statistics.hpp"
-#include "tools/verify/compare.hpp"
+#include "tools/verify/check.hpp"
 
 namespace whereon::test {
 namespace {

@@ -19,7 +19,7 @@ class OtherPlatforms : public OnRecordingRuntime {
     const Variable log("FAKE_LOG", folder.path / "calls");
     const model::ModelFile file(model_path("linear.onnx"));
     const auto loaded = backend->load({file, {&step, 1}, {.opt_level = "basic"}});
-    EXPECT_EQ(loaded->placement().value().at(0).provider, step.name);
+    EXPECT_EQ(loaded->placement.value().at(0).provider, step.name);
     Strings calls;
     std::ifstream lines(folder.path / "calls");
     for (std::string line; std::getline(lines, line) && !line.starts_with("CreateSession ");) {

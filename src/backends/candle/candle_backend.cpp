@@ -1,5 +1,5 @@
 #include "backends/candle/library.hpp"
-#include "backends/diagnosis/cuda_driver.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 #include "backends/finding.hpp"
 #include "core/text.hpp"
 #include "os/system.hpp"
@@ -36,7 +36,8 @@ struct Results {
 class CandleModel final : public LoadedModel {
  public:
   CandleModel(const Library& library, const LoadRequest& request)
-      : library_(library), model_(nullptr, library.close), applied_{request.tuning.policy} {
+      : library_(library), model_(nullptr, library.close) {
+    applied.policy = request.tuning.policy;
     const ModelInfo& info = request.model.info();
     for (const auto& output : info.outputs) output_types_[output.name] = output.dtype;
     const Step step = request.accelerators.empty() ? Step{"cpu"} : request.accelerators.front();
@@ -56,10 +57,10 @@ class CandleModel final : public LoadedModel {
     model_.reset(opened);
 
     ProviderNodes share{.provider = step.name, .ops = std::map<std::string, std::size_t>()};
-    applied_.intra_threads = static_cast<int>(library.describe(opened, count_node, &share));
-    applied_.threads_decided_by =
-        applied_.intra_threads == threads ? request.tuning.threads_decided_by : "backend";
-    placement_ = share.nodes != 0 ? Placement{share} : Placement();
+    applied.intra_threads = static_cast<int>(library.describe(opened, count_node, &share));
+    applied.threads_decided_by =
+        applied.intra_threads == threads ? request.tuning.threads_decided_by : "backend";
+    placement = share.nodes != 0 ? Placement{share} : Placement();
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
@@ -85,9 +86,6 @@ class CandleModel final : public LoadedModel {
       deliver(std::move(results.tensors[i]), outputs[i]);
   }
 
-  const AppliedSettings& settings() const override { return applied_; }
-  const std::optional<Placement>& placement() const override { return placement_; }
-
  private:
   static void count_node(void* context, List<char> name) noexcept {
     auto& share = *static_cast<ProviderNodes*>(context);
@@ -98,8 +96,6 @@ class CandleModel final : public LoadedModel {
   Library library_;
   std::unique_ptr<Model, void (*)(Model*)> model_;
   std::map<std::string, DType> output_types_;
-  AppliedSettings applied_;
-  std::optional<Placement> placement_;
 };
 
 class CandleBackend final : public Backend {

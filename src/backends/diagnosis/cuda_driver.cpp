@@ -1,8 +1,7 @@
-#include "backends/diagnosis/cuda_driver.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 
 #include <array>
 
-#include "backends/diagnosis/hardware.hpp"
 #include "core/text.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"

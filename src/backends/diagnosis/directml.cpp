@@ -1,4 +1,4 @@
-#include "backends/diagnosis/directml.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 
 #include "core/text.hpp"
 #include "os/library.hpp"

@@ -1,4 +1,4 @@
-#include "backends/diagnosis/hardware.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 
 #include "core/text.hpp"
 #include "os/system.hpp"

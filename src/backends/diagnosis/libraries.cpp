@@ -1,4 +1,4 @@
-#include "backends/diagnosis/libraries.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 
 #include <utility>
 

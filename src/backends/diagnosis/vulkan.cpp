@@ -1,4 +1,4 @@
-#include "backends/diagnosis/vulkan.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>

@@ -1,6 +1,5 @@
-#include "backends/ort/composites.hpp"
-
 #include "backends/ort/values.hpp"
+
 #include "core/protobuf.hpp"
 #include "core/type_name.hpp"
 

@@ -1,4 +1,4 @@
-#include "backends/ort/device_memory.hpp"
+#include "backends/ort/values.hpp"
 
 namespace whereon::backends::ort {
 namespace {

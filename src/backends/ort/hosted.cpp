@@ -4,7 +4,6 @@
 
 #include "backends/ort/base_backend.hpp"
 #include "backends/ort/placement.hpp"
-#include "backends/ort/probe.hpp"
 #include "backends/ort/tuning.hpp"
 #include "core/json.hpp"
 #include "os/library.hpp"
@@ -18,7 +17,7 @@ class HostedRuntimeInfo final : public RuntimeInfo {
   explicit HostedRuntimeInfo(const HostedRuntime& runtime)
       : register_plugin_(runtime.register_plugin) {
     const Json description = Json::parse(runtime.description);
-    path = to_path(description.at("path").get<std::string>());
+    path = description.at("path").get<fs::path>();
     version = description.at("version");
     build_info = description.at("build_info");
     providers = description.at("providers").get<std::vector<std::string>>();
@@ -29,13 +28,9 @@ class HostedRuntimeInfo final : public RuntimeInfo {
                                              const fs::path& library) const override {
     std::vector<OfferedDevice> devices;
     for (const Json& device : Json::parse(register_plugin_(name, utf8(library)))) {
-      const Json& kind = device.at("kind");
       devices.push_back({std::bit_cast<const void*>(device.at("id").get<std::uintptr_t>()),
-                         device.at("provider"),
-                         kind == "gpu"   ? DeviceKind::gpu
-                         : kind == "npu" ? DeviceKind::npu
-                                         : DeviceKind::cpu,
-                         device.at("vendor"), device.at("vendor_id"), device.at("device_id"),
+                         device.at("provider"), device.at("kind"), device.at("vendor"),
+                         device.at("vendor_id"), device.at("device_id"),
                          device.at("metadata").get<Entries>()});
     }
     return devices;
@@ -49,25 +44,21 @@ class HostedModel final : public LoadedModel {
  public:
   HostedModel(HostedSession session, const Tuning& tuning) : run_(std::move(session.run)) {
     const Json facts = Json::parse(session.facts);
-    applied_ = accepted(tuning, facts.at("entries").get<Entries>());
+    applied = accepted(tuning, facts.at("entries").get<Entries>());
     if (facts.at("assignments").is_null()) return;
     std::vector<Assignment> assignments;
     for (const Json& pair : facts.at("assignments"))
       assignments.push_back({pair.at(0), pair.at(1).get<std::vector<std::string>>()});
-    placement_ = count_nodes(assignments);
+    placement = count_nodes(assignments);
   }
 
   void run(const Tensors& /*inputs*/, Tensors& /*outputs*/,
            const RunControl& /*control*/) const override {
     run_();
   }
-  const AppliedSettings& settings() const override { return applied_; }
-  const std::optional<Placement>& placement() const override { return placement_; }
 
  private:
   std::function<void()> run_;
-  AppliedSettings applied_;
-  std::optional<Placement> placement_;
 };
 
 Json model_json(const model::ModelFile& model) {
@@ -88,7 +79,7 @@ class HostedBackend final : public BaseBackend {
   }
 
   AppliedSettings check_tuning(const Tuning& tuning) const override {
-    return HostedModel(ask(nullptr, {}, tuning, {}), tuning).settings();
+    return HostedModel(ask(nullptr, {}, tuning, {}), tuning).applied;
   }
 
   std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
@@ -116,7 +107,7 @@ class HostedBackend final : public BaseBackend {
     Json call = {
         {"model", model},
         {"providers", Json::array()},
-        {"settings", settings_json(tuning)},
+        {"settings", tuning},
         {"entries", session_entries(tuning, own_entries)},
         {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
         {"sequential", runs_serially(accelerators)}};

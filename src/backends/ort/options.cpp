@@ -1,7 +1,5 @@
 #include "backends/ort/options.hpp"
 
-#include "backends/ort/registration.hpp"
-
 namespace whereon::backends::ort {
 namespace {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <memory>
 #include <span>
-
 #include "backends/ort/plugins.hpp"
 #include "backends/ort/runtime.hpp"
 #include "backends/ort/tuning.hpp"
@@ -23,5 +23,15 @@ void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionO
 SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
                             std::span<const Step> accelerators, const Tuning& tuning,
                             const Entries& own_entries = {});
+
+/// Appends one accelerator to `options` through the call that it needs. Throws `Refusal`.
+void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step);
+
+/// The same for the device of `plugin` that the step chooses.
+void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
+                            const Plugin& plugin, const Step& step);
+
+std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
+                                        const LoadRequest& request);
 
 }  // namespace whereon::backends::ort

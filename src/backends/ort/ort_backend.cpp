@@ -2,9 +2,7 @@
 
 #include "backends/ort/base_backend.hpp"
 #include "backends/ort/options.hpp"
-#include "backends/ort/ort_model.hpp"
-#include "backends/ort/probe.hpp"
-#include "backends/ort/search.hpp"
+#include "backends/ort/runtime.hpp"
 #include "backends/ort/wheels.hpp"
 #include "providers/provider.hpp"
 

@@ -1,12 +1,9 @@
-#include "backends/ort/ort_model.hpp"
+#include "backends/ort/options.hpp"
 
 #include <mutex>
 #include <utility>
 
 #include "backends/ort/arguments.hpp"
-#include "backends/ort/composites.hpp"
-#include "backends/ort/device_memory.hpp"
-#include "backends/ort/options.hpp"
 #include "backends/ort/placement.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/values.hpp"
@@ -43,7 +40,7 @@ class OrtModel final : public LoadedModel {
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
     const auto options = make_options(runtime, plugins, request.accelerators, request.tuning,
                                       entries_for(runtime, request));
-    applied_ = options.applied;
+    applied = options.applied;
     const OrtApi& api = *runtime.api;
     if (request.is_optimised)
       runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
@@ -52,11 +49,11 @@ class OrtModel final : public LoadedModel {
     runs_serially_ = runs_serially(request.accelerators);
     if (records_placement(runtime, request.model.info())) {
       load(request.model, options.handle.get());
-      placement_ = recorded_placement(runtime, session_.get());
+      placement = recorded_placement(runtime, session_.get());
     } else {
       load_and_read_log(request.model, options.handle.get());
     }
-    if (applied_.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
+    if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), request.accelerators.front());
     }
@@ -71,9 +68,6 @@ class OrtModel final : public LoadedModel {
     });
     run_with(options.get(), inputs, outputs, control.on_device);
   }
-
-  const AppliedSettings& settings() const override { return applied_; }
-  const std::optional<Placement>& placement() const override { return placement_; }
 
  private:
   using OnDevice = std::span<const std::string>;
@@ -135,7 +129,7 @@ class OrtModel final : public LoadedModel {
     logs_verbosely_ = true;
     LogCapture log;
     load(model, options);
-    placement_ = logged_placement(log.placements);
+    placement = logged_placement(log.placements);
   }
 
   Owned<OrtRunOptions> make_run_options() const {
@@ -144,7 +138,7 @@ class OrtModel final : public LoadedModel {
     if (logs_verbosely_)
       runtime_.check(
           api.RunOptionsSetRunLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_WARNING));
-    if (applied_.shrink_arena == true)
+    if (applied.shrink_arena == true)
       runtime_.check(api.AddRunConfigEntry(options.get(), kShrinkArena, "cpu:0"));
     return options;
   }
@@ -218,8 +212,6 @@ class OrtModel final : public LoadedModel {
   std::shared_ptr<OrtSession> session_;
   std::optional<DeviceMemory> device_memory_;
   Owned<OrtRunOptions> run_options_;
-  AppliedSettings applied_;
-  std::optional<Placement> placement_;
   bool runs_serially_ = false;
   bool logs_verbosely_ = false;
   mutable std::mutex one_at_a_time_;

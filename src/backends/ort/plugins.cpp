@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "backends/diagnosis/libraries.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/wheels.hpp"
 #include "os/library.hpp"
 #include "providers/provider.hpp"

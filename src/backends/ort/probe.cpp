@@ -1,10 +1,6 @@
-#include "backends/ort/probe.hpp"
+#include "backends/ort/base_backend.hpp"
 
-#include "backends/diagnosis/cuda_driver.hpp"
-#include "backends/diagnosis/directml.hpp"
-#include "backends/diagnosis/hardware.hpp"
-#include "backends/diagnosis/libraries.hpp"
-#include "backends/diagnosis/vulkan.hpp"
+#include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/wheels.hpp"
 #include "os/library.hpp"

@@ -1,4 +1,4 @@
-#include "backends/ort/registration.hpp"
+#include "backends/ort/options.hpp"
 
 #include <cstdint>
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
 #include <onnxruntime_c_api.h>
-
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 #include "backends/ort/runtime_info.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
@@ -50,7 +50,13 @@ struct Runtime final : RuntimeInfo {
 const Runtime& start_runtime(const fs::path& library);
 const Runtime& start_runtime(const OrtApiBase& linked);
 
-/// The runtime that was linked at build time, if any.
-const OrtApiBase* linked_runtime();
+struct Found {
+  const Runtime* runtime;
+  std::string_view provisioning;
+};
+
+/// Starts the first usable runtime, adding each unusable library to `rejected`. Throws an
+/// `unavailable` error if there is none, or if one that the user named cannot be used.
+Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected);
 
 }  // namespace whereon::backends::ort

@@ -1,4 +1,4 @@
-#include "backends/ort/search.hpp"
+#include "backends/ort/runtime.hpp"
 
 #include <functional>
 
@@ -127,8 +127,11 @@ Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rej
   if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty()) {
     return search.named(to_path(path), "ORT_DYLIB_PATH");
   }
-  const OrtApiBase* linked = linked_runtime();
-  return linked != nullptr ? search.linked(*linked) : search.anywhere();
+#ifdef WHEREON_LINKED_RUNTIME
+  return search.linked(*OrtGetApiBase());
+#else
+  return search.anywhere();
+#endif
 }
 
 }  // namespace whereon::backends::ort

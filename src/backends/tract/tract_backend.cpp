@@ -63,8 +63,8 @@ class TractModel final : public LoadedModel {
       : library_(library),
         runnable_(library.runnable_release),
         outputs_(request.model.info().outputs),
-        lookups_(request.model.lookups()),
-        applied_(applied_for(request.tuning)) {
+        lookups_(request.model.lookups()) {
+    applied = applied_for(request.tuning);
     for (const auto& output : outputs_) type_of(output);
     Handle<InferenceModel> parsed = parse(request.model);
     declare_inputs(parsed.object, request.model.info());
@@ -103,9 +103,6 @@ class TractModel final : public LoadedModel {
       deliver(copy_of(results.all[declared - outputs_.begin()], type_of(*declared)), tensor);
     }
   }
-
-  const AppliedSettings& settings() const override { return applied_; }
-  const std::optional<Placement>& placement() const override { return unknown_; }
 
  private:
   // With one to spare, so that the list's address is never null.
@@ -189,8 +186,6 @@ class TractModel final : public LoadedModel {
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
   std::vector<model::Lookup> lookups_;
-  AppliedSettings applied_;
-  std::optional<Placement> unknown_;
 };
 
 class TractBackend final : public Backend {

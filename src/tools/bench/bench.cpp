@@ -60,30 +60,6 @@ BenchRow make_row(const std::vector<Samples>& results, std::size_t contender,
   return row;
 }
 
-Json row_json(const BenchRow& row) {
-  return {{"name", row.name},
-          {"case", row.case_index},
-          {"control", row.is_control},
-          {"error", row.error ? error_json(*row.error) : Json()},
-          {"load", row.load},
-          {"first_run", row.first_run},
-          {"runs", row.runs},
-          {"p50", row.p50},
-          {"p90", row.p90},
-          {"p99", row.p99},
-          {"throughput", row.throughput},
-          {"cpu", row.cpu},
-          {"peak_bytes", row.peak_bytes},
-          {"retained_bytes", row.retained_bytes},
-          {"ratios",
-           {{"p50", ratio_json(row.p50_ratio)},
-            {"throughput", ratio_json(row.throughput_ratio)},
-            {"load", ratio_json(row.load_ratio)},
-            {"peak_bytes", ratio_json(row.peak_ratio)},
-            {"retained_bytes", ratio_json(row.retained_ratio)}}},
-          {"report", report_json(row.report)}};
-}
-
 }  // namespace
 }  // namespace tools
 
@@ -121,13 +97,6 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
       benchmark.rows.emplace_back(make_row(results, contender, index)).name = names[contender];
   }
   return benchmark;
-}
-
-std::string Benchmark::to_json() const {
-  Json list = Json::array();
-  for (const BenchRow& row : rows) list.push_back(tools::row_json(row));
-  return dump(
-      {{"schema", 1}, {"model", utf8(model)}, {"cases", tools::cases_json(cases)}, {"rows", list}});
 }
 
 }  // namespace whereon

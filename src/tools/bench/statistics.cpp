@@ -3,15 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace whereon {
-
-std::string_view to_string(Verdict verdict) {
-  return verdict == Verdict::better  ? "better"
-         : verdict == Verdict::worse ? "worse"
-                                     : "no_difference";
-}
-
-namespace tools {
+namespace whereon::tools {
 namespace {
 
 constexpr double kLeastNoise = 0.02;
@@ -84,14 +76,4 @@ Ratio inverted(const Ratio& cost) {
   return {1 / cost.median, 1 / cost.high, 1 / cost.low, cost.noise, cost.verdict};
 }
 
-Json ratio_json(const std::optional<Ratio>& ratio) {
-  if (!ratio) return {};
-  return {{"median", ratio->median},
-          {"low", ratio->low},
-          {"high", ratio->high},
-          {"noise", ratio->noise},
-          {"verdict", to_string(ratio->verdict)}};
-}
-
-}  // namespace tools
-}  // namespace whereon
+}  // namespace whereon::tools

@@ -5,8 +5,6 @@
 
 #include <whereon/bench.hpp>
 
-#include "core/json.hpp"
-
 namespace whereon::tools {
 
 /// Interpolated; `values` must not be empty.
@@ -26,7 +24,5 @@ std::optional<Ratio> compare_costs(const Series& candidate, const Series& baseli
 
 /// For a figure of which more is better, from the ratio of its reciprocals.
 Ratio inverted(const Ratio& cost);
-
-Json ratio_json(const std::optional<Ratio>& ratio);
 
 }  // namespace whereon::tools

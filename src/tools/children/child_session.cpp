@@ -5,7 +5,7 @@
 #include "os/library.hpp"
 #include "os/system.hpp"
 #include "registry/backends.hpp"
-#include "tools/children/serve.hpp"
+#include "tools/children/message.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -74,7 +74,7 @@ Message ChildSession::receive() {
   }
   Message answer = decode(std::string_view(bytes).substr(kLengthBytes));
   bytes = {};
-  if (answer.body.contains("error")) throw error_from(answer.body.at("error"));
+  if (answer.body.contains("error")) throw answer.body.at("error").get<Error>();
   return answer;
 }
 

@@ -35,7 +35,7 @@ struct Supervisor {
 
   Supervision supervision;
   Entries environment;
-  std::string doing;
+  std::string doing = "starting";
   double done = 0;
 };
 

@@ -44,7 +44,7 @@ Json encode_settings(Settings settings) {
 Settings decode_settings(const Json& encoded) {
   Settings settings = Settings::from_json(encoded.at(0).get<std::string>());
   std::size_t index = 0;
-  for (fs::path* path : settings.paths()) *path = to_path(encoded.at(++index).get<std::string>());
+  for (fs::path* path : settings.paths()) *path = encoded.at(++index).get<fs::path>();
   return settings;
 }
 

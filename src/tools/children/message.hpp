@@ -3,10 +3,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-
 #include <whereon/settings.hpp>
 #include <whereon/tensor.hpp>
-
 #include "core/json.hpp"
 
 namespace whereon::tools {
@@ -28,5 +26,12 @@ std::string encode(const Message& message);
 std::uint64_t length_in(std::string_view start);
 /// Without it.
 Message decode(std::string_view bytes);
+
+/// The hidden command that makes a process one.
+inline constexpr std::string_view kChildCommand = "child";
+
+/// Answers messages until the parent goes. A message's "do" names a method of `Server` in
+/// serve.cpp; the answer has its results, or an "error".
+void serve();
 
 }  // namespace whereon::tools

@@ -1,4 +1,4 @@
-#include "tools/children/serve.hpp"
+#include "tools/children/message.hpp"
 
 #include <thread>
 
@@ -8,7 +8,6 @@
 #include "core/type_name.hpp"
 #include "os/process.hpp"
 #include "tools/children/child_session.hpp"
-#include "tools/children/message.hpp"
 #include "tools/stopwatch.hpp"
 
 namespace whereon::tools {
@@ -53,7 +52,7 @@ class Server {
     const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
     session_ =
         bytes.empty()
-            ? Session::open(to_path(body.at("model").get<std::string>()), settings)
+            ? Session::open(body.at("model").get<fs::path>(), settings)
             : Session::open(ModelBytes{std::as_bytes(bytes[0].values<std::uint8_t>())}, settings);
     const double seconds = watch.seconds();
     for (const auto& output : session_->model().outputs) {
@@ -106,7 +105,7 @@ class Server {
     const Profile profile{body.at("aim"),
                           Settings::from_json(body.at("profile").get<std::string>())};
     const Profile stored =
-        store_profile(to_path(body.at("model").get<std::string>()), profile, settings_in(body));
+        store_profile(body.at("model").get<fs::path>(), profile, settings_in(body));
     return {{{"file", utf8(stored.file)}, {"profile", stored.settings.to_json()}}};
   }
 
@@ -126,9 +125,9 @@ void serve() {
     try {
       answer = server.answer(decode(parent.read(length_in(*length)).value()));
     } catch (const Error& error) {
-      answer.body["error"] = error_json(error);
+      answer.body["error"] = error;
     } catch (const std::bad_alloc&) {
-      answer.body["error"] = error_json(Error(ErrorCode::inference, "out of memory"));
+      answer.body["error"] = Error(ErrorCode::inference, "out of memory");
     }
     parent.write(encode(answer));
   }

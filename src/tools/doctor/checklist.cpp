@@ -1,4 +1,4 @@
-#include "tools/doctor/checklist.hpp"
+#include "tools/doctor/trial.hpp"
 
 #include "registry/backends.hpp"
 

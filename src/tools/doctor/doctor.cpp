@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "registry/backends.hpp"
-#include "tools/doctor/checklist.hpp"
 #include "tools/doctor/trial.hpp"
 
 namespace whereon::tools::doctor {

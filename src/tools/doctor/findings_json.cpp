@@ -3,43 +3,38 @@
 #include "tools/doctor/doctor.hpp"
 
 namespace whereon::tools::doctor {
-namespace {
 
-Json finding_json(const Finding& finding) {
-  return {{"name", finding.name},
+void to_json(Json& json, const Finding& finding) {
+  json = {{"name", finding.name},
           {"works", finding.works},
           {"matters", finding.matters},
           {"reason", finding.reason},
           {"detail", finding.causes.empty() ? Json() : Json(join(finding.causes, "; "))},
           {"hint", finding.hints.empty() ? Json() : Json(join(finding.hints, "; "))},
-          {"device", device_json(finding.device)},
+          {"device", finding.device},
           {"nodes", finding.nodes ? Json(finding.nodes->first) : Json()},
           {"difference", finding.difference}};
 }
 
-}  // namespace
+void to_json(Json& json, const OtherBackend& other) {
+  json = other.finding;
+  json["runtime"] = other.runtime;
+}
 
 std::string Findings::to_json() const {
-  Json list = Json::array();
-  for (const Finding& finding : accelerators) list.push_back(finding_json(finding));
-  Json others = Json::array();
-  for (const auto& [finding, library] : other_backends) {
-    others.push_back(finding_json(finding));
-    others.back()["runtime"] = runtime_json(library);
-  }
   return dump({{"schema", 1},
                {"whereon_version", version()},
-               {"host", Json::parse(host.to_json())},
+               {"host", host},
                {"backend", backend},
-               {backend, runtime_json(runtime)},
+               {backend, runtime},
                {"ort", nullptr},  // always there; the first of two equal keys counts
-               {"rejected_libraries", rejected_json(rejected_libraries)},
+               {"rejected_libraries", rejected_libraries},
                {"accelerator_requested", requested},
-               {"planned_settings", settings_json(tuning)},
+               {"planned_settings", tuning},
                {"model", model},
-               {"accelerators", list},
-               {"other_backends", others},
-               {"diagnostics", diagnostics_json(diagnostics)},
+               {"accelerators", accelerators},
+               {"other_backends", other_backends},
+               {"diagnostics", diagnostics},
                {"request_works", request_works}});
 }
 

@@ -1,5 +1,5 @@
 // The field numbers are those of onnx.proto.
-#include "tools/doctor/tiny_model.hpp"
+#include "tools/doctor/trial.hpp"
 
 #include <algorithm>
 

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "tools/doctor/tiny_model.hpp"
 #include "tools/random_inputs.hpp"
-#include "tools/verify/compare.hpp"
+#include "tools/verify/check.hpp"
 
 namespace whereon::tools::doctor {
 namespace {

@@ -321,11 +321,7 @@ class Tuner {
 }  // namespace tools
 
 TuneResult tune(const fs::path& model, const TuneOptions& options) {
-  const Names aims{"latency", "throughput", "memory"};
-  const std::string aim = lower(trim(options.aim));
-  if (!contains(aims, aim))
-    throw Error(ErrorCode::config, strf("unknown aim {}", quote(options.aim)), {},
-                name_hints(aim, aims));
+  const std::string aim = one_of("aim", options.aim, {"latency", "throughput", "memory"});
   if (!(options.budget > 0)) throw Error(ErrorCode::config, "the budget must be above 0");
   tools::check_tolerance(options.tolerance);
   return tools::Tuner(model, options, aim).tune();

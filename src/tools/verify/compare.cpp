@@ -1,4 +1,4 @@
-#include "tools/verify/compare.hpp"
+#include "tools/verify/check.hpp"
 
 #include <cmath>
 

@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "registry/backends.hpp"
 #include "tools/verify/check.hpp"
-#include "tools/verify/compare.hpp"
 
 namespace whereon {
 namespace tools {
@@ -35,9 +34,7 @@ Reference from_stored(const std::vector<Tensors>& stored, const ModelUnderTest& 
   for (const Tensors& tensors : stored) {
     if (tensors.empty()) throw Error(ErrorCode::input, "the stored outputs hold no tensor");
     for (const auto& [name, tensor] : tensors) {
-      if (contains(known, name)) continue;
-      throw Error(ErrorCode::input, strf("the model has no output {}", quote(name)), {},
-                  name_hints(name, known, "its outputs"));
+      if (!contains(known, name)) throw not_in_model("output", name, known);
     }
   }
   return {stored};
@@ -73,20 +70,6 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
     if (check.nans != 0 && !check.problem)
       warn("nan_in_reference", strf("{} and the reference both contain NaN", quote(check.name)));
   }
-}
-
-Json check_json(const OutputCheck& check) {
-  return {{"name", check.name},
-          {"case", check.case_index},
-          {"passed", !check.problem},
-          {"problem", check.problem},
-          {"first_failed_run", check.first_failed_run},
-          {"absolute_error", check.absolute_error},
-          {"relative_error", check.relative_error},
-          {"elementwise_error", check.elementwise_error},
-          {"cosine", check.cosine},
-          {"nans", check.nans},
-          {"infinities", check.infinities}};
 }
 
 }  // namespace
@@ -176,23 +159,6 @@ std::optional<Error> Verification::failure() const {
       ErrorCode::mismatch,
       strf("the outputs on {} differ from the reference", join(report.active())), causes,
       {"try --precision fp32 or another device; if the error is harmless, raise --tolerance"});
-}
-
-std::string Verification::to_json() const {
-  Json checks = Json::array();
-  for (const OutputCheck& check : outputs) checks.push_back(tools::check_json(check));
-  const auto error = failure();
-  Json json = {{"schema", 1},
-               {"passed", !error},
-               {"runs", runs},
-               {"tolerance", {{"relative", tolerance.relative}, {"absolute", tolerance.absolute}}},
-               {"cases", tools::cases_json(cases)},
-               {"outputs", checks},
-               {"diagnostics", diagnostics_json(diagnostics)},
-               {"report", report_json(report)},
-               {"reference", report_json(reference)}};
-  if (error) json["error"] = error_json(*error);
-  return dump(json);
 }
 
 }  // namespace whereon

@@ -1,0 +1,87 @@
+// The results of bench, verify and tune.
+#include <whereon/tune.hpp>
+
+#include "core/json.hpp"
+
+namespace whereon {
+
+std::string_view to_string(Verdict verdict) {
+  return std::array{"no_difference", "better", "worse"}.at(static_cast<std::size_t>(verdict));
+}
+
+WHEREON_JSON_FIELDS(Case, label, shapes, made_up)
+WHEREON_JSON_FIELDS(Ratio, median, low, high, noise, verdict)
+WHEREON_JSON_FIELDS(Tolerance, relative, absolute)
+WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report)
+
+void to_json(Json& json, const BenchRow& row) {
+  json = {{"name", row.name},
+          {"case", row.case_index},
+          {"control", row.is_control},
+          {"error", row.error},
+          {"load", row.load},
+          {"first_run", row.first_run},
+          {"runs", row.runs},
+          {"p50", row.p50},
+          {"p90", row.p90},
+          {"p99", row.p99},
+          {"throughput", row.throughput},
+          {"cpu", row.cpu},
+          {"peak_bytes", row.peak_bytes},
+          {"retained_bytes", row.retained_bytes},
+          {"ratios",
+           {{"p50", row.p50_ratio},
+            {"throughput", row.throughput_ratio},
+            {"load", row.load_ratio},
+            {"peak_bytes", row.peak_ratio},
+            {"retained_bytes", row.retained_ratio}}},
+          {"report", row.report}};
+}
+
+void to_json(Json& json, const OutputCheck& check) {
+  json = {{"name", check.name},
+          {"case", check.case_index},
+          {"passed", !check.problem},
+          {"problem", check.problem},
+          {"first_failed_run", check.first_failed_run},
+          {"absolute_error", check.absolute_error},
+          {"relative_error", check.relative_error},
+          {"elementwise_error", check.elementwise_error},
+          {"cosine", check.cosine},
+          {"nans", check.nans},
+          {"infinities", check.infinities}};
+}
+
+std::string Benchmark::to_json() const {
+  return dump({{"schema", 1}, {"model", model}, {"cases", cases}, {"rows", rows}});
+}
+
+std::string Verification::to_json() const {
+  const auto error = failure();
+  Json json = {{"schema", 1},
+               {"passed", !error},
+               {"runs", runs},
+               {"tolerance", tolerance},
+               {"cases", cases},
+               {"outputs", outputs},
+               {"diagnostics", diagnostics},
+               {"report", report},
+               {"reference", reference}};
+  if (error) json["error"] = *error;
+  return dump(json);
+}
+
+std::string TuneResult::to_json() const {
+  return dump({{"schema", 1},
+               {"aim", profile.aim},
+               {"settings", profile.settings},
+               {"profile", profile.file.empty() ? Json() : Json(utf8(profile.file))},
+               {"cost", cost},
+               {"seconds", seconds},
+               {"cases", cases},
+               {"trials", trials},
+               {"diagnostics", diagnostics},
+               {"report", report}});
+}
+
+}  // namespace whereon
