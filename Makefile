@@ -29,7 +29,7 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
 QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
-        test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
+        test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
         conformance bench lint format lock clean
 
 build: configure
@@ -53,7 +53,7 @@ test: configure
 
 test-sanitize: test-sanitize-library
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_on_fake_machine
-	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter=Tools.*
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='Tools*'
 	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
 
 # The leak checker of GCC 13 and older now and then misreads thread-local storage, and crashes.
@@ -67,7 +67,10 @@ test-sanitize-library: configure test-data
 	    -DWHEREON_SANITIZE=address,undefined -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	MAKEFLAGS= $(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_tests
-	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools.*'
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools*'
+
+test-separate: build
+	$(PY) scripts/separate.py build $(JOBS)
 
 # libFuzzer on each parser for FUZZ_SECONDS, JOBS at a time. What it finds belongs in tests/fuzz/found.
 FUZZ_SECONDS ?= 600

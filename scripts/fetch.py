@@ -103,10 +103,9 @@ def conda_file(spec: str, subdir: str) -> str:
     )
 
 
-def download_wheel(spec: str, scratch: Path) -> Path:
+def download_wheel(spec: str, scratch: Path, *options: str) -> Path:
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    version = [f"--python-version={WHEEL_PYTHON}", "--only-binary=:all:"]
-    pip("download", "--no-deps", *version, "--dest", folder, spec)
+    pip("download", "--no-deps", "--only-binary=:all:", *options, "--dest", folder, spec)
     return verify("wheel", spec, next(folder.glob("*.whl")))
 
 
@@ -149,7 +148,7 @@ def unpack(section: str, platform: str, target: Path) -> None:
         if specs := pins(section, "conda"):
             unpack_conda(specs, subdir, scratch, target)
         for spec in pins(section, "wheel"):
-            unpack_wheel(download_wheel(spec, scratch), target)
+            unpack_wheel(download_wheel(spec, scratch, f"--python-version={WHEEL_PYTHON}"), target)
         for spec in pins(section, "npm"):
             file = download_npm(spec, target.parent, scratch)
             unpack_npm(verify("npm", spec, file), folder, target)
@@ -193,8 +192,10 @@ def unpacked(root: Path, name: str) -> Path:
 
 def install_here(section: str) -> None:
     with alone(Path(sys.prefix, "packages")), tempfile.TemporaryDirectory() as scratch:
-        wheels = (download_wheel(spec, Path(scratch)) for spec in pins(section, "wheel"))
-        install(*pins(section, "pypi") or ["--no-deps", *wheels])
+        if wheels := [download_wheel(spec, Path(scratch)) for spec in pins(section, "wheel")]:
+            install("--no-deps", *wheels)
+        if packages := pins(section, "pypi"):
+            install(*packages)
 
 
 def install_beside(section: str, target: Path) -> None:

@@ -13,18 +13,19 @@ from pathlib import Path
 
 import tomllib
 from fetch import conda_forge, download_model_file, download_npm, load_rattler
-from pins import HASHED, LOCK_FILE, PLATFORMS, ROOT, SECTIONS, WHEEL_PYTHON, pins, read_lock, sha256
+from pins import HASHED, LOCK_FILE, PLATFORMS, ROOT, SECTIONS, pins, read_lock, sha256
 
 DEPS = ROOT / "build/deps"
 SUPPORTED_WHEEL = re.compile(
-    rf"-(cp{WHEEL_PYTHON.replace('.', '')}-cp\d+|cp\d+-abi3|[\w.]*py3-none)-"
+    r"-(cp3\d\d-cp\d+|cp\d+-abi3|[\w.]*py3-none)-"
     r"(any|(manylinux|macosx|win).*(x86_64|amd64|aarch64|arm64|universal2)[\w.]*)\.whl$"
 )
 
 
 def wheel_hashes(spec: str) -> dict[str, str]:
     options = ["--universal", "--no-deps", "--format=pylock.toml", "--python", sys.executable]
-    command = [sys.executable, "-m", "uv", "--quiet", "pip", "compile", "-", *options, f"--python-version={WHEEL_PYTHON}"]
+    options.append("--python-version=3.11")  # the oldest, so that the wheels of all are listed
+    command = [sys.executable, "-m", "uv", "--quiet", "pip", "compile", "-", *options]
     with tempfile.TemporaryDirectory() as scratch:
         listing = Path(scratch, "pylock.toml")
         subprocess.run([*command, "-o", listing], input=spec, text=True, check=True)

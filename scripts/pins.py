@@ -9,12 +9,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LOCK_FILE = ROOT / "dependencies.lock"
-SECTIONS = configparser.ConfigParser(interpolation=configparser.ExtendedInterpolation())
+SECTIONS = configparser.ConfigParser()
 SECTIONS.read(ROOT / "dependencies.ini")
 
 # The kinds of pin that have hashes. The others, pypi and pypi-alone, are left to the installer.
 HASHED = ("conda", "wheel", "npm", "model")
-# Of a wheel only native files are used, which are the same for every Python.
+# Of an unpacked wheel only native files are used, which are the same for every Python.
 WHEEL_PYTHON = "3.12"
 # As conda-forge and npm call them.
 PLATFORMS = {
@@ -55,7 +55,7 @@ def sha256(file: Path) -> str:
 
 
 def verify(kind: str, pin: str, file: Path, name: str = "") -> Path:
-    """Returns `file` if it has the hash that the lock gives for `name`, or else for its own name."""
+    """Returns `file` if it has the hash that the lock gives for `name` (by default its own)."""
     name = name or file.name
     expected = hashes(kind, pin).get(name)
     if not expected:

@@ -27,6 +27,7 @@ def belongs(item, suite):
 def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[i for i in items if not belongs(i, config.option.suite)])
     items[:] = [item for item in items if belongs(item, config.option.suite)]
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))  # so that none ends last alone
 
 
 @pytest.hookimpl(wrapper=True)

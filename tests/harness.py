@@ -21,6 +21,18 @@ PLATFORMS = ("windows", "arm64", "native")
 CODES = ["", "mismatch", "config", "unavailable", "model", "input", "inference", "output"]
 
 
+def run(*command, fails=False, **options):
+    """What a program prints: its standard output, or if it is to fail, its errors too."""
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert (result.returncode != 0) == fails, result.stdout + result.stderr
+    return result.stdout + (result.stderr if fails else "")
+
+
+def cmake(*arguments, **options):
+    program = re.search(r"CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    return run(program, *arguments, **options)
+
+
 def runtime(section="onnxruntime"):
     """The library that a section of dependencies.ini fetched."""
     found = sorted((BUILD / "deps" / section).rglob("libonnxruntime.so*"))

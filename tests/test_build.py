@@ -3,26 +3,18 @@
 import json
 import re
 import shutil
-import subprocess
 
 import pytest
-from harness import BUILD, MINILM, MODELS, ROOT, Command
+from harness import BUILD, MINILM, MODELS, ROOT, Command, cmake, run
 
 pytestmark = pytest.mark.suite("default")
-CMAKE = re.search(r"CMAKE_COMMAND:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 def test_an_installation_serves_a_project_outside_the_tree(tmp_path):
-    run(CMAKE, "--install", BUILD, "--prefix", tmp_path / "first")
+    cmake("--install", BUILD, "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
-    run(CMAKE, "-S", ROOT / "examples/embed", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run(CMAKE, "--build", tmp_path / "b")
+    cmake("-S", ROOT / "examples/embed", "-B", tmp_path / "b", f"-DCMAKE_PREFIX_PATH={prefix}")
+    cmake("--build", tmp_path / "b")
     embedded = json.loads(run(tmp_path / "b/embed", MINILM, env={"ORT_DISABLE_TELEMETRY": "1"}))
     assert embedded["outputs"][0]["shape"] == [1, 4, 384]
     for report in (
@@ -34,10 +26,20 @@ def test_an_installation_serves_a_project_outside_the_tree(tmp_path):
     assert str(BUILD) not in run("ldd", prefix / "bin/whereon")
 
 
+@pytest.mark.parametrize(("version", "fails"), [("0.1", False), ("0.0", True), ("0.2", True)])
+def test_the_package_accepts_the_versions_that_share_its_soname(tmp_path, version, fails):
+    cmake("--install", BUILD, "--prefix", tmp_path)
+    assert list(tmp_path.glob("lib*/libwhereon.so.0.1"))
+    project = ["cmake_minimum_required(VERSION 3.24)", "project(a CXX)"]
+    project += [f"find_package(whereon {version} REQUIRED PATHS {tmp_path} NO_DEFAULT_PATH)"]
+    (tmp_path / "CMakeLists.txt").write_text("\n".join(project))
+    cmake("-S", tmp_path, "-B", tmp_path / "b", fails=fails)
+
+
 def test_the_c_example_builds_with_pkg_config(tmp_path):
     if not shutil.which("pkg-config"):
         pytest.skip("pkg-config is not installed")
-    run(CMAKE, "--install", BUILD, "--prefix", tmp_path)
+    cmake("--install", BUILD, "--prefix", tmp_path)
     folder = next(tmp_path.rglob("pkgconfig"))
     flags = run("pkg-config", "--cflags", "--libs", folder / "whereon.pc").split()
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
@@ -61,8 +63,4 @@ def test_the_library_exports_its_interface_only():
 
 
 def test_a_wrong_way_include_does_not_compile():
-    result = subprocess.run(
-        [CMAKE, "--build", BUILD, "-t", "wrong_way_include"], capture_output=True, text=True
-    )
-    assert result.returncode != 0
-    assert "os/system.hpp" in result.stdout + result.stderr
+    assert "os/system.hpp" in cmake("--build", BUILD, "-t", "wrong_way_include", fails=True)

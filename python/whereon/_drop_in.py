@@ -47,6 +47,8 @@ class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore
 class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
     """Newer versions of onnxruntime refuse such a model too, and older ones must not get it."""
 
+    is_untrusted = True
+
 
 def _applications_settings(options: Any, providers: Any, provider_options: Any) -> dict[str, Any]:
     """What the application asked of onnxruntime, as whereon's settings."""

@@ -54,7 +54,9 @@ def _call(
     settings: Mapping[str, Any],
     inputs: Arrays = None,
     progress: Progress = None,
-    expected: Arrays = None,
+    /,
+    *,
+    expected: Any = None,
     **options: Any,
 ) -> tuple[str, str]:
     """The result as JSON, and the page of `bench`."""
@@ -108,7 +110,8 @@ def verify(
     """Compares the outputs with fp32 CPU outputs, or `expected`. Check the result's `passed`."""
     options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
     options |= {"tolerance": tolerance, "atol": atol}
-    return Record(_call("verify", model, settings, inputs, progress, expected, **options)[0])
+    text, _ = _call("verify", model, settings, inputs, progress, expected=expected, **options)
+    return Record(text)
 
 
 def tune(

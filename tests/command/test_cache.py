@@ -147,7 +147,9 @@ def test_processes_at_once_make_one_entry(whereon, tmp_path):
 
 
 def test_a_killed_writer_leaves_nothing_half_made(whereon, fake, tmp_path):
-    killed = fake.set(die=1)("run", save_heavy(tmp_path / "m.onnx"), "--random --device cpu --cache write")
+    killed = fake.set(die=1)(
+        "run", save_heavy(tmp_path / "m.onnx"), "--random --device cpu --cache write"
+    )
     assert killed.returncode == 137
     assert list(folder(whereon).glob("*scratch*/files/weights.bin"))
     assert not any(entry["damaged"] for entry in entries(whereon))

@@ -27,10 +27,11 @@ def same_machine(machine, tmp_path):
     return machine
 
 
-def run(machine, *flags):
-    def on_one_cpu():
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+def on_one_cpu():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
+
+def run(machine, *flags):
     return machine.json("run relu.onnx --random", *flags, preexec_fn=on_one_cpu)
 
 
@@ -56,6 +57,26 @@ def test_a_cache_with_a_profile(same_machine, tmp_path):
     assert (report["settings"]["opt_level"], warnings(report)) == ("basic", [])
     (entry,) = same_machine.json("cache list")["entries"]
     assert (entry["kind"], entry["damaged"]) == ("profile", False)
+
+
+def test_a_profile_is_the_first_candidate_of_the_plan(same_machine, tmp_path):
+    restore_cache(tmp_path)
+    first, *_, last = same_machine.json("plan relu.onnx", preexec_fn=on_one_cpu)["candidates"]
+    assert first["profile"] == run(same_machine)["profile"]["settings"]
+    assert (first["settings"]["opt_level"], last["profile"]) == ("basic", None)
+
+
+def test_a_profile_stays_pinned_when_the_cache_is_full(same_machine, tmp_path):
+    restore_cache(tmp_path)
+    (tmp_path / "cache/v1").joinpath(f"model-{'0' * 24}-0").mkdir()
+    for entry in (tmp_path / "cache/v1").iterdir():
+        (entry / "ballast").write_bytes(bytes(2_000_000))
+    same_machine.run("linear.onnx", "--cache write --cache-limit-mb 1")
+    entries = same_machine.json("cache list")["entries"]
+    assert sorted((entry["kind"], entry["pinned"]) for entry in entries) == [
+        ("model", False),
+        ("profile", True),
+    ]
 
 
 def test_a_newer_cache_is_a_miss_and_is_left_alone(same_machine, tmp_path):

@@ -120,8 +120,9 @@ def test_the_drop_in_takes_the_same_files_and_refuses_the_same(tmp_path):
         assert session.report.precision == "fp32"
     shutil.copy(MODELS / "external.onnx", tmp_path)
     (tmp_path / "external.data").symlink_to(MODELS / "external.data")
-    with pytest.raises(whereon.ModelError, match="outside its folder"):
+    with pytest.raises(whereon.ModelError, match="outside its folder") as refusal:
         whereon.InferenceSession(tmp_path / "external.onnx")
+    assert refusal.value.is_untrusted
 
 
 def test_errors_stay_text_and_losses_are_logged(caplog):

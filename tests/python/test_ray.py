@@ -10,6 +10,7 @@ from harness import BUILD, MODELS, examples
 pytestmark = pytest.mark.suite("default")
 
 
+@pytest.mark.slow
 def test_two_nodes_and_a_killed_worker(tmp_path):
     alone = ["unshare", "--map-root-user", "--net"]
     if subprocess.run([*alone, "true"]).returncode != 0:

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import whereon
-from harness import BUILD, HOSTS, MINILM, MODELS, finding
+from harness import BUILD, HOSTS, MODELS, finding
 from models import passing
 from onnx import helper
 
@@ -158,6 +158,8 @@ def test_warnings_go_through_logging(caplog):
 
 def test_plan_and_doctor():
     assert whereon.plan(HOSTS / "apple-laptop.json").chain[0]["name"] == "coreml"
+    planned = whereon.plan(HOSTS / "container.json", model=MODELS / "hub")
+    assert planned.candidates[0]["variant"]["precision"] == "fp16"
     findings = whereon.doctor()
     assert finding(findings, "cpu")["works"]
     assert findings.ort["library"] == whereon.info().ort["library"]
