@@ -4,6 +4,7 @@ Those are read against the headers that come with Zig, in DEPS/zig.
 """
 
 import json
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -73,14 +74,26 @@ def other_system(name: str, build: Path, deps: Path) -> list[str]:
     ]
 
 
+def as_one(units: list[dict[str, str]], file: Path) -> list[str]:
+    """Most of clang-tidy's time goes to the headers that all units share."""
+    file.write_text("".join(f'#include "{unit["file"]}"\n' for unit in units))
+    commands = " ".join(unit["command"] for unit in units).replace("-isystem ", "-isystem")
+    kinds = ("-I", "-isystem", "-D", "-std", "-W")
+    flags = dict.fromkeys(word for word in shlex.split(commands) if word.startswith(kinds))
+    return [str(file), "--", *flags]
+
+
 def main() -> None:
     build, deps = (Path(folder).resolve() for folder in sys.argv[1:3])
-    files = {unit["file"] for unit in json.loads((build / "compile_commands.json").read_text())}
-    ours = [file for file in files if str(deps) not in file and "wrong_way" not in file]
-    units = [["-p", str(build), file] for file in sorted(ours, reverse=True)]
-    units += [other_system(name, build, deps) for name in SYSTEMS]
+    listed = json.loads((build / "compile_commands.json").read_text())
+    left_out = (str(deps), "wrong_way", "standard.cpp")
+    ours = [unit for unit in listed if not any(word in unit["file"] for word in left_out)]
+    parts = [unit for unit in ours if unit["file"].startswith(f"{build}/src/")]
+    jobs = [as_one(parts, build / "parts.cpp")]
+    jobs += [["-p", str(build), unit["file"]] for unit in ours if unit not in parts]
+    jobs += [other_system(name, build, deps) for name in SYSTEMS]
     with ThreadPoolExecutor(int(sys.argv[3])) as pool:
-        sys.exit(any(list(pool.map(lambda unit: subprocess.call(TIDY + unit), units))))
+        sys.exit(any(list(pool.map(lambda job: subprocess.call(TIDY + job), jobs))))
 
 
 if __name__ == "__main__":

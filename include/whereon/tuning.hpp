@@ -13,6 +13,7 @@
   ROW(bool, cpu_arena, "keep CPU memory in an arena") \
   ROW(bool, spin, "let waiting threads spin")
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
 #define WHEREON_SETTING_FIELD(Type, name, help) std::optional<Type> name{};
 
 namespace whereon {
