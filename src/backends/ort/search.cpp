@@ -26,112 +26,90 @@ std::vector<fs::path> runtimes_in(const fs::path& folder) {
   return files;
 }
 
-class Search {
- public:
-  explicit Search(std::vector<RejectedLibrary>& rejected) : rejected_(rejected) {}
+struct Place {
+  fs::path path;  // a library, or a folder that may hold some
+  std::string source;
+};
 
-  Found named(const fs::path& path, std::string_view source) {
-    const Runtime* runtime = is_folder(path) ? in_named_folder(path, source) : start(path, source);
-    if (runtime != nullptr) return {runtime, "dynamic"};
-    throw failure(strf("the ONNX Runtime set by {} cannot be used", source),
-                  strf("point {} to the library of ONNX Runtime 1.{} or newer, or unset it", source,
-                       kOldestApi));
-  }
+std::vector<Place> usual_places() {
+  std::vector<Place> places;
+  for (const auto& packages : os::python_package_folders())
+    places.push_back({packages / "onnxruntime" / "capi", "Python environment"});
+  if (const auto conda = os::conda_library_folder())
+    places.push_back({*conda, "conda environment"});
+  for (const auto& folder : bundled_folders()) places.push_back({folder, "bundled"});
+  for (const auto& folder : os::system_library_folders())
+    places.push_back({folder, "system library path"});
+  return places;
+}
 
-  Found linked(const OrtApiBase& base) {
-    try {
-      return {&start_runtime(base), "system"};
-    } catch (const os::LibraryError& error) {
-      rejected_.push_back({os::module_holding(&base), "linked", error.what()});
-    }
-    throw failure("the linked ONNX Runtime cannot be used",
-                  "upgrade it, or choose another with --ort-library");
-  }
-
-  Found anywhere() {
-    if (const Runtime* runtime = in_active_environment()) return {runtime, "dynamic"};
-    if (const Runtime* runtime = bundled()) return {runtime, "bundled"};
-    for (const auto& folder : os::system_library_folders()) {
-      if (const auto files = runtimes_in(folder); !files.empty() && os::belongs_to_system(folder)) {
-        rejected_.push_back({files.front(), "system library path",
-                             "it is Windows's internal copy, not meant for applications"});
-      } else if (const Runtime* runtime = in_folder(folder, "system library path")) {
-        return {runtime, "dynamic"};
-      }
-    }
-    throw failure("no usable ONNX Runtime was found",
-                  "pip install onnxruntime in the active environment, or choose a library with "
-                  "--ort-library or ORT_DYLIB_PATH");
-  }
-
- private:
-  const Runtime* start(const fs::path& library, std::string_view source) {
+const Runtime* first_that_starts(const std::vector<fs::path>& libraries, const std::string& source,
+                                 std::vector<RejectedLibrary>& rejected) {
+  for (const auto& library : libraries) {
     try {
       return &start_runtime(library);
     } catch (const os::LibraryError& error) {
-      rejected_.push_back({library, std::string(source), error.what()});
-      return nullptr;
+      rejected.push_back({library, source, error.what()});
     }
   }
+  return nullptr;
+}
 
-  const Runtime* in_folder(const fs::path& folder, std::string_view source) {
-    for (const auto& library : runtimes_in(folder)) {
-      if (const Runtime* runtime = start(library, source)) return runtime;
-    }
-    return nullptr;
+Error no_runtime(const std::string& message, const std::vector<RejectedLibrary>& rejected,
+                 const std::string& hint) {
+  std::vector<std::string> causes;
+  causes.reserve(rejected.size());
+  for (const auto& each : rejected)
+    causes.push_back(strf("{}: {}", utf8(each.library), each.reason));
+  return {ErrorCode::unavailable, message, causes, {hint}};
+}
+
+Found named_runtime(const Place& place, std::vector<RejectedLibrary>& rejected) {
+  const auto& [path, source] = place;
+  const auto libraries = is_folder(path) ? runtimes_in(path) : std::vector{path};
+  if (const Runtime* runtime = first_that_starts(libraries, source, rejected))
+    return {runtime, "dynamic"};
+  if (libraries.empty()) {
+    rejected.push_back(
+        {path, source, strf("it is a folder without {}", os::library_file("onnxruntime"))});
   }
+  throw no_runtime(strf("the ONNX Runtime set by {} cannot be used", source), rejected,
+                   strf("point {} to the library of ONNX Runtime 1.{} or newer, or unset it",
+                        source, kOldestApi));
+}
 
-  const Runtime* in_named_folder(const fs::path& folder, std::string_view source) {
-    const Runtime* runtime = in_folder(folder, source);
-    if (runtime == nullptr && rejected_.empty()) {
-      rejected_.push_back({folder, std::string(source),
-                           strf("it is a folder without {}", os::library_file("onnxruntime"))});
-    }
-    return runtime;
+Found linked_runtime(const OrtApiBase& base, std::vector<RejectedLibrary>& rejected) {
+  try {
+    return {&start_runtime(base), "system"};
+  } catch (const os::LibraryError& error) {
+    rejected.push_back({os::module_holding(&base), "linked", error.what()});
   }
-
-  const Runtime* in_active_environment() {
-    for (const auto& packages : os::python_package_folders()) {
-      const Runtime* runtime = in_folder(packages / "onnxruntime" / "capi", "Python environment");
-      if (runtime != nullptr) return runtime;
-    }
-    const auto conda = os::conda_library_folder();
-    return conda ? in_folder(*conda, "conda environment") : nullptr;
-  }
-
-  const Runtime* bundled() {
-    for (const auto& folder : bundled_folders()) {
-      if (const Runtime* runtime = in_folder(folder, "bundled")) return runtime;
-    }
-    return nullptr;
-  }
-
-  Error failure(const std::string& message, const std::string& hint) const {
-    std::vector<std::string> causes;
-    causes.reserve(rejected_.size());
-    for (const auto& candidate : rejected_) {
-      causes.push_back(strf("{}: {}", utf8(candidate.library), candidate.reason));
-    }
-    return {ErrorCode::unavailable, message, causes, {hint}};
-  }
-
-  std::vector<RejectedLibrary>& rejected_;
-};
+  throw no_runtime("the linked ONNX Runtime cannot be used", rejected,
+                   "upgrade it, or choose another with --ort-library");
+}
 
 }  // namespace
 
 Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected) {
-  Search search(rejected);
-  if (libraries.applications != nullptr) return search.linked(*libraries.applications);
-  if (libraries.runtime) return search.named(*libraries.runtime, "ort_library");
-  if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty()) {
-    return search.named(to_path(path), "ORT_DYLIB_PATH");
-  }
+  if (libraries.applications != nullptr) return linked_runtime(*libraries.applications, rejected);
+  if (libraries.runtime) return named_runtime({*libraries.runtime, "ort_library"}, rejected);
+  if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty())
+    return named_runtime({to_path(path), "ORT_DYLIB_PATH"}, rejected);
 #ifdef WHEREON_LINKED_RUNTIME
-  return search.linked(*OrtGetApiBase());
-#else
-  return search.anywhere();
+  return linked_runtime(*OrtGetApiBase(), rejected);
 #endif
+  for (const auto& [folder, source] : usual_places()) {
+    const auto files = runtimes_in(folder);
+    if (!files.empty() && os::belongs_to_system(folder)) {
+      rejected.push_back(
+          {files.front(), source, "it is Windows's internal copy, not meant for applications"});
+    } else if (const Runtime* runtime = first_that_starts(files, source, rejected)) {
+      return {runtime, source == "bundled" ? "bundled" : "dynamic"};
+    }
+  }
+  throw no_runtime("no usable ONNX Runtime was found", rejected,
+                   "pip install onnxruntime in the active environment, or choose a library with "
+                   "--ort-library or ORT_DYLIB_PATH");
 }
 
 }  // namespace whereon::backends::ort
