@@ -27,7 +27,13 @@ def belongs(item, suite):
 def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=[i for i in items if not belongs(i, config.option.suite)])
     items[:] = [item for item in items if belongs(item, config.option.suite)]
-    items.sort(key=lambda item: not item.get_closest_marker("slow"))  # so that none ends last alone
+    # Each worker starts on an equal stretch of the list. A slow test at its head cannot end last.
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    stretch = -(-len(items) // workers)
+    items[:] = [item for item in items if item not in slow]
+    for index, item in enumerate(slow):
+        items.insert(index % workers * stretch, item)
 
 
 @pytest.hookimpl(wrapper=True)

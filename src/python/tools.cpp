@@ -32,11 +32,10 @@ Json to_json(nb::handle value) {
   return list;
 }
 
-std::pair<std::string, std::string> call_with_arrays(const std::string& tool,
-                                         const std::optional<nb::bytes>& model,
-                                         const std::string& settings, const nb::dict& options,
-                                         const nb::list& inputs, const nb::list& expected,
-                                         nb::handle progress) {
+std::pair<std::string, std::string> call_with_arrays(
+    const std::string& tool, const std::optional<nb::bytes>& model, const std::string& settings,
+    const nb::dict& options, const nb::list& inputs, const nb::list& expected,
+    nb::handle progress) {
   std::string html;
   tools::JsonCall call{
       .settings = Settings::from_json(settings), .options = to_json(options), .html = &html};
@@ -61,8 +60,8 @@ std::pair<std::string, std::string> call_with_arrays(const std::string& tool,
 }  // namespace
 
 void bind_tools(nb::module_& module) {
-  module.def("call_tool", call_with_arrays, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none());
+  module.def("call_tool", call_with_arrays, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace whereon::python
