@@ -78,6 +78,8 @@ struct BenchRow {
   std::optional<Ratio> load_ratio{};
   std::optional<Ratio> peak_ratio{};
   std::optional<Ratio> retained_ratio{};
+  /// How its outputs differ from the baseline's by more than `verify` allows; empty if they do not.
+  std::optional<std::string> outputs_differ{};
 };
 
 struct WHEREON_API Benchmark {

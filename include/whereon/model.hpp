@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,23 @@ struct WHEREON_API ValueInfo {
   std::string describe() const;
 };
 
+/// The form of a model's numbers.
+struct WHEREON_API Numerics {
+  /// Bytes of weights by element type, such as "fp32" or "int8".
+  std::map<std::string, std::uint64_t> weights{};
+  /// "weights" if they are only stored small, "dynamic" or "static".
+  std::optional<std::string> quantization{};
+  /// A scale is taken over the whole batch, so a row's result depends on the other rows.
+  bool batch_dependent = false;
+  /// In a report: the lowest floating type that the runtime computes in, where that is known.
+  std::optional<std::string> compute{};
+  /// In a report: "named", or "sibling" for another file that came with the model.
+  std::optional<std::string> variant{};
+
+  /// As in "int8, dynamically quantised", or `precision` for a model that is not quantised.
+  std::optional<std::string> describe(const std::optional<std::string>& precision) const;
+};
+
 /// What a model's file says about itself.
 struct WHEREON_API ModelInfo {
   /// Empty for a model given as bytes.
@@ -70,9 +88,12 @@ struct WHEREON_API ModelInfo {
   std::vector<std::string> external_data{};
   /// "onnx", or "ort" for ONNX Runtime's own format.
   std::string format = "onnx";
+  /// The types that nodes convert to.
+  std::set<DType> casts{};
 
   /// The floating type that holds most of the weights' bytes, as "fp32", "fp16" and so on.
   std::optional<std::string> precision() const;
+  Numerics numerics() const;
 
   std::string to_json() const;
 };

@@ -12,6 +12,7 @@
 #include <whereon/device.hpp>
 #include <whereon/export.hpp>
 #include <whereon/log.hpp>
+#include <whereon/model.hpp>
 #include <whereon/tuning.hpp>
 
 namespace whereon {
@@ -102,10 +103,15 @@ struct ModelReport {
   std::optional<std::string> precision{};
   /// Empty where the runtime cannot say.
   std::optional<Placement> placement{};
+  /// Empty where whereon cannot see all that decides the numbers.
   std::string fingerprint{};
   std::vector<OutputReport> outputs{};
   CacheReport cache{};
   std::optional<ProfileReport> profile{};
+  /// Empty in a report of the first release.
+  std::optional<Numerics> numerics{};
+  /// What else changes the numbers, such as weights that the application replaced.
+  Entries influences{};
 };
 
 /// What happened, never what was asked for or assumed. docs/report.md describes each field.

@@ -77,6 +77,10 @@ struct WHEREON_API Settings {
   std::optional<int> workers{};
   std::optional<int> cache_limit_mb{};
   WHEREON_OTHER_BACKENDS(WHEREON_LIBRARY_FIELD)
+  /// Libraries of custom operators for ONNX Runtime.
+  std::vector<std::filesystem::path> custom_ops{};
+  /// Read the model in full to find its cache entries, instead of trusting its files' times.
+  std::optional<bool> cache_rehash{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);
@@ -96,13 +100,17 @@ struct WHEREON_API Settings {
 WHEREON_API Settings overlay(const Settings& base, const Settings& top);
 
 /// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
-/// sessions under `device=auto` and `policy=auto` follow them.
+/// sessions under `policy=auto` follow them, unless they ask for another device.
 struct Profile {
   /// "latency", "throughput" or "memory".
   std::string aim{};
   Settings settings{};
   /// Where the profile is stored.
   std::filesystem::path file{};
+  /// The provider that the settings were measured on.
+  std::optional<std::string> measured_on{};
+  /// The version of the backend that the settings name. Storing the profile fills it in.
+  std::optional<std::string> backend_version{};
 };
 
 /// A key of `Settings`, for help texts and completion.

@@ -38,7 +38,8 @@ struct TuneTrial {
 struct WHEREON_API TuneResult {
   std::vector<Case> cases{};
   std::vector<TuneTrial> trials{};
-  /// The profile's file is empty if the cache is off.
+  /// The given settings with the changes that were kept. Only the changes are stored in the file,
+  /// which is empty if the cache is off.
   Profile profile{};
   /// The profile's cost divided by that of the given settings, remeasured; empty if no change was
   /// kept or no time was left.

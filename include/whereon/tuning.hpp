@@ -26,7 +26,8 @@ struct RuntimeSettings {
   std::optional<std::string> opt_level{};
   std::optional<int> intra_threads{};
   /// What decided `intra_threads`: "setting", "policy", "physical_cores", "performance_cores",
-  /// "logical_cpus", "affinity", "quota", "allowed_cpus", "workers", "profile" or "backend".
+  /// "logical_cpus", "affinity", "quota", "allowed_cpus", "workers", "profile", "backend",
+  /// "variable", "model", "thread_limit" or "fork".
   std::optional<std::string> threads_decided_by{};
   WHEREON_RUNTIME_SETTINGS(WHEREON_SETTING_FIELD)
   std::optional<bool> idle_between_runs{};

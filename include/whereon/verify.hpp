@@ -14,9 +14,11 @@
 namespace whereon {
 
 /// A floating output passes if no element is off by more than `absolute` plus `relative` times the
-/// reference's largest magnitude. Other types are allowed `absolute` alone.
+/// reference's largest magnitude. Values on a far larger scale than an element, such as masked
+/// logits, do not count for that element. Other types are allowed `absolute` alone.
 struct Tolerance {
-  /// By default 0.001; 0.01 where the session computes in half precision or TF32.
+  /// By default 0.001; 0.01 where the session computes in half precision or TF32; 0.05 for a model
+  /// that quantises its activations.
   std::optional<double> relative{};
   double absolute = 0;
 };
@@ -48,6 +50,9 @@ struct OutputCheck {
   std::optional<double> cosine{};
   std::size_t nans = 0;
   std::size_t infinities = 0;
+  /// False if the reference is empty, or all zero, infinite or NaN, so that agreeing proves
+  /// nothing.
+  bool is_informative = true;
 };
 
 struct WHEREON_API Verification {
@@ -61,7 +66,8 @@ struct WHEREON_API Verification {
   std::optional<Report> reference{};
   std::vector<Diagnostic> diagnostics{};
 
-  /// The `mismatch` error that names the outputs that fail; empty if all pass.
+  /// The `mismatch` error that names the outputs that fail, or says that none is informative.
+  /// Empty if all pass.
   std::optional<Error> failure() const;
   std::string to_json() const;
 };

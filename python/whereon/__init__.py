@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _places
+from . import _core, _imports, _options, _places
 from ._api import Session, info, inspect, plan
 from ._core import Cancellation
 from ._errors import (
@@ -65,6 +65,7 @@ __all__ = [
 ]
 
 _core.set_package_folders(_places.package_folders())
+_imports.after_onnxruntime(_options.watch)
 
 
 def __getattr__(name: str) -> Any:

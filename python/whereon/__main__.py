@@ -1,8 +1,9 @@
-"""usage: python -m whereon [SETTINGS] [--report FILE] (APP.py | -m MODULE) [ARGUMENTS]
+"""usage: python -m whereon [SETTINGS] [--report FILE] [--verbose] (APP.py | -m MODULE) [ARGUMENTS]
 
 Runs an unchanged application with whereon under onnxruntime, worker processes included. The
 settings are the flags that `whereon run --help` lists, and they override the application's own.
-At exit the sessions' reports are summarised, or written to FILE as a JSON list.
+At exit the sessions' reports are summarised, or written to FILE as a JSON list. With --verbose,
+you also get the runtime's own log, and each report as the command would print it.
 
   python -m whereon --device gpu app.py
   python -m whereon --device cuda --fallback strict --report where.json -m my.server --port 80
@@ -12,26 +13,29 @@ import atexit
 import json
 import os
 import runpy
+import shlex
 import shutil
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from types import ModuleType
 
 from . import _core, _install
 from ._errors import ConfigError, Error
+from ._imports import after_onnxruntime
 from ._records import Report
 
 
 def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """The flags, and the application with its arguments."""
     flags = []
-    while words and words[0].startswith("--"):
-        word, *words = words
+    while words and (words[0].startswith("--") or words[0] == "-v"):
+        word, *words = ["--verbose", *words[1:]] if words[0] == "-v" else words
         if word == "--":
             break
         key, equals, value = word[2:].partition("=")
-        if not equals:
+        if not equals and key != "verbose":
             if not words:
                 raise ConfigError(f"{word} needs a value")
             value, *words = words
@@ -39,15 +43,24 @@ def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     if not words or words == ["-m"]:
         raise ConfigError("no application was given", hints=["see python -m whereon --help"])
     if words[0] != "-m" and not os.path.exists(words[0]):
-        raise ConfigError(f"the application {words[0]!r} does not exist")
+        hints = [f"to run a module, put -m before its name: -m {shlex.join(words)}"]
+        is_module = all(part.isidentifier() and part != "py" for part in words[0].split("."))
+        raise ConfigError(f"the application {words[0]!r} does not exist", [], hints * is_module)
     return flags, words
 
 
-def _conclude(folder: str, destination: Path | None, launcher: int) -> None:
+def _log_more(package: ModuleType) -> None:
+    if "set_default_logger_severity" in vars(package):
+        package.set_default_logger_severity(1)
+
+
+def _conclude(folder: str, destination: Path | None, launcher: int, is_verbose: bool) -> None:
     if os.getpid() != launcher:
         return
     reports = [Report(path.read_text("utf-8")) for path in sorted(Path(folder).glob("*.json"))]
     shutil.rmtree(folder, ignore_errors=True)
+    for report in reports if is_verbose else ():
+        print(report, end="\n\n", file=sys.stderr)
     if destination is not None:
         temporary = destination.with_name(f".{destination.name}.{launcher}.tmp")
         temporary.write_text(json.dumps([report.to_dict() for report in reports], indent=2) + "\n")
@@ -70,9 +83,13 @@ def _prepare(words: list[str]) -> list[str]:
         destination.is_dir() or not os.access(destination.parent, os.W_OK)
     ):
         raise ConfigError(f"the report cannot be written to {destination}")
-    chosen = _install.checked(_core.from_flags([flag for flag in flags if flag[0] != "report"]))
+    settings = [flag for flag in flags if flag[0] not in ("report", "verbose")]
+    chosen = _install.checked(_core.from_flags(settings))
+    is_verbose = "verbose" in dict(flags)
     folder = tempfile.mkdtemp(prefix="whereon-")
-    atexit.register(_conclude, folder, destination, os.getpid())
+    atexit.register(_conclude, folder, destination, os.getpid(), is_verbose)
+    if is_verbose:
+        after_onnxruntime(_log_more)
     _install.activate(chosen, folder)
     return application
 

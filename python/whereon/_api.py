@@ -46,7 +46,7 @@ def model_argument(model: Model) -> tuple[bytes, bool]:
 class Session(_core.Session):
     """A model on the best provider that works. It may be used from many threads.
 
-    After `fork` or `pickle` the new process chooses a provider and loads the model again.
+    A forked child goes on with the model that was opened. A pickle holds only the arguments.
     """
 
     def __init__(self, model: Model, **settings: Any) -> None:

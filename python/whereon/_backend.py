@@ -4,69 +4,75 @@ src/backends/ort/hosted.hpp describes the JSON that goes back and forth.
 """
 
 import contextlib
+import functools
 import json
-import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import onnxruntime
-from onnxruntime.capi import onnxruntime_inference_collection, onnxruntime_pybind11_state
-
-onnxruntime.disable_telemetry_events()
-
-package: Any = onnxruntime
-native: Any = onnxruntime_pybind11_state
-PlainSession: Any = onnxruntime_inference_collection.InferenceSession
-
-RUNTIME_ERRORS: tuple[type[Exception], ...] = (
-    RuntimeError,
-    *(e for e in vars(native).values() if isinstance(e, type) and issubclass(e, Exception)),
+from . import _core, _options
+from ._package import (
+    LEVELS,
+    RUNTIME_ERRORS,
+    SMALL_MODEL,
+    PlainSession,
+    changed,
+    copy_of,
+    entry_of,
+    has_own_threads,
+    native,
+    package,
 )
-LEVELS = {
-    "none": "ORT_DISABLE_ALL",
-    "basic": "ORT_ENABLE_BASIC",
-    "extended": "ORT_ENABLE_EXTENDED",
-    "layout": "ORT_ENABLE_LAYOUT",
-    "all": "ORT_ENABLE_ALL",
-}
-# y = Relu(x) on one float: the package registers providers only as it makes a session.
-_SMALL_MODEL = (
-    b'\x08\x08:3\n\x0c\n\x01x\x12\x01y"\x04Relu\x12\x01gZ\x0f\n\x01x\x12\n\n\x08\x08\x01\x12\x04\n\x02\x08\x01'
-    b"b\x0f\n\x01y\x12\n\n\x08\x08\x01\x12\x04\n\x02\x08\x01B\x02\x10\r"
-)
+
+_HARD_SWISH_MODEL = SMALL_MODEL.replace(b":3\n\x0c", b":8\n\x11").replace(
+    b"\x04Relu", b"\x09HardSwish"
+)[:-1] + bytes([14])  # the opset
 _devices: list[Any] = [None]
-_callers_options = threading.RLock()
 
 
 class Refusal(Exception):
-    def __init__(self, error: Exception) -> None:
+    def __init__(self, error: Exception, is_final: bool = False) -> None:
         self.words = " ".join(str(error).split())
         cancelled = "terminate flag" in self.words
-        self.blames_input = cancelled or isinstance(error, native.InvalidArgument)
+        self.blames_input = is_final or cancelled or isinstance(error, native.InvalidArgument)
 
 
+def _has_misread_constants() -> bool:
+    """Up to 1.27, a runtime that starts under a decimal comma reads HardSwish's 0.5 as 0."""
+    if tuple(map(int, package.__version__.split(".")[:2])) > (1, 27):
+        return False
+    options = package.SessionOptions()
+    options.intra_op_num_threads = 1
+    try:
+        session = PlainSession(
+            _HARD_SWISH_MODEL, options, ["CPUExecutionProvider"], enable_fallback=0
+        )
+    except RUNTIME_ERRORS:  # the process has a shared pool of threads, or none to spare
+        return False
+    return bool(session.run(None, {"x": [3.0]})[0][0] != 3)
+
+
+@functools.cache
 def description() -> str:
     return json.dumps(
         {
             "path": native.__file__,
-            "version": onnxruntime.__version__,
-            "build_info": onnxruntime.get_build_info(),
-            "providers": onnxruntime.get_available_providers(),
+            "version": package.__version__,
+            "build_info": package.get_build_info(),
+            "providers": package.get_available_providers(),
+            "misread_constants": _has_misread_constants(),
         }
     )
 
 
 def register_plugin(name: str, library: str) -> str:
     try:
-        onnxruntime.register_execution_provider_library(name, library)
+        package.register_execution_provider_library(name, library)
     except RUNTIME_ERRORS as error:
         raise Refusal(error) from error
     added = []
-    for device in onnxruntime.get_ep_devices():
+    for device in package.get_ep_devices():
         if device.ep_metadata.get("library_path") != library:
             continue
         hardware = device.device
@@ -85,123 +91,170 @@ def register_plugin(name: str, library: str) -> str:
     return json.dumps(added)
 
 
-def entry_of(options: Any, key: str) -> str | None:
-    try:
-        return str(options.get_session_config_entry(key))
-    except RuntimeError:
-        return None
+def plugins_of(names: set[str]) -> dict[str, bool]:
+    """The plugins that offer these providers, and whether it was whereon that registered each."""
+    if names <= {"CPUExecutionProvider"}:
+        return {}
+    ours = {each.ep_metadata["library_path"] for each in _devices[1:]}
+    devices = (each for each in getattr(package, "get_ep_devices", list)() if each.ep_name in names)
+    libraries = {each.ep_metadata.get("library_path") for each in devices} - {None}
+    return {library: library in ours for library in sorted(libraries)}
 
 
-@contextlib.contextmanager
-def _changed(options: Any, attributes: dict[str, Any]) -> Iterator[None]:
-    """Temporarily sets attributes of the caller's options."""
-    with _callers_options:
-        before = {name: getattr(options, name) for name in attributes}
-        try:
-            for name, value in attributes.items():
-                setattr(options, name, value)
-            yield
-        finally:
-            for name, value in before.items():
-                setattr(options, name, value)
+class Loaded:
+    """One of onnxruntime's sessions, and what each run on it must observe."""
+
+    def __init__(self, session: Any, request: dict[str, Any], entries: dict[str, str]) -> None:
+        self.session = session
+        self._run_entries: dict[str, str] = request["run_entries"]
+        self._turn = threading.Lock() if request["sequential"] else contextlib.nullcontext()
+        self._zeroes_denormals = entries.get("session.set_denormal_as_zero") == "1"
+        self.needs_nothing = not (
+            self._run_entries or request["sequential"] or self._zeroes_denormals
+        )
+
+    def call(self, method: str, arguments: Sequence[Any], run_options: Any) -> Any:
+        if run_options is None and self._run_entries:
+            run_options = package.RunOptions()
+            for key, value in self._run_entries.items():
+                run_options.add_run_config_entry(key, value)
+        run = functools.partial(getattr(self.session, method), *arguments, run_options)
+        with self._turn:
+            return _core.with_denormals_as_zero(run) if self._zeroes_denormals else run()
 
 
-def _copy_of(options: Any) -> Any:
-    """SessionOptions cannot be copied or read in full, but a session copies them."""
-    if options is None:
-        return onnxruntime.SessionOptions()
-    with _changed(options, {"enable_profiling": False, "intra_op_num_threads": 1}):
-        copy = native.InferenceSession(options, _SMALL_MODEL, False, False).session_options
-    copy.enable_profiling = options.enable_profiling
-    copy.intra_op_num_threads = options.intra_op_num_threads
-    return copy
-
-
-def _attributes(request: dict[str, Any]) -> dict[str, Any]:
+def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:
     settings = request["settings"]
-    level = settings["opt_level"]
+    level = "none" if request["is_optimised"] else settings["opt_level"]
     wanted = {
-        "intra_op_num_threads": settings["intra_threads"],
-        "inter_op_num_threads": settings["inter_threads"],
         "enable_cpu_mem_arena": settings["cpu_arena"],
         "graph_optimization_level": level
-        and getattr(onnxruntime.GraphOptimizationLevel, LEVELS[level]),
+        and getattr(package.GraphOptimizationLevel, LEVELS[level]),
     }
+    if path := request["save_optimised"]:  # it would warn that the copy is for this machine alone
+        wanted |= {"optimized_model_filepath": path, "log_severity_level": 3}
+    if has_own_threads(options):
+        wanted["intra_op_num_threads"] = settings["intra_threads"]
+        wanted["inter_op_num_threads"] = settings["inter_threads"]
     if request["sequential"]:
         wanted["enable_mem_pattern"] = False
-        wanted["execution_mode"] = onnxruntime.ExecutionMode.ORT_SEQUENTIAL
+        wanted["execution_mode"] = package.ExecutionMode.ORT_SEQUENTIAL
     return {name: value for name, value in wanted.items() if value is not None}
 
 
-class Loader:
-    """Makes the sessions of one InferenceSession, leaving the caller's options as they were."""
-
-    def __init__(self, model: bytes | None, options: Any, keywords: dict[str, Any]) -> None:
-        self._bytes = model
-        self._options = options
-        self._keywords = keywords | {"enable_fallback": 0}
-        self.latest: weakref.ref[Any] | None = None
-
-    def __call__(self, request_text: str) -> tuple[Any, str]:
-        request = json.loads(request_text)
-        try:
-            session, entries = self._load(request)
-        except RUNTIME_ERRORS as error:
-            raise Refusal(error) from error
-        session.disable_fallback()
-        session.whereon_run_entries = request["run_entries"]
-        session.whereon_turn = (
-            threading.Lock() if request["sequential"] else contextlib.nullcontext()
-        )
-        assignments = None
-        if "session.record_ep_graph_assignment_info" in entries:
-            groups = session.get_provider_graph_assignment_info()
-            assignments = [(g.ep_name, [node.op_type for node in g.get_nodes()]) for g in groups]
-        self.latest = weakref.ref(session)
-        facts = {
+def _facts(session: Any, entries: dict[str, str]) -> str:
+    options = session.get_session_options()
+    assignments = None
+    if entry_of(options, "session.record_ep_graph_assignment_info") == "1":
+        groups = session.get_provider_graph_assignment_info()
+        assignments = [(g.ep_name, [node.op_type for node in g.get_nodes()]) for g in groups]
+    return json.dumps(
+        {
             "providers": session.get_providers(),
             "entries": entries,
             "assignments": assignments,
+            "own_threads": has_own_threads(options),
+            "parallel": options.execution_mode != package.ExecutionMode.ORT_SEQUENTIAL,
+            "overridable": len(session.get_overridable_initializers()),
         }
-        return session, json.dumps(facts)
+    )
 
-    def _load(self, request: dict[str, Any]) -> tuple[Any, dict[str, str]]:
-        is_probe = request["model"] is None
-        model = _SMALL_MODEL if is_probe else self._bytes or request["model"]
-        if isinstance(request["model"], list):
-            model = bytes(request["model"])
-        options = _copy_of(None if is_probe else self._options)
-        for name, value in _attributes(request).items():
+
+class Loader:
+    """Makes the sessions of one InferenceSession, leaving the caller's options as they were.
+
+    `bystanders` are providers that take no standard nodes, and go along with every session.
+    """
+
+    def __init__(
+        self, model: bytes | None, options: Any, keywords: dict[str, Any], bystanders: list[Any]
+    ) -> None:
+        self._bytes = model
+        self._callers_options = options
+        self._keywords = keywords | {"enable_fallback": 0}
+        self._bystanders = bystanders
+        self.options = None if options is None else copy_of(options)
+        """The caller's options as they are now, for they may be changed and used again."""
+        self.description = _options.description(self.options, keywords.get("disabled_optimizers"))
+        self.latest: weakref.ref[Loaded] | None = None
+        self.failure_on_cpu: Exception | None = None
+
+    def __call__(self, request_text: str, view: memoryview) -> tuple[Loaded, str]:
+        request = json.loads(request_text)
+        try:
+            session, entries = self._load(request, view)
+        except RUNTIME_ERRORS as error:
+            if not request["providers"]:
+                self.failure_on_cpu = error.with_traceback(None)
+            raise Refusal(error) from error
+        session.disable_fallback()
+        loaded = Loaded(session, request, entries)
+        self.latest = weakref.ref(loaded)
+        return loaded, _facts(session, entries)
+
+    def _options_for(self, request: dict[str, Any]) -> Any:
+        options = copy_of(None if request["model"] is None else self.options)
+        if not has_own_threads(self.options):
+            options.use_per_session_threads = False
+        for name, value in _attributes(request, options).items():
             setattr(options, name, value)
-        entries: dict[str, str] = request["entries"]
-        for key, value in entries.items():
+        for key, value in request["entries"].items():
             if entry_of(options, key) != value:
                 options.add_session_config_entry(key, value)
+        for library in request["custom_ops"]:
+            options.register_custom_ops_library(library)
+        return options
 
+    def _providers_for(self, request: dict[str, Any], options: Any) -> list[Any] | None:
+        """The package takes providers either as a list or on the options."""
         chain = request["providers"]
-        providers = None
-        if any(provider["device"] for provider in chain):  # the package takes one way or the other
-            for provider in chain:
-                if provider["device"]:
-                    options.add_provider_for_devices(
-                        [_devices[provider["device"]]], provider["options"]
-                    )
-                else:
-                    options.add_provider(provider["name"], provider["options"])
-        else:
-            providers = [(provider["name"], provider["options"]) for provider in chain]
-            if "session.disable_cpu_ep_fallback" not in entries:
-                providers.append(("CPUExecutionProvider", {}))
+        if not any(provider["device"] for provider in chain):
+            has_cpu = "session.disable_cpu_ep_fallback" not in request["entries"]
+            listed = [(provider["name"], provider["options"]) for provider in chain]
+            return listed + self._bystanders + [("CPUExecutionProvider", {})] * has_cpu
+        for provider in chain:
+            if provider["device"]:
+                options.add_provider_for_devices(
+                    [_devices[provider["device"]]], provider["options"]
+                )
+            else:
+                options.add_provider(provider["name"], provider["options"])
+        return None
+
+    def _load(self, request: dict[str, Any], view: memoryview) -> tuple[Any, dict[str, str]]:
+        source, entries = request["model"], request["entries"]
+        model = (
+            bytes(view)
+            if source is False
+            else {None: SMALL_MODEL, True: self._bytes}.get(source, source)
+        )
+        options = self._options_for(request)
+        notes = _options.notes_on(options).copy()
+        providers = self._providers_for(request, options)
         try:
-            return PlainSession(model, options, providers, **self._keywords), entries
+            session = PlainSession(model, options, providers, **self._keywords)
         except native.Fail as error:
-            unknown_operator = "is not a registered function/op" in str(error)
+            may_be_custom = not notes.is_complete and "is not a registered function/op" in str(
+                error
+            )
             if not (
-                unknown_operator and self._options and providers and len(providers) > len(chain)
+                may_be_custom and providers and "session.disable_cpu_ep_fallback" not in entries
             ):
                 raise
-        # The copy lacks custom operators. The caller's own options have them, but could not be rid
-        # of an entry again, so they get none.
-        with _changed(self._options, _attributes(request)):
-            kept = {key: value for key in entries if (value := entry_of(self._options, key))}
-            return PlainSession(model, self._options, providers, **self._keywords), kept
+            return self._load_with_callers_options(model, request, providers)
+        used = session.get_session_options()
+        notes.calls = [call for call in notes.calls if not call[0].startswith("add_external_")]
+        _options.attach(used, notes)  # the session has used its external initializers up
+        if request["is_optimised"]:  # the level at which it was optimised
+            level = LEVELS[request["settings"]["opt_level"] or "all"]
+            used.graph_optimization_level = getattr(package.GraphOptimizationLevel, level)
+        return session, entries
+
+    def _load_with_callers_options(
+        self, model: Any, request: dict[str, Any], providers: list[Any]
+    ) -> tuple[Any, dict[str, str]]:
+        """They alone have the custom operators. They could not be rid of an entry, so get none."""
+        options = self._callers_options
+        with changed(options, _attributes(request, options)):
+            kept = {key: value for key in request["entries"] if (value := entry_of(options, key))}
+            return PlainSession(model, options, providers, **self._keywords), kept

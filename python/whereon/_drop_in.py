@@ -1,43 +1,23 @@
 """onnxruntime's InferenceSession, with whereon's choices and a report."""
 
+import functools
 import json
 import logging
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+import weakref
+from collections.abc import Mapping
 from typing import Any
 
-from . import _core, _installed
+from . import _asked, _core, _installed
 from ._api import model_argument, settings_json
-from ._backend import (
-    LEVELS,
-    RUNTIME_ERRORS,
-    Loader,
-    PlainSession,
-    Refusal,
-    description,
-    entry_of,
-    native,
-    package,
-)
+from ._backend import Loaded, Loader, Refusal, description, plugins_of
 from ._errors import ConfigError, InferenceError, ModelError, UnavailableError
+from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, native, package
 from ._records import Report
 
-_SPIN_ENTRIES = (
-    "session.intra_op.allow_spinning",
-    "session.inter_op.allow_spinning",
-    "session.force_spinning_stop",
-    "session.intra_op.spin_duration_us",
-)
-
-
-@dataclass
-class _Opened:
-    """What one process has loaded. `runner` is None for a session that is left to onnxruntime."""
-
-    runner: _core.Runner | None
-    session: Any
-    has_result: bool = False
+_log = logging.getLogger("whereon")
+_Failures = dict[Any, Exception]
+_sessions: "weakref.WeakValueDictionary[int, InferenceSession]" = weakref.WeakValueDictionary()
 
 
 class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
@@ -50,38 +30,46 @@ class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
     is_untrusted = True
 
 
-def _applications_settings(options: Any, providers: Any, provider_options: Any) -> dict[str, Any]:
-    """What the application asked of onnxruntime, as whereon's settings."""
-    settings: dict[str, Any] = {}
-    if providers:
-        if provider_options and len(provider_options) != len(providers):
-            raise ValueError("'providers' and 'provider_options' should be the same length")
-        chain = []
-        for index, provider in enumerate(providers):
-            name, given = (provider, {}) if isinstance(provider, str) else provider
-            given = provider_options[index] if provider_options else given
-            scalars = {k: v if isinstance(v, int | float) else str(v) for k, v in given.items()}
-            chain.append((name, scalars))
-        if all(_core.canonical_name(name) != "cpu" for name, _ in chain):
-            chain.append(("cpu", {}))  # onnxruntime implies it
-        settings["providers"] = chain
-    if options is not None:
-        level = options.graph_optimization_level.name
-        settings["opt_level"] = next(
-            (k for k, v in LEVELS.items() if v == level and k != "all"), None
-        )
-        settings["intra_threads"] = max(options.intra_op_num_threads, 0) or None
-        settings["inter_threads"] = max(options.inter_op_num_threads, 0) or None
-        settings["cpu_arena"] = None if options.enable_cpu_mem_arena else False
-        settings["session_options"] = {k: v for k in _SPIN_ENTRIES if (v := entry_of(options, k))}
-    return settings
+class _Opened:
+    """A model that the core has opened, and the session of onnxruntime's that runs it now."""
+
+    def __init__(self, source: tuple[bytes, bool], settings: str, loader: Loader) -> None:
+        self.loader = loader
+        self.runner = _core.Runner(*source, settings, description(), loader)
+        self.has_result = False
+        self.is_inherited = False
+        self.before_forks: list[Loaded] = []
+        self.loaded: Loaded = loader.latest()  # type: ignore[assignment, misc]
+
+    def forked(self) -> None:
+        self.loader.latest = None
+        self.is_inherited = True
+
+    def settle_in(self) -> None:
+        """In a forked child, the core loads again what does not work there."""
+        self.runner.report()
+        loaded = self.loader.latest() if self.loader.latest else None
+        if loaded is not None and loaded is not self.loaded:
+            self.before_forks.append(self.loaded)
+            self.loaded, self.has_result = loaded, False
+        self.is_inherited = False
+
+
+def _described(feeds: Any) -> list[str]:
+    arrays = (
+        [pair for pair in feeds.items() if hasattr(pair[1], "dtype")]
+        if isinstance(feeds, Mapping)
+        else []
+    )
+    texts = [f"{name!r} as {array.dtype}{list(array.shape)}" for name, array in arrays]
+    return [f"the run was given {', '.join(texts)}"] if texts else []
 
 
 class InferenceSession(PlainSession):  # type: ignore[misc]
     """Takes onnxruntime's arguments, and whereon's settings as further keywords.
 
-    `fallback` defaults to lenient. `report` is None only if whereon cannot inspect the session:
-    a model that it cannot read, or providers that were put on `sess_options` directly.
+    `fallback` defaults to lenient. `report` is None only for a session that whereon has left to
+    onnxruntime, such as one with providers that were put on `sess_options` directly.
     """
 
     def __init__(
@@ -101,57 +89,66 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
         }
         self._whereon_keywords = keywords
-        self._open(providers, provider_options)
+        self._enable_fallback = int(keywords.get("enable_fallback", 1)) == 1
+        self._whereon_open(providers, provider_options, forgiving=self._enable_fallback)
+        _sessions[id(self)] = self
 
     def __getstate__(self) -> Any:
         source, is_path = self._whereon_source
-        own = settings_json(_applications_settings(self._whereon_options, None, None))
-        settings = json.loads(_core.overlay(own, settings_json(self._whereon_given)))
-        arguments = os.fsdecode(source) if is_path else source, None, *self._whereon_providers
-        return arguments, self._whereon_keywords | settings
+        opened = self._whereon_opened
+        options = opened.loader.options if opened else self._whereon_options
+        arguments = os.fsdecode(source) if is_path else source, options and PickledOptions(options)
+        given = json.loads(settings_json(self._whereon_given))
+        return (*arguments, *self._whereon_providers), self._whereon_keywords | given
 
     def __setstate__(self, state: Any) -> None:
-        arguments, keywords = state
-        InferenceSession.__init__(self, *arguments, **keywords)
+        (model, options, *providers), keywords = state
+        if isinstance(options, PickledOptions):  # copy.copy hands the state over as it is
+            options = options.original
+        InferenceSession.__init__(self, model, options, *providers, **keywords)
 
     @property
     def report(self) -> Report | None:
         """Where the model runs now."""
-        runner = self._whereon_opened.get(self._whereon_load).runner
-        return Report(runner.report()) if runner else None
+        opened = self._whereon_current()
+        return Report(opened.runner.report()) if opened else None
+
+    @functools.cached_property
+    def _sess(self) -> Any:
+        """The native session. This is reached only in a forked child, which has dropped its own."""
+        self._whereon_current()
+        return vars(self).get("_sess")
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
         for key in ("device", "providers"):
             self._whereon_given.pop(key, None)
-        self._open(providers, provider_options)
+        self._whereon_open(providers, provider_options, forgiving=False)
 
     def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
-        return self._call(
-            lambda s: s.run(output_names, input_feed, run_options or self._options_on(s))
-        )
+        direct = self._whereon_direct
+        if direct is None:
+            return self._whereon_call("run", (output_names, input_feed), run_options, {})
+        try:
+            return direct.run(output_names, input_feed, run_options)
+        except RUNTIME_ERRORS as error:
+            failures = {direct: error}
+        return self._whereon_call("run", (output_names, input_feed), run_options, failures)
 
     def run_with_ort_values(
         self, output_names: Any, input_dict_ort_values: Any, run_options: Any = None
     ) -> Any:
-        feeds = input_dict_ort_values
-        return self._call(
-            lambda s: s.run_with_ort_values(output_names, feeds, run_options or self._options_on(s))
-        )
+        arguments = output_names, input_dict_ort_values
+        return self._whereon_call("run_with_ort_values", arguments, run_options, {})
 
     def run_with_iobinding(self, iobinding: Any, run_options: Any = None) -> None:
-        bound_to = self._sess
+        opened = self._whereon_current()
+        for loaded in opened.before_forks if opened else ():
+            if loaded.session._sess is getattr(iobinding, "_session", None):
+                loaded.call("run_with_iobinding", (iobinding,), run_options)
+                return
+        self._whereon_call("run_with_iobinding", (iobinding,), run_options, {}, may_move=False)
 
-        def run(session: Any) -> None:
-            if session._sess is not bound_to:
-                raise RuntimeError("an IO binding cannot move to another provider")
-            session.run_with_iobinding(iobinding, run_options or self._options_on(session))
-
-        self._call(run)
-
-    def _settings(self, providers: Any, provider_options: Any) -> str:
-        own = settings_json(
-            _applications_settings(self._whereon_options, providers, provider_options)
-        )
+    def _whereon_settings(self, own: str) -> str:
         given = settings_json(self._whereon_given)
         if _installed.settings is None:
             chosen = _core.layered(_core.overlay(own, given))
@@ -159,105 +156,162 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             chosen = _core.overlay(_core.overlay(own, given), _core.layered(_installed.settings))
         return _core.overlay('{"fallback": "lenient"}', chosen)
 
-    def _open(self, providers: Any, provider_options: Any) -> None:
-        self._whereon_providers = providers, provider_options
-        self._whereon_opened = _core.PerProcess(self._whereon_load())
-
-    def _whereon_load(self) -> _Opened:
-        providers, provider_options = self._whereon_providers
-        settings = self._settings(providers, provider_options)
-        options = self._whereon_options
-        model, is_path = self._whereon_source
-        loader = Loader(None if is_path else model, options, self._whereon_keywords)
+    def _whereon_open(self, providers: Any, provider_options: Any, forgiving: bool) -> None:
+        """As in onnxruntime, a mistake in the providers is an error unless it is `forgiving`."""
         try:
-            if not providers and getattr(options, "has_providers", bool)():
-                raise ModelError("its SessionOptions already have providers")
-            runner = _core.Runner.open(model, is_path, settings, description(), loader)
-        except UnavailableError as error:
-            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
-        except ModelError as error:
-            if error.is_untrusted:
-                raise UntrustedModelError(error.message, error.causes, error.hints) from None
-            return self._open_plainly(providers, provider_options, json.loads(settings), error)
-        assert loader.latest is not None
-        return self._adopt(_Opened(runner, loader.latest()))
+            opened = self._whereon_load(_asked.pairs_of(providers, provider_options), forgiving)
+        except (_asked.NotForWhereon, ModelError) as why:
+            if isinstance(why, ModelError) and why.is_untrusted:
+                raise UntrustedModelError(why.message, why.causes, why.hints) from None
+            self._whereon_open_plainly(providers, provider_options, forgiving, why)
+        else:
+            self._whereon_opened: _Opened | None = opened
+            self._whereon_adopt(opened.loaded.session)
+        self._whereon_providers = providers, provider_options
 
-    def _open_plainly(
-        self, providers: Any, provider_options: Any, settings: dict[str, Any], why: ModelError
-    ) -> _Opened:
+    def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> _Opened:
+        options = self._whereon_options
+        if options is not None and not isinstance(options, package.SessionOptions):
+            raise _asked.NotForWhereon("its options are not SessionOptions")
+        if self._whereon_model == "":
+            raise _asked.NotForWhereon("its path is empty")
+        if getattr(options, "has_providers", bool)():
+            if not providers:
+                raise _asked.NotForWhereon("its SessionOptions already have providers")
+            _log.warning("the list of providers replaces those on the SessionOptions")
+        names = {name for name, _ in providers}
+        plugins = plugins_of(names)
+        if not all(plugins.values()):
+            raise _asked.NotForWhereon("it names a plugin that the application has registered")
+        settings = self._whereon_settings(_asked.settings_of(options, providers, list(plugins)))
+        if (
+            not forgiving
+            and _asked.unknown_among(providers)
+            and "plugins" not in json.loads(settings)
+        ):
+            raise _asked.NotForWhereon("it names an unknown provider")
+        model, is_path = self._whereon_source
+        azure = {"AzureExecutionProvider"}.intersection(package.get_available_providers())
+        bystanders = [pair for pair in providers if pair[0] in azure][:1]
+        try:
+            loader = Loader(None if is_path else model, options, self._whereon_keywords, bystanders)
+        except RUNTIME_ERRORS as error:
+            raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
+        try:
+            opened = _Opened(self._whereon_source, settings, loader)
+        except UnavailableError as error:
+            if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
+                raise loader.failure_on_cpu from error
+            if _asked.forbids_the_cpu(options) and _installed.settings is None:
+                raise _asked.NotForWhereon(error.message) from error
+            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
+        self._whereon_asked_for = set(map(_core.canonical_name, names))
+        return opened
+
+    def _whereon_open_plainly(
+        self, providers: Any, provider_options: Any, forgiving: bool, why: Exception
+    ) -> None:
         """Lets onnxruntime raise its own exception, or load what whereon cannot."""
+        arguments = self._whereon_model, self._whereon_options, providers, provider_options
         try:
             plain = PlainSession(
-                self._whereon_model,
-                self._whereon_options,
-                providers,
-                provider_options,
-                **self._whereon_keywords,
+                *arguments, **self._whereon_keywords | {"enable_fallback": forgiving}
             )
         except Exception as error:
             raise error from why
+        settings = json.loads(self._whereon_settings("{}"))
         if settings["fallback"] == "strict" or "expect_fingerprint" in settings:
             raise ConfigError(
                 "whereon cannot verify where this session runs",
-                [why.message],
+                [why.args[0]],
                 ["use fallback lenient"],
             )
-        logging.getLogger("whereon").warning(
-            "onnxruntime runs this session without whereon: %s", why.message
-        )
-        return self._adopt(_Opened(None, plain))
+        _log.warning("onnxruntime runs this session without whereon: %s", why.args[0])
+        self._whereon_opened = None
+        self._enable_fallback &= (
+            plain._enable_fallback or not forgiving
+        )  # off once it has been used
+        self._whereon_adopt(plain)
 
-    def _adopt(self, opened: _Opened) -> _Opened:
-        self.__dict__.update(opened.session.__dict__)
-        if opened.runner:
-            _installed.note(self, Report(opened.runner.report()))
+    def _whereon_adopt(self, session: Any) -> None:
+        """Takes over the session's fields, which onnxruntime's own methods read."""
+        model = self._whereon_model
+        self.__dict__.update(
+            vars(session),
+            _enable_fallback=self._enable_fallback,
+            _sess_options_initial=self._whereon_options,
+            _model_path=None if isinstance(model, bytes) else os.fspath(model),
+            _model_bytes=model if isinstance(model, bytes) else None,
+        )
+        self._whereon_direct: Any = None
+        """The session, once a run on it needs nothing of whereon unless it fails."""
+        if self._whereon_opened and _installed.reports_folder:
+            _installed.note(self, Report(self._whereon_opened.runner.report()))
+
+    def _whereon_current(self) -> _Opened | None:
+        opened = self._whereon_opened
+        if opened is not None and opened.is_inherited:
+            opened.settle_in()
+        if opened is not None and "_sess" not in vars(self):
+            self._whereon_adopt(opened.loaded.session)
         return opened
 
-    @staticmethod
-    def _options_on(session: Any) -> Any:
-        entries = getattr(session, "whereon_run_entries", None)
-        if not entries:
-            return None
-        options = package.RunOptions()
-        for key, value in entries.items():
-            options.add_run_config_entry(key, value)
-        return options
-
-    def _call(self, action: Callable[[Any], Any]) -> Any:
-        """Runs `action` on the current session, or on the one that the core moves to."""
-        opened = self._whereon_opened.get(self._whereon_load)
-        session, runner = opened.session, opened.runner
-        if runner is None:
-            return action(session)
-        failures: dict[Any, Exception] = {}
-        if opened.has_result:  # the core has nothing to decide unless this fails
+    def _whereon_call(
+        self,
+        method: str,
+        arguments: Any,
+        run_options: Any,
+        failures: _Failures,
+        may_move: bool = True,
+    ) -> Any:
+        """Calls `method` on the current session, or on the one that the core moves to."""
+        opened = self._whereon_current()
+        if opened is None:
+            return getattr(super(), method)(*arguments, run_options)
+        loaded = opened.loaded
+        if opened.has_result and not failures:  # the core has nothing to decide unless this fails
             try:
-                with session.whereon_turn:
-                    return action(session)
+                self._whereon_direct = loaded.session if loaded.needs_nothing else None
+                return loaded.call(method, arguments, run_options)
             except RUNTIME_ERRORS as error:
-                failures[session] = error
+                failures[loaded.session] = error
         outcome: list[Any] = []
 
-        def attempt(candidate: Any) -> None:
+        def attempt(candidate: Loaded) -> None:
+            session = candidate.session
             try:
-                if candidate in failures:
-                    raise failures[candidate]
-                with candidate.whereon_turn:
-                    outcome[:] = candidate, action(candidate)
+                if session in failures:
+                    raise failures[session]
+                outcome[:] = candidate, candidate.call(method, arguments, run_options)
             except RUNTIME_ERRORS as error:
-                failures[candidate] = error
-                raise Refusal(error) from None
+                failures[session] = error
+                # disable_fallback() holds the session to a provider of the application's choice.
+                chosen = _core.canonical_name(session.get_providers()[0]) in self._whereon_asked_for
+                raise Refusal(
+                    error, not may_move or (chosen and not self._enable_fallback)
+                ) from None
 
         try:
-            runner.call(attempt)
+            opened.runner.call(attempt)
         except InferenceError as error:
+            error.causes += _described(arguments[-1])
             raise next(iter(failures.values())) from error
-        if outcome[0] is not opened.session:
-            opened.session = outcome[0]
-            self._adopt(opened)
+        if outcome[0] is not opened.loaded:
+            opened.loaded = outcome[0]
+            self._whereon_adopt(opened.loaded.session)
         opened.has_result = True
         return outcome[1]
 
 
+def _after_fork() -> None:
+    for session in _sessions.values():
+        if (opened := session._whereon_opened) is not None:
+            opened.forked()
+            session._whereon_direct = None
+            session.__dict__.pop("_sess", None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 if _installed.settings is not None:
     package.InferenceSession = InferenceSession

@@ -1,43 +1,44 @@
 """Replaces onnxruntime's InferenceSession with whereon's, here and in worker processes."""
 
 import json
+import logging
 import os
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
 from . import _core, _installed, _places
 from ._api import settings_json
+from ._imports import after_onnxruntime
 
 VARIABLE = "_WHEREON_INSTALLED"  # _site/sitecustomize.py reads it too
 
 
-def _replace_session() -> None:
-    from ._drop_in import InferenceSession
+def _replace_session(package: ModuleType) -> None:
+    if "InferenceSession" not in vars(package):
+        vars(package)["__getattr__"] = _explain_absence
+    elif "whereon._package" not in sys.modules or hasattr(
+        sys.modules["whereon._package"], "native"
+    ):
+        from ._drop_in import InferenceSession  # else its import is what led here, and it does this
 
-    vars(sys.modules["onnxruntime"])["InferenceSession"] = InferenceSession
+        vars(package)["InferenceSession"] = InferenceSession
 
 
-class _AfterImport:
-    """Waits for the application to import onnxruntime, which it may never do."""
-
-    @classmethod
-    def find_spec(
-        cls, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name == "onnxruntime" else None
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_replace(module: ModuleType) -> None:
-                execute(module)
-                if "whereon._backend" not in sys.modules:  # else that import is what led here
-                    _replace_session()
-
-            vars(spec.loader)["exec_module"] = execute_and_replace
-        return spec
+def _explain_absence(name: str) -> Any:
+    """For what is left of the package when one of two that shared its files is uninstalled."""
+    folder = next(iter(vars(sys.modules["onnxruntime"]).get("__path__", ())), "its folder")
+    lines = [f"module 'onnxruntime' has no attribute {name!r}"]
+    for problem, command in _core.wheel_problems() or [
+        (
+            f"{folder} is not a whole onnxruntime package",
+            "pip install --force-reinstall onnxruntime",
+        )
+    ]:
+        lines += [f"  cause: {problem}", f"  hint: {command}"]
+    if not name.startswith("_"):  # `from onnxruntime import X` drops the exception's words
+        logging.getLogger("whereon").warning("%s", "\n".join(lines))
+    raise AttributeError(lines[0])
 
 
 def activate(chosen: str, reports_folder: str | None) -> None:
@@ -48,10 +49,7 @@ def activate(chosen: str, reports_folder: str | None) -> None:
     paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     if site not in paths:
         os.environ["PYTHONPATH"] = os.pathsep.join([site, *paths])
-    if "onnxruntime" in sys.modules:
-        _replace_session()
-    elif _AfterImport not in sys.meta_path:
-        sys.meta_path.insert(0, _AfterImport)
+    after_onnxruntime(_replace_session)
 
 
 def checked(given: str) -> str:

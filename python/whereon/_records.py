@@ -3,6 +3,17 @@
 import json
 from typing import Any
 
+from . import _core
+
+
+class Fields(dict[str, Any]):
+    """An object inside a record: a dict whose keys are attributes too."""
+
+    def __getattr__(self, field: str) -> Any:
+        if field not in self:
+            raise AttributeError(field)
+        return self[field]
+
 
 class Record:
     """A plan, a model's header, or what a tool found."""
@@ -21,9 +32,11 @@ class Record:
         return self.to_dict()[field]
 
     def __getattr__(self, field: str) -> Any:
-        if field.startswith("_") or field not in self.to_dict():
+        if field.startswith("_") or field not in (
+            fields := json.loads(self._text, object_hook=Fields)
+        ):
             raise AttributeError(field)
-        return self[field]
+        return fields[field]
 
     def __repr__(self) -> str:
         return f"<whereon.Record {self._text}>"
@@ -42,12 +55,16 @@ class Report(Record):
         parts += [
             f"skipped {p['name']} ({p['reason']})" for p in report["providers"] if "reason" in p
         ]
-        if report["precision"]:
-            parts.append(report["precision"])
+        if form := _core.form(self._text):
+            parts.append(form)
         if runtime := report[backend := report["backend"]]:
             name = "ONNX Runtime" if backend == "ort" else backend
             parts.append(f"{name} {runtime['version_string']}")
         return "; ".join(parts)
+
+    def __str__(self) -> str:
+        """What the command prints."""
+        return _core.summary(self._text).rstrip()
 
     def __repr__(self) -> str:
         return f"<whereon.Report {self.summary()}>"

@@ -56,6 +56,10 @@ class LoadedModel {
   AppliedSettings applied;
   /// Empty where the runtime cannot say.
   std::optional<Placement> placement;
+  /// What the runtime has warned of, or has not applied.
+  std::vector<Diagnostic> diagnostics;
+  /// A forked child can go on running it, on the calling thread alone.
+  bool survives_fork = false;
 };
 
 /// Hands a runtime's result over: into the caller's buffer, if `output` is one.
@@ -95,6 +99,15 @@ struct Registered {
   std::vector<Diagnostic> warnings{};
 };
 
+/// What decides a model's numbers besides its files, the providers and the tuning.
+struct Influences {
+  Entries known{};
+  /// Why there may be more.
+  std::vector<std::string> unseen{};
+  /// They would not work on an optimised copy of the model.
+  bool need_the_original = false;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -106,6 +119,8 @@ class Backend {
   virtual std::optional<std::vector<std::string>> plugin_providers() const {
     return std::vector<std::string>();
   }
+
+  virtual Influences influences(const ModelInfo& /*model*/) const { return {}; }
 
   /// Registers one accelerator on throw-away options: the device that it opens, or why not.
   virtual std::variant<Registered, Failure> probe(const Step& step, const Host& host) const = 0;
@@ -124,6 +139,7 @@ struct Libraries {
   std::vector<fs::path> plugins{};
   /// The application's own runtime, which then is the only candidate.
   const OrtApiBase* applications = nullptr;
+  std::vector<fs::path> custom_ops{};
 };
 
 /// A backend, or the error that says why there is none.

@@ -2,43 +2,47 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
+#include <thread>
 
 namespace whereon::backends {
 
-/// Carries the request to end a run from one thread to the model that runs on another.
+/// Carries the request to end a run to the model that runs. It takes no lock, so that the request
+/// can come from a signal handler as well as from another thread.
 class Stop {
  public:
   /// While it lives, `action` is called when the run is to end; at once if it is already.
   class Listener {
    public:
-    Listener(Stop& stop, std::function<void()> action) : stop_(stop) {
-      const std::scoped_lock lock(stop.mutex_);
-      stop.action_ = std::move(action);
-      if (stop.requested_) stop.action_();
+    Listener(Stop& stop, std::function<void()> action) : stop_(stop), action_(std::move(action)) {
+      stop.action_ = &action_;
+      if (stop.requested_) action_();
     }
     Listener(const Listener&) = delete;
     Listener& operator=(const Listener&) = delete;
     ~Listener() {
-      const std::scoped_lock lock(stop_.mutex_);
       stop_.action_ = nullptr;
+      while (stop_.callers_ != 0) std::this_thread::yield();
     }
 
    private:
     Stop& stop_;
+    std::function<void()> action_;
   };
 
   void request() {
-    const std::scoped_lock lock(mutex_);
     requested_ = true;
-    if (action_) action_();
+    ++callers_;
+    if (const auto* action = action_.load()) (*action)();
+    --callers_;
   }
   const std::atomic<bool>& requested() const { return requested_; }
+  /// For the next run.
+  void reset() { requested_.store(false, std::memory_order_relaxed); }
 
  private:
-  std::mutex mutex_;
   std::atomic<bool> requested_{false};
-  std::function<void()> action_;
+  std::atomic<int> callers_{0};
+  std::atomic<const std::function<void()>*> action_{nullptr};
 };
 
 }  // namespace whereon::backends

@@ -79,6 +79,9 @@ std::string Digests::of(const std::vector<fs::path>& files,
                         const std::function<std::string()>& compute, bool with_patience) const {
   const auto stamps = stamps_of(files);
   const std::string name = memo_name(files, stamps);
+  std::error_code ignored;
+  if (rehashes_) fs::remove(folder_ / name, ignored);  // it may be wrong, for other sessions too
+  if (rehashes_) return compute();
   if (const auto memo = read_system_file(folder_ / name)) {
     const std::string digest = memo->substr(0, memo->find(' '));
     if (*memo == memo_text(name, digest)) return digest;
@@ -87,7 +90,10 @@ std::string Digests::of(const std::vector<fs::path>& files,
   std::chrono::nanoseconds wait(0);
   for (const auto& stamp : stamps) wait = std::max(wait, time_until_distinct(stamp));
   const bool can_remember = wait.count() == 0 || (with_patience && wait <= kLongestWait);
-  if (can_remember) std::this_thread::sleep_for(wait);
+  if (can_remember) {
+    std::this_thread::sleep_for(wait);
+    for (const auto& file : files) os::stamp_next_write(file);
+  }
   std::string digest = compute();
   if (!can_remember || stamps_of(files) != stamps) return digest;
   try {

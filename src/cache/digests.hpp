@@ -17,7 +17,8 @@ std::string sample_of(const model::ModelFile& model);
 /// again would take much of the time that its entry saves.
 class Digests {
  public:
-  explicit Digests(fs::path folder) : folder_(std::move(folder)) {}
+  /// With `rehashes` it trusts nothing that it remembers.
+  Digests(fs::path folder, bool rehashes) : folder_(std::move(folder)), rehashes_(rehashes) {}
 
   /// What `compute` gives, or gave for these very files. `with_patience` waits the few milliseconds
   /// until files that were just written can be remembered. Throws `std::system_error`.
@@ -29,6 +30,7 @@ class Digests {
 
  private:
   fs::path folder_;
+  bool rehashes_;
 };
 
 }  // namespace whereon::cache

@@ -99,10 +99,12 @@ Contents contents_of(const fs::path& folder) {
   return contents;
 }
 
-Store::Store(const std::optional<fs::path>& root, std::optional<int> limit_mb)
-    : root_(root ? fs::absolute(*root) : own_root()),
+Store::Store(const Settings& settings)
+    : root_(settings.cache_dir ? fs::absolute(*settings.cache_dir) : own_root()),
       folder_(root_ / strf("v{}", kStoreFormat)),
-      limit_(static_cast<std::uint64_t>(limit_mb.value_or(kDefaultLimitMb)) * 1'000'000) {}
+      limit_(static_cast<std::uint64_t>(settings.cache_limit_mb.value_or(kDefaultLimitMb)) *
+             1'000'000),
+      rehashes_(settings.cache_rehash == true) {}
 
 std::optional<std::string> Store::distrust() const {
   if (!exists() || os::is_trustworthy(folder_)) return std::nullopt;
@@ -163,6 +165,14 @@ Found Store::find(const Key& key) const {
   std::error_code ignored;
   fs::last_write_time(entry.path, fs::file_time_type::clock::now(), ignored);
   return {.entry = std::move(entry)};
+}
+
+std::optional<std::string> Store::examine(const Entry& entry) const {
+  Store thorough = *this;
+  thorough.rehashes_ = true;
+  auto damage = thorough.damage_of(entry);
+  if (damage) discard(entry.path);
+  return damage;
 }
 
 Error Store::cannot_write(const std::string& cause) const {

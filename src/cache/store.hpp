@@ -50,9 +50,9 @@ struct Found {
 
 class Store {
  public:
-  /// Touches nothing. Without a `root` it is the user's own; throws a `config` error if there is
+  /// Touches nothing. Without `cache_dir` it is the user's own; throws a `config` error if there is
   /// no such place.
-  Store(const std::optional<fs::path>& root, std::optional<int> limit_mb);
+  explicit Store(const Settings& settings);
 
   const fs::path& root() const { return root_; }
   /// Whether anything was ever stored.
@@ -62,6 +62,9 @@ class Store {
 
   /// Reads the whole model only if an entry may be its own, and then only once.
   Found find(const Key& key) const;
+
+  /// Reads the entry in full, and discards it if it is damaged. Returns the damage.
+  std::optional<std::string> examine(const Entry& entry) const;
 
   /// In the cache; throws an `output` error if that cannot be written.
   std::unique_ptr<Scratch> scratch() const;
@@ -78,7 +81,7 @@ class Store {
   void sweep() const { Scratch::sweep(folder_); }
 
  private:
-  Digests digests() const { return Digests(folder_ / "digests"); }
+  Digests digests() const { return Digests(folder_ / "digests", rehashes_); }
   std::string digest_of(const model::ModelFile& model) const;
   std::string digest_of(const fs::path& folder, const Contents& contents, bool is_new) const;
   std::optional<std::string> damage_of(const Entry& entry) const;
@@ -89,6 +92,7 @@ class Store {
   fs::path root_;
   fs::path folder_;
   std::uint64_t limit_;
+  bool rehashes_;
 };
 
 /// Empty where the cache is off, or has no place.

@@ -7,7 +7,7 @@ namespace whereon::cache {
 
 std::optional<Store> store_for(const Settings& settings) {
   if (settings.cache == "off" || (!settings.cache_dir && !os::cache_home())) return std::nullopt;
-  return Store(settings.cache_dir, settings.cache_limit_mb);
+  return Store(settings);
 }
 
 Use::Use(const Settings& settings) : store(store_for(settings)) {

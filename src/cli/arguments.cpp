@@ -63,7 +63,8 @@ CLI::Option* repeatable(CLI::Option* option) {
 void add_settings(CLI::App& command, Settings& settings) {
   for (const SettingKey& key : setting_keys()) {
     const std::string flag = "--" + replace_all(key.name, "_", "-");
-    const bool adds = contains(Names{"options", "plugins", "session_options"}, key.name);
+    const bool adds =
+        contains(Names{"options", "plugins", "session_options", "custom_ops"}, key.name);
     std::string help(key.help);
     if (!key.choices.empty()) help += ": " + join(key.choices);
     command

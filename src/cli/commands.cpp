@@ -5,6 +5,7 @@
 #include <whereon/whereon.hpp>
 
 #include "core/text.hpp"
+#include "os/signals.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/children/message.hpp"
 
@@ -24,6 +25,18 @@ Tensors run_in_time(const Session& session, const Tensors& inputs, const Argumen
   std::_Exit(print_failure(error, arguments.json));
 }
 
+// The other commands load models in child processes. This one is the process.
+void report_crashes(bool json) {
+  const auto words_for = [&](std::string_view kind) {
+    const Error error(ErrorCode::inference, "the runtime or a provider crashed",
+                      {strf("it crashed the process ({})", kind)},
+                      {"check the inputs for a division by zero or an index out of range, or try "
+                       "another device or runtime"});
+    return os::LastWords{json ? error.to_json() + "\n" : "", strf("error: {}\n", error.what())};
+  };
+  os::exit_on_crash(words_for, static_cast<int>(ErrorCode::inference));
+}
+
 void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
   const Host host = Host::current();
@@ -38,8 +51,9 @@ void run(const Arguments& arguments) {
     });
     if (!chosen.empty()) tensor_files::check_writable(to_path(*arguments.output), chosen);
   }
-  const Tensors inputs = gather_inputs(model, arguments.inputs);
+  const Tensors inputs = gather_inputs(path, model, arguments.inputs);
 
+  report_crashes(arguments.json);
   const Session session = Session::open(path, settings);
   Tensors outputs;
   try {

@@ -65,7 +65,7 @@ std::string view(const tools::doctor::Findings& findings) {
   sheet.add("whereon", strf("{} on {} {}{}", version(), host.os, host.arch,
                             host.container ? ", in a container" : ""));
   if (const auto& runtime = findings.runtime) {
-    sheet.add("runtime", runtime_text(findings.backend, *runtime));
+    sheet.add("runtime", tools::runtime_text(findings.backend, *runtime));
     sheet.add("runtime", utf8(runtime->library));
   } else {
     sheet.add("runtime", "none", Tone::bad);
@@ -75,8 +75,9 @@ std::string view(const tools::doctor::Findings& findings) {
   }
   add_machine(sheet, host);
   const Tuning& tuning = findings.tuning;
-  sheet.add("threads", threads_text(tuning.intra_threads, tuning.threads_decided_by.value_or(""),
-                                    tuning.policy, host.cpus));
+  sheet.add("threads",
+            tools::threads_text(tuning.intra_threads, tuning.threads_decided_by.value_or(""),
+                                tuning.policy, host.cpus));
   sheet.add("model",
             findings.model ? utf8(*findings.model) + ", on random inputs" : "built-in test model");
 
@@ -96,8 +97,8 @@ std::string view(const tools::doctor::Findings& findings) {
       continue;
     }
     add_finding(sheet, finding);
-    sheet.add(finding.name,
-              strf("  {}: {}", runtime_text(finding.name, *runtime), utf8(runtime->library)));
+    sheet.add(finding.name, strf("  {}: {}", tools::runtime_text(finding.name, *runtime),
+                                 utf8(runtime->library)));
   }
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);

@@ -84,13 +84,15 @@ std::vector<NamedTensor> read_argument(const std::string& text, const Expected& 
 
 }  // namespace
 
-Tensors gather_inputs(const ModelInfo& model, const InputSources& sources) {
+Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputSources& sources) {
   Tensors inputs;
   for (const auto& text : sources.files) {
     for (auto& [name, tensor] : read_argument(text, {model.inputs}))
       inputs.add(name, std::move(tensor));
   }
-  if (sources.random) tools::add_random_inputs(model, parse_sizes(sources, false), 0, inputs);
+  if (sources.random)
+    tools::add_random_inputs(model, tools::table_rows_of(path), parse_sizes(sources, false), 0,
+                             inputs);
   return inputs;
 }
 

@@ -27,7 +27,8 @@ struct InputSources {
 };
 
 /// For one run.
-Tensors gather_inputs(const ModelInfo& model, const InputSources& sources);
+Tensors gather_inputs(const std::filesystem::path& path, const ModelInfo& model,
+                      const InputSources& sources);
 
 /// For several cases: what is given again starts the next.
 Workload gather_workload(const ModelInfo& model, const InputSources& sources);

@@ -57,7 +57,10 @@ std::string view(const Verification& verification) {
       if (check.case_index != index) continue;
       table.push_back({check.name, figure(check.absolute_error), figure(check.relative_error),
                        check.cosine ? strf("{:.7f}", *check.cosine) : "-", strf("{}", check.nans),
-                       strf("{}", check.infinities), check.problem ? "fails" : "passes"});
+                       strf("{}", check.infinities),
+                       check.problem          ? "fails"
+                       : check.is_informative ? "passes"
+                                              : "proves nothing"});
     }
     const std::string label = strf("case {}", index + 1);
     sheet.add(label, verification.cases[index].label);

@@ -1,32 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 
+#include "tools/words/sheet.hpp"
+
 namespace whereon::cli {
 
-/// Lines under labels in a left column. Text is escaped here, so nothing can drive the terminal.
-class Sheet {
- public:
-  enum class Tone : std::uint8_t { plain, good, bad };
-
-  /// A label is shown once for consecutive lines that share it.
-  void add(std::string_view label, std::string_view text, Tone tone = Tone::plain);
-  /// Several lines whose cells are lined up.
-  void add_table(std::string_view label, const std::vector<std::vector<std::string>>& rows,
-                 Tone tone = Tone::plain);
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-  std::string last_label_;
-};
+using tools::Sheet;
 
 /// One line on standard error that is rewritten as work goes on, if that is a terminal.
 class ProgressLine {

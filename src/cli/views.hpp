@@ -5,6 +5,7 @@
 #include <whereon/whereon.hpp>
 
 #include "tools/doctor/doctor.hpp"
+#include "tools/words/summary.hpp"
 
 // Results as people read them.
 namespace whereon::cli {
@@ -19,12 +20,5 @@ std::string view(const Verification& verification);
 std::string view(const TuneResult& result);
 /// `verb` says what the entries are: "holds" or "removed".
 std::string view(const CacheEntries& cache, std::string_view verb);
-
-/// "ONNX Runtime 1.32.0, bundled".
-std::string runtime_text(const std::string& backend, const RuntimeReport& runtime);
-
-/// "2  (container quota; the host has 64)".
-std::string threads_text(std::optional<int> threads, const std::string& decided_by,
-                         const std::string& policy, const Cpus& cpus);
 
 }  // namespace whereon::cli

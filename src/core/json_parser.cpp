@@ -1,3 +1,4 @@
+#include <cmath>
 #include <deque>
 #include <set>
 
@@ -17,7 +18,17 @@ class Builder {
   bool boolean(bool value) { return add(value); }
   bool number_integer(std::int64_t value) { return add(value); }
   bool number_unsigned(std::uint64_t value) { return add(value); }
-  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool number_float(double value, const std::string& text) {
+    const std::string_view digits = std::string_view(text).substr(0, text.find_first_of("eE"));
+    if (value == 0 && digits.find_first_of("123456789") != std::string_view::npos)
+      throw Error(limits_.code, strf("{} is too small for any floating-point type", quote(text)));
+    // A double cannot hold every whole number of this size, so "N.0" is read as "N".
+    if (std::fabs(value) >= 0x1p53 && digits.size() == text.size()) {
+      const auto point = text.find_last_not_of('0');
+      if (text[point] == '.') return add(Json::parse(text.substr(0, point)));
+    }
+    return add(value);
+  }
   bool string(std::string& value) { return add(std::move(value)); }
   static bool binary(Json::binary_t& /*value*/) { return false; }
 

@@ -202,8 +202,11 @@ class HeaderReader {
   // Weights also sit in Constant nodes and in subgraphs.
   void read_attribute(Reader attribute) {
     bool has_tensor = false;
+    bool is_cast = false;
     while (attribute.next()) {
       const auto field = attribute.field();
+      if (field == 1) is_cast = attribute.bytes() == "to";
+      if (field == 3 && is_cast) header_.info.casts.insert(static_cast<DType>(attribute.integer()));
       if (field == 5 || field == 22) expect_once(has_tensor);
       if (field == 5 || field == 10) read_tensor(attribute.message());
       if (field == 6 || field == 11) read_graph(attribute.message(), false);

@@ -32,10 +32,7 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
 }
 
-}  // namespace
-
-void hash_file(const fs::path& path, Hasher& hasher) {
-  const os::File file(path);
+void hash_open_file(const os::File& file, Hasher& hasher) {
   const std::uint64_t size = file.stamp().size;
   std::vector<std::byte> buffer(std::min<std::uint64_t>(size, 128 << 10));  // stays in the L2 cache
   for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
@@ -46,13 +43,23 @@ void hash_file(const fs::path& path, Hasher& hasher) {
   }
 }
 
-ModelFile::ModelFile(const fs::path& path) : label_(utf8(path)) {
+}  // namespace
+
+void hash_file(const fs::path& path, Hasher& hasher) { hash_open_file(os::File(path), hasher); }
+
+ModelChanged::ModelChanged(const std::string& label)
+    : Error(ErrorCode::model, strf("{} changed while it was in use", label), {},
+            {"open it again once it is completely written"}) {}
+
+ModelFile::ModelFile(const fs::path& path, const std::optional<fs::path>& weights_folder)
+    : label_(utf8(path)) {
   try {
     const os::File file(path);
     // Absolute, because the model may be loaded again after the working directory has changed.
     const fs::path absolute = fs::absolute(path);
     parts_.push_back({absolute, file.stamp()});
-    external_folder_ = absolute.parent_path();
+    external_folder_ =
+        weights_folder ? fs::absolute(*weights_folder / ".") : absolute.parent_path();
     Source source = file.source();
     read(source);
   } catch (const std::system_error& error) {
@@ -91,7 +98,9 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
                 strf("{} keeps its weights in {}", label_, quote(least_sizes.begin()->first)), {},
                 {"open the model by its path, or in C++ set the weights' folder in ModelBytes"});
   }
-  const WeightsFinder finder(label_, *external_folder_, info_.path);
+  const bool is_beside = !info_.path || external_folder_ == info_.path->parent_path();
+  const WeightsFinder finder(label_, *external_folder_, is_beside ? info_.path : std::nullopt);
+  if (!is_beside) reach_ = Reach::elsewhere;  // older runtimes look beside a model's file only
   for (const auto& [location, least_size] : least_sizes) {
     const auto [path, reach] = finder.find(location);
     const os::FileStamp stamp = os::stamp_of(path).value_or(os::FileStamp());
@@ -113,18 +122,22 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
 ModelFile ModelFile::rewritten(const MoveWeight& move,
                                const std::optional<fs::path>& folder) const {
   constexpr std::size_t kLargestProtobuf = INT32_MAX;
-  std::shared_ptr<const std::string> bytes;
   try {
-    bytes = std::make_shared<const std::string>(
+    return in_memory(
         info_.path ? move_weights(read_file(*info_.path, kLargestProtobuf, ErrorCode::model), move)
-                   : move_weights(Source(bytes_).view(0, bytes_.size()), move));
+                   : move_weights(Source(bytes_).view(0, bytes_.size()), move),
+        folder);
   } catch (const std::system_error& error) {
     throw cannot_read(label_, error);
   } catch (const std::out_of_range&) {
     throw Malformed("it now refers to different weights");
   }
-  ModelFile copy(ModelBytes{std::as_bytes(std::span(*bytes)), folder});
-  copy.owned_bytes_ = std::move(bytes);
+}
+
+ModelFile ModelFile::in_memory(std::string bytes, const std::optional<fs::path>& folder) {
+  auto owned = std::make_shared<const std::string>(std::move(bytes));
+  ModelFile copy(ModelBytes{std::as_bytes(std::span(*owned)), folder});
+  copy.owned_bytes_ = std::move(owned);
   copy.is_rewritten_ = true;
   return copy;
 }
@@ -155,6 +168,45 @@ void ModelFile::own_bytes() {
   if (bytes_.empty() || owned_bytes_) return;
   owned_bytes_ = std::make_shared<const std::string>(Source(bytes_).view(0, bytes_.size()));
   bytes_ = std::as_bytes(std::span(*owned_bytes_));
+}
+
+void ModelFile::hold_files() {
+  constexpr std::size_t kMostHeld = 16;  // a process may have as few as 256 files open
+  if (parts_.size() > kMostHeld) return;
+  try {
+    for (Part& part : parts_) {
+      auto file = std::make_shared<const os::File>(part.path);
+      if (file->stamp() == part.stamp) part.held = std::move(file);
+    }
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): `as_opened` will tell
+  }
+}
+
+ModelFile ModelFile::as_opened() const try {
+  if (is_unchanged()) return *this;
+  Hasher hasher;
+  hasher.add(bytes_);
+  for (const Part& part : parts_) {
+    if (!part.held) throw ModelChanged(label_);
+    hash_open_file(*part.held, hasher);
+  }
+  const std::string held_digest = "xxh128:" + hasher.hex();
+  if (!digest_.empty() && digest_ != held_digest) throw ModelChanged(label_);  // written in place
+
+  Source own = info_.path ? parts_.front().held->source() : Source(bytes_);
+  const auto put_inside = [&](const Weight& weight) {
+    const auto after = std::distance(external_files_.find(*weight.location), external_files_.end());
+    return in_place((parts_.end() - after)->held->source().view(weight.offset, weight.bytes));
+  };
+  const std::string_view bytes = own.view(0, own.size());
+  ModelFile copy =
+      in_memory(external_files_.empty() ? std::string(bytes) : move_weights(bytes, put_inside), {});
+  copy.label_ = label_;
+  copy.digest_ = held_digest;
+  copy.info_.size_bytes = info_.size_bytes;
+  return copy;
+} catch (const std::system_error&) {
+  throw ModelChanged(label_);  // cut short
 }
 
 std::vector<fs::path> ModelFile::files() const {

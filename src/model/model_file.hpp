@@ -21,12 +21,23 @@ void hash_file(const fs::path& path, Hasher& hasher);
 /// The floating type that holds most of the weights' bytes; `undefined` if there is none.
 DType precision_of(const ModelInfo& model);
 
+/// The domains of operators that the model declares, and that neither ONNX nor ONNX Runtime
+/// defines.
+std::vector<std::string> foreign_domains(const ModelInfo& model);
+
+/// The files were replaced after their header was read.
+class ModelChanged : public Error {
+ public:
+  explicit ModelChanged(const std::string& label);
+};
+
 /// One set of weights: a file or bytes, with its external data. It remembers which version of
 /// each file it saw, so that the header, the digest and a runtime's load are of the same bytes.
 class ModelFile {
  public:
   /// These throw a `model` error that says what is wrong with the file.
-  explicit ModelFile(const fs::path& path);
+  /// `weights_folder` holds the external data, if the model's own folder does not.
+  explicit ModelFile(const fs::path& path, const std::optional<fs::path>& weights_folder = {});
   explicit ModelFile(const ModelBytes& model);
 
   const ModelInfo& info() const { return info_; }
@@ -37,6 +48,9 @@ class ModelFile {
   std::span<const std::byte> bytes() const { return bytes_; }
   const std::optional<fs::path>& external_folder() const { return external_folder_; }
 
+  const fs::path& external_file(const std::string& location) const {
+    return external_files_.at(location);
+  }
   /// Of the external file that is hardest to reach.
   Reach reach() const { return reach_; }
   /// For a runtime that would not reach them: the model in memory, with the true names of its
@@ -47,6 +61,12 @@ class ModelFile {
 
   /// Stops borrowing the caller's bytes, by copying them.
   void own_bytes();
+
+  /// Keeps the files open, unless there are very many, so that `as_opened` outlives their names.
+  void hold_files();
+  /// This model if its files are unchanged, or else what they held, in memory. Throws
+  /// `ModelChanged` if that is gone.
+  ModelFile as_opened() const;
 
   /// The model's file, if it has one, and its external data.
   std::vector<fs::path> files() const;
@@ -60,10 +80,12 @@ class ModelFile {
   struct Part {
     fs::path path;
     os::FileStamp stamp;
+    std::shared_ptr<const os::File> held{};
   };
 
   void read(Source& source);
   void add_external_data(const std::map<std::string, std::uint64_t>& least_sizes);
+  static ModelFile in_memory(std::string bytes, const std::optional<fs::path>& folder);
   ModelFile rewritten(const MoveWeight& move, const std::optional<fs::path>& folder) const;
 
   ModelInfo info_;

@@ -40,6 +40,24 @@ DType model::precision_of(const ModelInfo& model) {
   return heaviest;
 }
 
+std::vector<std::string> model::foreign_domains(const ModelInfo& model) {
+  const Names standard{"ai.onnx",
+                       "ai.onnx.ml",
+                       "ai.onnx.training",
+                       "ai.onnx.preview",
+                       "ai.onnx.preview.training",
+                       "com.microsoft",
+                       "com.microsoft.nchwc",
+                       "com.microsoft.experimental",
+                       "com.ms.internal.nhwc",
+                       "org.pytorch.aten"};
+  std::vector<std::string> domains;
+  for (const auto& [domain, version] : model.opsets) {
+    if (!contains(standard, domain)) domains.push_back(domain);
+  }
+  return domains;
+}
+
 std::optional<std::string> ModelInfo::precision() const {
   return precision_name(model::precision_of(*this));
 }
@@ -47,6 +65,7 @@ std::optional<std::string> ModelInfo::precision() const {
 std::string ModelInfo::to_json() const {
   Json weights = Json::object();
   for (const auto& [dtype, bytes] : weight_bytes) weights[std::string(to_string(dtype))] = bytes;
+  const Numerics form = numerics();
   const auto opset = opsets.find("ai.onnx");
   return dump({{"schema", 1},
                {"path", path},
@@ -67,6 +86,10 @@ std::string ModelInfo::to_json() const {
                {"ops", ops},
                {"precision", precision()},
                {"weights", weights},
+               {"numerics",
+                {{"weights", form.weights},
+                 {"quantization", form.quantization},
+                 {"batch_dependent", form.batch_dependent}}},
                {"external_data", external_data}});
 }
 

@@ -51,6 +51,8 @@ void count_graph(const Table& graph, ModelInfo& info) {
     for (const Table& attribute : node.tables(10)) {
       if (const Table tensor = attribute.table(6)) count_weight(tensor, info);
       count_graph(attribute.table(7), info);
+      if (attribute.text(0) == "to")
+        info.casts.insert(static_cast<DType>(attribute.number<std::int64_t>(4)));
     }
   }
 }

@@ -21,6 +21,10 @@ bool is_trustworthy(const fs::path& folder);
 /// Waits until a file's bytes are on the disk. Throws `std::system_error`.
 void flush_to_disk(const fs::path& file);
 
+/// Of the writes through a memory map, only the first to each clean page changes the file's time.
+/// This cleans the pages, where the system allows it.
+void stamp_next_write(const fs::path& file);
+
 /// Says that a folder is in use, until it is destroyed or the process ends in any way.
 class FolderLock {
  public:

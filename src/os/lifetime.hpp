@@ -52,14 +52,15 @@ class PerProcess {
     PerProcess* next = in_child_;
     return next != nullptr ? next->find() : nullptr;
   }
-  /// Calls `make` once in each child, however many threads ask.
+  /// Calls `make` with the inherited value, once in each child, however many threads ask. It may
+  /// return that same value.
   template <class Make>
   T& get(const Make& make) {
     if (T* own = find()) return *own;
     const std::scoped_lock lock(mutex_of_this_process());
     PerProcess* last = this;
     while (last->in_child_ != nullptr) last = last->in_child_;
-    if (find() == nullptr) last->in_child_ = new PerProcess(make());
+    if (find() == nullptr) last->in_child_ = new PerProcess(make(last->value_));
     return *find();
   }
 

@@ -93,6 +93,8 @@ class ChainBuilder {
         step.options.emplace(provider->index_option, strf("{}", *step.index));
       if (provider->aim != nullptr) provider->aim(step.options, wants, step.index);
       step.blocked = blocked(*provider);
+    } else if (step.name == "azure") {  // every Python package lists it, so applications name it
+      step.blocked = Failure{Reason::no_nodes, {"it never computes a model's nodes"}};
     }
     chain_.push_back(std::move(step));
   }

@@ -16,7 +16,7 @@ struct Inputs {
   std::vector<Variant> variants{};
   /// What the user's plugins offer, once they are loaded.
   std::optional<std::vector<std::string>> plugin_providers{};
-  /// The stored tuning profile, or why it cannot be read.
+  /// The stored tuning profile, and why it cannot be used.
   std::optional<Profile> profile{};
   std::optional<std::string> profile_problem{};
   /// The runtime is the application's own, so a profile cannot choose another backend.
@@ -25,8 +25,9 @@ struct Inputs {
 
 Plan make_plan(const Inputs& inputs);
 
-/// Whether the settings leave the device and the policy to a profile.
-bool follows_profile(const settings::Request& request);
+/// The part of a profile that a session may follow. A profile is data from a cache, so it can
+/// neither name a library or a file, nor carry a raw option that changes the numbers.
+Settings what_tune_varies(const Settings& all);
 Diagnostic profile_unusable(const std::string& reason);
 
 // The steps of `make_plan`.
@@ -34,5 +35,9 @@ Diagnostic profile_unusable(const std::string& reason);
 /// All of a plan but its candidates.
 Plan make_chain(const settings::Request& request, const Host& host);
 Tuning make_tuning(const settings::Request& request, const Cpus& cpus);
+std::vector<Plan::Candidate> candidates_of(const Plan& plan, const Inputs& inputs,
+                                           settings::Precision first_precision);
+/// Adds the profile's candidates, or a diagnostic that says why there are none.
+void follow_profile(Plan& plan, const Inputs& inputs);
 
 }  // namespace whereon::planner

@@ -2,6 +2,7 @@
 
 #include "core/tuning_fields.hpp"
 #include "plan/planner.hpp"
+#include "registry/backends.hpp"
 
 namespace whereon::planner {
 namespace {
@@ -18,6 +19,9 @@ void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus
   if (request.settings.intra_threads) {
     tuning.intra_threads = request.settings.intra_threads;
     tuning.threads_decided_by = "setting";
+  } else if (request.by_runtime_variables.intra_threads && backends::is_default(request.backend)) {
+    tuning.intra_threads = request.by_runtime_variables.intra_threads;
+    tuning.threads_decided_by = "variable";
   } else if (policy.intra_threads) {
     tuning.intra_threads = policy.intra_threads;
     tuning.threads_decided_by = "policy";
@@ -52,6 +56,9 @@ Tuning make_tuning(const settings::Request& request, const Cpus& cpus) {
                               const auto& by_policy) { planned = given ? given : by_policy; },
                            tuning, asked, policy);
   choose_threads(tuning, request, cpus);
+  if (const auto& inter = request.by_runtime_variables.inter_threads;
+      inter && !asked.inter_threads && backends::is_default(request.backend))
+    tuning.inter_threads = inter;
   if (tuning.cpu_arena == false) tuning.shrink_arena.reset();  // there is nothing to shrink
   return tuning;
 }

@@ -7,6 +7,7 @@ Provider cpu() {
       .name = "cpu",
       .kinds = {DeviceKind::cpu},
       .ort_name = "CPUExecutionProvider",
+      .keeps_types = true,
   };
 }
 

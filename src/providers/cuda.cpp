@@ -17,6 +17,7 @@ Provider cuda() {
                           "do_copy_in_default_stream", "has_user_compute_stream",
                           "user_compute_stream", "use_ep_level_unified_stream"},
       .prefers_fp16 = true,
+      .keeps_types = true,
   };
 }
 

@@ -39,6 +39,7 @@ Provider directml() {
       .index_option = "device_id",
       .check_option = check_directml_option,
       .neutral_options = {"device_id"},
+      .keeps_types = true,
       .runs_serially = true,
   };
 }

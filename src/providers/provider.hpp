@@ -82,6 +82,8 @@ struct Provider {
   bool compiles = false;
   /// `precision=auto` loads half-precision weights on it.
   bool prefers_fp16 = false;
+  /// It computes in the model's own types, and never chooses a smaller one by itself.
+  bool keeps_types = false;
   /// Needs memory patterns off, sequential execution and one run at a time.
   bool runs_serially = false;
 

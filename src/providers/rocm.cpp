@@ -17,6 +17,7 @@ Provider rocm() {
           "ONNX Runtime dropped ROCm in 1.23: pip install onnxruntime-migraphx, and use migraphx",
       .index_option = "device_id",
       .neutral_options = {"device_id", "gpu_mem_limit", "arena_extend_strategy"},
+      .keeps_types = true,
   };
 }
 

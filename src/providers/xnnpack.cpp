@@ -12,6 +12,7 @@ Provider xnnpack() {
           "this provider is in onnxruntime-android and onnxruntime-c (iOS); elsewhere, build ONNX "
           "Runtime with --use_xnnpack",
       .neutral_options = {"intra_op_num_threads"},
+      .keeps_types = true,
   };
 }
 

@@ -6,7 +6,7 @@
 #include <whereon/whereon.hpp>
 
 #include "core/files.hpp"
-#include "os/lifetime.hpp"
+#include "session/state.hpp"
 
 // The module whereon._core. Settings, reports and errors cross as JSON; python/whereon wraps them.
 namespace whereon::python {
@@ -25,13 +25,19 @@ class Unlocked {
   PyThreadState* state_;
 };
 
-/// The value of this process. A child makes its own under a lock, and `make` then has no GIL.
-template <class T, class Make>
-T& in_this_process(os::PerProcess<T>& values, const Make& make) {
-  if (T* own = values.find()) return *own;
-  const Unlocked unlocked;
-  return values.get(make);
+/// What Ctrl-C asks to stop, ready for a new run. Null unless this is the main thread and Ctrl-C
+/// would raise KeyboardInterrupt; a program with a handler of its own may want its run to finish.
+backends::Stop* stop_for_ctrl_c();
+
+/// Raises what a signal's handler raises, if a signal is waiting for Python.
+inline void obey_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
+
+/// Opens a session without the GIL. The caller keeps `model` for as long as the session.
+std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
+                                             const std::string& settings,
+                                             const session::RuntimeOpener& opener);
 
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);

@@ -1,15 +1,16 @@
 // Hands the installed onnxruntime package to the walk as one more backend.
-#include <nanobind/stl/shared_ptr.h>
+#include <utility>
 
 #include "backends/ort/hosted.hpp"
+#include "os/denormals.hpp"
+#include "os/locale.hpp"
 #include "python/bindings.hpp"
-#include "session/runner.hpp"
 
 namespace whereon::python {
 namespace {
 
 namespace ort = backends::ort;
-using session::Runner;
+using session::State;
 
 // A Python object that C++ may copy and drop without holding the GIL.
 using Held = std::shared_ptr<nb::object>;
@@ -38,19 +39,25 @@ auto in_python(const Call& call) {
   }
 }
 
-ort::HostedLoad loader(const Held& load) {
-  return [load](const std::string& request) {
-    return in_python([&] {
-      const nb::object answer = (*load)(request);
-      const Held session = hold(answer[0]);
-      return ort::HostedSession{nb::cast<std::string>(answer[1]),
-                                [session] { in_python([&] { (*current_call)(*session); }); }};
-    });
-  };
+ort::HostedOptions options_of(nb::object loader) {
+  return {
+      nb::cast<std::string>(loader.attr("description")),
+      [load = hold(std::move(loader))](const std::string& request,
+                                       std::span<const std::byte> bytes) {
+        return in_python([&] {
+          // A view, because the bytes may be a large model that Python has already.
+          const auto view = nb::steal(PyMemoryView_FromMemory(
+              const_cast<char*>(bytes.empty() ? "" : reinterpret_cast<const char*>(bytes.data())),
+              std::ssize(bytes), PyBUF_READ));
+          const nb::object answer = (*load)(request, view);
+          const Held session = hold(answer[0]);
+          return ort::HostedSession{nb::cast<std::string>(answer[1]),
+                                    [session] { in_python([&] { (*current_call)(*session); }); }};
+        });
+      }};
 }
 
-std::shared_ptr<Runner> open(const nb::bytes& model, bool is_path, const std::string& settings,
-                             const std::string& description, nb::object load) {
+session::RuntimeOpener opener_for(const std::string& description, nb::object loader) {
   const ort::HostedRuntime runtime{
       description, [](const std::string& name, const std::string& library) {
         return in_python([&] {
@@ -58,45 +65,47 @@ std::shared_ptr<Runner> open(const nb::bytes& model, bool is_path, const std::st
               nb::module_::import_("whereon._backend").attr("register_plugin")(name, library));
         });
       }};
-  const auto request = session::request_for(Settings::from_json(settings));
-  if (!backends::is_default(request.backend))
-    throw Error(ErrorCode::config, "InferenceSession needs the ort backend");
-  const session::RuntimeOpener opener =
-      [runtime, load_on = loader(hold(std::move(load)))](const backends::Libraries& libraries) {
-        return ort::open_hosted(runtime, load_on, libraries);
-      };
-  const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
-  const ModelBytes bytes = bytes_of(model);
-  const Unlocked unlocked;
-  return path ? Runner::open(request, *path, opener)
-              : std::make_shared<Runner>(request, bytes, opener);
+  return [runtime, options = options_of(std::move(loader))](const backends::Libraries& libraries) {
+    return ort::open_hosted(runtime, options, libraries);
+  };
 }
 
 // A run on no tensors, under the same rules of fallback as any.
-void call(Runner& runner, nb::handle action) {
-  current_call = &action;
+void call(State& state, nb::handle action) {
+  struct Restorer {  // the action may call another session
+    nb::handle* outer;
+    ~Restorer() { current_call = outer; }
+  };
+  const Restorer restorer{std::exchange(current_call, &action)};
   const Unlocked unlocked;
   Tensors none;
-  runner.run({}, none, {});
+  state.runner().run({}, none, {});
 }
 
 }  // namespace
 
 void bind_drop_in(nb::module_& module) {
-  nb::class_<Runner>(module, "Runner")
-      .def_static("open", open)
+  nb::class_<State>(module, "Runner")
+      .def("__init__",
+           [](State* self, const nb::bytes& model, bool is_path, const std::string& settings,
+              const std::string& description, nb::object loader) {
+             new (self) State(
+                 open_runner(model, is_path, settings, opener_for(description, std::move(loader))));
+           })
       .def("call", call)
-      .def("report", [](const Runner& self) { return self.report().to_json(); });
-  using PerProcess = os::PerProcess<nb::object>;
-  nb::class_<PerProcess>(module, "PerProcess")
-      .def("__init__", [](PerProcess* self,
-                          nb::object value) { new (self) PerProcess(hold(std::move(value))); })
-      .def("get", [](PerProcess& self, nb::handle make) -> nb::object {
-        return in_this_process(self, [&] {
-          const nb::gil_scoped_acquire locked;
-          return hold(make());
-        });
-      });
+      .def(
+          "report", [](State& self) { return self.runner().report().to_json(); },
+          nb::call_guard<Unlocked>());
+  module.def("with_denormals_as_zero", [](nb::handle action) {
+    const os::Denormals denormals(true);
+    return action();
+  });
+  module.def("with_decimal_point", [](nb::handle action) {
+    const os::DecimalPoint decimal_point;
+    return action();
+  });
+  module.def("digest",
+             [](const nb::bytes& bytes) { return hash_hex({bytes.c_str(), bytes.size()}); });
 }
 
 }  // namespace whereon::python

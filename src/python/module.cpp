@@ -2,11 +2,13 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends/ort/wheels.hpp"
 #include "core/text.hpp"
 #include "model/external.hpp"
 #include "os/environments.hpp"
 #include "providers/provider.hpp"
 #include "python/bindings.hpp"
+#include "tools/words/summary.hpp"
 
 namespace whereon::python {
 namespace {
@@ -15,6 +17,7 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
+    if (PyErr_CheckSignals() != 0) return;  // Ctrl-C would interrupt the making of the exception
     const nb::object exception =
         nb::module_::import_("whereon._errors")
             .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr,
@@ -43,6 +46,7 @@ void bind_settings(nb::module_& module) {
     const Names names = names_of(keys);
     return std::vector<std::string>(names.begin(), names.end());
   });
+  module.def("accelerator_names", accelerator_names);
   module.def("canonical_name",
              [](const std::string& name) { return providers::canonical_name(name); });
   module.def("from_flags", [](const std::vector<std::pair<std::string, std::string>>& flags) {
@@ -84,6 +88,17 @@ NB_MODULE(_core, module) {
       nb::arg(), nb::arg().none(), nb::arg().none() = nb::none());
   module.def("inspect", [](const nb::bytes& model, bool is_path) {
     return (is_path ? inspect(path_of(model)) : inspect(bytes_of(model))).to_json();
+  });
+  module.def("summary", [](const std::string& report) {
+    return tools::summary(Report::from_json(report), Host::current(), /*may_colour=*/false);
+  });
+  module.def("form",
+             [](const std::string& report) { return tools::form_text(Report::from_json(report)); });
+  module.def("wheel_problems", [] {
+    std::vector<std::pair<std::string, std::string>> found;
+    for (const auto& [code, message, command] : backends::ort::wheel_problems({}))
+      found.emplace_back(message, command);
+    return found;
   });
   bind_tools(module);
   bind_settings(module);

@@ -11,24 +11,23 @@ namespace {
 class PySession {
  public:
   PySession(nb::bytes model, bool is_path, const std::string& settings)
-      : model_(std::move(model)),
-        path_(is_path ? std::optional(path_of(model_)) : std::nullopt),
-        bytes_(bytes_of(model_)),
-        settings_(Settings::from_json(settings)),
-        sessions_((Unlocked(), open())) {}
+      : model_(std::move(model)), state_(open_runner(model_, is_path, settings, {})) {}
 
   nb::dict run(nb::handle inputs, std::optional<std::vector<std::string>> names,
                std::optional<double> time_limit, const Cancellation* cancellation) {
-    const Session& current = session();
     std::vector<nb::object> owners;
-    const Tensors feeds = to_tensors(inputs, current.model().inputs, owners);
+    const Tensors feeds = to_tensors(inputs, model().inputs, owners);
     RunOptions options{.time_limit = time_limit};
     if (cancellation != nullptr) options.cancellation = *cancellation;
     if (names) options.outputs = std::move(*names);
     Tensors outputs;
-    {
+    try {
+      backends::Stop* stop = stop_for_ctrl_c();
       const Unlocked unlocked;
-      outputs = current.run(feeds, options);
+      outputs = state_.run(feeds, options, stop);
+    } catch (const Error&) {
+      obey_signals();
+      throw;
     }
     nb::dict arrays;
     for (auto& [name, tensor] : outputs)
@@ -36,25 +35,29 @@ class PySession {
     return arrays;
   }
 
-  // A child opens it anew here, where the bytes of a model in memory are still at hand.
-  const Session& session() {
-    return in_this_process(sessions_, [this] { return open(); });
-  }
+  const ModelInfo& model() const { return state_.original().model(); }
+  std::string report() { return state_.runner().report().to_json(); }
 
  private:
-  std::shared_ptr<Session> open() const {
-    return std::make_shared<Session>(path_ ? Session::open(*path_, settings_)
-                                           : Session::open(bytes_, settings_));
-  }
-
   nb::bytes model_;
-  std::optional<fs::path> path_;
-  ModelBytes bytes_;
-  Settings settings_;
-  os::PerProcess<Session> sessions_;
+  session::State state_;
 };
 
 }  // namespace
+
+std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
+                                             const std::string& settings,
+                                             const session::RuntimeOpener& opener) {
+  const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
+  const ModelBytes bytes = bytes_of(model);
+  const Unlocked unlocked;
+  const auto request = session::request_for(Settings::from_json(settings));
+  if (opener && !backends::is_default(request.backend))
+    throw Error(ErrorCode::config, "InferenceSession needs the ort backend");
+  const session::Embedding embedding{opener, /*keeps_bytes=*/true};
+  return path ? session::Runner::open(request, *path, embedding)
+              : session::Runner::open(request, bytes, embedding);
+}
 
 void bind_session(nb::module_& module) {
   nb::class_<Cancellation>(module, "Cancellation",
@@ -68,8 +71,8 @@ void bind_session(nb::module_& module) {
            nb::kw_only(), nb::arg("time_limit") = nb::none(),
            nb::arg("cancellation").none() = nb::none(),
            "Runs the model on a dict of arrays, and returns the named outputs, or all of them.")
-      .def("_report", [](PySession& self) { return self.session().report().to_json(); })
-      .def("_model", [](PySession& self) { return self.session().model().to_json(); });
+      .def("_report", &PySession::report, nb::call_guard<Unlocked>())
+      .def("_model", [](PySession& self) { return self.model().to_json(); });
 }
 
 }  // namespace whereon::python

@@ -7,6 +7,7 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "providers/provider.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon {
 namespace {
@@ -28,9 +29,13 @@ std::string entries_text(const Entries& entries, Keep keep) {
   return kept.empty() ? "" : strf(" ({})", join(kept));
 }
 
-std::string provider_text(const ProviderReport& active) {
+// The first release told the options apart by other rules, and its fingerprints still match.
+enum class Rules : std::uint8_t { current, first_release };
+
+std::string provider_text(const ProviderReport& active, Rules rules) {
   const auto* provider = providers::find(active.name);
   return active.name + entries_text(active.options, [&](const std::string& key) {
+           if (rules == Rules::current && providers::is_about_profiling(key)) return false;
            if (provider == nullptr) return true;
            // An index stands in for a device whose model is unknown.
            if (key == provider->index_option && !active.device.name) return true;
@@ -47,18 +52,33 @@ std::string device_text(const ProviderReport& active, const Host& host) {
   return device.software == true ? strf("{} on {}", name, cpu) : cpu;
 }
 
-// An entry counts unless it is known to be about threads, paths or logging.
-bool can_change_numbers(const std::string& session_option) {
-  const Names neutral{"spin", "thread_affinities", "_path", "_file_name", "log_", "record_"};
-  return std::ranges::none_of(neutral, [&](auto part) { return mentions(session_option, part); });
+std::string optimisation_part(const Report& report, Rules rules) {
+  const AppliedSettings& settings = report.settings;
+  const auto counted_then = [](const std::string& key) {
+    const Names neutral{"spin", "thread_affinities", "_path", "_file_name", "log_", "record_"};
+    return std::ranges::none_of(neutral, [&](auto part) { return mentions(key, part); });
+  };
+  // It did not see these. A model that needs custom operators ran with some, and the other two
+  // only fix a choice that the runtime would otherwise make itself.
+  const Names overlooked{kCustomOps, "free_dimensions", "deterministic_compute"};
+  const std::string influences =
+      entries_text(report.model->influences, [&](const std::string& key) {
+        return rules == Rules::current || !contains(overlooked, key);
+      });
+  const std::string options = entries_text(settings.session_options, [&](const std::string& key) {
+    return providers::can_change_numbers(key) ||
+           (rules == Rules::first_release && counted_then(key));
+  });
+  return settings.opt_level.value_or("all") + options +
+         (influences.empty() ? "" : " with" + influences);
 }
 
-std::array<Part, 6> parts_of(const Report& report, const Host& host) {
+std::array<Part, 6> parts_of(const Report& report, const Host& host, Rules rules) {
   std::vector<std::string> providers;
   std::vector<std::string> devices;
   for (const auto& provider : report.providers) {
     if (provider.failure) continue;
-    providers.push_back(provider_text(provider));
+    providers.push_back(provider_text(provider, rules));
     devices.push_back(device_text(provider, host));
   }
   return {{
@@ -68,29 +88,32 @@ std::array<Part, 6> parts_of(const Report& report, const Host& host) {
       {"the choice of providers and their options", 8, join(providers)},
       {"the device", 8, join(devices)},
       {"the precision", 4, report.model->precision.value_or("none")},
-      {"the optimisation level or session options", 8,
-       optimisation_text(report.settings.opt_level, report.settings.session_options)},
+      {"the optimisation level or session options", 8, optimisation_part(report, rules)},
   }};
+}
+
+std::string hashed(const std::array<Part, 6>& parts) {
+  std::string text(kFormat);
+  for (const Part& part : parts) text += "-" + hash_hex(part.text).substr(0, part.digits);
+  return text;
 }
 
 }  // namespace
 
 std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries) {
-  return level.value_or("all") + entries_text(entries, can_change_numbers);  // all is the default
+  return level.value_or("all") +
+         entries_text(entries, providers::can_change_numbers);  // all is the default
 }
 
 std::string fingerprint(const Report& report, const Host& host) {
-  std::string text(kFormat);
-  for (const Part& part : parts_of(report, host))
-    text += "-" + hash_hex(part.text).substr(0, part.digits);
-  return text;
+  return hashed(parts_of(report, host, Rules::current));
 }
 
 void expect_fingerprint(const Report& report, const Host& host, std::string_view expected) {
-  const auto parts = parts_of(report, host);
-  const std::string actual = fingerprint(report, host);
+  const auto parts = parts_of(report, host, Rules::current);
+  const std::string actual = hashed(parts);
   const std::string wanted = lower(expected);
-  if (wanted == actual) return;
+  if (wanted == actual || wanted == hashed(parts_of(report, host, Rules::first_release))) return;
 
   std::vector<std::string> causes;
   const Names ours = split(actual, '-');

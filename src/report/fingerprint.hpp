@@ -7,6 +7,9 @@
 // fingerprints show where they differ. Users store them: the texts that are hashed are a format.
 namespace whereon {
 
+/// The key in `ModelReport::influences` for the digests of the libraries of custom operators.
+inline constexpr const char* kCustomOps = "custom_ops";
+
 /// Of a report that has a runtime and a model.
 std::string fingerprint(const Report& report, const Host& host);
 

@@ -12,6 +12,7 @@ WHEREON_JSON_FIELDS(RejectedLibrary, library, source, reason)
 WHEREON_JSON_FIELDS(OutputReport, name, dtype, shape)
 WHEREON_JSON_FIELDS(CacheReport, status, kind, entry)
 WHEREON_JSON_FIELDS(ProfileReport, aim, file, settings)
+WHEREON_JSON_FIELDS(Numerics, weights, quantization, batch_dependent, compute, variant)
 void to_json(Json& json, const RuntimeReport& runtime);
 
 }  // namespace whereon

@@ -40,10 +40,12 @@ ModelReport read_model(const Json& json) {
                     .digest = file.at("digest"),
                     .size_bytes = file.at("size_bytes"),
                     .precision = optional_at<std::string>(json, "precision"),
-                    .fingerprint = json.at("fingerprint"),
+                    .fingerprint = optional_at<std::string>(json, "fingerprint").value_or(""),
                     .outputs = json.at("outputs").get<std::vector<OutputReport>>(),
                     .cache = optional_at<CacheReport>(json, "cache").value_or(CacheReport()),
-                    .profile = optional_at<ProfileReport>(json, "profile")};
+                    .profile = optional_at<ProfileReport>(json, "profile"),
+                    .numerics = optional_at<Numerics>(json, "numerics"),
+                    .influences = optional_at<Entries>(json, "influences").value_or(Entries())};
   if (!json.at("placement").is_null()) {
     auto& placement = model.placement.emplace();
     for (const auto& [provider, share] : json.at("placement").items()) {

@@ -91,8 +91,10 @@ std::string Report::to_json() const {
                                {"size_bytes", model->size_bytes}}
                         : Json();
   json["precision"] = model ? Json(model->precision) : Json();
+  json["numerics"] = model ? Json(model->numerics) : Json();
   json["placement"] = model && model->placement ? placement_json(*model->placement) : Json();
-  json["fingerprint"] = model ? Json(model->fingerprint) : Json();
+  json["fingerprint"] = model && !model->fingerprint.empty() ? Json(model->fingerprint) : Json();
+  json["influences"] = model ? Json(model->influences) : Json();
   json["outputs"] = model ? Json(model->outputs) : Json();
   json["cache"] = model ? Json(model->cache) : Json();
   json["profile"] = model ? Json(model->profile) : Json();

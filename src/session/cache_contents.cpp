@@ -6,10 +6,7 @@
 namespace whereon {
 namespace {
 
-cache::Store store_named_by(const Settings& given) {
-  const Settings settings = layered_settings(given);
-  return {settings.cache_dir, settings.cache_limit_mb};
-}
+cache::Store store_named_by(const Settings& given) { return cache::Store(layered_settings(given)); }
 
 }  // namespace
 

@@ -40,14 +40,16 @@ std::unique_ptr<cache::Scratch> scratch_anywhere(const cache::Store& store) {
 }  // namespace
 
 std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const model::ModelFile& file,
-                                                  const Group& group, cache::Use& use) {
+                                                  const Group& group,
+                                                  const backends::Influences& influences,
+                                                  cache::Use& use) {
   std::vector<std::string> keepers;
   for (const Step& step : group) {
     if (keeps_engines(step, route.device_of(step))) keepers.push_back(step.name);
   }
   if (keepers.empty() || !use.store) return nullptr;
   const cache::Store& store = *use.store;
-  Entries made_for = route.cache_key();
+  Entries made_for = route.cache_key(influences);
   made_for["providers"] = join(names_of(group));
   for (const Step& step : group) made_for[step.name] = identity_of(step, route.device_of(step));
   std::unique_ptr<EngineCache> engines(new EngineCache(store, {kEngines, file, made_for}));

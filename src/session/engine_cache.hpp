@@ -13,7 +13,9 @@ class EngineCache {
  public:
   /// Null if no provider of `group` needs one, or there is no room for it anywhere.
   static std::unique_ptr<EngineCache> prepare(const Route& route, const model::ModelFile& file,
-                                              const Group& group, cache::Use& use);
+                                              const Group& group,
+                                              const backends::Influences& influences,
+                                              cache::Use& use);
 
   /// The group with the options that name the folder.
   const Group& group() const { return group_; }

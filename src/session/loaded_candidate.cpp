@@ -54,10 +54,6 @@ Tensor convert(const Tensor& tensor, DType dtype) {
 
 }  // namespace
 
-ModelChanged::ModelChanged(const std::string& label)
-    : Error(ErrorCode::model, strf("{} changed while it was in use", label), {},
-            {"open it again once it is completely written"}) {}
-
 LoadedCandidate::LoadedCandidate(const variants::Variants& model, const Plan::Candidate& candidate,
                                  Group group)
     : candidate_(candidate),
@@ -80,7 +76,7 @@ std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
   } catch (const std::runtime_error&) {
     if (file.is_unchanged()) throw;
   }
-  if (loaded->digest_.empty() || !file.is_unchanged()) throw ModelChanged(file.label());
+  if (loaded->digest_.empty() || !file.is_unchanged()) throw model::ModelChanged(file.label());
   // A load leaves the parsed file, and the weights that were repacked, free in the heap.
   if (candidate.tuning.shrink_arena == true) os::release_free_memory();
   loaded->cache_ = std::move(use);
@@ -88,8 +84,11 @@ std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
 }
 
 LoadedCandidate::~LoadedCandidate() {
-  if (!engines_ || !cache_) return;
+  if (!model_) return;
   model_.reset();
+  // Not by default: the next load would have to fault all that memory in again.
+  if (candidate_.tuning.shrink_arena == true) os::release_free_memory();
+  if (!engines_ || !cache_) return;
   try {
     engines_->store(*cache_);
     log_new_warnings(cache_->diagnostics);
@@ -99,13 +98,18 @@ LoadedCandidate::~LoadedCandidate() {
 }
 
 void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
-  if (candidate_.variant->origin == Variant::Origin::optimised) {
+  influences_ = route.backend().influences(file_.info());
+  const bool is_optimised = candidate_.variant->origin == Variant::Origin::optimised;
+  if (is_optimised && (influences_.need_the_original || !influences_.unseen.empty())) return;
+  if (is_optimised) {
     model_ = variants::load_optimised(
-        route.backend(), {file_, {}, candidate_.tuning}, [&] { return route.cache_key(); },
+        route.backend(), {file_, {}, candidate_.tuning},
+        [&] { return route.cache_key(influences_); },
         route.resolved().request.settings.cache == "write", use);
     return;
   }
-  engines_ = EngineCache::prepare(route, file_, group_, use);
+  if (influences_.unseen.empty())
+    engines_ = EngineCache::prepare(route, file_, group_, influences_, use);
   if (engines_) load_with_engines(route, use);
   if (!model_) load_file(route, group_);
 }

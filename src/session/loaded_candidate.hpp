@@ -7,12 +7,6 @@
 
 namespace whereon::session {
 
-/// The files were replaced after their header was read.
-class ModelChanged : public Error {
- public:
-  explicit ModelChanged(const std::string& label);
-};
-
 /// One of a plan's candidates, loaded.
 class LoadedCandidate {
  public:
@@ -37,6 +31,7 @@ class LoadedCandidate {
   const model::ModelFile& file() const { return file_; }
   const ModelInfo& declared() const { return declared_; }
   const std::string& digest() const { return digest_; }
+  const backends::Influences& influences() const { return influences_; }
   const backends::LoadedModel& model() const { return *model_; }
   CacheReport cache_report() const;
   const std::vector<Diagnostic>& cache_diagnostics() const { return cache_->diagnostics; }
@@ -49,12 +44,13 @@ class LoadedCandidate {
   void run_converting(const Tensors& inputs, Tensors& outputs,
                       const backends::RunControl& control) const;
 
-  const Plan::Candidate& candidate_;
+  Plan::Candidate candidate_;
   Group group_;
   const model::ModelFile& file_;
   const ModelInfo& declared_;
   bool converts_;
   std::string digest_;
+  backends::Influences influences_;
   /// Set once the load is done.
   std::optional<cache::Use> cache_;
   std::unique_ptr<EngineCache> engines_;

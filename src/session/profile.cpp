@@ -26,20 +26,6 @@ cache::Key profile_key(const settings::Request& request, const variants::Variant
   return {kProfile, model.named(), made_for};
 }
 
-// A profile is data from a cache, so it can tune a session but cannot name a library to load.
-Settings tuning_only(const Settings& all) {
-  Settings kept{.backend = all.backend,
-                .device = all.device,
-                .options = all.options,
-                .policy = all.policy,
-                .opt_level = all.opt_level,
-                .intra_threads = all.intra_threads,
-                .precision = all.precision,
-                .session_options = all.session_options};
-  for_each_runtime_setting([](const char*, auto& to, const auto& from) { to = from; }, kept, all);
-  return kept;
-}
-
 // The request and the backend of a session under `device=auto`.
 std::pair<settings::Request, std::shared_ptr<const backends::Backend>> as_automatic(
     Settings settings) {
@@ -53,7 +39,26 @@ std::pair<settings::Request, std::shared_ptr<const backends::Backend>> as_automa
   return {request, opened.backend};
 }
 
+// The key of a profile covers only the backend that the session asks for.
+std::optional<std::string> version_of_other_backend(const Profile& profile,
+                                                    const settings::Request& request) {
+  const std::string name = profile.settings.backend.value_or(request.backend);
+  const auto backend = name != request.backend ? open_backend(name, request).backend : nullptr;
+  return backend ? std::optional(backend->runtime().version_string) : std::nullopt;
+}
+
 }  // namespace
+
+std::optional<std::string> why_outdated(const Profile& profile, const settings::Request& request) {
+  const auto installed = version_of_other_backend(profile, request);
+  if (!installed || installed == profile.backend_version) return std::nullopt;
+  const std::string& name = profile.settings.backend.value();
+  if (!profile.backend_version)
+    return strf("it chose {} without checking that it can do all that {} can", name,
+                request.backend);
+  return strf("it was measured on {} {}, but {} is installed", name, *profile.backend_version,
+              *installed);
+}
 
 Profile parse_profile(std::string_view text) {
   const Json json = parse_json(text, ErrorCode::config);
@@ -61,7 +66,15 @@ Profile parse_profile(std::string_view text) {
       !json.value("aim", Json()).is_string() || !json.contains("settings")) {
     throw Error(ErrorCode::config, strf("it is not a profile of schema {}", kProfileFormat));
   }
-  return {json.at("aim"), tuning_only(Settings::from_json(dump(json.at("settings"))))};
+  const auto text_at = [&](const char* key) {
+    return json.value(key, Json()).is_string() ? optional_at<std::string>(json, key) : std::nullopt;
+  };
+  const Settings all = Settings::from_json(dump(json.at("settings")));
+  // The first release stored any raw option. They are read, and the planner leaves them out.
+  Settings kept = planner::what_tune_varies(all);
+  kept.options = all.options;
+  kept.session_options = all.session_options;
+  return {json.at("aim"), kept, {}, text_at("measured_on"), text_at("backend_version")};
 }
 
 std::optional<Profile> find_profile(const settings::Request& request,
@@ -94,9 +107,15 @@ Profile store_profile(const fs::path& model, const Profile& profile, const Setti
   using namespace session;
   const auto [request, backend] = as_automatic(settings);
   const variants::Variants forms(model::locate(model), request);
-  const cache::Store store(request.settings.cache_dir, request.settings.cache_limit_mb);
-  const Settings kept = settings::normalise(tuning_only(profile.settings));
-  const Json json = {{"schema", kProfileFormat}, {"aim", profile.aim}, {"settings", kept}};
+  const cache::Store store(request.settings);
+  Profile kept = profile;
+  kept.settings = planner::what_tune_varies(settings::normalise(profile.settings));
+  kept.backend_version = version_of_other_backend(kept, request);
+  const Json json = {{"schema", kProfileFormat},
+                     {"aim", kept.aim},
+                     {"settings", kept.settings},
+                     {"measured_on", kept.measured_on},
+                     {"backend_version", kept.backend_version}};
 
   const auto scratch = store.scratch();
   const fs::path files = scratch->path() / "files";
@@ -105,7 +124,8 @@ Profile store_profile(const fs::path& model, const Profile& profile, const Setti
   os::write_file(files / kProfileFile, dump(json) + "\n");
   const auto entry =
       store.add(profile_key(request, forms, *backend, Host::current()), files, /*replace=*/true);
-  return {profile.aim, kept, entry.files() / kProfileFile};
+  kept.file = entry.files() / kProfileFile;
+  return kept;
 }
 
 }  // namespace whereon

@@ -1,6 +1,10 @@
 #include "session/reporting.hpp"
 
 #include "core/tuning_fields.hpp"
+#include "core/type_name.hpp"
+#include "model/numerics.hpp"
+#include "providers/provider.hpp"
+#include "providers/session_options.hpp"
 #include "report/fingerprint.hpp"
 
 namespace whereon::session {
@@ -25,6 +29,75 @@ std::optional<Placement> in_order_of(const std::vector<std::string>& active,
   return placement;
 }
 
+// Only where every provider that took nodes is known to keep to the model's types.
+std::optional<std::string> compute_type(const Report& report, const ModelInfo& file) {
+  const DType lowest = model::lowest_floating_type(file);
+  const bool is_half = lowest == DType::float16 || lowest == DType::bfloat16;
+  const auto& placement = report.model->placement;
+  bool uses_tf32 = false;
+  bool has_accelerator = false;
+  for (const ProviderReport& each : report.providers) {
+    if (each.failure ||
+        (placement &&
+         std::ranges::find(*placement, each.name, &ProviderNodes::provider) == placement->end()))
+      continue;
+    const auto* provider = providers::find(each.name);
+    if (provider == nullptr || !provider->keeps_types) return std::nullopt;
+    if (each.name == "cuda" && !each.device.tf32 && lowest == DType::float32) return std::nullopt;
+    uses_tf32 = uses_tf32 || each.device.tf32 == true;
+    has_accelerator = has_accelerator || each.name != "cpu";
+  }
+  // A CPU widens some half-precision operators and not others, and does not say which.
+  if ((is_half && !has_accelerator) ||
+      providers::is_on(report.settings.session_options, "mlas.enable_gemm_fastmath_arm64_bfloat16"))
+    return std::nullopt;
+  return lowest == DType::float32 && uses_tf32 ? "tf32" : precision_name(lowest);
+}
+
+void warn_of_numbers(Report& report, const LoadedCandidate& loaded, const Resolved& resolved) {
+  const auto warn = [&](const char* code, std::string message) {
+    report.diagnostics.push_back({Level::warning, code, std::move(message)});
+  };
+  const model::ModelFile& file = loaded.file();
+  const bool runs_on_cpu = std::ranges::all_of(report.providers, [](const ProviderReport& each) {
+    return each.failure || each.device.kind == DeviceKind::cpu;
+  });
+  if (runs_on_cpu && model::precision_of(file.info()) == DType::float16)
+    warn("fp16_on_cpu", variants::weights_text(file) +
+                            " and runs on the CPU, where fp32 weights are usually faster");
+  const AppliedSettings& settings = report.settings;
+  const bool is_exact = providers::is_on(settings.session_options, providers::kExactQuantised) &&
+                        settings.opt_level != "none" && settings.opt_level != "basic";
+  if (backends::is_default(report.backend) && report.accelerator_registered() == "cpu" &&
+      !is_exact && model::can_saturate(file, resolved.host)) {
+    warn("int8_saturation", strf("this CPU has no VNNI, so sums over the model's 8-bit weights can "
+                                 "saturate and give wrong numbers; "
+                                 "set the session option {}=1, or quantise with reduce_range",
+                                 providers::kExactQuantised));
+  }
+  if (report.model->numerics->batch_dependent && resolved.request.settings.expect_fingerprint) {
+    warn("batch_dependent",
+         "the model is dynamically quantised, so a row's result depends on the rest of "
+         "its batch, even under the same fingerprint");
+  }
+}
+
+void add_fingerprint(Report& report, const std::vector<std::string>& unseen,
+                     const Resolved& resolved) {
+  const auto& expected = resolved.request.settings.expect_fingerprint;
+  if (unseen.empty()) {
+    report.model->fingerprint = fingerprint(report, resolved.host);
+    if (expected) expect_fingerprint(report, resolved.host, *expected);
+    return;
+  }
+  if (expected) {
+    throw Error(ErrorCode::mismatch, "whereon cannot tell this session's fingerprint", unseen,
+                {"remove that cause, or do not expect a fingerprint"});
+  }
+  report.diagnostics.push_back(
+      {Level::info, "fingerprint_unknown", "there is no fingerprint: " + join(unseen, "; ")});
+}
+
 }  // namespace
 
 void note_ignored_settings(const Route& route, Report& report) {
@@ -44,6 +117,7 @@ void note_ignored_settings(const Route& route, Report& report) {
   check("shrink_arena", planned.shrink_arena, report.settings.shrink_arena);
   if (!planned.session_options.empty()) ignored.emplace_back("session_options");
   if (!given.plugins.empty()) ignored.emplace_back("plugins");
+  if (!given.custom_ops.empty()) ignored.emplace_back("custom_ops");
   if (given.cache == "write") ignored.emplace_back("cache=write");
   for (const auto& [provider, options] : given.options) {
     if (provider != "cpu" && route.candidates_for({{provider}}).empty())
@@ -65,7 +139,11 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
                   .digest = loaded.digest(),
                   .size_bytes = file.size_bytes,
                   .precision = file.precision(),
-                  .placement = in_order_of(report.active(), loaded.model().placement)});
+                  .placement = in_order_of(report.active(), loaded.model().placement),
+                  .numerics = file.numerics(),
+                  .influences = loaded.influences().known});
+  model.numerics->compute = compute_type(report, file);
+  model.numerics->variant = &file == &loaded.declared() ? "named" : "sibling";
   for (const auto& output : loaded.declared().outputs)
     model.outputs.push_back(declared_output(output));
   if (candidate.profile) {
@@ -76,23 +154,14 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
   }
 
   note_ignored_settings(route, report);
-  const bool runs_on_cpu = std::ranges::all_of(report.providers, [](const ProviderReport& each) {
-    return each.failure || each.device.kind == DeviceKind::cpu;
-  });
-  if (runs_on_cpu && model::precision_of(file) == DType::float16) {
-    report.diagnostics.push_back(
-        {Level::warning, "fp16_on_cpu",
-         variants::weights_text(loaded.file()) +
-             " and runs on the CPU, where fp32 weights are usually faster"});
-  }
+  warn_of_numbers(report, loaded, resolved);
+  append(report.diagnostics, loaded.model().diagnostics);
   append(report.diagnostics, candidate.warnings);
   append(report.diagnostics, loaded.cache_diagnostics());
   if (auto warning = model.placement ? placement_warning(*model.placement) : std::nullopt)
     report.diagnostics.push_back(std::move(*warning));
 
-  model.fingerprint = fingerprint(report, resolved.host);
-  if (const auto& expected = resolved.request.settings.expect_fingerprint)
-    expect_fingerprint(report, resolved.host, *expected);
+  add_fingerprint(report, loaded.influences().unseen, resolved);
   return report;
 }
 

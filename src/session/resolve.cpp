@@ -1,18 +1,25 @@
 #include "session/resolve.hpp"
 
+#include "os/denormals.hpp"
 #include "os/lifetime.hpp"
 #include "os/system.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::session {
 
 settings::Layered layer_over_process(const Settings& given) {
   return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
                                  .home = os::home(),
-                                 .path_separator = os::layout().path_separator});
+                                 .path_separator = os::layout().path_separator,
+                                 .runtime_variables = os::env_starting_with("ORT_")});
 }
 
 settings::Request request_for(const Settings& given) {
-  return settings::resolve(layer_over_process(given));
+  settings::Request request = settings::resolve(layer_over_process(given));
+  // The program has chosen this for its thread. It changes the numbers, so the report must show it.
+  if (os::Denormals::are_zero() && backends::is_default(request.backend))
+    request.settings.session_options.emplace(providers::kDenormalsAsZero, "1");
+  return request;
 }
 
 backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
@@ -21,6 +28,7 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   const backends::BackendInfo& info = backends::named(name);
   backends::Libraries libraries{request.settings.*info.library};
   if (request.uses_plugins()) libraries.plugins = request.settings.plugins;
+  libraries.custom_ops = request.settings.custom_ops;
   return opener ? opener(libraries) : info.open(libraries);
 }
 
@@ -32,8 +40,10 @@ Resolved resolve(const settings::Request& request, const variants::Variants* mod
   if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
   if (model != nullptr) resolved.variants = model->list();
   try {
-    if (backend && model != nullptr && planner::follows_profile(request))
+    if (backend && model != nullptr)
       resolved.profile = find_profile(request, *model, *backend, host);
+    if (resolved.profile && !opener)
+      resolved.profile_problem = why_outdated(*resolved.profile, request);
   } catch (const std::runtime_error& error) {
     resolved.profile_problem = error.what();
   }

@@ -35,6 +35,9 @@ Entries circumstances(const std::string& name, const backends::Backend& backend,
 /// Throws a `config` error.
 Profile parse_profile(std::string_view text);
 
+/// Set if the profile chooses another backend, of which it has not seen the installed version.
+std::optional<std::string> why_outdated(const Profile& profile, const settings::Request& request);
+
 /// Empty if there is none. Throws if it is damaged.
 std::optional<Profile> find_profile(const settings::Request& request,
                                     const variants::Variants& model,

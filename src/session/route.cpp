@@ -63,13 +63,11 @@ Route::Candidates Route::first_of(Candidates candidates) {
 
 Route::Route(const Resolved& resolved, Candidates candidates, std::vector<Diagnostic> warnings)
     : resolved_(&resolved), candidates_(candidates), warnings_(std::move(warnings)) {
-  opened_ = backend_name() == resolved.request.backend
-                ? resolved.opened
-                : open_backend(backend_name(), resolved.request);
+  opened_ = is_stand_in() ? open_backend(backend_name(), resolved.request) : resolved.opened;
   if (opened_.error) throw Error(*opened_.error);
   for (const Plan::Candidate& each : candidates_) {
     if (leader_of(each) != "cpu" && !contains(names_of(accelerators_), leader_of(each)))
-      accelerators_.push_back({leader_of(each), &each.providers.front()});
+      accelerators_.emplace_back(leader_of(each), each.providers.front());
   }
 }
 
@@ -82,9 +80,10 @@ std::vector<const Plan::Candidate*> Route::candidates_for(const Group& group) co
   return found;
 }
 
-Entries Route::cache_key() const {
+Entries Route::cache_key(const backends::Influences& influences) const {
   Entries entries = circumstances(backend_name(), backend(), resolved_->host);
   entries["optimisation"] = optimisation_text(tuning().opt_level, tuning().session_options);
+  entries.insert(influences.known.begin(), influences.known.end());
   return entries;
 }
 
@@ -153,6 +152,7 @@ Report Route::report(const Group* reached) const {
       report.providers.push_back({step->name, failure});
       // Looking for hardware that is not there is no news.
       if (reached == nullptr || (step->wants && !step->detected && !registered)) continue;
+      if (step->blocked && failure->reason == Reason::no_nodes) continue;
       report.diagnostics.push_back({Level::warning, "provider_skipped",
                                     strf("{} is skipped ({}): {}", name, to_string(failure->reason),
                                          failure->causes.front())});

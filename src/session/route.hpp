@@ -27,11 +27,18 @@ class Route {
   const backends::Backend& backend() const { return *opened_.backend; }
   const std::string& backend_name() const { return candidates_.front().backend; }
   const Tuning& tuning() const { return candidates_.front().tuning; }
+  /// Whether a profile has put another backend in place of the one that the settings name.
+  bool is_stand_in() const { return backend_name() != resolved_->request.backend; }
+  /// The plan's candidates after this stretch.
+  Candidates rest() const {
+    return {candidates_.data() + candidates_.size(),
+            std::to_address(resolved_->plan.candidates.end())};
+  }
   /// The candidates in which the first of `group` leads, one for each variant.
   std::vector<const Plan::Candidate*> candidates_for(const Group& group) const;
   const Plan::Candidate& last() const { return candidates_.back(); }
   /// The circumstances, and the settings that shape what a runtime makes of a model.
-  Entries cache_key() const;
+  Entries cache_key(const backends::Influences& influences) const;
 
   /// What to try next, registering accelerators as far as needed. Empty if nothing is left.
   std::optional<Group> next();
@@ -49,6 +56,9 @@ class Route {
 
  private:
   struct Accelerator {
+    Accelerator(std::string_view its_name, const Step& its_step)
+        : name(its_name), step(&its_step) {}
+
     std::string_view name;
     const Step* step;
     std::optional<backends::Registered> registered{};

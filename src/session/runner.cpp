@@ -1,54 +1,87 @@
 #include "session/runner.hpp"
 
 #include "core/logging.hpp"
-#include "os/lifetime.hpp"
+#include "os/system.hpp"
+#include "session/advice.hpp"
 
 namespace whereon::session {
+namespace {
+
+std::string described(const Tensors& inputs) {
+  constexpr std::size_t kMostListed = 20;
+  std::vector<std::string> items;
+  for (const auto& [name, tensor] : inputs) {
+    if (items.size() == kMostListed)
+      return strf("{} and {} more", join(items), inputs.size() - kMostListed);
+    items.push_back(strf("{} as {}", quote(name), tensor.describe()));
+  }
+  return join(items);
+}
+
+}  // namespace
 
 std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs::path& model,
-                                     const RuntimeOpener& opener) {
+                                     const Embedding& embedding) {
   // A deployment may swap the files just now; the next try reads the new ones.
   for (int tries_left = 2;; --tries_left) {
     try {
-      return std::make_shared<Runner>(request, model::locate(model), opener);
-    } catch (const ModelChanged&) {
+      return std::make_shared<Runner>(
+          request, variants::Variants(model::locate(model), request, embedding.opener != nullptr),
+          embedding);
+    } catch (const model::ModelChanged&) {
       if (tries_left == 0) throw;
     }
   }
 }
 
-Runner::Runner(const settings::Request& request, const variants::ModelSource& model,
-               const RuntimeOpener& opener)
-    : model_(model, request, /*is_hosted=*/opener != nullptr),
-      resolved_(resolve(request, &model_, opener)),
-      signature_(model_.named().info()) {
-  if (const auto* given = std::get_if<model::Location>(&model))
-    location_ = {fs::absolute(given->model),
-                 given->fp16 ? std::optional(fs::absolute(*given->fp16)) : std::nullopt};
+std::shared_ptr<Runner> Runner::open(const settings::Request& request, const ModelBytes& model,
+                                     const Embedding& embedding) {
+  return std::make_shared<Runner>(
+      request, variants::Variants(model, request, embedding.opener != nullptr), embedding);
+}
+
+Runner::Runner(const settings::Request& request, variants::Variants model,
+               const Embedding& embedding)
+    : model_(std::move(model)),
+      resolved_(resolve(request, &model_, embedding.opener)),
+      signature_(model_.named().info()),
+      embedding_(embedding) {
   const os::InRuntime in_runtime;
   current_ = std::make_shared<const Reached>(walk(resolved_, model_));
-  if (may_leave(*current_)) {
-    model_.own_bytes();
-  } else {
-    settled_ = current_.get();
+  if (!may_leave(*current_)) settled_ = current_.get();
+  if (!model_.named().info().path && !embedding.keeps_bytes && !model_.named().is_rewritten()) {
+    can_load_again_ = may_leave(*current_);
+    if (can_load_again_) model_.own_bytes();
   }
+  if (os::name() != "windows" && !current_->loaded->model().survives_fork) model_.hold_files();
   log_new_warnings(current_->report.diagnostics);
   os::watch_for_exit();
 }
 
-std::shared_ptr<Runner> Runner::open_again() const {
-  if (!location_) {
-    throw Error(ErrorCode::unavailable, "a session opened from bytes cannot be used after fork", {},
+std::shared_ptr<Runner> Runner::after_fork(const std::shared_ptr<Runner>& inherited) {
+  const Runner& parent = *inherited;
+  if (parent.current_->loaded->model().survives_fork) return inherited;
+  if (!parent.can_load_again_) {
+    throw Error(ErrorCode::unavailable,
+                "this session was opened from bytes and cannot be used after fork", {},
                 {"open it again in the child, or open the model by its path"});
   }
-  if (!model_.named().is_unchanged()) throw ModelChanged(model_.named().label());
-  return std::make_shared<Runner>(resolved_.request, *location_);
+  return std::make_shared<Runner>(parent.resolved_.request, parent.model_.as_opened(),
+                                  parent.embedding_);
 }
 
 Report Runner::report() const {
   const auto now = current();
   Report report = now->report;
   report.model->cache = now->loaded->cache_report();
+  if (forks_ != os::forks() && report.settings.intra_threads != 1) {
+    report.settings.intra_threads = 1;
+    report.settings.threads_decided_by = "fork";
+    report.diagnostics.push_back({Level::info, "threads_lost_in_fork",
+                                  "this process shares its parent's weights but not its threads, "
+                                  "so each run uses one thread; for more, "
+                                  "open the session after the fork"});
+  }
   return report;
 }
 
@@ -69,7 +102,7 @@ void Runner::run(const Tensors& inputs, Tensors& outputs, const backends::RunCon
 
 bool Runner::may_leave(const Reached& reached) const {
   return !resolved_.request.settings.expect_fingerprint &&
-         reached.route.has_alternative_to(reached.loaded->group());
+         (reached.route.is_stand_in() || reached.route.has_alternative_to(reached.loaded->group()));
 }
 
 Runner::Shared Runner::current() const {
@@ -96,17 +129,22 @@ void Runner::run_unsettled(const Tensors& inputs, Tensors& outputs,
         throw run_failed(*used, refusal, inputs, "device tensors cannot move to a fallback");
       }
       if (move_on(used, refusal, inputs, run_on)) return;
+    } catch (const Error& error) {
+      if (!used->route.is_stand_in()) throw;
+      if (move_on(used, backends::Refusal(error.message()), inputs, run_on)) return;
     }
   }
 }
 
 // Lets a result of `next` out, unless the session has left `expected` meanwhile or may no longer
-// leave it. Under `strict` the first result fixes the candidate for good.
+// leave it. Under `strict` the first result fixes the candidate for good, unless that is a
+// stand-in, which must never refuse what the named backend would compute.
 bool Runner::hand_out(const Shared& expected, const Shared& next) {
   const std::scoped_lock lock(current_mutex_);
   if (current_ != expected || (settled_ != nullptr && next != expected)) return false;
   current_ = next;
-  if (!resolved_.request.lenient || !may_leave(*next)) settled_ = next.get();
+  if (!may_leave(*next) || (!resolved_.request.lenient && !next->route.is_stand_in()))
+    settled_ = next.get();
   return true;
 }
 
@@ -115,7 +153,8 @@ bool Runner::hand_out(const Shared& expected, const Shared& next) {
 // candidate.
 bool Runner::move_on(const Shared& failed, const backends::Refusal& refusal, const Tensors& inputs,
                      const TestRun& run_on) {
-  if (refusal.blames_input) throw run_failed(*failed, refusal, inputs);
+  if (refusal.blames_input && !failed->route.is_stand_in())
+    throw run_failed(*failed, refusal, inputs);
   std::unique_lock one_mover(move_mutex_);
   if (current() != failed) return false;
   if (settled_ != nullptr) throw run_failed(*failed, refusal, inputs);
@@ -138,8 +177,14 @@ Error Runner::run_failed(const Reached& reached, const backends::Refusal& refusa
                          const Tensors& inputs, const std::string& note) const {
   std::vector<std::string> causes{refusal.what()};
   if (!note.empty()) causes.push_back(note);
-  return {ErrorCode::inference, strf("the run failed on {}", join(reached.report.active())), causes,
-          signature_.disagreements(inputs)};
+  if (!inputs.empty()) causes.push_back("the run was given " + described(inputs));
+  std::string message = strf("the run failed on {}", join(reached.report.active()));
+  auto hints = signature_.disagreements(inputs);
+  if (const auto shortage = shortage_in(refusal.what())) {
+    message += strf(": {}", shortage->what);
+    hints.emplace_back(shortage->hint);
+  }
+  return {ErrorCode::inference, message, causes, hints};
 }
 
 }  // namespace whereon::session

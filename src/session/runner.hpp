@@ -3,23 +3,34 @@
 #include <atomic>
 #include <mutex>
 
+#include "os/lifetime.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
 
 namespace whereon::session {
 
+/// What a binding adds to a session.
+struct Embedding {
+  /// Set for a runtime that the binding drives itself.
+  RuntimeOpener opener{};
+  /// A model in memory stays there as long as the session.
+  bool keeps_bytes = false;
+};
+
 /// A session in one process: it runs the model, and moves on to another candidate if a run fails.
 class Runner {
  public:
   static std::shared_ptr<Runner> open(const settings::Request& request, const fs::path& model,
-                                      const RuntimeOpener& opener = {});
-  Runner(const settings::Request& request, const variants::ModelSource& model,
-         const RuntimeOpener& opener = {});
+                                      const Embedding& embedding = {});
+  static std::shared_ptr<Runner> open(const settings::Request& request, const ModelBytes& model,
+                                      const Embedding& embedding = {});
+  /// For a forked child: `inherited` itself where that still works, so that the weights stay
+  /// shared. Else it loads what `inherited` had opened, under the same settings.
+  static std::shared_ptr<Runner> after_fork(const std::shared_ptr<Runner>& inherited);
+
+  Runner(const settings::Request& request, variants::Variants model, const Embedding& embedding);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
-
-  /// The same files under the same settings, for a forked child.
-  std::shared_ptr<Runner> open_again() const;
 
   const Signature& signature() const { return signature_; }
   const ModelInfo& model() const { return model_.named().info(); }
@@ -42,7 +53,10 @@ class Runner {
   variants::Variants model_;
   const Resolved resolved_;
   const Signature signature_;
-  std::optional<model::Location> location_;
+  Embedding embedding_;
+  /// False once the caller may have freed the model's bytes.
+  bool can_load_again_ = true;
+  const int forks_ = os::forks();
   mutable std::mutex current_mutex_;
   std::mutex move_mutex_;
   Shared current_;

@@ -1,20 +1,22 @@
 #include <whereon/session.hpp>
 
-#include "os/lifetime.hpp"
-#include "session/runner.hpp"
+#include "session/state.hpp"
 #include "session/watchdog.hpp"
 
 namespace whereon {
 
 using namespace session;
 
-struct session::State : os::PerProcess<Runner> {
-  using PerProcess::PerProcess;
-  Runner& runner() {
-    return get([this] { return original().open_again(); });
-  }
-  const Signature& signature() const { return original().signature(); }
-};
+Tensors State::run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop) {
+  signature().check_inputs(inputs);
+  Tensors outputs = signature().outputs_named(options.outputs);
+  for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
+  Runner& current = runner();
+  within_limits(options, stop, [&](backends::Stop* either) {
+    current.run(inputs, outputs, {options.keep_on_device, either});
+  });
+  return outputs;
+}
 
 Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
@@ -23,25 +25,18 @@ Session Session::open(const fs::path& model, const Settings& settings) {
 }
 
 Session Session::open(const ModelBytes& model, const Settings& settings) {
-  return Session(std::make_shared<State>(std::make_shared<Runner>(request_for(settings), model)));
+  return Session(std::make_shared<State>(Runner::open(request_for(settings), model)));
 }
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
-  state_->signature().check_inputs(inputs);
-  Tensors outputs = state_->signature().outputs_named(options.outputs);
-  for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
-  Runner& runner = state_->runner();
-  within_limits(options, [&](backends::Stop* stop) {
-    runner.run(inputs, outputs, {options.keep_on_device, stop});
-  });
-  return outputs;
+  return state_->run(inputs, options);
 }
 
 void Session::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options) const {
   state_->signature().check_inputs(inputs);
   state_->signature().check_buffers(outputs);
   Runner& runner = state_->runner();
-  within_limits(options,
+  within_limits(options, nullptr,
                 [&](backends::Stop* stop) { runner.run(inputs, outputs, {.stop = stop}); });
 }
 

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "session/advice.hpp"
 #include "session/reporting.hpp"
 
 namespace whereon::session {
@@ -93,7 +94,7 @@ class Walker {
     for (const Plan::Candidate* candidate : route_.candidates_for(group)) {
       std::unique_ptr<LoadedCandidate> loaded;
       try {
-        loaded = LoadedCandidate::load(route_, model_, *candidate, group, use);
+        loaded = load(*candidate, group, use);
         if (!loaded) continue;  // the next candidate reports the cache's miss
       } catch (const Refusal& refusal) {
         if (group.empty()) throw unloadable(refusal.what());
@@ -104,6 +105,23 @@ class Walker {
       use = cache::Use(route_.resolved().request.settings);
     }
     return outcome;
+  }
+
+  // One thread gives the same numbers, so it is a safe way around a limit on threads.
+  std::unique_ptr<LoadedCandidate> load(Plan::Candidate candidate, const Group& group,
+                                        cache::Use& use) const {
+    try {
+      return LoadedCandidate::load(route_, model_, candidate, group, use);
+    } catch (const Refusal& refusal) {
+      const auto shortage = shortage_in(refusal.what());
+      if (!shortage || !shortage->of_threads || candidate.tuning.threads_decided_by == "setting")
+        throw;
+      candidate.warnings.push_back({Level::warning, "thread_limit",
+                                    strf("{}, so the model runs on one thread", shortage->what)});
+    }
+    candidate.tuning.intra_threads = 1;
+    candidate.tuning.threads_decided_by = "thread_limit";
+    return LoadedCandidate::load(route_, model_, candidate, group, use);
   }
 
   Outcome test(std::unique_ptr<LoadedCandidate> loaded) const {
@@ -169,22 +187,18 @@ class Walker {
   Error unloadable(const std::string& words) const {
     const model::ModelFile& file = file_for_cpu();
     const RuntimeReport runtime = route_.backend().runtime();
-    std::vector<std::string> hints;
-    if (!backends::is_default(route_.backend_name())) {
-      hints.emplace_back("ONNX Runtime supports more models: use --backend ort");
-    } else if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
-      const auto& opsets = file.info().opsets;
-      hints.push_back(
-          strf("the model has IR version {} and opset {}: upgrade the runtime, or export "
-               "the model for an older opset",
-               file.info().ir_version,
-               opsets.contains("ai.onnx") ? opsets.at("ai.onnx") : opsets.begin()->second));
-    } else if (file.info().external_data.empty() && file.info().size_bytes > INT32_MAX) {
-      hints.emplace_back(
-          "an ONNX file is limited to 2 GB: save the model with its weights as external data");
-    } else if (const auto level = level_that_loads()) {
-      hints.push_back(strf("the model loads with --opt-level {}", *level));
+    if (const auto shortage = shortage_in(words)) {
+      return {ErrorCode::unavailable,
+              strf("cannot load {}: {}", file.label(), shortage->what),
+              {words},
+              {std::string(shortage->hint)}};
     }
+    auto hints =
+        backends::is_default(route_.backend_name())
+            ? hints_for_load(words, file.info(), runtime)
+            : std::vector<std::string>{"ONNX Runtime supports more models: use --backend ort"};
+    if (const auto level = hints.empty() ? level_that_loads() : std::nullopt)
+      hints.push_back(strf("the model loads with --opt-level {}", *level));
     return {ErrorCode::model,
             strf("the runtime ({} {}) cannot load {}", route_.backend_name(),
                  runtime.version_string, file.label()),
@@ -210,18 +224,16 @@ class Walker {
   TestRun test_run_;
 };
 
-}  // namespace
-
 // A profile must never make a session fail, so any error on its route leads on to the next.
-Reached walk(const Resolved& resolved, const variants::Variants& model) {
-  const auto& candidates = resolved.plan.candidates;
-  std::vector<Diagnostic> warnings;
-  for (std::span rest(candidates);;) {
+Reached walk_routes(const Resolved& resolved, Route::Candidates rest,
+                    const variants::Variants& model, std::vector<Diagnostic> warnings = {},
+                    const TestRun& test_run = {}) {
+  for (;;) {
     const auto stretch = Route::first_of(rest);
     rest = rest.subspan(stretch.size());
     try {
-      return Walker(Route(resolved, stretch, warnings), model).walk();
-    } catch (const ModelChanged&) {
+      return Walker(Route(resolved, stretch, warnings), model, test_run).walk();
+    } catch (const model::ModelChanged&) {
       throw;
     } catch (const Error& error) {
       if (rest.empty()) throw;
@@ -230,9 +242,21 @@ Reached walk(const Resolved& resolved, const variants::Variants& model) {
   }
 }
 
+}  // namespace
+
+Reached walk(const Resolved& resolved, const variants::Variants& model) {
+  return walk_routes(resolved, resolved.plan.candidates, model);
+}
+
 Reached walk_on(const Reached& failed, const variants::Variants& model, const Refusal& refusal,
                 const TestRun& test_run) {
-  Walker walker(failed.route, model, test_run);
+  const Route& route = failed.route;
+  if (route.is_stand_in()) {
+    const std::string why = strf("a run failed on {}: {}", route.backend_name(), refusal.what());
+    return walk_routes(route.resolved(), route.rest(), model, {planner::profile_unusable(why)},
+                       test_run);
+  }
+  Walker walker(route, model, test_run);
   walker.blame(failed.loaded->group(), {{Reason::run_failed, {refusal.what()}}});
   return std::move(walker).walk();
 }

@@ -27,8 +27,8 @@ bool Cancellation::is_cancelled() const {
 
 namespace session {
 
-Watchdog::Watchdog(const RunOptions& options)
-    : cancellation_(options.cancellation.value_or(Cancellation())) {
+Watchdog::Watchdog(const RunOptions& options, backends::Stop& stop)
+    : cancellation_(options.cancellation.value_or(Cancellation())), stop_(stop) {
   using namespace std::chrono;
   constexpr double kAsGoodAsNever = 1e9;  // and the clock does not overflow
   seconds_ = std::min(options.time_limit.value_or(kAsGoodAsNever), kAsGoodAsNever);

@@ -13,12 +13,11 @@ namespace whereon::session {
 class Watchdog {
  public:
   /// Throws `Cancelled` for a run that is cancelled already.
-  explicit Watchdog(const RunOptions& options);
+  Watchdog(const RunOptions& options, backends::Stop& stop);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  backends::Stop& stop() { return stop_; }
   /// Throws `Cancelled` if the run was cancelled or timed out.
   void check() const;
 
@@ -28,18 +27,21 @@ class Watchdog {
   Cancellation cancellation_;
   double seconds_;
   std::chrono::steady_clock::time_point deadline_;
-  backends::Stop stop_;
+  backends::Stop& stop_;
   bool is_over_ = false;
   std::thread thread_;
 };
 
-/// Calls `run` with its stop signal, which is null if `options` set no limit.
+/// Calls `run` with its stop signal, which is null if neither `options` nor the caller has
+/// a use for one.
 template <class Run>
-void within_limits(const RunOptions& options, const Run& run) {
-  if (!options.time_limit && !options.cancellation) return run(nullptr);
-  Watchdog watch(options);
+void within_limits(const RunOptions& options, backends::Stop* callers, const Run& run) {
+  if (!options.time_limit && !options.cancellation) return run(callers);
+  backends::Stop own;
+  backends::Stop& stop = callers != nullptr ? *callers : own;
+  Watchdog watch(options, stop);
   try {
-    run(&watch.stop());
+    run(&stop);
   } catch (const Error&) {
     watch.check();
     throw;

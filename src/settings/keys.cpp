@@ -42,7 +42,10 @@ std::vector<Key> make_keys() {
       {{"cache", "NAME", "the cache mode", {"read", "write", "off"}}, &S::cache},
       {{"cache_dir", "FOLDER", "the cache folder"}, &S::cache_dir},
       {{"cache_limit_mb", "N", "the cache's size limit in MB"}, &S::cache_limit_mb},
+      {{"cache_rehash", "BOOL", "hash the model at every load, whatever its file times say"},
+       &S::cache_rehash},
       {{"plugins", "FILE", "a plugin provider's library"}, &S::plugins},
+      {{"custom_ops", "FILE", "a library of custom operators"}, &S::custom_ops},
       {{"session_options", "KEY=VALUE", "a session option, passed unchanged"}, &S::session_options},
       {{"config", "FILE", "a TOML or JSON file of settings"}, &S::config},
   };
@@ -65,7 +68,7 @@ const std::vector<Key>& keys() {
 std::string key_name(std::string_view spelling) {
   const std::string name = replace_all(lower(trim(spelling)), "-", "_");
   // A flag that adds one entry is named in the singular.
-  const bool singular = name == "option" || name == "plugin" || name == "session_option";
+  const bool singular = contains(Names{"option", "plugin", "session_option", "custom_op"}, name);
   return singular ? name + "s" : name;
 }
 

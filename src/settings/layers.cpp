@@ -32,7 +32,7 @@ void expect_no_escapes(const fs::path& path) {
 
 // A variable holds a whole list, where a flag is repeated.
 Names entries_of(std::string_view key, std::string_view value, char path_separator) {
-  if (key == "plugins") return split(value, path_separator);
+  if (key == "plugins" || key == "custom_ops") return split(value, path_separator);
   const bool is_list = key == "options" || key == "session_options";
   return is_list && !trim(value).starts_with('{') ? split(value, ';') : Names{value};
 }
@@ -56,6 +56,20 @@ Settings read_environment(const Environment& environment, std::vector<Diagnostic
     });
   }
   return normalise(std::move(layer));
+}
+
+// As in ONNX Runtime, 0 stands for the default.
+std::optional<int> threads_in(const char* variable, const Environment& environment,
+                              std::vector<Diagnostic>& diagnostics) {
+  const auto found = environment.runtime_variables.find(variable);
+  if (found == environment.runtime_variables.end() || found->second.empty()) return std::nullopt;
+  const std::int64_t count = parse_integer(trim(found->second)).value_or(-1);
+  if (count < 0 || count > kMostThreads) {
+    diagnostics.push_back({Level::warning, "variable_ignored",
+                           strf("{} is ignored: it must be between 0 and {}, not {}", variable,
+                                kMostThreads, quote(found->second))});
+  }
+  return count > 0 && count <= kMostThreads ? std::optional(static_cast<int>(count)) : std::nullopt;
 }
 
 template <class T>
@@ -127,6 +141,9 @@ Layered layer(const Settings& given, const Environment& environment) {
   }
   merge(result.settings, from_environment);
   merge(result.settings, from_caller);
+  result.by_runtime_variables = {
+      threads_in("ORT_INTRA_OP_NUM_THREADS", environment, result.diagnostics),
+      threads_in("ORT_INTER_OP_NUM_THREADS", environment, result.diagnostics)};
   return result;
 }
 
@@ -138,7 +155,9 @@ std::vector<fs::path*> Settings::paths() {
     const auto* path = std::get_if<std::optional<fs::path> Settings::*>(&key.member);
     if (path != nullptr && this->**path) all.push_back(&*(this->**path));
   }
-  for (fs::path& plugin : plugins) all.push_back(&plugin);
+  for (auto* list : {&plugins, &custom_ops}) {
+    for (fs::path& library : *list) all.push_back(&library);
+  }
   return all;
 }
 

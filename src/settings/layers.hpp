@@ -19,12 +19,19 @@ struct Environment {
   /// What a leading "~" in a path stands for.
   fs::path home{};
   char path_separator = ':';
+  /// Those that start with "ORT_".
+  Entries runtime_variables{};
 };
 
 struct Layered {
   /// Normalised.
   Settings settings;
   std::vector<Diagnostic> diagnostics;
+  /// What ONNX Runtime's own variables ask for. They win over a policy, and lose to a setting.
+  struct {
+    std::optional<int> intra_threads;
+    std::optional<int> inter_threads;
+  } by_runtime_variables{};
 };
 
 /// The configuration file, then the environment, then `given`; later wins.

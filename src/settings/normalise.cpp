@@ -9,8 +9,6 @@
 namespace whereon::settings {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 std::string choose(const Key& key, std::string_view given) {
   std::string value = replace_all(lower(trim(given)), "-", "_");
   if (key.name == "precision") {

@@ -8,6 +8,8 @@
 
 namespace whereon::settings {
 
+inline constexpr int kMostThreads = 1024;
+
 /// "cuda:1" taken apart, the name made canonical.
 struct IndexedName {
   std::string name;

@@ -1,6 +1,7 @@
 #include "settings/request.hpp"
 
 #include "providers/provider.hpp"
+#include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 #include "settings/policies.hpp"
 
@@ -8,6 +9,13 @@ namespace whereon::settings {
 namespace {
 
 bool is_choice_word(std::string_view name) { return contains(Names{"auto", "gpu", "npu"}, name); }
+
+// Providers that some ONNX Runtime lists, and that whereon has no facts about.
+bool is_runtimes_own(std::string_view spelling) {
+  const Names others{"acl",   "armnn", "azure", "cann",    "dnnl",   "js",
+                     "nnapi", "rknpu", "snpe",  "vitisai", "vsinpu", "webnn"};
+  return contains(others, IndexedName::parse(spelling).name);
+}
 
 class Resolver {
  public:
@@ -22,8 +30,7 @@ class Resolver {
         request_.plugin_providers.push_back(name);
       }
     }
-    request_.settings = given_;
-    request_.diagnostics = layered.diagnostics;
+    static_cast<Layered&>(request_) = layered;
     request_.backend = given_.backend.value_or(std::string(backends::all().front().name));
     if (given_.precision == "fp32") request_.precision = Precision::fp32;
     if (given_.precision == "fp16") request_.precision = Precision::fp16;
@@ -40,6 +47,7 @@ class Resolver {
     if (request_.device) check_index(*request_.device);
     for (const auto& link : request_.chain) check_index(link);
     resolve_policy();
+    check_session_options();
     return std::move(request_);
   }
 
@@ -106,7 +114,7 @@ class Resolver {
     for (const auto& choice : given_.providers) {
       const auto link = IndexedName::parse(choice.name);
       asked.push_back(link.text());
-      if (!is_known(link.name)) {
+      if (!is_known(link.name) && !is_runtimes_own(choice.name)) {
         auto hints = name_hints(link.name, names_);
         if (is_choice_word(link.name)) hints = {strf("to use {}, set device instead", link.name)};
         complain("unknown_provider", strf("unknown provider {}", quote(trim(choice.name))),
@@ -172,6 +180,21 @@ class Resolver {
     const auto* name = std::get_if<std::string>(&*given_.policy);
     request_.policy = name != nullptr ? policy_named(*name, given_.workers.has_value())
                                       : std::get<Policy>(*given_.policy);
+  }
+
+  // The runtime takes any key, and ignores those that it does not know.
+  void check_session_options() {
+    if (given_.session_options.empty() || !backends::is_default(request_.backend)) return;
+    const Names known = providers::known_session_options();
+    int left = 10;
+    for (const auto& [key, value] : given_.session_options) {
+      if (contains(known, key) || key.starts_with("ep.") || mentions(key, ".moe")) continue;
+      if (left-- == 0) return warn("unknown_session_option", "more session options are unknown");
+      const auto meant = nearest(key, known);
+      warn("unknown_session_option",
+           strf("{} is not a known session option, so it probably has no effect{}", quote(key),
+                meant ? strf("; did you mean {}?", *meant) : ""));
+    }
   }
 
   const Settings& given_;

@@ -48,8 +48,9 @@ std::string quote_bare_words(std::string text) {
 // A decimal fraction is never exact. A whole number that changes, or one that vanishes, is news.
 bool is_lost(const Number& given, const Number& stored) {
   const auto* real = std::get_if<double>(&stored);
-  if (real == nullptr) return false;
-  if (const auto* fraction = std::get_if<double>(&given)) return *real == 0 && *fraction != 0;
+  const auto* fraction = std::get_if<double>(&given);
+  if (real == nullptr) return fraction != nullptr && std::fabs(*fraction) >= 0x1p53;
+  if (fraction != nullptr) return *real == 0 && *fraction != 0;
   if (std::fabs(*real) >= 0x1p53)
     return strf("{:.0f}", *real) != std::visit([](auto whole) { return strf("{}", whole); }, given);
   return *real != std::visit([](auto whole) { return static_cast<double>(whole); }, given);
@@ -101,7 +102,7 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
   }
 
   Tensor tensor(declared.dtype, shape);
-  bool has_warned = !is_floating(declared.dtype);
+  bool has_warned = false;
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const Json& leaf = *leaves[i];
     if (declared.dtype == DType::string && leaf.is_string()) {
@@ -113,11 +114,14 @@ Tensor read_tensor(const Json& value, const ValueInfo& declared) {
       throw Error(ErrorCode::input,
                   strf("{} is not a valid {} value", show(leaf), to_string(declared.dtype)));
     }
-    if (!has_warned && is_lost(*number, load(tensor, i))) {
-      has_warned = true;
-      log(Level::warning, strf("{} in {} becomes {} as {}", show(leaf), quote(declared.name),
-                               std::get<double>(load(tensor, i)), to_string(declared.dtype)));
-    }
+    if (has_warned || !is_lost(*number, load(tensor, i))) continue;
+    has_warned = true;
+    const auto text = [](auto stored) { return strf("{}", stored); };
+    log(Level::warning,
+        strf(
+            "{} in {} becomes {} as {}{}", show(leaf), quote(declared.name),
+            std::visit(text, load(tensor, i)), to_string(declared.dtype),
+            is_floating(declared.dtype) ? "" : "; write it as a whole number to keep every digit"));
   }
   return tensor;
 }

@@ -3,6 +3,7 @@
 #include <whereon/session.hpp>
 
 #include "core/text.hpp"
+#include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 #include "tools/random_inputs.hpp"
 
@@ -52,11 +53,14 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
 }  // namespace
 
 ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given,
-                               const Workload& workload, const Supervision& supervision)
+                               const Workload& workload, const Supervision& supervision,
+                               bool fills_tables)
     : model(model_path), settings(layered_settings(given)), supervisor(supervision) {
   plan(settings);
   info = inspect(model);
-  if (workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty()) {
+  if (fills_tables) rows = table_rows_of(model);
+  sizes_are_guessed = workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty();
+  if (sizes_are_guessed) {
     guess_cases(workload);
     return;
   }
@@ -66,7 +70,7 @@ ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given
 void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::int64_t otherwise) {
   Tensors tensors = workload.inputs.empty() ? Tensors() : for_case(workload.inputs, index);
   const std::size_t given = tensors.size();
-  add_random_inputs(info, workload, index, tensors, otherwise);
+  add_random_inputs(info, rows, workload, index, tensors, otherwise);
   Case& added = cases.emplace_back(Case{label_of(info, tensors)});
   for (const auto& [name, tensor] : tensors) {
     if (tensor.on_device())
@@ -115,6 +119,10 @@ ChildSession ModelUnderTest::start(const Settings& with, double* load_seconds) c
 Settings ModelUnderTest::reference_settings() const {
   Settings reference = on_the_cpu(std::nullopt, settings);
   reference.opt_level = settings.opt_level;
+  reference.custom_ops = settings.custom_ops;
+  if (const auto folder = settings.session_options.find(providers::kWeightsFolder);
+      folder != settings.session_options.end())
+    reference.session_options.insert(*folder);
   if (settings.backend && !backends::is_default(*settings.backend) &&
       !ChildSession(supervisor).info(reference).runtime)
     reference.backend = settings.backend;

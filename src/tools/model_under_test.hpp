@@ -4,15 +4,17 @@
 
 #include <whereon/model.hpp>
 
+#include "model/graph.hpp"
 #include "tools/children/child_session.hpp"
 
 namespace whereon::tools {
 
 /// A model, the inputs to try it on, and the children that do so.
 struct ModelUnderTest {
-  /// Checks the settings, the model and the workload before any child is started for long.
+  /// Checks the settings, the model and the workload before any child is started for long. Without
+  /// `fills_tables`, made-up indices are 0 or 1, as in the first release.
   ModelUnderTest(const fs::path& model_path, const Settings& given, const Workload& workload,
-                 const Supervision& supervision);
+                 const Supervision& supervision, bool fills_tables = true);
 
   /// A child that has opened the model and holds the cases.
   ChildSession start(const Settings& with, double* load_seconds = nullptr) const;
@@ -21,6 +23,9 @@ struct ModelUnderTest {
 
   fs::path model;
   ModelInfo info;
+  model::TableRows rows;
+  /// The user gave neither inputs nor sizes.
+  bool sizes_are_guessed = false;
   /// Layered.
   Settings settings;
   Supervisor supervisor;

@@ -8,6 +8,7 @@
 #include "core/elements.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -72,7 +73,7 @@ Shape shape_of(const ValueInfo& input, const Sizes& sizes, std::int64_t otherwis
 }
 
 // The standard fixes the generator's sequence but not its distributions, so none is used.
-void fill(Tensor& tensor, std::mt19937_64& generator) {
+void fill(Tensor& tensor, std::int64_t rows, std::mt19937_64& generator) {
   const DType dtype = tensor.dtype();
   if (dtype == DType::string) {
     for (auto& text : tensor.mutable_values<std::string>())
@@ -86,14 +87,38 @@ void fill(Tensor& tensor, std::mt19937_64& generator) {
   }
   const bool real = is_floating(dtype) || numbers_per_element(dtype) == 2;
   for (std::size_t i = 0; i < tensor.size() * numbers_per_element(dtype); ++i) {
-    store(tensor, i, real ? Number(double{fraction()}) : Number(std::uint64_t{generator() >> 63}));
+    store(tensor, i,
+          real ? Number(double{fraction()})
+               : Number(std::uint64_t{rows == 2 ? generator() >> 63 : generator() % rows}));
   }
 }
 
 }  // namespace
 
-void add_random_inputs(const ModelInfo& model, const Workload& workload, std::size_t index,
-                       Tensors& inputs, std::int64_t otherwise) {
+model::TableRows table_rows_of(const fs::path& model) {
+  return model::rows_indexed_by_inputs(model::ModelFile(model::locate(model).model));
+}
+
+Tensor draw_again(const std::string& name, DType dtype, const Shape& shape,
+                  const model::TableRows& rows, std::uint64_t number, std::mt19937_64& generator) {
+  Tensor tensor(dtype, shape);
+  fill(tensor, 2, generator);
+  const bool is_mask = mentions(lower(name), "mask");
+  for (std::size_t i = 0; i < tensor.size() && dtype != DType::string; ++i) {
+    if (rows.contains(name)) {
+      store(tensor, i, std::uint64_t{((number * tensor.size()) + i) % rows.at(name)});
+    } else if (is_mask) {
+      store(tensor, i, std::uint64_t{1});
+    } else if (is_floating(dtype)) {
+      store(tensor, i, (std::get<double>(load(tensor, i)) * 2) - 1);
+    }
+  }
+  return tensor;
+}
+
+void add_random_inputs(const ModelInfo& model, const model::TableRows& rows,
+                       const Workload& workload, std::size_t index, Tensors& inputs,
+                       std::int64_t otherwise) {
   Sizes sizes = dims_for(model, workload, index);
   const auto shapes = shapes_for(model, workload, index);
   for (const auto& input : model.inputs) {
@@ -120,7 +145,7 @@ void add_random_inputs(const ModelInfo& model, const Workload& workload, std::si
     }
     Tensor tensor(input.dtype, shape);
     room -= tensor.size_bytes();
-    fill(tensor, generator);
+    fill(tensor, rows.contains(input.name) ? rows.at(input.name) : 2, generator);
     inputs.add(input.name, std::move(tensor));
   }
 }

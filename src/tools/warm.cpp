@@ -31,7 +31,7 @@ Report warm_cache(const fs::path& model, const WarmOptions& options) {
   Settings settings = layered_settings(options.settings);
   if (settings.cache == "off")
     throw Error(ErrorCode::config, "the cache is off", {}, {"leave the setting cache unset"});
-  const Sweeper sweeper{{settings.cache_dir, settings.cache_limit_mb}};
+  const Sweeper sweeper{cache::Store(settings)};
   std::vector<Tensors> cases;
   if (options.workload)
     cases = tools::ModelUnderTest(model, settings, *options.workload, options.supervision).inputs;

@@ -21,7 +21,7 @@ std::unique_ptr<backends::LoadedModel> load_entry(const backends::Backend& backe
 }
 
 cache::Entry make_entry(const backends::Backend& backend, const Tuning& tuning,
-                        const cache::Store& store, const cache::Key& key) {
+                        const cache::Store& store, const cache::Key& key, bool replace) {
   const auto scratch = store.scratch();
   const fs::path files = scratch->path() / "files";
   os::make_private_folder(files);
@@ -29,7 +29,7 @@ cache::Entry make_entry(const backends::Backend& backend, const Tuning& tuning,
                 .accelerators = {},
                 .tuning = tuning,
                 .save_optimised = files / kOptimisedFile});
-  return store.add(key, files, /*replace=*/false);
+  return store.add(key, files, replace);
 }
 
 }  // namespace
@@ -51,16 +51,24 @@ std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& b
       return loaded;
     }
   } catch (const std::runtime_error& error) {
-    store.discard(entry->path);
-    damage = error.what();
+    damage = store.examine(*entry);
+    if (!damage && !writes) {  // the machine may be at fault, as when memory runs out
+      use.diagnostics.push_back(
+          {Level::warning, "cache_unusable",
+           strf("the optimised model is intact but did not load: {}; if this persists, run "
+                "whereon cache warm",
+                error.what())});
+      return nullptr;
+    }
   }
   if (damage) use.note_damage(*damage);
   if (!writes && !damage) return nullptr;
 
   // The copy is what runs from the start, which also proves that it loads.
+  const bool replaces = entry && entry->is_unchanged();
   entry.reset();
   try {
-    entry = make_entry(backend, request.tuning, store, key);
+    entry = make_entry(backend, request.tuning, store, key, replaces);
     auto loaded = load_entry(backend, request.tuning, *entry);
     if (loaded) use.report.entry = entry->path;
     return loaded;

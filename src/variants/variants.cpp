@@ -1,6 +1,7 @@
 #include "variants/variants.hpp"
 
 #include "cache/store.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::variants {
 namespace {
@@ -21,8 +22,15 @@ bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo
          });
 }
 
-ModelFile read_fp16(const fs::path& path, const ModelFile& named, bool converts) {
-  ModelFile half(path);
+// whereon follows this option itself, so that the digest is of the weights that are loaded.
+std::optional<fs::path> weights_folder(const settings::Request& request) {
+  const Entries& options = request.settings.session_options;
+  const auto found = options.find(providers::kWeightsFolder);
+  if (found == options.end() || found->second.empty()) return std::nullopt;
+  return to_path(found->second);
+}
+
+ModelFile checked_fp16(ModelFile half, const ModelFile& named, bool converts) {
   if (precision_of(half.info()) != DType::float16)
     throw Error(ErrorCode::config, strf("{}, not fp16", weights_text(half)));
   if (!corresponds(named.info().inputs, half.info().inputs, converts) ||
@@ -42,8 +50,14 @@ std::string weights_text(const ModelFile& file) {
 
 Variants::Variants(const ModelSource& model, const settings::Request& request, bool is_hosted) {
   const auto* location = std::get_if<model::Location>(&model);
-  add(Variant::Origin::named,
-      location != nullptr ? ModelFile(location->model) : ModelFile(std::get<ModelBytes>(model)));
+  const auto folder = weights_folder(request);
+  if (location != nullptr) {
+    add(Variant::Origin::named, ModelFile(location->model, folder));
+  } else {
+    const auto& [bytes, external_data] = std::get<ModelBytes>(model);
+    add(Variant::Origin::named,
+        ModelFile(ModelBytes{bytes, external_data ? external_data : folder}));
+  }
   if (request.precision != Precision::fp32) {
     add_fp16(location, request, !is_hosted);
   } else if (const DType has = list_.front().precision;
@@ -51,7 +65,7 @@ Variants::Variants(const ModelSource& model, const settings::Request& request, b
     throw Error(ErrorCode::config, "precision fp32 was requested, but there are no fp32 weights",
                 {weights_text(named())}, {"give the model's fp32 file, or use precision auto"});
   }
-  if (is_hosted || !cache::store_for(request.settings)) return;
+  if (!cache::store_for(request.settings)) return;
   for (Variant copy : std::vector(list_)) {
     if (copy.problem || file_of(copy).info().format != "onnx") continue;
     copy.origin = Variant::Origin::optimised;
@@ -74,7 +88,9 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
       path = model::fp16_sibling(location->model);
   }
   try {
-    if (path) return add(Variant::Origin::sibling, read_fp16(*path, named(), converts));
+    if (path)
+      return add(Variant::Origin::sibling,
+                 checked_fp16(ModelFile(*path, weights_folder(request)), named(), converts));
   } catch (const Error& error) {
     if (insists || request.settings.fp16_model) throw;
     // Often an LFS pointer that was never pulled.
@@ -89,8 +105,17 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {
-  return *std::ranges::find(files_, variant.path,
-                            [](const ModelFile& file) { return file.info().path; });
+  return variant.path == list_.front().path ? files_.front() : files_.back();
+}
+
+void Variants::hold_files() {
+  for (ModelFile& file : files_) file.hold_files();
+}
+
+Variants Variants::as_opened() const {
+  Variants copy = *this;
+  for (ModelFile& file : copy.files_) file = file.as_opened();
+  return copy;
 }
 
 }  // namespace whereon::variants

@@ -17,7 +17,7 @@ using ModelSource = std::variant<model::Location, ModelBytes>;
 class Variants {
  public:
   /// Throws if the precision that is asked for has no weights. `is_hosted` is for a runtime whose
-  /// runs do not pass through whereon: it cannot convert tensors, or use an optimised copy.
+  /// runs do not pass through whereon: it cannot convert tensors.
   Variants(const ModelSource& model, const settings::Request& request, bool is_hosted = false);
 
   const std::vector<Variant>& list() const { return list_; }
@@ -30,6 +30,9 @@ class Variants {
 
   /// Stops borrowing the caller's bytes, so that they can be loaded again later.
   void own_bytes() { files_.front().own_bytes(); }
+  /// As the functions of `ModelFile`, for each file.
+  void hold_files();
+  Variants as_opened() const;
 
  private:
   void add(Variant::Origin origin, model::ModelFile file);

@@ -1,7 +1,11 @@
 #include "backends/ort/base_backend.hpp"
 
+#include "backends/ort/influences.hpp"
+#include "os/denormals.hpp"
 #include "os/library.hpp"
+#include "os/locale.hpp"
 #include "os/system.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -36,9 +40,10 @@ int api_version_for(const std::string& version) {
 }
 
 BaseBackend::BaseBackend(const RuntimeInfo& info, std::string_view provisioning,
-                         const std::vector<fs::path>& plugins)
+                         const Libraries& libraries)
     : info_(info),
-      plugins_(info, plugins),
+      plugins_(info, libraries.plugins),
+      custom_ops_(libraries.custom_ops),
       provisioning_(provisioning),
       dylib_path_(os::env("ORT_DYLIB_PATH")) {}
 
@@ -57,7 +62,30 @@ std::optional<std::vector<std::string>> BaseBackend::plugin_providers() const {
   return plugins_.unusable().empty() ? std::optional(plugins_.configured_names()) : std::nullopt;
 }
 
+Influences BaseBackend::influences(const ModelInfo& model) const {
+  Influences found{.known = variables_that_change_numbers(),
+                   .need_the_original = takes_options_from_model()};
+  add_custom_ops(found, model, custom_ops_);
+  return found;
+}
+
 std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const {
+  // The runtime computes as it loads, and its first session would change this thread for good.
+  const os::Denormals denormals(
+      providers::is_on(request.tuning.session_options, providers::kDenormalsAsZero));
+  const os::DecimalPoint decimal_point;
+  auto loaded = load_with_weights(request);
+  if (takes_options_from_model()) note_options_from_model(request, *loaded);
+  if (providers::is_on(loaded->applied.session_options, providers::kDenormalsAsZero) &&
+      !os::Denormals::can_be_zero()) {
+    loaded->diagnostics.push_back(
+        {Level::warning, "setting_ignored",
+         strf("{} has no effect on this processor", providers::kDenormalsAsZero)});
+  }
+  return loaded;
+}
+
+std::unique_ptr<LoadedModel> BaseBackend::load_with_weights(const LoadRequest& request) const {
   const model::Reach reach = request.model.reach();
   try {
     if (reach != model::Reach::elsewhere) return load_as_it_is(request);

@@ -10,11 +10,11 @@ namespace whereon::backends::ort {
 /// What is the same however ONNX Runtime is driven: its description and its plugins.
 class BaseBackend : public Backend {
  public:
-  BaseBackend(const RuntimeInfo& info, std::string_view provisioning,
-              const std::vector<fs::path>& plugins);
+  BaseBackend(const RuntimeInfo& info, std::string_view provisioning, const Libraries& libraries);
 
   RuntimeReport runtime() const override;
   std::optional<std::vector<std::string>> plugin_providers() const override;
+  Influences influences(const ModelInfo& model) const override;
   std::unique_ptr<LoadedModel> load(const LoadRequest& request) const final;
 
   /// Puts a backend into `opened`, with the warnings about its plugins.
@@ -25,10 +25,14 @@ class BaseBackend : public Backend {
   virtual std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const = 0;
 
   const Plugins& plugins() const { return plugins_; }
+  const std::vector<fs::path>& custom_ops() const { return custom_ops_; }
 
  private:
+  std::unique_ptr<LoadedModel> load_with_weights(const LoadRequest& request) const;
+
   const RuntimeInfo& info_;
   Plugins plugins_;
+  std::vector<fs::path> custom_ops_;
   std::string provisioning_;
   std::optional<std::string> dylib_path_;
 };

@@ -3,9 +3,11 @@
 #include <bit>
 
 #include "backends/ort/base_backend.hpp"
+#include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
 #include "backends/ort/tuning.hpp"
 #include "core/json.hpp"
+#include "os/denormals.hpp"
 #include "os/library.hpp"
 #include "providers/provider.hpp"
 
@@ -22,6 +24,7 @@ class HostedRuntimeInfo final : public RuntimeInfo {
     build_info = description.at("build_info");
     providers = description.at("providers").get<std::vector<std::string>>();
     api_version = api_version_for(version);
+    misread_constants = description.at("misread_constants");
   }
 
   std::vector<OfferedDevice> register_plugin(const std::string& name,
@@ -36,15 +39,30 @@ class HostedRuntimeInfo final : public RuntimeInfo {
     return devices;
   }
 
+  bool misread_constants;
+
  private:
   decltype(HostedRuntime::register_plugin) register_plugin_;
 };
 
 class HostedModel final : public LoadedModel {
  public:
-  HostedModel(HostedSession session, const Tuning& tuning) : run_(std::move(session.run)) {
+  HostedModel(HostedSession session, const Tuning& tuning, bool on_cpu_alone)
+      : run_(std::move(session.run)) {
     const Json facts = Json::parse(session.facts);
     applied = accepted(tuning, facts.at("entries").get<Entries>());
+    if (facts.at("own_threads") == false)
+      applied.intra_threads = applied.inter_threads = std::nullopt;
+    if (facts.at("own_threads") == false) applied.threads_decided_by.reset();
+    survives_fork = facts.at("parallel") == false && on_cpu_alone;
+    if (const std::size_t count = facts.at("overridable");
+        count != 0) {  // the runtime has printed it
+      diagnostics.push_back(
+          {Level::info, "runtime_warning",
+           strf("the model lists {} as inputs too, which keeps the runtime from optimising them; "
+                "export it without that",
+                count_of(count, "weight"))});
+    }
     if (facts.at("assignments").is_null()) return;
     std::vector<Assignment> assignments;
     for (const Json& pair : facts.at("assignments"))
@@ -63,29 +81,42 @@ class HostedModel final : public LoadedModel {
 
 Json model_json(const model::ModelFile& model) {
   if (const auto& path = model.info().path) return utf8(*path);
-  if (!model.is_rewritten()) return true;
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(model.bytes().data());
-  return std::vector(bytes, bytes + model.bytes().size());
+  return !model.is_rewritten();
 }
 
 class HostedBackend final : public BaseBackend {
  public:
-  HostedBackend(const RuntimeInfo& info, HostedLoad load, const std::vector<fs::path>& plugins)
-      : BaseBackend(info, "dynamic", plugins), runtime_(info), load_(std::move(load)) {}
+  HostedBackend(const HostedRuntimeInfo& info, HostedOptions options, const Libraries& libraries)
+      : BaseBackend(info, "dynamic", libraries), runtime_(info), options_(std::move(options)) {}
+
+  Influences influences(const ModelInfo& model) const override {
+    const Json given = Json::parse(options_.description);
+    Influences found = BaseBackend::influences(model);
+    found.known.merge(given.at("influences").get<Entries>());
+    append(found.unseen, given.at("unseen").get<std::vector<std::string>>());
+    found.need_the_original = found.need_the_original || given.at("need_the_original");
+    add_custom_ops(found, model, given.at("custom_ops").get<std::vector<fs::path>>());
+    return found;
+  }
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
     return ort::probe(runtime_, plugins(), step, host,
-                      [&] { ask(nullptr, {&step, 1}, {.intra_threads = 1}, {}); });
+                      [&] { ask(nullptr, {&step, 1}, {.intra_threads = 1}); });
   }
 
   AppliedSettings check_tuning(const Tuning& tuning) const override {
-    return HostedModel(ask(nullptr, {}, tuning, {}), tuning).applied;
+    return HostedModel(ask(nullptr, {}, tuning), tuning, true).applied;
   }
 
   std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
-    return std::make_unique<HostedModel>(ask(model_json(request.model), request.accelerators,
-                                             request.tuning, entries_for(runtime_, request)),
-                                         request.tuning);
+    if (runtime_.misread_constants && request.model.info().ops.contains("HardSwish")) {
+      throw Error(ErrorCode::unavailable,
+                  "onnxruntime would compute this model's HardSwish wrongly",
+                  {"it was imported under a locale with a decimal comma"},
+                  {"import whereon first, call locale.setlocale later, or upgrade onnxruntime"});
+    }
+    return std::make_unique<HostedModel>(ask(&request, request.accelerators, request.tuning),
+                                         request.tuning, request.accelerators.empty());
   }
 
  private:
@@ -96,23 +127,30 @@ class HostedBackend final : public BaseBackend {
               {"options", device->options_for(step)},
               {"device", std::bit_cast<std::uintptr_t>(device->handle)}};
     }
-    return {{"name", providers::find(step.name)->ort_name},
+    return {{"name", runtime_.name_of(step.name).value()},
             {"options", step.options},
             {"device", nullptr}};
   }
 
-  HostedSession ask(const Json& model, std::span<const Step> accelerators, const Tuning& tuning,
-                    const Entries& own_entries) const {
+  // Without a request, for any small model.
+  HostedSession ask(const LoadRequest* request, std::span<const Step> accelerators,
+                    const Tuning& tuning) const {
+    const os::Denormals kept(os::Denormals::are_zero());
     check_supported(runtime_, tuning);
     Json call = {
-        {"model", model},
+        {"model", request != nullptr ? model_json(request->model) : Json()},
         {"providers", Json::array()},
         {"settings", tuning},
-        {"entries", session_entries(tuning, own_entries)},
+        {"entries",
+         session_entries(tuning, request != nullptr ? entries_for(runtime_, *request) : Entries())},
         {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
-        {"sequential", runs_serially(accelerators)}};
+        {"sequential", runs_serially(accelerators)},
+        {"custom_ops", custom_ops()},
+        {"is_optimised", request != nullptr && request->is_optimised},
+        {"save_optimised", request != nullptr ? Json(request->save_optimised) : Json()}};
     for (const Step& step : accelerators) call["providers"].push_back(describe(step));
-    HostedSession session = load_(dump(call));
+    HostedSession session = options_.load(
+        dump(call), request != nullptr ? request->model.bytes() : std::span<const std::byte>());
 
     // The Python package drops a provider that fails to register, and says so only in its log.
     const Json facts = Json::parse(session.facts);
@@ -128,19 +166,19 @@ class HostedBackend final : public BaseBackend {
     return session;
   }
 
-  const RuntimeInfo& runtime_;
-  HostedLoad load_;
+  const HostedRuntimeInfo& runtime_;
+  HostedOptions options_;
 };
 
 }  // namespace
 
-OpenedBackend open_hosted(const HostedRuntime& runtime, HostedLoad load,
+OpenedBackend open_hosted(const HostedRuntime& runtime, HostedOptions options,
                           const Libraries& libraries) {
   OpenedBackend opened;
   try {
     static const auto* const info = new HostedRuntimeInfo(runtime);
-    BaseBackend::hand_over(
-        std::make_shared<HostedBackend>(*info, std::move(load), libraries.plugins), opened);
+    BaseBackend::hand_over(std::make_shared<HostedBackend>(*info, std::move(options), libraries),
+                           opened);
   } catch (const os::LibraryError& error) {
     opened.error = Error(ErrorCode::unavailable, "the installed onnxruntime cannot be used",
                          {error.what()}, {"pip install --upgrade onnxruntime"});

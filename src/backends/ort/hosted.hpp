@@ -12,7 +12,8 @@ namespace whereon::backends::ort {
 
 /// One per process.
 struct HostedRuntime {
-  /// {"path", "version", "build_info", "providers"}.
+  /// {"path", "version", "build_info", "providers", "misread_constants": whether it was started
+  /// under a locale that made it read fractions wrongly}.
   std::string description;
   /// Returns the devices added: [{"id", "provider", "kind", "vendor", "vendor_id", "device_id",
   /// "metadata"}]. Ids start at 1.
@@ -21,18 +22,25 @@ struct HostedRuntime {
 
 struct HostedSession {
   /// {"providers": the names that are active, "entries": those that were set, "assignments":
-  /// [[provider, [operators]]] or null}.
+  /// [[provider, [operators]]] or null, "own_threads": false if it uses a shared pool,
+  /// "parallel": whether nodes run side by side, "overridable": the weights that are inputs too}.
   std::string facts;
   /// Repeats the host's current call on this session.
   std::function<void()> run;
 };
 
-/// Takes {"model": a path, a list of bytes, true for the host's bytes or null for any small model,
-/// "providers": [{"name", "options", "device"}], "settings", "entries", "run_entries",
-/// "sequential"}.
-using HostedLoad = std::function<HostedSession(const std::string& request)>;
+/// One session of the host's, which may take several loads.
+struct HostedOptions {
+  /// What the application has told the runtime itself: {"influences", "unseen",
+  /// "need_the_original", "custom_ops"}.
+  std::string description;
+  /// Takes {"model": a path, true for the host's bytes, false for `bytes`, or null for any
+  /// small model, "providers": [{"name", "options", "device"}], "settings", "entries",
+  /// "run_entries", "sequential", "custom_ops", "is_optimised", "save_optimised"}.
+  std::function<HostedSession(const std::string& request, std::span<const std::byte> bytes)> load;
+};
 
-OpenedBackend open_hosted(const HostedRuntime& runtime, HostedLoad load,
+OpenedBackend open_hosted(const HostedRuntime& runtime, HostedOptions options,
                           const Libraries& libraries);
 
 }  // namespace whereon::backends::ort

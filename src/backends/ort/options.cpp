@@ -38,6 +38,17 @@ void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionO
   }
 }
 
+void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
+                         const fs::path& library) {
+  try {
+    runtime.check(runtime.api->RegisterCustomOpsLibrary_V2(options, fs::absolute(library).c_str()));
+  } catch (const Refusal& refusal) {
+    throw Error(ErrorCode::config, strf("cannot load the custom operators in {}", utf8(library)),
+                {is_present(library) ? refusal.what() : "the file does not exist"},
+                {"custom_ops takes a shared library that exports RegisterCustomOps"});
+  }
+}
+
 SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
                             std::span<const Step> accelerators, const Tuning& tuning,
                             const Entries& own_entries) {

@@ -24,6 +24,10 @@ SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
                             std::span<const Step> accelerators, const Tuning& tuning,
                             const Entries& own_entries = {});
 
+/// Throws a `config` error for a library that the runtime does not take.
+void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
+                         const fs::path& library);
+
 /// Appends one accelerator to `options` through the call that it needs. Throws `Refusal`.
 void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step);
 
@@ -32,6 +36,7 @@ void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
                             const Plugin& plugin, const Step& step);
 
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
+                                        const std::vector<fs::path>& custom_ops,
                                         const LoadRequest& request);
 
 }  // namespace whereon::backends::ort

@@ -11,8 +11,8 @@ namespace {
 
 class OrtBackend final : public BaseBackend {
  public:
-  OrtBackend(const Found& found, const std::vector<fs::path>& plugins)
-      : BaseBackend(*found.runtime, found.provisioning, plugins), runtime_(*found.runtime) {}
+  OrtBackend(const Found& found, const Libraries& libraries)
+      : BaseBackend(*found.runtime, found.provisioning, libraries), runtime_(*found.runtime) {}
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
     return ort::probe(runtime_, plugins(), step, host,
@@ -24,7 +24,7 @@ class OrtBackend final : public BaseBackend {
   }
 
   std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
-    return load_model(runtime_, plugins(), request);
+    return load_model(runtime_, plugins(), custom_ops(), request);
   }
 
   void register_on(OrtSessionOptions* options, std::span<const Step> accelerators,
@@ -64,7 +64,7 @@ OpenedBackend open(const Libraries& libraries) {
   OpenedBackend opened;
   try {
     const Found found = find_runtime(libraries, opened.rejected);
-    BaseBackend::hand_over(std::make_shared<OrtBackend>(found, libraries.plugins), opened);
+    BaseBackend::hand_over(std::make_shared<OrtBackend>(found, libraries), opened);
   } catch (const Error& error) {
     opened.error = error;
   }

@@ -4,9 +4,12 @@
 #include <utility>
 
 #include "backends/ort/arguments.hpp"
+#include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/values.hpp"
+#include "os/denormals.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -30,9 +33,16 @@ Entries composites_among(const std::vector<ValueInfo>& values) {
   return types;
 }
 
+// A child would rather load the model again than go on without threads that the user asked for.
+bool insists_on_threads(const Tuning& tuning) {
+  return tuning.intra_threads > 1 &&
+         (tuning.threads_decided_by == "setting" || tuning.threads_decided_by == "workers");
+}
+
 class OrtModel final : public LoadedModel {
  public:
-  OrtModel(const Runtime& runtime, const Plugins& plugins, const LoadRequest& request)
+  OrtModel(const Runtime& runtime, const Plugins& plugins, const std::vector<fs::path>& custom_ops,
+           const LoadRequest& request)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(request.model.info())),
         composite_inputs_(composites_among(request.model.info().inputs)),
@@ -46,13 +56,14 @@ class OrtModel final : public LoadedModel {
       runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
     if (const auto& file = request.save_optimised)
       runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
+    for (const fs::path& library : custom_ops)
+      register_custom_ops(runtime, options.handle.get(), library);
     runs_serially_ = runs_serially(request.accelerators);
-    if (records_placement(runtime, request.model.info())) {
-      load(request.model, options.handle.get());
-      placement = recorded_placement(runtime, session_.get());
-    } else {
-      load_and_read_log(request.model, options.handle.get());
-    }
+    flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
+                         !takes_options_from_model();
+    survives_fork = request.accelerators.empty() && !insists_on_threads(request.tuning);
+    logs_verbosely_ = !records_placement(runtime, request.model.info());
+    load_and_read_log(request.model, options.handle.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), request.accelerators.front());
@@ -94,6 +105,9 @@ class OrtModel final : public LoadedModel {
     {
       std::unique_lock turn(one_at_a_time_, std::defer_lock);
       if (runs_serially_) turn.lock();
+      std::optional<os::Denormals>
+          denormals;  // reading the mode twice more would show in a tiny run
+      if (flushes_denormals_ != os::Denormals::are_zero()) denormals.emplace(flushes_denormals_);
       if (keeps) {
         run_bound(options, feeds, fetches, on_device);
       } else {
@@ -125,11 +139,13 @@ class OrtModel final : public LoadedModel {
     const OrtApi& api = *runtime_.api;
     // A logger of the session's own: the environment's may be the application's.
     runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
-    runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
-    logs_verbosely_ = true;
+    if (logs_verbosely_)
+      runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
     LogCapture log;
     load(model, options);
-    placement = logged_placement(log.placements);
+    placement = logs_verbosely_ ? logged_placement(log.placements)
+                                : recorded_placement(runtime_, session_.get());
+    diagnostics = log.useful_warnings();
   }
 
   Owned<OrtRunOptions> make_run_options() const {
@@ -214,14 +230,16 @@ class OrtModel final : public LoadedModel {
   Owned<OrtRunOptions> run_options_;
   bool runs_serially_ = false;
   bool logs_verbosely_ = false;
+  bool flushes_denormals_ = false;
   mutable std::mutex one_at_a_time_;
 };
 
 }  // namespace
 
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
+                                        const std::vector<fs::path>& custom_ops,
                                         const LoadRequest& request) {
-  return std::make_unique<OrtModel>(runtime, plugins, request);
+  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request);
 }
 
 }  // namespace whereon::backends::ort

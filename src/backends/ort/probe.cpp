@@ -59,9 +59,10 @@ class Probe {
 
   Outcome run() {
     if (const Plugin* plugin = plugins_.providing(step_.name)) return from_plugin(*plugin);
-    if (provider_ == nullptr || !contains(runtime_.providers, provider_->ort_name))
-      return not_in_runtime();
-    return built_in();
+    if (!runtime_.name_of(step_.name)) return not_in_runtime();
+    if (provider_ != nullptr) return built_in();
+    if (const auto words = refusal()) return Failure{Reason::registration_failed, *words};
+    return Registered{};  // whereon knows nothing of its device
   }
 
  private:
@@ -85,7 +86,8 @@ class Probe {
 
   Failure not_in_runtime() const {
     if (provider_ == nullptr)
-      return {Reason::not_in_runtime, {strf("no plugin offers {}", step_.name)}};
+      return {Reason::not_in_runtime,
+              {strf("no plugin offers {}, and the runtime does not have it", step_.name)}};
     Failure failure{
         Reason::not_in_runtime,
         {strf("ONNX Runtime {} does not have {}", runtime_.version, provider_->ort_name)},

@@ -73,7 +73,11 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
   if (is_built("openvino") && name == "openvino")
     return with_options(api.SessionOptionsAppendExecutionProvider_OpenVINO_V2, options);
   const auto* provider = providers::find(name);
-  if (provider == nullptr || provider->generic_name.empty() || !is_built(name))
+  if (provider == nullptr) {
+    return with_options(api.SessionOptionsAppendExecutionProvider, options,
+                        runtime.name_of(name).value_or(name).c_str());
+  }
+  if (provider->generic_name.empty() || !is_built(name))
     throw Refusal(strf("this build of whereon cannot register {}", name));
   with_options(api.SessionOptionsAppendExecutionProvider, options,
                std::string(provider->generic_name).c_str());

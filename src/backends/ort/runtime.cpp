@@ -5,6 +5,7 @@
 
 #include "backends/ort/runtime_log.hpp"
 #include "os/library.hpp"
+#include "os/locale.hpp"
 #include "os/system.hpp"
 
 namespace whereon::backends::ort {
@@ -37,6 +38,7 @@ void negotiate(Runtime& runtime, const OrtApiBase& base) {
 }
 
 void initialise(Runtime& runtime) {
+  const os::DecimalPoint decimal_point;
   const OrtApi& api = *runtime.api;
   const char* build_info = api.GetBuildInfoString();
   runtime.build_info = build_info != nullptr ? build_info : "";

@@ -7,6 +7,7 @@
 #include "backends/backend.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
 
@@ -36,6 +37,12 @@ struct RuntimeInfo {
   /// The devices that the library adds. Throws `Refusal`.
   virtual std::vector<OfferedDevice> register_plugin(const std::string& name,
                                                      const fs::path& library) const = 0;
+
+  /// Its own name for a provider, if it lists that provider.
+  std::optional<std::string> name_of(std::string_view provider) const {
+    const auto found = std::ranges::find(providers, provider, whereon::providers::canonical_name);
+    return found != providers.end() ? std::optional(*found) : std::nullopt;
+  }
 
   fs::path path;
   std::string version;

@@ -31,13 +31,18 @@ struct Place {
   std::string source;
 };
 
-std::vector<Place> usual_places() {
+std::vector<Place> nearby_places() {
   std::vector<Place> places;
   for (const auto& packages : os::python_package_folders())
     places.push_back({packages / "onnxruntime" / "capi", "Python environment"});
   if (const auto conda = os::conda_library_folder())
     places.push_back({*conda, "conda environment"});
   for (const auto& folder : bundled_folders()) places.push_back({folder, "bundled"});
+  return places;
+}
+
+std::vector<Place> system_places() {
+  std::vector<Place> places;
   for (const auto& folder : os::system_library_folders())
     places.push_back({folder, "system library path"});
   return places;
@@ -98,13 +103,15 @@ Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rej
 #ifdef WHEREON_LINKED_RUNTIME
   return linked_runtime(*OrtGetApiBase(), rejected);
 #endif
-  for (const auto& [folder, source] : usual_places()) {
-    const auto files = runtimes_in(folder);
-    if (!files.empty() && os::belongs_to_system(folder)) {
-      rejected.push_back(
-          {files.front(), source, "it is Windows's internal copy, not meant for applications"});
-    } else if (const Runtime* runtime = first_that_starts(files, source, rejected)) {
-      return {runtime, source == "bundled" ? "bundled" : "dynamic"};
+  for (const auto places : {nearby_places, system_places}) {  // listing the latter reads files
+    for (const auto& [folder, source] : places()) {
+      const auto files = runtimes_in(folder);
+      if (!files.empty() && os::belongs_to_system(folder)) {
+        rejected.push_back(
+            {files.front(), source, "it is Windows's internal copy, not meant for applications"});
+      } else if (const Runtime* runtime = first_that_starts(files, source, rejected)) {
+        return {runtime, source == "bundled" ? "bundled" : "dynamic"};
+      }
     }
   }
   throw no_runtime("no usable ONNX Runtime was found", rejected,

@@ -87,6 +87,8 @@ void flush_to_disk(const fs::path& file) {
   if (!handle || ::FlushFileBuffers(handle.get()) == 0) throw_last_error();
 }
 
+void stamp_next_write(const fs::path& /*file*/) {}
+
 // A handle on the folder would keep its holder from removing it, so a named event stands for it.
 std::unique_ptr<FolderLock> FolderLock::try_to_take(const fs::path& folder) {
   const std::wstring event = L"Global\\" + folder.filename().native();

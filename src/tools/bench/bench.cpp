@@ -2,8 +2,10 @@
 
 #include <whereon/session.hpp>
 
+#include "core/text.hpp"
 #include "core/within.hpp"
 #include "tools/bench/comparison.hpp"
+#include "tools/verify/check.hpp"
 
 namespace whereon {
 namespace tools {
@@ -46,6 +48,22 @@ void add_ratios(BenchRow& row, const Samples& own, const Samples& baseline,
   row.retained_ratio = of_process(&Samples::retained);
 }
 
+// An output that the control does not reproduce either is random, and says nothing.
+std::optional<std::string> difference(const Samples& own, const Samples& baseline,
+                                      const Samples& control, std::size_t index) {
+  const Settings unfused{.opt_level = "none"};  // the rows may differ in anything
+  const Tolerance tolerance{
+      std::max(tolerance_for(*own.report, unfused), tolerance_for(*baseline.report, unfused))};
+  for (const auto& [name, expected] : baseline.outputs[index]) {
+    OutputCheck again;
+    OutputCheck check;
+    compare(control.outputs[index][name], expected, tolerance, 1, again);
+    compare(own.outputs[index][name], expected, tolerance, 1, check);
+    if (check.problem && !again.problem) return strf("in {}, {}", quote(name), *check.problem);
+  }
+  return std::nullopt;
+}
+
 BenchRow make_row(const std::vector<Samples>& results, std::size_t contender,
                   std::size_t case_index) {
   BenchRow row{.case_index = case_index, .is_control = contender + 1 == results.size()};
@@ -56,7 +74,11 @@ BenchRow make_row(const std::vector<Samples>& results, std::size_t contender,
     return row;
   }
   add_figures(row, results[contender]);
-  if (contender != 0) add_ratios(row, results[contender], results.front(), results.back());
+  if (contender == 0) return row;
+  add_ratios(row, results[contender], results.front(), results.back());
+  if (!results.back().outputs.empty())
+    row.outputs_differ =
+        difference(results[contender], results.front(), results.back(), case_index);
   return row;
 }
 
@@ -70,6 +92,7 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
   Comparison comparison{
       .contenders = {subject.settings},
       .repeats = static_cast<int>(std::clamp<double>(options.seconds, kLeastRepeats, kMostRepeats)),
+      .keeps_outputs = !options.compare.empty(),
       .progress = [&](double done) { subject.supervisor.done = done; }};
   std::vector<std::string> names{"baseline"};
   for (const Candidate& candidate : options.compare) {

@@ -47,13 +47,16 @@ class Processes {
     timings.times.insert(timings.times.end(), all.begin(), all.end());
   }
 
-  void finish() {
+  void finish(bool keeps_outputs) {
     const Json seen = workers_.front().ask({{{"do", "look"}}}).body;
     samples_->report = Report::from_json(seen.at("report").get<std::string>());
     if (!seen.at("peak").is_null()) {
       samples_->peak.push_back({seen.at("peak").get<double>()});
       samples_->retained.push_back({seen.at("resident").get<double>()});
     }
+    // Last, so that the copies do not count as memory.
+    for (std::size_t i = 0; keeps_outputs && i < samples_->cases.size(); ++i)
+      samples_->outputs.push_back(workers_.front().outputs_of(i));
     ask_all({{"do", "close"}});
   }
 
@@ -102,7 +105,9 @@ class Turns {
         comparison_.progress((repetition + std::min(1.0, watch.seconds() / length)) /
                              comparison_.repeats);
     }
-    for_each_contender([&](std::size_t i) { processes_[i]->finish(); });
+    for_each_contender([&](std::size_t i) {
+      processes_[i]->finish(comparison_.keeps_outputs && repetition == 0);
+    });
   }
 
   // Shuffled, so that none always follows the same one.

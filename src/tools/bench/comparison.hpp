@@ -29,6 +29,8 @@ struct Samples {
   Series peak{};
   Series retained{};
   std::vector<Timings> cases{};
+  /// For each case, if the comparison `keeps_outputs`.
+  std::vector<Tensors> outputs{};
 };
 
 struct Comparison {
@@ -37,6 +39,7 @@ struct Comparison {
   int repeats = 3;
   /// About how long the rounds take in all.
   double seconds = 1;
+  bool keeps_outputs = false;
   /// Told the share that is done.
   std::function<void(double)> progress{};
 };

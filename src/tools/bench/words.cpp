@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "registry/backends.hpp"
+#include "tools/words/summary.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -45,7 +46,8 @@ std::string where_text(const Report& report) {
     used.push_back(strf("{} ({})", share.provider, count_of(share.nodes, "node")));
   std::vector<std::string> parts{join(used.empty() ? report.active() : used)};
   if (!backends::is_default(report.backend)) parts.push_back(report.backend);
-  if (model.precision) parts.push_back(*model.precision);
+  if (const auto form = form_text(report)) parts.push_back(*form);
+  if (report.settings.opt_level == "none") parts.emplace_back("not optimised");
   const auto threads = report.settings.intra_threads;
   parts.push_back(threads ? count_of(static_cast<std::size_t>(*threads), "thread")
                           : "default threads");
@@ -70,10 +72,13 @@ Table speed_table(const Benchmark& benchmark, std::size_t case_index) {
       {"", "first run", "p50", "p90", "p99", "runs/s", "CPU/run", "p50 against the baseline"}};
   for (const BenchRow& row : benchmark.rows) {
     if (row.case_index != case_index || row.error) continue;
-    table.push_back({row.name, duration_text(row.first_run), duration_text(row.p50),
-                     duration_text(row.p90), duration_text(row.p99),
-                     with_ratio(three_digits(row.throughput.value()), row.throughput_ratio),
-                     duration_text(row.cpu), ratio_text(row.p50_ratio, "faster", "slower")});
+    table.push_back(
+        {row.name, duration_text(row.first_run), duration_text(row.p50), duration_text(row.p90),
+         duration_text(row.p99),
+         with_ratio(three_digits(row.throughput.value()), row.throughput_ratio),
+         duration_text(row.cpu),
+         ratio_text(row.p50_ratio, "faster", "slower") +
+             (row.outputs_differ ? ", but its outputs differ: " + *row.outputs_differ : "")});
   }
   return table;
 }

@@ -125,6 +125,10 @@ Tensors ChildSession::outputs_of(std::size_t case_index) {
   return ask({{{"do", "run"}, {"case", case_index}, {"return", true}}}).tensors;
 }
 
+Tensors ChildSession::outputs_for(const Tensors& inputs) {
+  return ask({{{"do", "try"}}, inputs}).tensors;
+}
+
 Report ChildSession::report() {
   return Report::from_json(ask({{{"do", "look"}}}).body.at("report").get<std::string>());
 }

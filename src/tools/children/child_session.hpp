@@ -57,6 +57,8 @@ class ChildSession {
   /// Cases are numbered in the order in which they are given.
   void give(const Tensors& inputs);
   Tensors outputs_of(std::size_t case_index);
+  /// For inputs that are not kept as a case.
+  Tensors outputs_for(const Tensors& inputs);
   Report report();
   /// Ends the session, which then stores what its providers compiled.
   void close();

@@ -36,6 +36,7 @@ class Server {
     if (action == "open") return open(body, request.tensors);
     if (action == "take") return take(request.tensors);
     if (action == "run") return run(cases_.at(body.at("case")), body.at("return"));
+    if (action == "try") return run(request.tensors, true);
     if (action == "time") return time(cases_.at(body.at("case")), body.at("seconds"));
     if (action == "look") return look();
     if (action == "store") return store(body);
@@ -102,8 +103,9 @@ class Server {
   }
 
   static Message store(const Json& body) {
-    const Profile profile{body.at("aim"),
-                          Settings::from_json(body.at("profile").get<std::string>())};
+    const Profile profile{.aim = body.at("aim"),
+                          .settings = Settings::from_json(body.at("profile").get<std::string>()),
+                          .measured_on = body.at("measured_on").get<std::string>()};
     const Profile stored =
         store_profile(body.at("model").get<fs::path>(), profile, settings_in(body));
     return {{{"file", utf8(stored.file)}, {"profile", stored.settings.to_json()}}};

@@ -36,7 +36,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
   auto [bytes, inputs, expected] = tiny_model();
   if (model) {
     child.open(*model, settings);
-    add_random_inputs(inspect(*model), {}, 0, inputs = {});
+    add_random_inputs(inspect(*model), table_rows_of(*model), {}, 0, inputs = {});
     expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
   } else {
     settings.precision.reset();

@@ -65,12 +65,15 @@ std::vector<Candidate> precisions(const SearchSpace& space, const Report& best) 
   const std::string other = best.model.value().precision == "fp16" ? "fp32" : "fp16";
   Candidate change{"precision=" + other, {.precision = other}};
   // A precision is only right for the device on which it was checked.
-  if (best.accelerator_requested == "auto") change.settings.device = device;
+  if (space.pinned.providers.empty())
+    change.settings.device =
+        best.accelerator_requested == "auto" ? device : space.pinned.device.value_or(device);
   return {change};
 }
 
 std::vector<Candidate> threads(const SearchSpace& space, const Report& best) {
-  if (space.pinned.intra_threads || !can_vary(best, "intra_threads") || cpu_is_idle(best))
+  if (space.pinned.intra_threads || best.settings.threads_decided_by == "variable" ||
+      !can_vary(best, "intra_threads") || cpu_is_idle(best))
     return {};
   const int allowed = space.host.cpus.allowed;
   const int share = std::max(1, allowed / space.pinned.workers.value_or(1));
@@ -107,12 +110,12 @@ std::vector<Candidate> levels(const SearchSpace& space, const Report& best) {
 std::vector<Candidate> other_backends(const SearchSpace& space, const Report& /*best*/) {
   const Settings& pinned = space.pinned;
   if (pinned.backend || pinned.device.value_or("cpu") != "cpu" || !pinned.providers.empty() ||
-      pinned.opt_level || !space.may_change_numbers)
+      pinned.opt_level || !space.may_change_numbers || !space.may_change_backend)
     return {};
   std::vector<Candidate> changes;
   for (const auto& backend : backends::all()) {
     // To end the process at a bad index is a risk that only the user may take.
-    if (backends::is_default(backend.name) || (backend.aborts_on_bad_index && space.takes_integers))
+    if (backends::is_default(backend.name) || (backend.aborts_on_bad_index && space.has_indices))
       continue;
     const std::string name(backend.name);
     changes.insert(changes.begin(), {"backend=" + name, {.backend = name}});

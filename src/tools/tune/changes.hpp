@@ -17,8 +17,10 @@ struct SearchSpace {
   /// The accelerators that the runtime lists.
   std::vector<std::string> offers{};
   bool has_half_weights = false;
-  /// An input is an array of integers, which may well be indices.
-  bool takes_integers = false;
+  /// The model looks values up by indices, which may be out of range.
+  bool has_indices = false;
+  /// False where another backend could not be checked, or could not do all that the default does.
+  bool may_change_backend = false;
   /// False for a model whose outputs cannot be checked, so that nothing may change its numbers.
   bool may_change_numbers = true;
 };

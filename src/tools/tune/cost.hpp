@@ -11,4 +11,7 @@ namespace whereon::tools {
 Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t contender,
                std::optional<std::string>& detail);
 
+/// Whether a gain is large enough to be worth another backend's risks.
+bool is_worth_another_backend(std::string_view aim, const Ratio& cost, const Samples& before);
+
 }  // namespace whereon::tools

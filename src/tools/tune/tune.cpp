@@ -13,6 +13,7 @@ namespace tools {
 namespace {
 
 constexpr int kCheckedRuns = 3;
+constexpr double kShareForOtherValues = 0.02;
 constexpr int kRepeats = 3;
 constexpr double kLongestPerContender = 3;
 constexpr double kLongestForMemory = 0.3;
@@ -99,7 +100,8 @@ class Tuner {
       scratch_.reset();  // providers then compile in each repetition
     }
     subject_.supervisor.doing = "computing the reference";
-    reference_ = on_the_cpu(subject_);
+    // Not the unoptimised model, as for `verify`: a profile must not change what a session answers.
+    reference_ = compute_reference(subject_, subject_.reference_settings());
     if (!reference_.unsteady.empty()) {
       warn("not_deterministic",
            strf("{} differs from run to run, so only settings that cannot change the outputs are "
@@ -113,9 +115,15 @@ class Tuner {
         ChildSession(subject_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
     space_.has_half_weights =
         best_.fp16_model || (is_folder(subject_.model) && model::locate(subject_.model).fp16);
-    space_.takes_integers = std::ranges::any_of(subject_.info.inputs, [](const ValueInfo& input) {
-      return !is_floating(input.dtype) && (!input.shape || !input.shape->empty());
+    space_.has_indices = std::ranges::any_of(subject_.info.ops, [](const auto& op) {
+      return op.first.starts_with("Gather") || op.first.starts_with("Scatter") ||
+             op.first == "OneHot";
     });
+    space_.may_change_backend =
+        std::ranges::all_of(subject_.cases,
+                            [](const Case& each) { return each.made_up.empty(); }) &&
+        std::ranges::none_of(subject_.info.inputs, &ValueInfo::optional) &&
+        best_.session_options.empty() && best_.custom_ops.empty();
   }
 
   // The settings as given come first; where they leave the device open and fail, the CPU.
@@ -128,7 +136,7 @@ class Tuner {
     } else if (!passes(best_, given)) {
       result_.trials.push_back(given);
       if (given.report) std::erase(space_.offers, given.report->active().front());
-      best_.device = "cpu";
+      best_.device = found_.device = "cpu";
       given = {"device=cpu"};
       if (const auto failure = check(best_, given).failure()) throw Error(*failure);
     }
@@ -136,13 +144,16 @@ class Tuner {
     result_.trials.push_back(given);
     result_.report = first_report_ = given.report.value();
     first_ = best_;
+    first_found_ = found_;
   }
 
   Verification check(const Settings& settings, TuneTrial& trial) {
     subject_.supervisor.doing = "checking " + trial.name;
     const Stopwatch watch;
     Verification checked =
-        check_against(reference_, subject_, isolated(settings), kCheckedRuns, options_.tolerance);
+        check_against(reference_, subject_, isolated(settings),
+                      {kCheckedRuns, options_.tolerance, options_.budget * kShareForOtherValues,
+                       /*strains=*/settings.backend != space_.pinned.backend});
     seconds_per_check_ = watch.seconds();
     trial.report = checked.report;
     return checked;
@@ -229,6 +240,12 @@ class Tuner {
         continue;
       }
       const Ratio cost = trial.cost.emplace(cost_for(space_.aim, results, i, trial.detail));
+      if (cost.verdict == Verdict::better && contenders[i].backend != best_.backend &&
+          !is_worth_another_backend(space_.aim, cost, results.front())) {
+        trial.outcome = "no_difference";
+        trial.detail = "the gain is too small to be worth another backend";
+        continue;
+      }
       trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
       if (cost.verdict == Verdict::better &&
           (winner == 0 || cost.median < entered[winner]->cost->median))
@@ -240,6 +257,8 @@ class Tuner {
         earlier.outcome = "beaten";
     }
     entered[winner]->outcome = "kept";
+    const Settings& change = changes[entered[winner] - trials.data()].settings;
+    found_ = change.backend ? change : overlay(found_, change);
     best_ = contenders[winner];
     result_.report = entered[winner]->report.value();
     warn_of_recompiling(entered[winner]->name, results[winner]);
@@ -274,6 +293,7 @@ class Tuner {
       trial.detail = "the gain vanished when measured again";
     }
     best_ = first_;
+    found_ = first_found_;
     result_.report = first_report_;
     result_.cost.reset();
   }
@@ -281,8 +301,6 @@ class Tuner {
   void store() {
     result_.profile = {space_.aim, best_};
     if (subject_.settings.cache == "off") return;
-    if (!best_.providers.empty())
-      return warn("profile_not_stored", "a profile cannot store a provider list; use --export");
     // It may only have been compiling, so do not store the CPU as the best choice.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
       return warn("profile_not_stored",
@@ -293,7 +311,8 @@ class Tuner {
                               .ask({{{"do", "store"},
                                      {"model", utf8(subject_.model)},
                                      {"aim", space_.aim},
-                                     {"profile", best_.to_json()},
+                                     {"profile", found_.to_json()},
+                                     {"measured_on", result_.report.accelerator_registered()},
                                      {"settings", encode_settings(subject_.settings)}}})
                               .body;
       result_.profile.file = to_path(stored.at("file").get<std::string>());
@@ -311,6 +330,9 @@ class Tuner {
   Settings first_;
   Report first_report_;
   Settings best_;
+  /// What the search has added to the given settings, at its start and now. Only that is stored.
+  Settings first_found_;
+  Settings found_;
   TuneResult result_;
   double seconds_per_check_ = 0;
   bool may_stop_ = false;

@@ -12,16 +12,35 @@ struct Reference {
   std::optional<Report> report{};
   /// The outputs that differ between two runs of the reference itself.
   std::vector<std::string> unsteady{};
+  /// Those that it was computed under; empty for stored outputs.
+  std::optional<Settings> settings{};
 };
 
 /// Throws a `config` error for a tolerance that is no number from 0 up.
 void check_tolerance(const Tolerance& tolerance);
 
-Reference on_the_cpu(const ModelUnderTest& subject);
+/// The default. It is wider for a quantised model that the `reference` optimises differently.
+double tolerance_for(const Report& report, const std::optional<Settings>& reference);
 
-/// Runs each case `runs` times under `settings`, one case after another.
+Reference compute_reference(const ModelUnderTest& subject, const Settings& settings);
+
+struct Thoroughness {
+  int runs = 3;
+  Tolerance tolerance{};
+  /// For further values of the made-up inputs.
+  double seconds = 0;
+  /// Also try the inputs far larger, negated and zero.
+  bool strains = false;
+};
+
+/// Runs each case several times under `settings`, one case after another, and then on other values.
 Verification check_against(const Reference& reference, const ModelUnderTest& subject,
-                           const Settings& settings, int runs, const Tolerance& tolerance);
+                           const Settings& settings, const Thoroughness& how);
+
+/// The last step of that. It adds to the checks in `result`, and warns of rows that it has not
+/// reached.
+void try_other_values(const Reference& reference, const ModelUnderTest& subject,
+                      ChildSession& tested, const Thoroughness& how, Verification& result);
 
 /// Adds one run's tensor to `check`. `tolerance.relative` must be set.
 void compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance, int run,

@@ -4,6 +4,7 @@
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
+#include "tools/verify/scale.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -20,7 +21,13 @@ struct Sums {
   /// Where only one side is finite, or they are not the same NaN or infinity.
   std::size_t misplaced = 0;
 
-  void add(const Number& actual, const Number& expected) {
+  bool is_informative = false;
+  /// The error that passes its allowance by the most, and that allowance.
+  std::pair<double, double> worst{};
+
+  // `allowance` takes the expected magnitude.
+  template <class Allowance>
+  void add(const Number& actual, const Number& expected, const Allowance& allowance) {
     const auto real = [](const Number& number) {
       return std::visit([](auto value) { return static_cast<double>(value); }, number);
     };
@@ -34,6 +41,9 @@ struct Sums {
     }
     // Two large integers may differ by less than a double can tell.
     const double error = got == wanted && actual != expected ? 1 : std::fabs(got - wanted);
+    is_informative = is_informative || wanted != 0;
+    const double allowed = error > 0 ? allowance(std::fabs(wanted)) : 0;
+    if (error - allowed > worst.first - worst.second) worst = {error, allowed};
     largest_error = std::max(largest_error, error);
     largest_expected = std::max(largest_expected, std::fabs(wanted));
     if (wanted != 0) largest_elementwise = std::max(largest_elementwise, error / std::fabs(wanted));
@@ -61,12 +71,20 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
   }
   const DType dtype = expected.dtype();
   if (dtype == DType::string) {
+    check.is_informative = check.is_informative || expected.size() != 0;
     if (std::ranges::equal(actual.values<std::string>(), expected.values<std::string>())) return {};
     return "its strings differ";
   }
   Sums sums;
-  for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i)
-    sums.add(load(actual, i), load(expected, i));
+  const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
+  const Scales scales(expected);
+  for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i) {
+    sums.add(load(actual, i), load(expected, i), [&](double magnitude) {
+      return tolerance.absolute +
+             (is_real ? tolerance.relative.value() * scales.of(i, magnitude) : 0);
+    });
+  }
+  check.is_informative = check.is_informative || sums.is_informative;
 
   check.nans = std::max(check.nans, sums.nans);
   check.infinities = std::max(check.infinities, sums.infinities);
@@ -81,11 +99,9 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
   if (sums.misplaced != 0)
     return strf("NaN or infinity differs from the reference in {}",
                 count_of(sums.misplaced, "element"));
-  const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
-  const double allowed =
-      tolerance.absolute + (is_real ? tolerance.relative.value() * sums.largest_expected : 0);
-  if (sums.largest_error <= allowed) return std::nullopt;
-  return strf("it is off by {:.3g}, but only {:.3g} is allowed", sums.largest_error, allowed);
+  const auto [error, allowed] = sums.worst;
+  if (error <= allowed) return std::nullopt;
+  return strf("it is off by {:.3g}, but only {:.3g} is allowed", error, allowed);
 }
 
 }  // namespace

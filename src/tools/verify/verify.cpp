@@ -2,10 +2,15 @@
 
 #include <cmath>
 
+#include <whereon/host.hpp>
 #include <whereon/model.hpp>
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
+#include "model/numerics.hpp"
+#include "providers/session_options.hpp"
 #include "registry/backends.hpp"
+#include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
 namespace whereon {
@@ -14,12 +19,27 @@ namespace {
 
 constexpr double kFullTolerance = 1e-3;
 constexpr double kHalfTolerance = 1e-2;
+// One different rounding moves a quantised value by a whole step, and each layer widens that. The
+// fused and the unfused form of an int8 MiniLM differ by up to 0.11.
+constexpr double kUnfusedTolerance = 0.2;
+constexpr double kFusedTolerance = 5e-2;
 
-double tolerance_for(const Report& report) {
-  const auto& precision = report.model.value().precision;
-  const bool uses_tf32 = std::ranges::any_of(
-      report.providers, [](const ProviderReport& each) { return each.device.tf32 == true; });
-  return uses_tf32 || precision == "fp16" || precision == "bf16" ? kHalfTolerance : kFullTolerance;
+// The model as it is written, without the runtime's rewriting. Only a rewriting keeps a quantised
+// model's sums from saturating, though, and some models do not load without one.
+Reference most_trustworthy(const ModelUnderTest& subject) {
+  const Settings plain = subject.reference_settings();
+  if (plain.backend) return compute_reference(subject, plain);
+  Settings settings = plain;
+  settings.opt_level = "none";
+  if (model::can_saturate(model::ModelFile(model::locate(subject.model).model), Host::current())) {
+    settings.opt_level = "extended";
+    settings.session_options[providers::kExactQuantised] = "1";
+  }
+  try {
+    return compute_reference(subject, settings);
+  } catch (const Error&) {
+    return compute_reference(subject, plain);
+  }
 }
 
 // A file that holds one tensor need not name it.
@@ -61,6 +81,12 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
     warn("reference_not_independent", strf("there is no ONNX Runtime, so {} is compared with "
                                            "itself; give stored outputs with --expect",
                                            reference.report->backend));
+  } else if (reference.report &&
+             reference.report->model->fingerprint == result.report.model->fingerprint) {
+    warn("reference_not_independent",
+         "these settings compute the model exactly as the reference does, so it is compared with "
+         "itself; give "
+         "stored outputs with --expect");
   }
   for (const auto& output : subject.info.outputs) {
     if (!contains(names_of(result.outputs), output.name))
@@ -72,6 +98,26 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
   }
 }
 
+Verification verify_once(const fs::path& model, const VerifyOptions& options, bool fills_tables) {
+  Workload workload = options.workload;
+  // Stored outputs are of one size, which must not be guessed.
+  if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
+  ModelUnderTest subject(model, options.settings, workload, options.supervision, fills_tables);
+
+  subject.supervisor.doing = "computing the reference";
+  const Reference reference =
+      options.expected.empty() ? most_trustworthy(subject) : from_stored(options.expected, subject);
+  subject.supervisor.doing = "comparing";
+  subject.supervisor.done = 0.5;
+  Verification result =
+      check_against(reference, subject, subject.settings,
+                    {options.runs, options.tolerance, options.supervision.time_limit});
+  if (result.outputs.empty())
+    throw Error(ErrorCode::model, "the model has no output that whereon can compare");
+  add_caveats(result, reference, subject);
+  return result;
+}
+
 }  // namespace
 
 void check_tolerance(const Tolerance& tolerance) {
@@ -81,9 +127,23 @@ void check_tolerance(const Tolerance& tolerance) {
   }
 }
 
-Reference on_the_cpu(const ModelUnderTest& subject) {
-  ChildSession child = subject.start(subject.reference_settings());
-  Reference reference;
+double tolerance_for(const Report& report, const std::optional<Settings>& reference) {
+  const ModelReport& model = report.model.value();
+  const Numerics& numerics = model.numerics.value();
+  if (numerics.quantization && reference && reference->opt_level &&
+      reference->opt_level != report.settings.opt_level) {
+    if (numerics.quantization == "weights") return kHalfTolerance;
+    return reference->opt_level == "none" ? kUnfusedTolerance : kFusedTolerance;
+  }
+  const bool uses_tf32 = std::ranges::any_of(
+      report.providers, [](const ProviderReport& each) { return each.device.tf32 == true; });
+  return uses_tf32 || model.precision == "fp16" || model.precision == "bf16" ? kHalfTolerance
+                                                                             : kFullTolerance;
+}
+
+Reference compute_reference(const ModelUnderTest& subject, const Settings& settings) {
+  ChildSession child = subject.start(settings);
+  Reference reference{.settings = settings};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     const Tensors& first = reference.outputs.emplace_back(child.outputs_of(index));
     for (const auto& [name, tensor] : child.outputs_of(index)) {
@@ -97,19 +157,22 @@ Reference on_the_cpu(const ModelUnderTest& subject) {
 }
 
 Verification check_against(const Reference& reference, const ModelUnderTest& subject,
-                           const Settings& settings, int runs, const Tolerance& tolerance) {
-  Verification result{
-      .cases = subject.cases, .runs = runs, .tolerance = tolerance, .reference = reference.report};
+                           const Settings& settings, const Thoroughness& how) {
+  Verification result{.cases = subject.cases,
+                      .runs = how.runs,
+                      .tolerance = how.tolerance,
+                      .reference = reference.report};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     for (const auto& output : reference.outputs[index])
-      result.outputs.push_back({output.name, index});
+      result.outputs.push_back({.name = output.name, .case_index = index, .is_informative = false});
   }
   ChildSession child = subject.start(settings);
-  for (int run = 1; run <= runs; ++run) {
+  for (int run = 1; run <= how.runs; ++run) {
     for (std::size_t index = 0; index < subject.cases.size(); ++index) {
       const Tensors actual = child.outputs_of(index);
       // After a run, because that may have moved the session.
-      if (!result.tolerance.relative) result.tolerance.relative = tolerance_for(child.report());
+      if (!result.tolerance.relative)
+        result.tolerance.relative = tolerance_for(child.report(), reference.settings);
       for (OutputCheck& check : result.outputs) {
         if (check.case_index == index)
           compare(actual[check.name], reference.outputs[index][check.name], result.tolerance, run,
@@ -117,6 +180,7 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
       }
     }
   }
+  try_other_values(reference, subject, child, how, result);
   result.report = child.report();
   child.close();
   return result;
@@ -128,22 +192,17 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
   using namespace tools;
   if (options.runs < 1) throw Error(ErrorCode::config, "runs must be at least 1");
   check_tolerance(options.tolerance);
-  Workload workload = options.workload;
-  // Stored outputs are of one size, which must not be guessed.
-  if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
-  ModelUnderTest subject(model, options.settings, workload, options.supervision);
-
-  subject.supervisor.doing = "computing the reference";
-  const Reference reference =
-      options.expected.empty() ? on_the_cpu(subject) : from_stored(options.expected, subject);
-  subject.supervisor.doing = "comparing";
-  subject.supervisor.done = 0.5;
-  Verification result =
-      check_against(reference, subject, subject.settings, options.runs, options.tolerance);
-  if (result.outputs.empty())
-    throw Error(ErrorCode::model, "the model has no output that whereon can compare");
-  add_caveats(result, reference, subject);
-  return result;
+  Verification result = verify_once(model, options, /*fills_tables=*/true);
+  const auto has_made_up = [](const Case& each) { return !each.made_up.empty(); };
+  if (options.expected.empty() || !result.failure() ||
+      std::ranges::none_of(result.cases, has_made_up) || table_rows_of(model).empty())
+    return result;
+  Verification earlier = verify_once(model, options, /*fills_tables=*/false);
+  if (earlier.failure()) return result;
+  earlier.diagnostics.push_back({Level::warning, "table_not_covered",
+                                 "the stored outputs are of an older whereon's random indices, "
+                                 "which are only 0 or 1; store them again"});
+  return earlier;
 }
 
 std::optional<Error> Verification::failure() const {
@@ -153,6 +212,12 @@ std::optional<Error> Verification::failure() const {
     causes.push_back(strf("{} in run {} on {}: {}", quote(check.name),
                           check.first_failed_run.value(), cases[check.case_index].label,
                           *check.problem));
+  }
+  if (causes.empty() && !outputs.empty() &&
+      std::ranges::none_of(outputs, &OutputCheck::is_informative)) {
+    return Error(ErrorCode::mismatch,
+                 "nothing was compared: every output is empty, zero, infinite or NaN", {},
+                 {"give real inputs with -i FILE"});
   }
   if (causes.empty()) return std::nullopt;
   return Error(

@@ -1,0 +1,181 @@
+// The field numbers are those of onnx.proto.
+#include "model/graph.hpp"
+
+#include <set>
+
+#include "core/text.hpp"
+
+namespace whereon::model {
+namespace {
+
+struct Node {
+  std::string op;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::int64_t axis = 0;
+};
+
+// The main graph and its subgraphs as one.
+class Graph {
+ public:
+  explicit Graph(Source& source) {
+    for (protobuf::Reader model(source); model.next();) {
+      if (model.field() == 7) add_graph(model.message());
+    }
+  }
+
+  std::vector<Node> nodes;
+  /// The TensorProtos, by the names under which nodes use them.
+  std::map<std::string, protobuf::Reader> weights;
+  /// For each value, the nodes that use it, and as which of their inputs.
+  std::multimap<std::string, std::pair<std::size_t, std::size_t>> uses;
+
+  std::vector<std::pair<const Node*, std::size_t>> uses_of(const std::string& value) const {
+    std::vector<std::pair<const Node*, std::size_t>> found;
+    for (auto [use, end] = uses.equal_range(value); use != end; ++use)
+      found.emplace_back(&nodes[use->second.first], use->second.second);
+    return found;
+  }
+
+ private:
+  void add_graph(protobuf::Reader graph) {
+    while (graph.next()) {
+      if (graph.field() == 1) add_node(graph.message());
+      if (graph.field() == 5) weights.emplace(read_weight(graph.message()).name, graph.message());
+    }
+  }
+
+  void add_node(protobuf::Reader fields) {
+    Node node;
+    std::optional<protobuf::Reader> constant;
+    while (fields.next()) {
+      if (fields.field() == 1) node.inputs.push_back(fields.text());
+      if (fields.field() == 2) node.outputs.push_back(fields.text());
+      if (fields.field() == 4) node.op = fields.text();
+      if (fields.field() != 5) continue;
+      bool is_axis = false;
+      for (protobuf::Reader attribute = fields.message(); attribute.next();) {
+        if (attribute.field() == 1)
+          is_axis = contains(Names{"axis", "gather_axis"}, attribute.bytes());
+        if (attribute.field() == 3 && is_axis) node.axis = attribute.integer();
+        if (attribute.field() == 5) constant = attribute.message();
+        if (attribute.field() == 6) add_graph(attribute.message());
+      }
+    }
+    if (node.outputs.empty()) return;
+    if (node.op == "Constant" && constant) weights.emplace(node.outputs.front(), *constant);
+    // A table that is stored small has the same rows once it is converted.
+    if (contains(Names{"Cast", "DequantizeLinear", "Identity"}, node.op) && !node.inputs.empty() &&
+        weights.contains(node.inputs.front()))
+      weights.emplace(node.outputs.front(), weights.at(node.inputs.front()));
+    for (std::size_t i = 0; i < node.inputs.size(); ++i)
+      uses.emplace(node.inputs[i], std::pair(nodes.size(), i));
+    nodes.push_back(std::move(node));
+  }
+};
+
+// Which of a node's inputs is the table, if its input `position` is an index.
+std::optional<std::size_t> table_input(const Node& node, std::size_t position) {
+  if (node.op == "Gather" || node.op == "GatherBlockQuantized")
+    return position == 1 ? std::optional<std::size_t>(0) : std::nullopt;
+  if (node.op == "EmbedLayerNormalization" && position < 2) return position == 0 ? 2 : 4;
+  return std::nullopt;
+}
+
+bool passes_values_on(const Graph& graph, const Node& node, std::size_t position) {
+  const auto is_where = [](const auto& use) { return use.first->op == "Where"; };
+  if (node.op == "Add")  // as exporters wrap a negative index around
+    return std::ranges::all_of(graph.uses_of(node.outputs.front()), is_where);
+  return node.op == "Concat" || (node.op == "Where" && position > 0) ||
+         (position == 0 &&
+          contains(Names{"Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice",
+                         "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"},
+                   node.op));
+}
+
+// Empty if the input also goes to a node that may not take every row's number.
+std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::string& input) {
+  const Names takes_any{"ArgMax", "Equal",       "Greater", "GreaterOrEqual",
+                        "Less",   "LessOrEqual", "Shape",   "Size"};
+  std::optional<std::int64_t> rows;
+  std::set<std::string> seen{input};
+  for (std::vector<std::string> open{input}; !open.empty();) {
+    const auto uses = graph.uses_of(open.back());
+    open.pop_back();
+    for (const auto& [node, position] : uses) {
+      if (const auto table = table_input(*node, position)) {
+        if (*table >= node->inputs.size() || !graph.weights.contains(node->inputs[*table]))
+          return {};
+        const auto shape = read_weight(graph.weights.at(node->inputs[*table])).shape;
+        const std::int64_t axis = node->axis < 0 ? node->axis + std::ssize(shape) : node->axis;
+        if (axis < 0 || axis >= std::ssize(shape)) return {};
+        rows = std::min(rows.value_or(INT64_MAX), shape[axis]);
+      } else if (passes_values_on(graph, *node, position)) {
+        std::ranges::copy_if(node->outputs, std::back_inserter(open),
+                             [&](const auto& name) { return seen.insert(name).second; });
+      } else if (!contains(takes_any, node->op)) {
+        return {};
+      }
+    }
+  }
+  return rows;
+}
+
+bool has_wide_value(const ModelFile& model, protobuf::Reader tensor, const Weight& weight) {
+  const auto is_wide = [](auto value) { return std::abs(static_cast<std::int8_t>(value)) > 64; };
+  if (weight.location) {
+    const os::File file(model.external_file(*weight.location));
+    return std::ranges::any_of(file.source().view(weight.offset, weight.bytes), is_wide);
+  }
+  std::vector<std::int64_t> listed;
+  while (tensor.next()) {
+    if (tensor.field() == 9) return std::ranges::any_of(tensor.bytes(), is_wide);
+    if (tensor.field() == 5) tensor.append_integers(listed);
+  }
+  return std::ranges::any_of(listed, is_wide);
+}
+
+// The runtime is the judge of a model, so one that cannot be read here just gets no answer.
+template <class Question>
+auto ask_graph(const ModelFile& model, const Question& question)
+    -> decltype(question(std::declval<Graph>())) {
+  if (model.info().format != "onnx") return {};
+  try {
+    std::optional<os::File> file;
+    Source source =
+        model.info().path ? file.emplace(*model.info().path).source() : Source(model.bytes());
+    return question(Graph(source));
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+TableRows rows_indexed_by_inputs(const ModelFile& model) {
+  return ask_graph(model, [&](const Graph& graph) {
+    TableRows found;
+    for (const ValueInfo& input : model.info().inputs) {
+      if (input.dtype != DType::int64 && input.dtype != DType::int32) continue;
+      if (const auto rows = rows_indexed_by(graph, input.name); rows > 0) found[input.name] = *rows;
+    }
+    return found;
+  });
+}
+
+bool has_wide_int8_weights(const ModelFile& model) {
+  return ask_graph(model, [&](const Graph& graph) {
+    return std::ranges::any_of(graph.weights, [&](const auto& entry) {
+      const Weight weight = read_weight(entry.second);
+      const auto multiplies = [](const auto& use) {
+        const Names products{"MatMul", "Conv", "Gemm", "Attention", "LSTM"};
+        return std::ranges::any_of(products, [&](auto op) { return mentions(use.first->op, op); });
+      };
+      return weight.dtype == DType::int8 && weight.shape.size() > 1 &&
+             std::ranges::any_of(graph.uses_of(entry.first), multiplies) &&
+             has_wide_value(model, entry.second, weight);
+    });
+  });
+}
+
+}  // namespace whereon::model

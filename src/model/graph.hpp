@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/model_file.hpp"
+
+// Questions that need a model's nodes and not just its header. Each reads the file again.
+namespace whereon::model {
+
+using TableRows = std::map<std::string, std::int64_t>;
+
+/// For each input that the model only uses to look up rows in its weights, the rows of the smallest
+/// such table.
+TableRows rows_indexed_by_inputs(const ModelFile& model);
+
+/// Whether a signed 8-bit matrix that the model computes with uses more than 7 of its bits.
+bool has_wide_int8_weights(const ModelFile& model);
+
+}  // namespace whereon::model

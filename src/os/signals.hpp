@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace whereon::os {
+
+/// Has `action` called at Ctrl-C, after the handler that the program has installed. It may run in a
+/// signal handler. Call this again after the program has installed its handler anew.
+void also_on_interrupt(void (*action)());
+
+struct LastWords {
+  std::string output;
+  std::string error;
+};
+
+/// For the command: a crash prints to the two streams and exits with `status`. `words_for` is asked
+/// now, for each kind of crash, because a crashed process cannot do more than write.
+void exit_on_crash(const std::function<LastWords(std::string_view kind)>& words_for, int status);
+
+}  // namespace whereon::os
