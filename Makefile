@@ -28,7 +28,7 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
            -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps
 QUICK := -OnAccelerator.*:Soak.*
 
-.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients \
+.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-parity test-mutation \
         test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
         conformance bench lint format lock clean
 
@@ -49,12 +49,12 @@ demo: configure build/minilm/sentence.json
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
 	$(CMAKE:cmake=ctest) --test-dir build -j $(JOBS) --output-on-failure --progress --no-tests=error -FA test_data
-	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python)
+	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python --ignore tests/parity)
 
 test-sanitize: test-sanitize-library
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_on_fake_machine
 	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='Tools*'
-	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python
+	$(PY) -m pytest -n $(JOBS) --dist worksteal --suite sanitized --ignore tests/python --ignore tests/parity
 
 # The leak checker of GCC 13 and older now and then misreads thread-local storage, and crashes.
 test-sanitize test-sanitize-library: export ASAN_OPTIONS := intercept_tls_get_addr=0
@@ -135,8 +135,18 @@ test-clients: build test-data
 	@$(FETCH) beside build clients more-clients openvino
 	$(PY) -m pytest --suite clients
 
+# Many more programs than `make test` tries, and on the oldest runtime too.
+test-parity: build test-data
+	@$(FETCH) beside build oldest
+	$(PY) -m pytest -n $(JOBS) --suite parity
+
+# Damages MiniLM in many small ways, and counts what verify catches.
+test-mutation: build test-data
+	$(PY) -m pytest -s --suite mutation
+
 # Builds whereon three times, once from the last commit.
 test-install: configure test-data
+	@$(FETCH) beside build freezer
 	$(PY) -m pytest --suite install tests/python/test_packaging.py
 
 .PHONY: programs applications
@@ -154,7 +164,7 @@ test-data: .venv/.test build/minilm/sentence.json
 
 # About half an hour; SECTIONS="load process" chooses among the targets' sections.
 bench: configure test-data
-	@$(FETCH) beside build clients peers
+	@$(FETCH) beside build clients peers server
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx

@@ -65,6 +65,7 @@ set_tests_properties(test_data PROPERTIES FIXTURES_SETUP test_data ENVIRONMENT M
 
 add_fake(broken_runtime fakes/broken_runtime.cpp)
 add_fake(cuda_driver fakes/cuda_driver.cpp)
+add_fake(custom_ops fakes/custom_ops.cpp)
 
 # The command, reading /proc, /sys and /dev under a folder that a test has built.
 add_executable(whereon_on_fake_machine fakes/machine_root.cpp)

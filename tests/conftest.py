@@ -13,7 +13,17 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out 
 def pytest_addoption(parser):
     parser.addoption(
         "--suite",
-        choices=["default", "sanitized", "gpu", "clients", "install", "soak", *PLATFORMS],
+        choices=[
+            "default",
+            "sanitized",
+            "gpu",
+            "clients",
+            "parity",
+            "mutation",
+            "install",
+            "soak",
+            *PLATFORMS,
+        ],
         default="default",
     )
 

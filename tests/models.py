@@ -25,6 +25,19 @@ def linear(dtype=np.float32):
     return model
 
 
+def with_weights(model, **arrays):
+    model.graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in arrays.items())
+    return model
+
+
+def quantised(weight):
+    """A dynamically quantised MatMul, whose int8 weights all have one value."""
+    model = parse("""g (float[n,64] x) => (float[n,16] y) {
+        q, scale, zero = DynamicQuantizeLinear(x) sums = MatMulInteger(q, w, zero)
+        real = Cast <to = 1> (sums) both = Mul(scale, step) y = Mul(real, both)}""")
+    return with_weights(model, w=np.full((64, 16), weight, np.int8), step=np.float32(0.01))
+
+
 def passing(dtype, rank=2):
     """A model that hands a tensor of any type through."""
     shape = [f"d{axis}" for axis in range(rank)]
@@ -132,6 +145,8 @@ def write_all(folder):
         onnx.save(parse(graph, '"": 17, "ai.onnx.ml": 3'), folder / f"{name}.onnx")
     for dtype in range(TensorProto.FLOAT, TensorProto.UINT64):
         onnx.save(passing(dtype), folder / f"pass-{dtype}.onnx")
+    custom = "g (float[n] x) => (float[n] y) {y = ai.onnx.contrib.Twice(x)}"
+    onnx.save(parse(custom, '"": 17, "ai.onnx.contrib": 1'), folder / "custom.onnx")
     onnx.save(linear(), folder / "linear.onnx")
     onnx.save(convolutional(), folder / "conv.onnx")
     onnx.save(linear(), folder / "hub/onnx/model.onnx")

@@ -250,3 +250,32 @@ def test_tensorrt_is_given_a_folder_that_does_not_change_the_fingerprint(fake):
     assert not Path(options["trt_engine_cache_path"]).exists()
     off = fake.run("linear.onnx", "--device tensorrt --cache off")
     assert (off["providers"][0]["options"], off["fingerprint"]) == ({}, report["fingerprint"])
+
+
+def external_matmul(folder):
+    onnx.save(
+        onnx.load(save_heavy(folder / "m.onnx")),
+        folder / "m.onnx",
+        save_as_external_data=True,
+        location="w.bin",
+    )
+    return folder / "m.onnx"
+
+
+@pytest.mark.parametrize("flags", ["", "--cache-rehash true"])
+def test_weights_that_are_edited_through_a_mapping(whereon, tmp_path, flags):
+    """A second write to a mapped page changes no file time, unless the page was flushed."""
+    model = external_matmul(tmp_path)
+    weights = np.memmap(tmp_path / "w.bin", np.float32, "r+").reshape(512, 512)
+    weights[17, 0] = 2
+    whereon.json("cache warm", model)
+    assert status(outputs(whereon, model)[0]) == "hit"
+    weights[17, 0] = 900
+    assert outputs(whereon, model, flags)[1] == outputs(whereon, model, "--cache off")[1]
+
+
+def test_an_intact_entry_outlives_a_load_that_fails(fake):
+    entry = Path(fake.set(providers="").json("cache warm", CONV)["cache"]["entry"])
+    fake.set(best_level=-1).refusal(4, "conv.onnx")
+    assert entry.exists()
+    assert status(fake.set(best_level=None).run("conv.onnx")) == "hit"

@@ -50,6 +50,7 @@ def test_providers_come_before_the_optimisation_level(fake):
         "Append TensorRT_V2",
         "Append CUDA_V2",
         "SetSessionGraphOptimizationLevel 99",
+        "SetUserLoggingFunction",
     ]
 
 
@@ -88,7 +89,7 @@ def test_workers_share_the_cpus(whereon, tmp_path, policy, workers, threads):
 
 def test_ort_defaults_on_the_cpu_sets_and_touches_nothing(fake):
     fake.run("linear.onnx", "--device cpu --policy ort_defaults")
-    assert fake.last_load() == [RECORD]
+    assert fake.last_load() == [RECORD, "SetUserLoggingFunction"]
     assert fake.calls("Append", "CreateProviderOptions") == []
 
 

@@ -105,6 +105,8 @@ Samples cgroup_samples() {
 
 Samples host_samples() { return files_in(kept("hosts"), {".json"}); }
 
-Samples profile_samples() { return files_in(kept("stored"), {"profile-1.json", "report-1.json"}); }
+Samples profile_samples() {
+  return files_in(kept("stored"), {"profile-1.json", "profile-1-measured.json", "report-1.json"});
+}
 
 }  // namespace whereon::fuzz

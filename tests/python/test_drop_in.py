@@ -33,7 +33,11 @@ def test_it_is_an_inference_session():
     assert (session.get_inputs()[0].name, session.get_modelmeta().graph_name) == ("x", "relu")
     assert reasons(session.report) == {"cuda": "not_in_runtime"}
     assert session.report.placement == {"cpu": {"nodes": 1, "ops": {"Relu": 1}}}
-    assert session.report.fingerprint == whereon.Session(RELU).report.fingerprint
+    assert session.report.influences == {"disabled_optimizers": "ConstantFolding"}
+    assert (
+        whereon.InferenceSession(RELU).report.fingerprint
+        == whereon.Session(RELU).report.fingerprint
+    )
 
 
 def test_io_binding_and_set_providers():

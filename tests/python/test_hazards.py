@@ -57,7 +57,7 @@ def test_the_drop_in_after_fork_and_pickle(python):
         inherited = session._sess
         if os.fork() == 0:
             works = (session.run(None, feeds)[0] == expected).all()
-            sys.exit(not works or session._sess is inherited)
+            sys.exit(not works or session._sess is not inherited)
         print(os.wait()[1])"""
     assert python.output(script) == "0"
 

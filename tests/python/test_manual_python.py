@@ -11,7 +11,7 @@ from test_manual import (
 
 pytestmark = pytest.mark.suite("default")
 
-FIRST_PRINTED = {"README": "<whereon.Report", "python": "<whereon.Report", "measuring": "True\n"}
+FIRST_PRINTED = {"README": "model  ", "python": "model  ", "measuring": "True\n"}
 APPLICATION = """
 import onnxruntime
 try:

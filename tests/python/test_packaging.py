@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 
+import onnxruntime
 import pytest
-from harness import MINILM, ROOT, Command
+from harness import BUILD, MINILM, MODELS, ROOT, Command, run
 
 
 @pytest.mark.suite("install")
@@ -33,3 +34,23 @@ print(session.report.to_json())"""
     (tmp_path / "job.py").write_text(job)
     result = Command(tmp_path / "venv/bin/python", tmp_path)("job.py")
     assert json.loads(result.stdout)["fingerprint"] == report["fingerprint"], result.stderr
+    if way == "wheel":
+        check_frozen(tmp_path, pip)
+
+
+def check_frozen(folder, pip):
+    """PyInstaller finds whereon's hook by itself, with or without the onnxruntime package."""
+    uses = {
+        "own": "session = whereon.Session(sys.argv[1]); assert whereon.doctor().request_works",
+        "drop_in": "session = whereon.InferenceSession(sys.argv[1])",
+    }
+    env = os.environ | {"PYTHONPATH": str(BUILD / "freezer/site-packages")}
+    for name, use in uses.items():
+        if name == "drop_in":
+            subprocess.run([*pip, "install", f"onnxruntime=={onnxruntime.__version__}"], check=True)
+        (folder / f"{name}.py").write_text(
+            f"import sys, whereon\n{use}\nprint(session.report.active)"
+        )
+        run(folder / "venv/bin/python", "-m", "PyInstaller", f"{name}.py", cwd=folder, env=env)
+        result = Command(folder / "dist" / name / name, folder)(MODELS / "relu.onnx")
+        assert result.stdout == "['cpu']\n", result.stderr

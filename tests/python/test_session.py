@@ -166,7 +166,7 @@ def test_plan_and_doctor():
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_child_chooses_again(python, method):
+def test_a_spawned_child_chooses_again_and_a_forked_one_does_not(python, method):
     source = f"""
         import multiprocessing, os, whereon
 
@@ -184,7 +184,8 @@ def test_a_child_chooses_again(python, method):
             work(session)
             raise SystemExit(child.exitcode)
     """
-    assert python.output(source).splitlines() == ["[0.0, 2.0] 3", "[0.0, 2.0] 2"]
+    threads = 2 if method == "fork" else 3
+    assert python.output(source).splitlines() == [f"[0.0, 2.0] {threads}", "[0.0, 2.0] 2"]
 
 
 @pytest.mark.parametrize("order", ["ours(); theirs(); ours()", "theirs(); ours(); theirs()"])

@@ -45,15 +45,15 @@ def test_what_the_callback_raises_ends_the_work():
 def test_sessions_follow_the_profile_and_the_cache(tmp_path):
     cache = {"cache_dir": tmp_path}
     assert whereon.stored_profile(RELU, **cache) is None
-    whereon.tune(RELU, X, intra_threads=1, opt_level="basic", **cache)
-    assert whereon.stored_profile(RELU, **cache) == {"opt_level": "basic", "intra_threads": 1}
+    whereon.tune(RELU, X, intra_threads=1, opt_level="basic", backend="ort", **cache)
+    assert whereon.stored_profile(RELU, **cache) == {}  # it found nothing, and the rest was given
     assert whereon.warm_cache(RELU, **cache).cache["status"] == "hit"
 
     for model in (RELU, RELU.read_bytes()):
         report = whereon.Session(model, **cache).report
-        assert (report.cache["status"], report.settings["opt_level"]) == ("hit", "basic")
+        assert (report.cache["status"], report.profile["aim"]) == ("hit", "latency")
     drop_in = whereon.InferenceSession(RELU, **cache).report
-    assert (drop_in.cache["status"], drop_in.settings["intra_threads"]) == ("unused", 1)
+    assert (drop_in.cache["status"], drop_in.profile["aim"]) == ("hit", "latency")
 
     assert {entry["kind"] for entry in whereon.clear_cache(RELU, **cache).entries} == {
         "model",

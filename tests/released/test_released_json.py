@@ -170,6 +170,6 @@ def test_tune_and_the_cache(whereon):
     for aim in ("latency", "throughput", "memory"):
         expect(TUNE, whereon.json("tune", MODEL, "--dim batch=1 --for", aim, nothing_to_vary))
     expect(REPORT | PROFILE, whereon.json("cache warm", MODEL))
-    expect(fields("schema intra_threads"), whereon.json("cache export", MODEL))
+    expect(fields("schema"), whereon.json("cache export", MODEL))
     expect(CACHE, whereon.json("cache list"))
     expect(CACHE, whereon.json("cache clear"))

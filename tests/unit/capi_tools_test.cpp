@@ -48,8 +48,8 @@ class ToolsInC : public testing::Test {
 
 TEST_F(ToolsInC, VerifyTakesInputsAndExpectedOutputs) {
   const std::int64_t one = 1;
-  float x = -2;
-  float y = 0;
+  float x = 2;
+  float y = 2;
   const whereon_tensor input{"x", WHEREON_FLOAT32, 1, &one, &x, sizeof x};
   const whereon_tensor output{"y", WHEREON_FLOAT32, 1, &one, &y, sizeof y};
   const whereon_case inputs{&input, 1};

@@ -23,7 +23,9 @@ class OtherPlatforms : public OnRecordingRuntime {
     Strings calls;
     std::ifstream lines(folder.path / "calls");
     for (std::string line; std::getline(lines, line) && !line.starts_with("CreateSession ");) {
-      if (line != "CreateSessionOptions" && !line.starts_with("AddSession")) calls.push_back(line);
+      if (line != "CreateSessionOptions" && line != "SetUserLoggingFunction" &&
+          !line.starts_with("AddSession"))
+        calls.push_back(line);
     }
     return calls;
   }

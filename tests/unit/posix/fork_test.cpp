@@ -19,7 +19,16 @@ bool in_a_child(const Check& check) {
   return status == 0;
 }
 
-TEST(Fork, AChildLoadsAgain) {
+TEST(Fork, AChildSharesASessionWithDefaultThreads) {
+  const Session session = Session::open(ModelBytes{bytes_of(model_path("relu.onnx"))},
+                                        {.policy = Policy{.intra_threads = 2}});
+  EXPECT_TRUE(in_a_child([&] {
+    return values_of<float>(session.run({{"x", floats({1})}})[0]) == std::vector<float>{1} &&
+           session.report().settings.threads_decided_by == "fork";
+  }));
+}
+
+TEST(Fork, AChildLoadsAgainToGetTheThreadsThatWereSet) {
   std::optional session = Session::open(model_path("conv.onnx"), {.intra_threads = 2});
   const Tensors inputs{{"image", {std::vector<float>(8 * 3 * 32 * 32, 1), {8, 3, 32, 32}}}};
   const auto expected = values_of<float>(session->run(inputs)[0]);
