@@ -1,6 +1,6 @@
 """One side of a comparison, in a process of its own. Its argument is a JSON object:
 
-    engine     onnxruntime, whereon, openvino, or rapidocr for that application on a page
+    engine     onnxruntime, whereon, drop-in, openvino, or rapidocr for that application on a page
     models     names from workloads.py, which one step runs in turn
     settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs)
     inputs     keywords for inputs_of
@@ -43,6 +43,9 @@ def on_onnxruntime(module: Any, settings: dict[str, Any], path: str, inputs: Any
 
 def loader(engine: str, settings: dict[str, Any]) -> Callable[[str, Any], Run]:
     """Loads the engine's own code now, so that a load is of the model alone."""
+    if engine == "drop-in":
+        kind = importlib.import_module("whereon").InferenceSession
+        return lambda path, _: partial(kind(path, **settings).run, None)
     module = importlib.import_module(engine)
     if engine == "whereon":
         module.info(**settings)

@@ -21,6 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import whereon
+from forking import forking
 from huggingface_hub import hf_hub_download
 from processes import Side, quota_of_one_cpu, race, running
 from rounds import Figures, show, take_turns, with_control
@@ -101,6 +102,7 @@ def load(scratch: Path) -> None:
         sides = {
             "cold": side("onnxruntime", model),
             "warm": side("whereon", model, cache_dir=str(scratch)),
+            "drop-in": side("drop-in", model, cache_dir=str(scratch)),
         }
         show(
             model, take_turns({n: partial(load_time, s) for n, s in with_control(sides).items()}, 9)
@@ -213,6 +215,7 @@ SECTIONS = (
     workers,
     limits,
     load,
+    forking,
     process,
     memory,
     lone,
