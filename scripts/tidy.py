@@ -80,7 +80,8 @@ def as_one(units: list[dict[str, str]], file: Path) -> list[str]:
     commands = " ".join(unit["command"] for unit in units).replace("-isystem ", "-isystem")
     kinds = ("-I", "-isystem", "-D", "-std", "-W")
     flags = dict.fromkeys(word for word in shlex.split(commands) if word.startswith(kinds))
-    return [str(file), "--", *flags]
+    # This check follows every path of calls. Through the whole library, that does not end.
+    return [str(file), "--checks=-bugprone-exception-escape", "--", *flags]
 
 
 def main() -> None:

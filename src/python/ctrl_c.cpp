@@ -15,7 +15,7 @@ struct {
   unsigned long main_thread = 0;
   std::chrono::steady_clock::time_point looked{};
   bool raises = false;
-} ctrl_c;
+} ctrl_c;  // NOLINT(bugprone-throwing-static-initialization): a time_point does not throw
 
 }  // namespace
 
