@@ -17,7 +17,8 @@ CANDLE_PROFILE ?= release
 # The tests' own code need not be fast, and compiles in half the time.
 DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_TEST_FLAGS=-O0 \
            -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
-BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
+BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_OPENVINO=ON \
+            -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
 OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-1.27 onnxruntime-node \
             onnxruntime-gpu onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
@@ -90,12 +91,12 @@ fuzz-%:
 	    || { grep -v '^#' build/fuzz/$*.log | tail -n 40; false; }
 	@echo "$*: $$(tail -n 1 build/fuzz/$*.log)"
 
-# Without tract and candle: Rust's own locks cannot be seen from outside.
+# On ONNX Runtime alone: the other backends' own locks cannot be seen from outside.
 test-threads: configure test-data
 	@$(CMAKE) -B build/threads $(VARIANT) -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=thread
 	$(CMAKE) --build build/threads -j $(JOBS) --target whereon_tests
 	$(OWN_CACHE) build/threads/bin/whereon_tests \
-	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-*tract:*candle'
+	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-*tract:*candle:*openvino'
 
 soak: build test-data
 	$(CMAKE) --build build -j $(JOBS) --target whereon_tests
@@ -122,7 +123,7 @@ test-windows test-arm64: test-%: % test-data
 
 # ONNX's node tests on every backend; UPDATE=--update rewrites the lists of known failures.
 conformance: build .venv/.test
-	$(PY) tests/conformance/run.py $(UPDATE) ort tract $(if $(CANDLE),candle)
+	$(PY) tests/conformance/run.py $(UPDATE) ort tract openvino $(if $(CANDLE),candle)
 
 # Needs an NVIDIA GPU whose driver runs CUDA 13.
 test-gpu: configure test-data
@@ -132,7 +133,7 @@ test-gpu: configure test-data
 
 # Downloads PyTorch, for silero-vad.
 test-clients: build test-data
-	@$(FETCH) beside build clients more-clients openvino
+	@$(FETCH) beside build clients more-clients other-wheel
 	$(PY) -m pytest --suite clients
 
 # Many more programs than `make test` tries, and on the oldest runtime too.
@@ -155,16 +156,17 @@ programs:
 
 applications:
 	@MAKEFLAGS= $(MAKE) --no-print-directory test-data
-	@$(FETCH) beside build clients openvino ray
+	@$(FETCH) beside build clients other-wheel ray
 
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json
 	@$(FETCH) unpack build/deps onnxruntime $(RUNTIMES)
 	@$(PY) tests/models.py build/test-models
 
-# About half an hour; SECTIONS="load process" chooses among the targets' sections.
+# About an hour; SECTIONS="load process" chooses among the targets' sections. Downloads PyTorch.
 bench: configure test-data
-	@$(FETCH) beside build clients peers server
+	@$(FETCH) beside build clients peers server exporter
+	PYTHONPATH=build/exporter/site-packages $(PY) bench/zoo.py
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx

@@ -14,7 +14,7 @@ from typing import Any
 from rounds import Figures, take_turns, with_control
 from workloads import BUILD
 
-PACKAGES = os.pathsep.join(str(BUILD / name / "site-packages") for name in ("clients", "peers"))
+PACKAGES = {"rapidocr": BUILD / "clients/site-packages", "openvino": BUILD / "deps/openvino"}
 
 
 @dataclass
@@ -27,11 +27,15 @@ class Side:
     enter: Callable[[], object] | None = None
 
 
+def side(engine: str, *models: str, inputs: dict[str, int] | None = None, **settings: Any) -> Side:
+    return Side({"engine": engine, "models": models, "inputs": inputs or {}, "settings": settings})
+
+
 class Running:
     def __init__(self, side: Side) -> None:
         script = Path(__file__).with_name("side.py")
         command = [sys.executable, *side.launcher, str(script), json.dumps(side.arguments)]
-        needs_packages = side.arguments["engine"] in ("rapidocr", "openvino")
+        packages = PACKAGES.get(side.arguments["engine"])
         self._processes = [
             subprocess.Popen(
                 command,
@@ -39,7 +43,7 @@ class Running:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 text=True,
-                env=os.environ | ({"PYTHONPATH": PACKAGES} if needs_packages else {}),
+                env=os.environ | ({"PYTHONPATH": str(packages)} if packages else {}),
                 preexec_fn=side.enter,
             )
             for _ in range(side.workers)

@@ -2,7 +2,8 @@
 
     engine     onnxruntime, whereon, drop-in, openvino, or rapidocr for that application on a page
     models     names from workloads.py, which one step runs in turn
-    settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs)
+    settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs),
+               and openvino takes precision
     inputs     keywords for inputs_of
 
 It prints the seconds that the load took. Then it answers each line, a number of seconds to run for,
@@ -46,13 +47,17 @@ def loader(engine: str, settings: dict[str, Any]) -> Callable[[str, Any], Run]:
     if engine == "drop-in":
         kind = importlib.import_module("whereon").InferenceSession
         return lambda path, _: partial(kind(path, **settings).run, None)
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # never to be imported
     module = importlib.import_module(engine)
     if engine == "whereon":
         module.info(**settings)
         return lambda path, _: module.Session(path, **settings).run
     if engine == "openvino":
-        core, precise = module.Core(), {"INFERENCE_PRECISION_HINT": "f32"}
-        return lambda path, _: core.compile_model(path, "CPU", precise).create_infer_request().infer
+        core = module.Core()
+        precise = {"INFERENCE_PRECISION_HINT": settings.get("precision", "f32")}
+        return lambda path, _: partial(
+            core.compile_model(path, "CPU", precise).create_infer_request().infer, share_inputs=True
+        )
 
     return partial(on_onnxruntime, module, settings)
 

@@ -23,17 +23,14 @@ import numpy as np
 import whereon
 from forking import forking
 from huggingface_hub import hf_hub_download
-from processes import Side, quota_of_one_cpu, race, running
+from precision import bf16, openvino
+from processes import Side, quota_of_one_cpu, race, running, side
 from rounds import Figures, show, take_turns, with_control
-from workloads import BUILD, MODELS, VOICE, inputs_of
+from workloads import BUILD, EVERYDAY, VOICE, inputs_of
 
 SCRIPT = """import sys, numpy, onnxruntime
 outputs = onnxruntime.InferenceSession(sys.argv[1]).run(None, dict(numpy.load(sys.argv[2])))
 numpy.savez(sys.argv[3], *outputs)"""
-
-
-def side(engine: str, *models: str, inputs: dict[str, int] | None = None, **settings: Any) -> Side:
-    return Side({"engine": engine, "models": models, "inputs": inputs or {}, "settings": settings})
 
 
 def two_sessions(_scratch: Path) -> None:
@@ -97,7 +94,7 @@ def load_time(of: Side) -> float:
 
 
 def load(scratch: Path) -> None:
-    for model, path in MODELS.items():
+    for model, path in EVERYDAY.items():
         whereon.warm_cache(path, cache_dir=scratch)
         sides = {
             "cold": side("onnxruntime", model),
@@ -117,7 +114,7 @@ def wall_time(command: list[Any]) -> float:
 
 def process(scratch: Path) -> None:
     given, result = scratch / "in.npz", scratch / "out.npz"
-    for model, path in MODELS.items():
+    for model, path in EVERYDAY.items():
         whereon.warm_cache(path, cache_dir=scratch)
         arrays: dict[str, Any] = inputs_of(model)
         np.savez(given, **arrays)
@@ -153,19 +150,13 @@ def memory(_scratch: Path) -> None:
 
 
 def lone(scratch: Path) -> None:
-    for model, path in MODELS.items():
+    for model, path in EVERYDAY.items():
         result = whereon.tune(path, inputs_of(model), budget=20, cache_dir=scratch)
         sides = {
             "onnxruntime": side("onnxruntime", model),
             "whereon": side("whereon", model),
             "tuned": side("whereon", model, cache_dir=str(scratch)),
-            "openvino": side("openvino", model),
         }
-        try:
-            load_time(sides["openvino"])
-        except ChildProcessError:
-            print(f"{model}: OpenVINO does not load it")
-            del sides["openvino"]
         show(model, race(sides, turn=0.08, heats=3, rounds=8))
         print(
             "  kept:", *[t["name"] for t in result.trials if t["outcome"] == "kept"] or ["nothing"]
@@ -193,12 +184,12 @@ def policies(_scratch: Path) -> None:
 
 def backends(scratch: Path) -> None:
     given = scratch / "in.npz"
-    for model, path in MODELS.items():
+    for model, path in EVERYDAY.items():
         arrays: dict[str, Any] = inputs_of(model)
         np.savez(given, **arrays)
         command: list[Any] = [BUILD / "bin/whereon", "run", path, "-i", given, "--backend"]
         starts = {}
-        for name in ("ort", "tract", "candle"):
+        for name in ("ort", "openvino", "tract", "candle"):
             if subprocess.run([*command, name], capture_output=True).returncode == 0:
                 starts[name] = partial(wall_time, [*command, name])
         if len(starts) == 1:
@@ -222,14 +213,16 @@ SECTIONS = (
     ideas,
     policies,
     backends,
+    openvino,
+    bf16,
 )
 
 
 def main(chosen: list[str]) -> None:
     if unknown := set(chosen) - {section.__name__ for section in SECTIONS}:
         sys.exit(f"error: no section {unknown}; there are {[s.__name__ for s in SECTIONS]}")
-    if not MODELS["piper"].exists():
-        shutil.copyfile(hf_hub_download(*VOICE), MODELS["piper"])
+    if not EVERYDAY["piper"].exists():
+        shutil.copyfile(hf_hub_download(*VOICE), EVERYDAY["piper"])
     for section in SECTIONS:
         if chosen and section.__name__ not in chosen:
             continue

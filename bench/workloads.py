@@ -9,20 +9,25 @@ from numpy.typing import NDArray
 BUILD = Path(__file__).resolve().parent.parent / "build"
 OCR = BUILD / "clients/site-packages/rapidocr/models"
 VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
-MODELS = {
+ZOO = BUILD / "zoo"
+EVERYDAY = {
     "minilm": BUILD / "minilm/onnx/model.onnx",
     "ocr-det": OCR / "PP-OCRv6_det_small.onnx",
     "ocr-rec": OCR / "PP-OCRv6_rec_small.onnx",
     "piper": BUILD / "peers/piper.onnx",
     "silero-vad": BUILD / "peers/site-packages/silero_vad/data/silero_vad.onnx",
 }
+MODELS = EVERYDAY | {name: ZOO / name / "model.onnx" for name in ("mpnet", "sst2", "vit", "resnet50")}
 
 
 def inputs_of(model: str, batch: int = 1, tokens: int = 32) -> dict[str, NDArray[Any]]:
     random = np.random.default_rng(0)
-    if model == "minilm":
+    if model in ("minilm", "mpnet", "sst2"):
         ids = random.integers(1000, 20000, (batch, tokens))
-        return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        types = {"token_type_ids": ids * 0} if model == "minilm" else {}
+        return {"input_ids": ids, "attention_mask": ids * 0 + 1, **types}
+    if model in ("vit", "resnet50"):
+        return dict(np.load(ZOO / model / "fresh/00.npz"))
     if model == "piper":  # without noise, so that every run does the same work
         ids = random.integers(10, 60, (1, 40))
         return {"input": ids, "input_lengths": np.array([40]), "scales": np.array([0, 1, 0], "f")}

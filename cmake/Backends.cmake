@@ -1,5 +1,5 @@
-# The libraries of the tract and candle backends. whereon loads them at run time, so it is the same
-# with or without them.
+# The libraries of the other backends. whereon loads them at run time, so it is the same with or
+# without them.
 
 set(tract_file "${WHEREON_BUNDLE_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}tract${CMAKE_SHARED_LIBRARY_SUFFIX}")
 set(candle_name "${CMAKE_SHARED_LIBRARY_PREFIX}whereon_candle${CMAKE_SHARED_LIBRARY_SUFFIX}")
@@ -12,6 +12,20 @@ if(WHEREON_TRACT)
   list(APPEND WHEREON_BACKEND_FILES "${tract_file}")
 else()
   file(REMOVE "${tract_file}")
+endif()
+
+# OpenVINO looks for its plugins beside itself. Its readers of other formats are left out.
+file(REMOVE_RECURSE "${WHEREON_BUNDLE_DIR}/openvino")
+if(WHEREON_OPENVINO)
+  whereon_fetch(openvino)
+  file(GLOB WHEREON_OPENVINO_FILES "${WHEREON_DEPS_DIR}/openvino/openvino/libs/*")
+  list(FILTER WHEREON_OPENVINO_FILES EXCLUDE REGEX "(gguf|jax|paddle|pytorch|tensorflow(_lite)?)_frontend|\\.(pc|lib)$")
+  file(GLOB WHEREON_OPENVINO_NOTICES "${WHEREON_DEPS_DIR}/openvino/openvino-*.dist-info/licenses/")
+  file(MAKE_DIRECTORY "${WHEREON_BUNDLE_DIR}/openvino")
+  foreach(file IN LISTS WHEREON_OPENVINO_FILES)
+    cmake_path(GET file FILENAME name)
+    file(CREATE_LINK "${file}" "${WHEREON_BUNDLE_DIR}/openvino/${name}" COPY_ON_ERROR)
+  endforeach()
 endif()
 
 if(NOT WHEREON_CANDLE)

@@ -19,6 +19,7 @@ option(WHEREON_UNITY "Compile each part as one file, which is much quicker from 
 option(WHEREON_WERROR "Treat warnings as errors" OFF)
 
 option(WHEREON_TRACT "Bundle tract's library" OFF)
+option(WHEREON_OPENVINO "Bundle OpenVINO's libraries" OFF)
 option(WHEREON_CANDLE "Build the candle library, with Rust's cargo" OFF)
 option(WHEREON_CANDLE_CUDA "Build candle with CUDA; needs the CUDA toolkit" OFF)
 option(WHEREON_CANDLE_METAL "Build candle with Metal" OFF)

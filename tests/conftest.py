@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -46,10 +47,21 @@ def pytest_collection_modifyitems(config, items):
         items.insert(index % workers * stretch, item)
 
 
+def lacks_the_cpu_for(item):
+    if not item.get_closest_marker("bf16"):
+        return False
+    return not {"avx512_bf16", "amx_bf16"} & set(Path("/proc/cpuinfo").read_text().split())
+
+
+def pytest_runtest_setup(item):
+    if lacks_the_cpu_for(item):
+        pytest.skip("this CPU has neither avx512_bf16 nor amx_bf16")
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and not lacks_the_cpu_for(item):
         report.outcome = "failed"
         report.longrepr = f"nothing may be skipped in CI: {report.longrepr}"
     return report

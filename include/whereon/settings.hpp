@@ -16,7 +16,8 @@
 /// The backends besides ONNX Runtime. Each has a field NAME_library in `Settings`.
 #define WHEREON_OTHER_BACKENDS(ROW) \
   ROW(tract)                        \
-  ROW(candle)
+  ROW(candle)                       \
+  ROW(openvino)
 
 #define WHEREON_LIBRARY_FIELD(name) std::optional<std::filesystem::path> name##_library{};
 

@@ -33,6 +33,8 @@ struct RuntimeSettings {
   std::optional<bool> idle_between_runs{};
   std::optional<bool> shrink_arena{};
   Entries session_options{};
+  /// "bf16" where the runtime may compute in that, in place of the model's float32.
+  std::optional<std::string> precision{};
 };
 
 namespace stage {

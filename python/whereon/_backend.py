@@ -6,12 +6,14 @@ src/backends/ort/hosted.hpp describes the JSON that goes back and forth.
 import contextlib
 import functools
 import json
+import os
 import threading
 import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from . import _core, _options
+from ._outline import Outline
 from ._package import (
     LEVELS,
     RUNTIME_ERRORS,
@@ -176,8 +178,15 @@ class Loader:
         self.options = None if options is None else copy_of(options)
         """The caller's options as they are now, for they may be changed and used again."""
         self.description = _options.description(self.options, keywords.get("disabled_optimizers"))
+        self.why_onnxruntime = _options.why_onnxruntime(self.options)
         self.latest: weakref.ref[Loaded] | None = None
         self.failure_on_cpu: Exception | None = None
+        self.outline: Outline | None = None
+
+    def make_outline(self, path: bytes) -> None:
+        """Before another backend loads the model, so that both never hold its weights."""
+        with contextlib.suppress(*RUNTIME_ERRORS):  # the session then goes to onnxruntime
+            self.outline = self.outline or Outline(self._bytes or os.fsdecode(path), self.options)
 
     def __call__(self, request_text: str, view: memoryview) -> tuple[Loaded, str]:
         request = json.loads(request_text)

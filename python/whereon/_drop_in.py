@@ -10,8 +10,10 @@ from typing import Any
 
 from . import _asked, _core, _installed
 from ._api import model_argument, settings_json
-from ._backend import Loaded, Loader, Refusal, description, plugins_of
+from ._backend import Loaded, Loader, Refusal, plugins_of
 from ._errors import ConfigError, InferenceError, ModelError, UnavailableError
+from ._opened import Opened
+from ._outline import Outline
 from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, native, package
 from ._records import Report
 
@@ -24,35 +26,14 @@ class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore
     """An exception that handlers for either library can catch."""
 
 
+class RunFailedError(InferenceError, native.Fail):  # type: ignore[misc]
+    """A run failed on another backend, and onnxruntime was not allowed to try."""
+
+
 class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
     """Newer versions of onnxruntime refuse such a model too, and older ones must not get it."""
 
     is_untrusted = True
-
-
-class _Opened:
-    """A model that the core has opened, and the session of onnxruntime's that runs it now."""
-
-    def __init__(self, source: tuple[bytes, bool], settings: str, loader: Loader) -> None:
-        self.loader = loader
-        self.runner = _core.Runner(*source, settings, description(), loader)
-        self.has_result = False
-        self.is_inherited = False
-        self.before_forks: list[Loaded] = []
-        self.loaded: Loaded = loader.latest()  # type: ignore[assignment, misc]
-
-    def forked(self) -> None:
-        self.loader.latest = None
-        self.is_inherited = True
-
-    def settle_in(self) -> None:
-        """In a forked child, the core loads again what does not work there."""
-        self.runner.report()
-        loaded = self.loader.latest() if self.loader.latest else None
-        if loaded is not None and loaded is not self.loaded:
-            self.before_forks.append(self.loaded)
-            self.loaded, self.has_result = loaded, False
-        self.is_inherited = False
 
 
 def _described(feeds: Any) -> list[str]:
@@ -115,8 +96,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
 
     @functools.cached_property
     def _sess(self) -> Any:
-        """The native session. This is reached only in a forked child, which has dropped its own."""
-        self._whereon_current()
+        """The native session, where a fork has dropped it or another backend computes."""
+        opened = self._whereon_current()
+        if opened is not None and isinstance(opened.current, Outline):
+            self._whereon_move(opened, "only onnxruntime can serve a call, such as io_binding()")
         return vars(self).get("_sess")
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
@@ -165,11 +148,11 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
                 raise UntrustedModelError(why.message, why.causes, why.hints) from None
             self._whereon_open_plainly(providers, provider_options, forgiving, why)
         else:
-            self._whereon_opened: _Opened | None = opened
-            self._whereon_adopt(opened.loaded.session)
+            self._whereon_opened: Opened | None = opened
+            self._whereon_adopt(opened.current.session)
         self._whereon_providers = providers, provider_options
 
-    def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> _Opened:
+    def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> Opened:
         options = self._whereon_options
         if options is not None and not isinstance(options, package.SessionOptions):
             raise _asked.NotForWhereon("its options are not SessionOptions")
@@ -198,7 +181,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         except RUNTIME_ERRORS as error:
             raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
         try:
-            opened = _Opened(self._whereon_source, settings, loader)
+            opened = Opened(self._whereon_source, settings, loader)
         except UnavailableError as error:
             if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
                 raise loader.failure_on_cpu from error
@@ -243,18 +226,28 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             _model_path=None if isinstance(model, bytes) else os.fspath(model),
             _model_bytes=model if isinstance(model, bytes) else None,
         )
+        self._whereon_adopted = session
+        if self._whereon_opened and isinstance(self._whereon_opened.current, Outline):
+            del self._sess  # so that a call that needs it moves the session
         self._whereon_direct: Any = None
         """The session, once a run on it needs nothing of whereon unless it fails."""
         if self._whereon_opened and _installed.reports_folder:
             _installed.note(self, Report(self._whereon_opened.runner.report()))
 
-    def _whereon_current(self) -> _Opened | None:
+    def _whereon_current(self) -> Opened | None:
         opened = self._whereon_opened
         if opened is not None and opened.is_inherited:
             opened.settle_in()
-        if opened is not None and "_sess" not in vars(self):
-            self._whereon_adopt(opened.loaded.session)
+        if opened is not None and self._whereon_adopted is not opened.current.session:
+            self._whereon_adopt(opened.current.session)
         return opened
+
+    def _whereon_move(self, opened: Opened, why: str) -> None:
+        try:
+            opened.move_to_onnxruntime(why)
+        except UnavailableError as error:
+            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
+        self._whereon_adopt(opened.current.session)
 
     def _whereon_call(
         self,
@@ -268,8 +261,11 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         opened = self._whereon_current()
         if opened is None:
             return getattr(super(), method)(*arguments, run_options)
-        loaded = opened.loaded
-        if opened.has_result and not failures:  # the core has nothing to decide unless this fails
+        if isinstance(opened.current, Outline) and method != "run":
+            self._whereon_move(opened, f"only onnxruntime can serve {method}()")
+        loaded = opened.current
+        # The core has nothing to decide unless this fails.
+        if isinstance(loaded, Loaded) and opened.has_result and not failures:
             try:
                 self._whereon_direct = loaded.session if loaded.needs_nothing else None
                 return loaded.call(method, arguments, run_options)
@@ -292,13 +288,20 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
                 ) from None
 
         try:
-            opened.runner.call(attempt)
+            if isinstance(loaded, Loaded):
+                opened.runner.call(attempt)
+            elif arrays := opened.run_elsewhere(loaded, arguments, run_options, attempt):
+                return arrays
         except InferenceError as error:
-            error.causes += _described(arguments[-1])
+            if not failures:
+                raise RunFailedError(error.message, error.causes, error.hints) from None
+            error.causes += _described(arguments[-1]) if isinstance(loaded, Loaded) else []
             raise next(iter(failures.values())) from error
-        if outcome[0] is not opened.loaded:
-            opened.loaded = outcome[0]
-            self._whereon_adopt(opened.loaded.session)
+        except UnavailableError as error:
+            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
+        if outcome[0] is not opened.current:
+            opened.current = outcome[0]
+            self._whereon_adopt(outcome[0].session)
         opened.has_result = True
         return outcome[1]
 
@@ -307,7 +310,7 @@ def _after_fork() -> None:
     for session in _sessions.values():
         if (opened := session._whereon_opened) is not None:
             opened.forked()
-            session._whereon_direct = None
+            session._whereon_direct = session._whereon_adopted = None
             session.__dict__.pop("_sess", None)
 
 

@@ -17,6 +17,7 @@ ENTRY = "add_session_config_entry"
 CUSTOM_OPS = "register_custom_ops_library"
 _READERS = ("get_", "has_")
 _NEUTRAL = (ENTRY, CUSTOM_OPS, "set_load_cancellation_flag")
+_MADE_EARLIER = "the SessionOptions were made before `import whereon`"
 _TOPICS = {
     "add_initializer": "initializers",
     "add_external_initializers": "initializers",
@@ -86,10 +87,32 @@ def _text_of(argument: Any) -> str:
     return _core.digest(bytes(argument))
 
 
+def _observes_the_load(options: Any) -> bool:
+    keys = {key for key, _ in notes_on(options).arguments_of(ENTRY)}
+    return options is not None and bool(
+        options.enable_profiling
+        or options.optimized_model_filepath
+        or keys & {"session.record_ep_graph_assignment_info", "ep.context_enable"}
+    )
+
+
+def why_onnxruntime(options: Any) -> str | None:
+    """Why no other backend can do what these options ask."""
+    notes = notes_on(options)
+    if not notes.is_complete:
+        return _MADE_EARLIER
+    for name, _ in notes.calls:
+        if name not in _NEUTRAL and _TOPICS.get(name) != "free_dimensions":
+            return f"only onnxruntime follows SessionOptions.{name}"
+    if _observes_the_load(options):
+        return "the SessionOptions ask onnxruntime for a profile or for its optimised graph"
+    return None
+
+
 def description(options: Any, disabled_optimizers: Any) -> str:
     """What src/backends/ort/hosted.hpp calls the description of `HostedOptions`."""
     notes = notes_on(options)
-    unseen = [] if notes.is_complete else ["the SessionOptions were made before `import whereon`"]
+    unseen = [] if notes.is_complete else [_MADE_EARLIER]
     texts: dict[str, list[str]] = {}
     for name, arguments in notes.calls:
         try:
@@ -104,17 +127,11 @@ def description(options: Any, disabled_optimizers: Any) -> str:
         influences["disabled_optimizers"] = ",".join(sorted(set(map(str, disabled_optimizers))))
     if options is not None and options.use_deterministic_compute:
         influences["deterministic_compute"] = "1"
-    keys = {key for key, _ in notes.arguments_of(ENTRY)}
-    observes_the_load = options is not None and (
-        options.enable_profiling
-        or options.optimized_model_filepath
-        or keys & {"session.record_ep_graph_assignment_info", "ep.context_enable"}
-    )
     return json.dumps(
         {
             "influences": influences,
             "unseen": unseen,
-            "need_the_original": bool(influences or observes_the_load),
+            "need_the_original": bool(influences or _observes_the_load(options)),
             "custom_ops": [str(path) for (path,) in notes.arguments_of(CUSTOM_OPS)],
         }
     )

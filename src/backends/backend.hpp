@@ -53,7 +53,12 @@ class LoadedModel {
   virtual void run(const Tensors& inputs, Tensors& outputs,
                    const RunControl& control = {}) const = 0;
 
+  /// Whether a run holds a lock of the model's, which a child forked now would never get.
+  virtual bool is_locked() const { return false; }
+
   AppliedSettings applied;
+  /// The lowest floating type that it computes in, from a backend that `tells_compute`.
+  std::optional<std::string> compute;
   /// Empty where the runtime cannot say.
   std::optional<Placement> placement;
   /// What the runtime has warned of, or has not applied.
@@ -73,6 +78,14 @@ inline void expect_on_cpu(const std::string& name, const Tensor& tensor) {
   if (!tensor.on_device()) return;
   throw Error(ErrorCode::input,
               strf("{} is in device memory, which this backend cannot read", quote(name)));
+}
+
+/// For a backend that makes a constant of an input with a default.
+inline Error always_uses_default(std::string_view runtime, const std::string& input) {
+  return {ErrorCode::input,
+          strf("{} always uses the default of the input {}", runtime, quote(input)),
+          {},
+          {"omit that input, or use --backend ort"}};
 }
 
 /// For a backend that reads no .ort files. Throws a `Refusal`.
@@ -131,6 +144,13 @@ class Backend {
   /// Loads the model, starting from clean options. Throws `Refusal`, or `Error` like
   /// `check_tuning`.
   virtual std::unique_ptr<LoadedModel> load(const LoadRequest& request) const = 0;
+
+  /// For a backend that `saves_optimised`: the name of the file, and the same as `load` from it.
+  virtual std::string_view optimised_file() const { return "model.onnx"; }
+  virtual std::unique_ptr<LoadedModel> load_optimised(const LoadRequest& request,
+                                                      const fs::path& file) const {
+    return load({model::ModelFile(file), {}, request.tuning, true, /*is_optimised=*/true});
+  }
 };
 
 /// Where the user wants a backend's libraries to come from.

@@ -5,19 +5,30 @@
 namespace whereon::backends {
 namespace {
 
-// Each with where it was found.
-std::vector<std::pair<fs::path, std::string>> candidates_for(const LibrarySearch& wanted) {
-  std::vector<std::pair<fs::path, std::string>> found;
+constexpr const char* kPython = "Python environment";
+
+// Each with its name for the user.
+std::vector<std::pair<fs::path, std::string>> places_for(const LibrarySearch& wanted) {
+  std::vector<std::pair<fs::path, std::string>> places;
   for (const auto& packages : os::python_package_folders()) {
-    if (wanted.package.empty()) break;
-    for (const auto& file : list_folder(packages / wanted.package, wanted.package + "."))
-      found.emplace_back(file, "Python environment");
+    if (!wanted.package_folder.empty())
+      places.emplace_back(packages / wanted.package_folder, kPython);
   }
-  if (const auto file = os::find_in(bundled_folders(), wanted.file))
-    found.emplace_back(*file, "bundled");
-  if (const auto file = os::find_in(os::system_library_folders(), wanted.file))
-    found.emplace_back(*file, "system library path");
-  return found;
+  for (const auto& folder : bundled_folders()) places.emplace_back(folder, "bundled");
+  if (const auto conda = os::conda_library_folder()) places.emplace_back(*conda, "conda");
+  for (const auto& folder : os::system_library_folders())
+    places.emplace_back(folder, "system library path");
+  return places;
+}
+
+// A runtime of many files is bundled in a folder of its name. In a Python package the library may
+// be a module, as tract.cpython-311-x86_64-linux-gnu.so is.
+std::optional<fs::path> library_in(const fs::path& folder, const LibrarySearch& wanted,
+                                   bool is_package) {
+  auto files = os::libraries_named(folder, wanted.stem);
+  if (files.empty()) files = os::libraries_named(folder / wanted.name, wanted.stem);
+  if (files.empty() && is_package) files = list_folder(folder, wanted.stem + ".");
+  return files.empty() ? std::nullopt : std::optional(files.front());
 }
 
 }  // namespace
@@ -38,19 +49,28 @@ OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& librari
   const auto& named = libraries.runtime;
   OpenedBackend opened;
   std::vector<std::string> causes;
-  for (const auto& [file, source] :
-       named ? std::vector{std::pair(
-                   fs::absolute(is_folder(*named) ? *named / wanted.file : *named), setting)}
-             : candidates_for(wanted)) {
+  const auto works = [&](const fs::path& file, const std::string& source) {
     try {
       opened.backend = make(file, source == "bundled" ? "bundled" : "dynamic");
-      return opened;
     } catch (const os::LibraryError& error) {
       opened.rejected.push_back({file, source, error.what()});
       causes.push_back(strf("{}: {}", utf8(file), error.what()));
     }
+    return opened.backend != nullptr;
+  };
+  const std::string plain_name = os::library_file(wanted.stem);
+  if (named) {
+    const fs::path file = is_folder(*named)
+                              ? library_in(*named, wanted, false).value_or(*named / plain_name)
+                              : *named;
+    if (works(fs::absolute(file), setting)) return opened;
+  } else {
+    for (const auto& [folder, source] : places_for(wanted)) {
+      const auto file = library_in(folder, wanted, source == kPython);
+      if (file && works(*file, source)) return opened;
+    }
   }
-  if (causes.empty()) causes.push_back(strf("{} was not found", wanted.file));
+  if (causes.empty()) causes.push_back(plain_name + " was not found");
   causes.front() += strf(" ({})", to_string(opened.reason));
   opened.error =
       Error(ErrorCode::unavailable, strf("the {} backend has no usable library", wanted.name),

@@ -16,11 +16,12 @@ std::vector<fs::path> bundled_folders();
 
 struct LibrarySearch {
   std::string name;
-  std::string file;
+  /// Of the library, whose file may have a version in its name.
+  std::string stem;
   /// How to get it.
   std::string hint;
-  /// Its Python package, whose library is the file in it that starts with that name and a dot.
-  std::string package{};
+  /// The folder in its Python package that has the library.
+  std::string package_folder{};
 };
 
 /// Throws `os::LibraryError`.
@@ -28,7 +29,7 @@ using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path&
                                                                  std::string_view provisioning)>;
 
 /// The library that the user named, and no other; else the first usable one in the Python
-/// environment, among the bundled ones, or on the system's library path.
+/// environment, among the bundled ones, in conda, or on the system's library path.
 OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
                            const MakeBackend& make);
 

@@ -57,6 +57,26 @@ void add_finding(Sheet& sheet, const Finding& finding) {
   for (const auto& library : device.libraries) sheet.add(finding.name, "  loaded " + library);
 }
 
+void add_small_types(Sheet& sheet, const tools::doctor::Findings& findings) {
+  const auto has = [](const std::vector<std::string>& instructions) {
+    return instructions.empty() ? "this CPU has no instructions for it"
+                                : "this CPU has " + join(instructions);
+  };
+  const auto& bf16 = findings.bf16;
+  sheet.add("bf16",
+            has(findings.bf16_instructions) +
+                (bf16 && bf16->works ? "; --precision bf16 uses that on " + bf16->name : ""));
+  if (bf16) {
+    Finding shown = *bf16;
+    shown.name = "bf16";
+    add_finding(sheet, shown);
+  }
+  sheet.add("int8", has(findings.int8_instructions) +
+                        (findings.int8_instructions.empty()
+                             ? ""
+                             : "; ONNX Runtime uses that for a quantised model"));
+}
+
 }  // namespace
 
 std::string view(const tools::doctor::Findings& findings) {
@@ -100,6 +120,7 @@ std::string view(const tools::doctor::Findings& findings) {
     sheet.add(finding.name, strf("  {}: {}", tools::runtime_text(finding.name, *runtime),
                                  utf8(runtime->library)));
   }
+  add_small_types(sheet, findings);
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);
   sheet.add("request",

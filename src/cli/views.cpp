@@ -18,6 +18,7 @@ std::vector<std::string> candidate_row(const Plan::Candidate& candidate) {
   std::vector<std::string> notes;
   if (variant.origin == Variant::Origin::optimised)
     notes.emplace_back("its optimised copy, if cached");
+  if (const auto& precision = candidate.tuning.precision) notes.push_back("in " + *precision);
   if (candidate.profile)
     notes.push_back(candidate.profile->empty() ? "tuned"
                                                : "tuned: " + entries_text(*candidate.profile));

@@ -23,6 +23,8 @@ class Reader {
   /// Valid until the source is read again.
   std::string_view bytes() const;
   std::string text() const;
+  /// Of `bytes`, without reading them.
+  std::uint64_t size() const { return value_; }
   Reader message() const;
   /// The field as it is encoded, with its number.
   std::string_view whole() const { return source_->view(start_, position_ - start_); }

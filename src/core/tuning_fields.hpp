@@ -24,6 +24,7 @@ void for_each_tuning_field(const Visit& visit, Structs&... structs) {
   visit("shrink_arena", structs.shrink_arena...);
   visit("threads_decided_by", structs.threads_decided_by...);
   visit("session_options", structs.session_options...);
+  visit("precision", structs.precision...);
 }
 
 }  // namespace whereon

@@ -192,26 +192,35 @@ class HeaderReader {
   // Returns its operator.
   std::string read_node(Reader node) {
     std::string op;
+    std::vector<std::string> modes;
     while (node.next()) {
       if (node.field() == 4) ++header_.info.ops[op = node.text()];
-      if (node.field() == 5) read_attribute(node.message());
+      if (node.field() != 5) continue;
+      if (auto mode = read_attribute(node.message())) modes.push_back(std::move(*mode));
     }
+    for (const auto& mode : modes) header_.modes.insert(strf("{} with {}", op, mode));
     return op;
   }
 
-  // Weights also sit in Constant nodes and in subgraphs.
-  void read_attribute(Reader attribute) {
+  // Weights also sit in Constant nodes and in subgraphs. Returns "name=value" for a number or word.
+  std::optional<std::string> read_attribute(Reader attribute) {
+    constexpr std::size_t kLongestWord = 32;
     bool has_tensor = false;
-    bool is_cast = false;
+    std::string name;
+    std::optional<std::string> value;
     while (attribute.next()) {
       const auto field = attribute.field();
-      if (field == 1) is_cast = attribute.bytes() == "to";
-      if (field == 3 && is_cast) header_.info.casts.insert(static_cast<DType>(attribute.integer()));
+      if (field == 1) name = attribute.bytes();
+      if (field == 3) value = strf("{}", attribute.integer());
+      if (field == 3 && name == "to")
+        header_.info.casts.insert(static_cast<DType>(attribute.integer()));
+      if (field == 4 && attribute.size() <= kLongestWord) value = attribute.bytes();
       if (field == 5 || field == 22) expect_once(has_tensor);
       if (field == 5 || field == 10) read_tensor(attribute.message());
       if (field == 6 || field == 11) read_graph(attribute.message(), false);
       if (field == 22 || field == 23) read_sparse_tensor(attribute.message());
     }
+    return value ? std::optional(strf("{}={}", name, *value)) : std::nullopt;
   }
 
   void read_sparse_tensor(Reader sparse) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <whereon/model.hpp>
@@ -28,6 +29,8 @@ struct Header {
   /// The least size that each external file must have.
   std::map<std::string, std::uint64_t> external_sizes;
   std::vector<Lookup> lookups;
+  /// The attributes that are one number or word, as in "Resize with antialias=1".
+  std::set<std::string> modes;
 };
 
 /// A TensorProto without its values.

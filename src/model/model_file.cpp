@@ -87,6 +87,7 @@ void ModelFile::read(Source& source) {
   }
   info_ = std::move(header.info);
   lookups_ = std::move(header.lookups);
+  modes_ = std::move(header.modes);
   info_.size_bytes = source.size();
   if (!parts_.empty()) info_.path = parts_.front().path;
   if (!header.external_sizes.empty()) add_external_data(header.external_sizes);

@@ -42,6 +42,7 @@ class ModelFile {
 
   const ModelInfo& info() const { return info_; }
   const std::vector<Lookup>& lookups() const { return lookups_; }
+  const std::set<std::string>& modes() const { return modes_; }
   /// The path, or "the model in memory".
   const std::string& label() const { return label_; }
   /// For a model without a path.
@@ -90,6 +91,7 @@ class ModelFile {
 
   ModelInfo info_;
   std::vector<Lookup> lookups_;
+  std::set<std::string> modes_;
   std::string label_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const std::string> owned_bytes_;

@@ -74,6 +74,12 @@ Plan make_plan(const Inputs& inputs) {
                          inputs.host);
   follow_profile(plan, inputs);
   append(plan.candidates, candidates_of(plan, inputs, Precision::automatic));
+  const settings::Request& request = inputs.request;
+  if (request.lenient && (request.precision == Precision::bf16 ||
+                          (inputs.is_hosted && !backends::is_default(request.backend)))) {
+    append(plan.candidates,
+           candidates_of(make_chain(as_plain(request), inputs.host), inputs, Precision::automatic));
+  }
   return plan;
 }
 

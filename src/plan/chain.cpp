@@ -16,6 +16,7 @@ class ChainBuilder {
   void add_named(const settings::IndexedName& link) { add(link, std::nullopt); }
 
   void add_automatic() {
+    if (request_.precision == settings::Precision::bf16) return;
     if (!backend_.automatic.empty()) return offer(backend_.automatic, DeviceKind::gpu);
     for (const auto name : detected())
       offer({name}, drives(name, DeviceKind::gpu) ? DeviceKind::gpu : DeviceKind::npu);
@@ -96,7 +97,16 @@ class ChainBuilder {
     } else if (step.name == "azure") {  // every Python package lists it, so applications name it
       step.blocked = Failure{Reason::no_nodes, {"it never computes a model's nodes"}};
     }
+    if (!step.blocked && step.name != "cpu") step.blocked = ruled_out(step.name);
     chain_.push_back(std::move(step));
+  }
+
+  std::optional<Failure> ruled_out(const std::string& name) const {
+    if (request_.precision == settings::Precision::bf16)
+      return Failure{Reason::not_in_runtime, {"only the CPU computes in bf16"}};
+    if (backend_.drives(name)) return std::nullopt;
+    return Failure{Reason::not_in_runtime,
+                   {strf("the {} backend cannot run on {}", backend_.name, name)}};
   }
 
   std::optional<Failure> blocked(const Provider& provider) const {

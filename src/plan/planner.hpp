@@ -1,5 +1,6 @@
 #pragma once
 
+#include <whereon/error.hpp>
 #include <whereon/host.hpp>
 #include <whereon/plan.hpp>
 
@@ -19,10 +20,23 @@ struct Inputs {
   /// The stored tuning profile, and why it cannot be used.
   std::optional<Profile> profile{};
   std::optional<std::string> profile_problem{};
-  /// The runtime is the application's own, so a profile cannot choose another backend.
-  bool backend_is_fixed = false;
+  /// The default runtime is the application's own. A profile cannot choose another backend, and
+  /// under `lenient` one that is asked for falls back to it.
+  bool is_hosted = false;
 };
 
+/// The request as a plan can be made for it, with the backend that its precision needs. Where that
+/// cannot be had, or `needs_default` says why only the default backend will do, `strict` throws an
+/// `unavailable` error and `lenient` gives the plain request with a warning.
+settings::Request settle(settings::Request request, const Host& host,
+                         const std::optional<std::string>& needs_default = {});
+/// On the default backend, in the model's own precision.
+settings::Request as_plain(const settings::Request& request);
+/// What `lenient` and `strict` say when the request's backend or precision fails it.
+Diagnostic backend_left(const settings::Request& request, const Error& why);
+Error backend_refused(const settings::Request& request, const Error& why);
+
+/// For a request that is settled.
 Plan make_plan(const Inputs& inputs);
 
 /// The part of a profile that a session may follow. A profile is data from a cache, so it can

@@ -47,8 +47,7 @@ std::optional<std::string> objection(const Plan& plan, const Inputs& inputs) {
     return strf("the policy {} is set", inputs.request.policy.name);
   const auto& backend = profile.settings.backend;
   if (backend && backend != plan.backend &&
-      (own.backend || inputs.backend_is_fixed || !own.session_options.empty() ||
-       !own.custom_ops.empty()))
+      (own.backend || inputs.is_hosted || !own.session_options.empty() || !own.custom_ops.empty()))
     return strf("it is for the {} backend, and this session needs {}", *backend, plan.backend);
   if (is_automatic(inputs.request)) return std::nullopt;
 
@@ -106,6 +105,7 @@ Settings what_tune_varies(const Settings& all) {
                 .intra_threads = all.intra_threads,
                 .precision = all.precision,
                 .session_options = all.session_options};
+  if (kept.precision == "bf16") kept.precision.reset();
   for_each_runtime_setting([](const char*, auto& to, const auto& from) { to = from; }, kept, all);
   for (auto& entry : kept.options) {
     std::erase_if(entry.second,

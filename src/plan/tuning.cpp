@@ -2,6 +2,7 @@
 
 #include "core/tuning_fields.hpp"
 #include "plan/planner.hpp"
+#include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 
 namespace whereon::planner {
@@ -56,6 +57,10 @@ Tuning make_tuning(const settings::Request& request, const Cpus& cpus) {
                               const auto& by_policy) { planned = given ? given : by_policy; },
                            tuning, asked, policy);
   choose_threads(tuning, request, cpus);
+  if (request.precision == settings::Precision::bf16) {
+    tuning.precision = "bf16";
+    if (backends::is_default(request.backend)) tuning.session_options[providers::kArmBf16] = "1";
+  }
   if (const auto& inter = request.by_runtime_variables.inter_threads;
       inter && !asked.inter_threads && backends::is_default(request.backend))
     tuning.inter_threads = inter;

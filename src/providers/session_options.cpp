@@ -42,10 +42,10 @@ constexpr auto kNeutralOptions = std::to_array<std::string_view>({
 });
 
 constexpr auto kOtherOptions = std::to_array<std::string_view>({
+    kArmBf16,
     kDenormalsAsZero,
     kExactQuantised,
     "mlas.disable_kleidiai",
-    "mlas.enable_gemm_fastmath_arm64_bfloat16",
     "mlas.kleidiai.conv_igemm_max_work",
     "mlas.nchwc_depthwise_sliding",
     "mlas.nchwc_pointwise_conv_max_input_channel_batch",

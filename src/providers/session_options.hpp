@@ -12,6 +12,7 @@ namespace whereon::providers {
 inline constexpr const char* kWeightsFolder =
     "session.model_external_initializers_file_folder_path";
 inline constexpr const char* kDenormalsAsZero = "session.set_denormal_as_zero";
+inline constexpr const char* kArmBf16 = "mlas.enable_gemm_fastmath_arm64_bfloat16";
 inline constexpr const char* kExactQuantised = "session.x64quantprecision";
 
 /// The keys that some version of the runtime reads, besides those that start with "ep.".

@@ -37,7 +37,8 @@ inline void obey_signals() {
 /// Opens a session without the GIL. The caller keeps `model` for as long as the session.
 std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
                                              const std::string& settings,
-                                             const session::RuntimeOpener& opener);
+                                             session::Embedding embedding,
+                                             const std::optional<std::string>& needs_default = {});
 
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);

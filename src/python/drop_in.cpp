@@ -1,9 +1,13 @@
 // Hands the installed onnxruntime package to the walk as one more backend.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
 #include <utility>
 
 #include "backends/ort/hosted.hpp"
 #include "os/denormals.hpp"
 #include "os/locale.hpp"
+#include "os/process.hpp"
 #include "python/bindings.hpp"
 
 namespace whereon::python {
@@ -57,7 +61,7 @@ ort::HostedOptions options_of(nb::object loader) {
       }};
 }
 
-session::RuntimeOpener opener_for(const std::string& description, nb::object loader) {
+session::Embedding embedding_for(const std::string& description, nb::object loader) {
   const ort::HostedRuntime runtime{
       description, [](const std::string& name, const std::string& library) {
         return in_python([&] {
@@ -65,21 +69,53 @@ session::RuntimeOpener opener_for(const std::string& description, nb::object loa
               nb::module_::import_("whereon._backend").attr("register_plugin")(name, library));
         });
       }};
-  return [runtime, options = options_of(std::move(loader))](const backends::Libraries& libraries) {
-    return ort::open_hosted(runtime, options, libraries);
-  };
+  return {.opener =
+              [runtime, options = options_of(loader)](const backends::Libraries& libraries) {
+                return ort::open_hosted(runtime, options, libraries);
+              },
+          .before_other_backend =
+              [held = hold(std::move(loader))](const ModelInfo& model) {
+                const std::string path = utf8(model.path.value_or(""));
+                in_python([&] { held->attr("make_outline")(nb::bytes(path.data(), path.size())); });
+                os::release_free_memory();
+              }};
 }
 
-// A run on no tensors, under the same rules of fallback as any.
-void call(State& state, nb::handle action) {
+// Makes a run under the same rules of fallback as any. onnxruntime takes no tensors from it, and
+// calls `action`.
+template <class Run>
+void with_action(nb::handle action, const Run& run) {
   struct Restorer {  // the action may call another session
     nb::handle* outer;
     ~Restorer() { current_call = outer; }
   };
   const Restorer restorer{std::exchange(current_call, &action)};
   const Unlocked unlocked;
+  run();
+}
+
+void call(State& state, nb::handle action) {
   Tensors none;
-  state.runner().run({}, none, {});
+  with_action(action, [&] { state.runner().run({}, none, {}); });
+}
+
+void move_and_call(State& state, const std::string& why, nb::handle action) {
+  with_action(action, [&] { state.runner().run_on_default(why); });
+}
+
+// Empty if onnxruntime has taken the run over.
+nb::list run(State& state, const std::vector<std::string>& names, nb::handle feeds,
+             nb::handle action) {
+  std::vector<nb::object> owners;
+  const Tensors inputs = to_tensors(feeds, state.original().model().inputs, owners);
+  state.signature().check_inputs(inputs);
+  Tensors outputs = state.signature().outputs_named(names);
+  with_action(action, [&] { state.runner().run(inputs, outputs, {}); });
+  nb::list arrays;
+  for (auto& [name, tensor] : outputs) {
+    if (tensor.kind() != Tensor::Kind::none) arrays.append(to_array(std::move(tensor)));
+  }
+  return arrays;
 }
 
 }  // namespace
@@ -89,10 +125,13 @@ void bind_drop_in(nb::module_& module) {
       .def("__init__",
            [](State* self, const nb::bytes& model, bool is_path, const std::string& settings,
               const std::string& description, nb::object loader) {
-             new (self) State(
-                 open_runner(model, is_path, settings, opener_for(description, std::move(loader))));
+             const auto why = nb::cast<std::optional<std::string>>(loader.attr("why_onnxruntime"));
+             new (self) State(open_runner(model, is_path, settings,
+                                          embedding_for(description, std::move(loader)), why));
            })
       .def("call", call)
+      .def("run", run, nb::arg(), nb::arg().none(), nb::arg())
+      .def("move_and_call", move_and_call)
       .def(
           "report", [](State& self) { return self.runner().report().to_json(); },
           nb::call_guard<Unlocked>());

@@ -47,14 +47,14 @@ class PySession {
 
 std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
                                              const std::string& settings,
-                                             const session::RuntimeOpener& opener) {
+                                             session::Embedding embedding,
+                                             const std::optional<std::string>& needs_default) {
   const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
   const ModelBytes bytes = bytes_of(model);
   const Unlocked unlocked;
-  const auto request = session::request_for(Settings::from_json(settings));
-  if (opener && !backends::is_default(request.backend))
-    throw Error(ErrorCode::config, "InferenceSession needs the ort backend");
-  const session::Embedding embedding{opener, /*keeps_bytes=*/true};
+  auto request = session::request_for(Settings::from_json(settings));
+  if (needs_default) request = planner::settle(request, Host::current(), needs_default);
+  embedding.keeps_bytes = true;
   return path ? session::Runner::open(request, *path, embedding)
               : session::Runner::open(request, bytes, embedding);
 }

@@ -1,7 +1,5 @@
 #include "registry/backends.hpp"
 
-#include "providers/provider.hpp"
-
 namespace whereon::backends {
 
 #define WHEREON_BACKENDS(ROW) ROW(ort) WHEREON_OTHER_BACKENDS(ROW)
@@ -33,6 +31,11 @@ const BackendInfo& named(std::string_view name) {
 bool BackendInfo::drives(std::string_view provider) const {
   if (providers::find(provider) == nullptr) return takes_plugins;
   return provider == "cpu" || contains(accelerators, provider);
+}
+
+bool BackendInfo::has_bf16_on(std::string_view os, std::string_view arch) const {
+  return std::ranges::any_of(bf16_on,
+                             [&](const auto& each) { return each.os == os && each.arch == arch; });
 }
 
 }  // namespace whereon::backends

@@ -9,6 +9,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "providers/provider.hpp"
 
 // The list of backends. Nothing outside a backend's folder needs to know it by name.
 namespace whereon::backends {
@@ -26,9 +27,13 @@ struct BackendInfo {
   Names automatic{};
   /// The settings that tune it. Unset if all of them do.
   std::optional<Names> tuned_by{};
+  /// Where it computes in bf16 when told to, on a CPU that has the instructions.
+  std::vector<providers::Platform> bf16_on{};
   bool takes_plugins = false;
   /// Whether it can save an optimised model, on the CPU.
   bool saves_optimised = false;
+  /// Whether it says in which type it computes. Others are known to keep the model's types.
+  bool tells_compute = false;
   bool aborts_on_bad_index = false;
   OpenedBackend (*open)(const Libraries& libraries) = nullptr;
   /// What is wrong with how it is installed. It reads whole folders, so a session does not ask.
@@ -40,6 +45,7 @@ struct BackendInfo {
   std::optional<fs::path> Settings::* library = nullptr;
 
   bool drives(std::string_view provider) const;
+  bool has_bf16_on(std::string_view os, std::string_view arch) const;
   bool is_tuned_by(std::string_view key) const { return !tuned_by || contains(*tuned_by, key); }
 };
 

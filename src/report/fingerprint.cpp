@@ -81,13 +81,15 @@ std::array<Part, 6> parts_of(const Report& report, const Host& host, Rules rules
     providers.push_back(provider_text(provider, rules));
     devices.push_back(device_text(provider, host));
   }
+  const auto& computed = report.settings.precision;
   return {{
       {"the model", 16, report.model.value().digest},
       {"the runtime (backend and version)", 8,
        strf("{} {}", report.backend, report.runtime.value().version_string)},
       {"the choice of providers and their options", 8, join(providers)},
       {"the device", 8, join(devices)},
-      {"the precision", 4, report.model->precision.value_or("none")},
+      {"the precision", 4,
+       report.model->precision.value_or("none") + (computed ? " in " + *computed : "")},
       {"the optimisation level or session options", 8, optimisation_part(report, rules)},
   }};
 }

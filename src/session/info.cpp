@@ -32,7 +32,7 @@ Report without_runtime(const session::Resolved& resolved) {
 }
 
 Report with_runtime(const session::Resolved& resolved) {
-  session::Route route(resolved, resolved.plan.candidates);
+  session::Route route(resolved, session::Route::first_of(resolved.plan.candidates));
   Report report = route.report(nullptr);
   try {
     const AppliedSettings applied = route.backend().check_tuning(route.tuning());
@@ -45,6 +45,32 @@ Report with_runtime(const session::Resolved& resolved) {
     if (error.code() != ErrorCode::unavailable) throw;
     report.diagnostics.push_back(as_diagnostic(Level::error, "request_would_fail", error));
   }
+  return report;
+}
+
+Report report_on(const settings::Request& request) {
+  const auto resolved = session::resolve(request, nullptr);
+  Report report = resolved.opened.error ? without_runtime(resolved) : with_runtime(resolved);
+  if (const auto problems = backends::named(report.backend).installation_problems)
+    std::ranges::move(problems(resolved.opened),
+                      std::inserter(report.diagnostics, report.diagnostics.begin()));
+  return report;
+}
+
+// Where bf16 cannot be had, the report is of what there is in its place.
+Report report_on_bf16(const settings::Request& request) {
+  Diagnostic why;
+  try {
+    Report report = report_on(request);
+    const auto error = std::ranges::find(report.diagnostics, Level::error, &Diagnostic::level);
+    if (!request.lenient || error == report.diagnostics.end()) return report;
+    why = planner::backend_left(request, Error(ErrorCode::unavailable, error->message));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    why = as_diagnostic(Level::error, "request_would_fail", error);
+  }
+  Report report = report_on(planner::as_plain(request));
+  report.diagnostics.push_back(why);
   return report;
 }
 
@@ -61,11 +87,9 @@ Settings layered_settings(const Settings& settings) {
 }
 
 Report info(const Settings& settings) {
-  const auto resolved = session::resolve(session::request_for(settings), nullptr);
-  Report report = resolved.opened.error ? without_runtime(resolved) : with_runtime(resolved);
-  if (const auto problems = backends::named(report.backend).installation_problems)
-    std::ranges::move(problems(resolved.opened),
-                      std::inserter(report.diagnostics, report.diagnostics.begin()));
+  const auto request = session::request_for(settings);
+  Report report =
+      request.precision == settings::Precision::bf16 ? report_on_bf16(request) : report_on(request);
   if (report.runtime) log_new_warnings(report.diagnostics);
   return report;
 }
@@ -75,6 +99,8 @@ Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
   const auto request = session::request_for(settings);
   if (!backends::is_default(request.backend))
     throw Error(ErrorCode::config, "session options need the ort backend");
+  if (request.precision == settings::Precision::bf16)
+    throw Error(ErrorCode::config, "bf16 needs a session of whereon's own");
   const auto resolved = session::resolve(request, nullptr, [&](backends::Libraries libraries) {
     libraries.applications = &runtime;
     return backends::ort::open(libraries);
@@ -95,7 +121,8 @@ Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
 }
 
 Plan plan(const Settings& settings, const Host& host) {
-  return unless_all_is_blocked(planner::make_plan({session::request_for(settings), host}));
+  const auto request = planner::settle(session::request_for(settings), host);
+  return unless_all_is_blocked(planner::make_plan({request, host}));
 }
 
 Plan plan_for(const fs::path& model, const Settings& settings, const Host& host) {

@@ -22,6 +22,7 @@ cache::Key profile_key(const settings::Request& request, const variants::Variant
   made_for["offers"] = join(backend.runtime().offers);
   made_for["cpus"] = strf("{} for {}", host.cpus.allowed,
                           count_of(request.settings.workers.value_or(1), "worker"));
+  if (request.precision == settings::Precision::bf16) made_for["precision"] = "bf16";
   if (model.files().size() > 1) made_for["fp16_model"] = cache::sample_of(model.files()[1]);
   return {kProfile, model.named(), made_for};
 }
@@ -31,9 +32,9 @@ std::pair<settings::Request, std::shared_ptr<const backends::Backend>> as_automa
     Settings settings) {
   settings.device = "auto";
   settings.providers.clear();
-  settings.precision = "auto";
   settings.cache = "read";
-  const auto request = request_for(settings);
+  if (request_for(settings).precision != settings::Precision::bf16) settings.precision = "auto";
+  const auto request = planner::settle(request_for(settings), Host::current());
   const auto opened = open_backend(request.backend, request);
   if (opened.error) throw Error(*opened.error);
   return {request, opened.backend};

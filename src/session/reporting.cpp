@@ -49,7 +49,7 @@ std::optional<std::string> compute_type(const Report& report, const ModelInfo& f
   }
   // A CPU widens some half-precision operators and not others, and does not say which.
   if ((is_half && !has_accelerator) ||
-      providers::is_on(report.settings.session_options, "mlas.enable_gemm_fastmath_arm64_bfloat16"))
+      providers::is_on(report.settings.session_options, providers::kArmBf16))
     return std::nullopt;
   return lowest == DType::float32 && uses_tf32 ? "tf32" : precision_name(lowest);
 }
@@ -118,7 +118,8 @@ void note_ignored_settings(const Route& route, Report& report) {
   if (!planned.session_options.empty()) ignored.emplace_back("session_options");
   if (!given.plugins.empty()) ignored.emplace_back("plugins");
   if (!given.custom_ops.empty()) ignored.emplace_back("custom_ops");
-  if (given.cache == "write") ignored.emplace_back("cache=write");
+  if (given.cache == "write" && !backends::named(report.backend).saves_optimised)
+    ignored.emplace_back("cache=write");
   for (const auto& [provider, options] : given.options) {
     if (provider != "cpu" && route.candidates_for({{provider}}).empty())
       ignored.push_back("the options of " + provider);
@@ -142,7 +143,9 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
                   .placement = in_order_of(report.active(), loaded.model().placement),
                   .numerics = file.numerics(),
                   .influences = loaded.influences().known});
-  model.numerics->compute = compute_type(report, file);
+  model.numerics->compute = backends::named(report.backend).tells_compute
+                                ? loaded.model().compute
+                                : compute_type(report, file);
   model.numerics->variant = &file == &loaded.declared() ? "named" : "sibling";
   for (const auto& output : loaded.declared().outputs)
     model.outputs.push_back(declared_output(output));

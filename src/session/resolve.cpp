@@ -29,13 +29,15 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   backends::Libraries libraries{request.settings.*info.library};
   if (request.uses_plugins()) libraries.plugins = request.settings.plugins;
   libraries.custom_ops = request.settings.custom_ops;
-  return opener ? opener(libraries) : info.open(libraries);
+  return opener && backends::is_default(name) ? opener(libraries) : info.open(libraries);
 }
 
-Resolved resolve(const settings::Request& request, const variants::Variants* model,
+Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener, const Host& host) {
-  Resolved resolved{{.request = request, .host = host, .backend_is_fixed = opener != nullptr},
-                    open_backend(request.backend, request, opener)};
+  const settings::Request request = planner::settle(given, host);
+  Resolved resolved{{.request = request, .host = host, .is_hosted = opener != nullptr},
+                    open_backend(request.backend, request, opener),
+                    opener};
   const auto& backend = resolved.opened.backend;
   if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
   if (model != nullptr) resolved.variants = model->list();

@@ -7,13 +7,14 @@
 
 namespace whereon::session {
 
-/// Opens the application's own runtime, in place of the one that the settings name.
+/// Opens the application's own runtime, in place of the default backend's.
 using RuntimeOpener = std::function<backends::OpenedBackend(const backends::Libraries&)>;
 
 /// All that decides where a model runs, and the plan that follows. It is made once and kept const.
 struct Resolved : planner::Inputs {
   /// The backend that the settings name, or why it cannot be opened.
   backends::OpenedBackend opened{};
+  RuntimeOpener opener{};
   Plan plan{};
 };
 
@@ -22,8 +23,9 @@ settings::Layered layer_over_process(const Settings& given);
 /// That, checked as a whole. Loads nothing.
 settings::Request request_for(const Settings& given);
 
-/// Opens the backend, looks for the model's profile, and plans. `model` is null for no model.
-Resolved resolve(const settings::Request& request, const variants::Variants* model,
+/// Settles the request, opens its backend, looks for the model's profile, and plans. `model` is
+/// null for no model.
+Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener = {}, const Host& host = Host::current());
 
 backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,

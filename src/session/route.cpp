@@ -57,13 +57,17 @@ Report start_report(const Resolved& resolved, const Plan::Candidate& candidate,
 
 Route::Candidates Route::first_of(Candidates candidates) {
   return {candidates.begin(), std::ranges::find_if(candidates, [&](const Plan::Candidate& each) {
-            return each.backend != candidates[0].backend || !each.profile != !candidates[0].profile;
+            const Plan::Candidate& first = candidates.front();
+            return each.backend != first.backend || !each.profile != !first.profile ||
+                   each.tuning.precision != first.tuning.precision;
           })};
 }
 
 Route::Route(const Resolved& resolved, Candidates candidates, std::vector<Diagnostic> warnings)
     : resolved_(&resolved), candidates_(candidates), warnings_(std::move(warnings)) {
-  opened_ = is_stand_in() ? open_backend(backend_name(), resolved.request) : resolved.opened;
+  opened_ = backend_name() == resolved.request.backend
+                ? resolved.opened
+                : open_backend(backend_name(), resolved.request, resolved.opener);
   if (opened_.error) throw Error(*opened_.error);
   for (const Plan::Candidate& each : candidates_) {
     if (leader_of(each) != "cpu" && !contains(names_of(accelerators_), leader_of(each)))
@@ -83,6 +87,7 @@ std::vector<const Plan::Candidate*> Route::candidates_for(const Group& group) co
 Entries Route::cache_key(const backends::Influences& influences) const {
   Entries entries = circumstances(backend_name(), backend(), resolved_->host);
   entries["optimisation"] = optimisation_text(tuning().opt_level, tuning().session_options);
+  if (tuning().precision) entries["precision"] = *tuning().precision;
   entries.insert(influences.known.begin(), influences.known.end());
   return entries;
 }

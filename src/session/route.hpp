@@ -27,8 +27,11 @@ class Route {
   const backends::Backend& backend() const { return *opened_.backend; }
   const std::string& backend_name() const { return candidates_.front().backend; }
   const Tuning& tuning() const { return candidates_.front().tuning; }
-  /// Whether a profile has put another backend in place of the one that the settings name.
-  bool is_stand_in() const { return backend_name() != resolved_->request.backend; }
+  /// Whether it stands in for the backend and the precision that the plan ends with.
+  bool is_stand_in() const {
+    const Plan::Candidate& plain = resolved_->plan.candidates.back();
+    return backend_name() != plain.backend || tuning().precision != plain.tuning.precision;
+  }
   /// The plan's candidates after this stretch.
   Candidates rest() const {
     return {candidates_.data() + candidates_.size(),

@@ -47,6 +47,8 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
       signature_(model_.named().info()),
       embedding_(embedding) {
   const os::InRuntime in_runtime;
+  if (embedding.before_other_backend && !backends::is_default(resolved_.plan.backend))
+    embedding.before_other_backend(model_.named().info());
   current_ = std::make_shared<const Reached>(walk(resolved_, model_));
   if (!may_leave(*current_)) settled_ = current_.get();
   if (!model_.named().info().path && !embedding.keeps_bytes && !model_.named().is_rewritten()) {
@@ -60,7 +62,8 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
 
 std::shared_ptr<Runner> Runner::after_fork(const std::shared_ptr<Runner>& inherited) {
   const Runner& parent = *inherited;
-  if (parent.current_->loaded->model().survives_fork) return inherited;
+  const backends::LoadedModel& model = parent.current_->loaded->model();
+  if (model.survives_fork && !model.is_locked()) return inherited;
   if (!parent.can_load_again_) {
     throw Error(ErrorCode::unavailable,
                 "this session was opened from bytes and cannot be used after fork", {},
@@ -98,6 +101,30 @@ void Runner::run(const Tensors& inputs, Tensors& outputs, const backends::RunCon
   }
   // A runtime makes more of its static objects in the first run.
   if (!has_run_.load(std::memory_order_relaxed) && !has_run_.exchange(true)) os::watch_for_exit();
+}
+
+void Runner::run_on_default(const std::string& why) {
+  const os::InRuntime in_runtime;
+  const Error reason(ErrorCode::unavailable, why);
+  Tensors none;
+  std::unique_lock one_mover(move_mutex_);
+  const Shared now = current();
+  if (backends::is_default(now->route.backend_name())) {
+    one_mover.unlock();
+    return run({}, none, {});
+  }
+  if (!may_leave(*now)) throw planner::backend_refused(resolved_.request, reason);
+  const auto run_on = [&](const LoadedCandidate& loaded) {
+    if (!backends::is_default(loaded.candidate().backend)) throw Error(reason);
+    loaded.run({}, none, {});
+  };
+  try {
+    hand_out(now, std::make_shared<const Reached>(walk_past(now->route, model_, reason, run_on)));
+  } catch (const backends::Refusal& refusal) {
+    throw run_failed(*now, refusal, {});
+  }
+  one_mover.unlock();
+  log_new_warnings(current()->report.diagnostics);
 }
 
 bool Runner::may_leave(const Reached& reached) const {
@@ -184,7 +211,11 @@ Error Runner::run_failed(const Reached& reached, const backends::Refusal& refusa
     message += strf(": {}", shortage->what);
     hints.emplace_back(shortage->hint);
   }
-  return {ErrorCode::inference, message, causes, hints};
+  const Error failure(ErrorCode::inference, message, causes, hints);
+  // Where nothing points to the input or the machine, fp32 may well work.
+  const bool blames_precision = reached.route.tuning().precision && !may_leave(reached) &&
+                                !refusal.blames_input && hints.empty();
+  return blames_precision ? planner::backend_refused(resolved_.request, failure) : failure;
 }
 
 }  // namespace whereon::session

@@ -15,6 +15,8 @@ struct Embedding {
   RuntimeOpener opener{};
   /// A model in memory stays there as long as the session.
   bool keeps_bytes = false;
+  /// Called before another backend is given the model, which by then is known to be safe to load.
+  std::function<void(const ModelInfo&)> before_other_backend{};
 };
 
 /// A session in one process: it runs the model, and moves on to another candidate if a run fails.
@@ -36,6 +38,9 @@ class Runner {
   const ModelInfo& model() const { return model_.named().info(); }
   Report report() const;
   void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
+  /// A run on no tensors, for a call that only the hosted runtime can serve, as `why` says. The
+  /// session moves there if it may, and if that run succeeds.
+  void run_on_default(const std::string& why);
 
  private:
   /// A run in flight keeps a candidate alive after the session has left it.

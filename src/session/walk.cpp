@@ -224,20 +224,38 @@ class Walker {
   TestRun test_run_;
 };
 
-// A profile must never make a session fail, so any error on its route leads on to the next.
+Error run_failed_on(const std::string& backend, const Refusal& refusal) {
+  return {ErrorCode::inference, strf("a run failed on {}: {}", backend, refusal.what())};
+}
+
+Diagnostic warning_on_leaving(const Resolved& resolved, const Plan::Candidate& left,
+                              const Error& why) {
+  return left.profile ? planner::profile_unusable(why.message())
+                      : planner::backend_left(resolved.request, why);
+}
+
+// Only the last route can make a session fail: an error on any other leads on to the next.
 Reached walk_routes(const Resolved& resolved, Route::Candidates rest,
                     const variants::Variants& model, std::vector<Diagnostic> warnings = {},
                     const TestRun& test_run = {}) {
   for (;;) {
     const auto stretch = Route::first_of(rest);
+    const Plan::Candidate& first = stretch.front();
     rest = rest.subspan(stretch.size());
     try {
       return Walker(Route(resolved, stretch, warnings), model, test_run).walk();
     } catch (const model::ModelChanged&) {
       throw;
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::mismatch && !first.profile) throw;
+      if (rest.empty() && first.tuning.precision)
+        throw planner::backend_refused(resolved.request, error);
       if (rest.empty()) throw;
-      warnings.push_back(planner::profile_unusable(error.message()));
+      warnings.push_back(warning_on_leaving(resolved, first, error));
+    } catch (const Refusal& refusal) {
+      if (rest.empty()) throw;
+      warnings.push_back(
+          warning_on_leaving(resolved, first, run_failed_on(first.backend, refusal)));
     }
   }
 }
@@ -248,14 +266,17 @@ Reached walk(const Resolved& resolved, const variants::Variants& model) {
   return walk_routes(resolved, resolved.plan.candidates, model);
 }
 
+Reached walk_past(const Route& route, const variants::Variants& model, const Error& why,
+                  const TestRun& test_run) {
+  return walk_routes(route.resolved(), route.rest(), model,
+                     {warning_on_leaving(route.resolved(), route.last(), why)}, test_run);
+}
+
 Reached walk_on(const Reached& failed, const variants::Variants& model, const Refusal& refusal,
                 const TestRun& test_run) {
   const Route& route = failed.route;
-  if (route.is_stand_in()) {
-    const std::string why = strf("a run failed on {}: {}", route.backend_name(), refusal.what());
-    return walk_routes(route.resolved(), route.rest(), model, {planner::profile_unusable(why)},
-                       test_run);
-  }
+  if (route.is_stand_in())
+    return walk_past(route, model, run_failed_on(route.backend_name(), refusal), test_run);
   Walker walker(route, model, test_run);
   walker.blame(failed.loaded->group(), {{Reason::run_failed, {refusal.what()}}});
   return std::move(walker).walk();

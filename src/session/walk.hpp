@@ -20,6 +20,10 @@ Reached walk(const Resolved& resolved, const variants::Variants& model);
 /// A run that a candidate must survive; throws `backends::Refusal` if it does not.
 using TestRun = std::function<void(const LoadedCandidate&)>;
 
+/// Leaves a route that is a stand-in for the routes after it.
+Reached walk_past(const Route& route, const variants::Variants& model, const Error& why,
+                  const TestRun& test_run);
+
 /// Walks on from a candidate whose run failed, to one that passes `test_run`. Throws `Error` if
 /// nothing is left, or the CPU's `Refusal` of the run.
 Reached walk_on(const Reached& failed, const variants::Variants& model,

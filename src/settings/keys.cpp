@@ -35,7 +35,8 @@ std::vector<Key> make_keys() {
       {{"intra_threads", "N", "threads within an operator"}, &S::intra_threads},
       WHEREON_RUNTIME_SETTINGS(WHEREON_KEY)  //
       {{"workers", "N", "how many processes share the CPUs"}, &S::workers},
-      {{"precision", "NAME", "which weights to load", {"auto", "fp32", "fp16"}}, &S::precision},
+      {{"precision", "NAME", "the precision to compute in", {"auto", "fp32", "fp16", "bf16"}},
+       &S::precision},
       {{"fp16_model", "FILE", "the model with half-precision weights"}, &S::fp16_model},
       {{"expect_fingerprint", "TEXT", "refuse to run if the fingerprint differs"},
        &S::expect_fingerprint},

@@ -14,6 +14,7 @@ std::string choose(const Key& key, std::string_view given) {
   if (key.name == "precision") {
     if (value == "float32") return "fp32";
     if (value == "float16") return "fp16";
+    if (value == "bfloat16") return "bf16";
     if (value == "int8") {
       throw Error(ErrorCode::config, "precision 'int8' is not supported",
                   {"whereon runs quantised models but does not quantise them"},

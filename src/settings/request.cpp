@@ -34,6 +34,7 @@ class Resolver {
     request_.backend = given_.backend.value_or(std::string(backends::all().front().name));
     if (given_.precision == "fp32") request_.precision = Precision::fp32;
     if (given_.precision == "fp16") request_.precision = Precision::fp16;
+    if (given_.precision == "bf16") request_.precision = Precision::bf16;
     request_.lenient = given_.fallback == "lenient";
   }
 
@@ -77,6 +78,7 @@ class Resolver {
     }
     if (is_choice_word(choice.name) || backends::named(request_.backend).drives(choice.name))
       return;
+    if (request_.lenient || request_.precision == Precision::bf16) return;  // the plan skips it
     Names able;
     for (const auto& backend : backends::all()) {
       if (backend.drives(choice.name)) able.push_back(backend.name);

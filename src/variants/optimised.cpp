@@ -4,15 +4,13 @@ namespace whereon::variants {
 namespace {
 
 constexpr cache::Kind kOptimisedModel{"model"};
-constexpr const char* kOptimisedFile = "model.onnx";
 
 // Null if another process removed or replaced the entry meanwhile. Throws if it does not load.
 std::unique_ptr<backends::LoadedModel> load_entry(const backends::Backend& backend,
-                                                  const Tuning& tuning, const cache::Entry& entry) {
+                                                  const backends::LoadRequest& request,
+                                                  const cache::Entry& entry) {
   try {
-    const model::ModelFile copy(entry.files() / kOptimisedFile);
-    auto loaded =
-        backend.load({.model = copy, .accelerators = {}, .tuning = tuning, .is_optimised = true});
+    auto loaded = backend.load_optimised(request, entry.files() / backend.optimised_file());
     if (entry.is_unchanged()) return loaded;
   } catch (const std::runtime_error&) {
     if (entry.is_unchanged()) throw;
@@ -28,7 +26,7 @@ cache::Entry make_entry(const backends::Backend& backend, const Tuning& tuning,
   backend.load({.model = key.model,
                 .accelerators = {},
                 .tuning = tuning,
-                .save_optimised = files / kOptimisedFile});
+                .save_optimised = files / backend.optimised_file()});
   return store.add(key, files, replace);
 }
 
@@ -46,7 +44,7 @@ std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& b
   const cache::Key key{kOptimisedModel, request.model, made_for()};
   auto [entry, damage] = store.find(key);
   try {
-    if (auto loaded = entry ? load_entry(backend, request.tuning, *entry) : nullptr) {
+    if (auto loaded = entry ? load_entry(backend, request, *entry) : nullptr) {
       use.report = {.status = "hit", .kind = kOptimisedModel.name, .entry = entry->path};
       return loaded;
     }
@@ -69,7 +67,7 @@ std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& b
   entry.reset();
   try {
     entry = make_entry(backend, request.tuning, store, key, replaces);
-    auto loaded = load_entry(backend, request.tuning, *entry);
+    auto loaded = load_entry(backend, request, *entry);
     if (loaded) use.report.entry = entry->path;
     return loaded;
   } catch (const std::runtime_error& failure) {

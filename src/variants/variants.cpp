@@ -58,10 +58,10 @@ Variants::Variants(const ModelSource& model, const settings::Request& request, b
     add(Variant::Origin::named,
         ModelFile(ModelBytes{bytes, external_data ? external_data : folder}));
   }
-  if (request.precision != Precision::fp32) {
+  if (request.precision == Precision::automatic || request.precision == Precision::fp16)
     add_fp16(location, request, !is_hosted);
-  } else if (const DType has = list_.front().precision;
-             has != DType::undefined && has != DType::float32) {
+  if (const DType has = list_.front().precision;
+      request.precision == Precision::fp32 && has != DType::undefined && has != DType::float32) {
     throw Error(ErrorCode::config, "precision fp32 was requested, but there are no fp32 weights",
                 {weights_text(named())}, {"give the model's fp32 file, or use precision auto"});
   }

@@ -103,11 +103,12 @@ def test_candle_heeds_the_attributes_of_old_opsets(whereon, tmp_path):
 
 
 @HAS_CANDLE
-def test_the_doctor_bench_and_tune_know_all_three(whereon, tmp_path):
+def test_the_doctor_bench_and_tune_know_them_all(whereon, tmp_path):
     others = whereon.doctor(MODELS / "conv.onnx")["other_backends"]
     assert [(b["name"], b["reason"]) for b in others] == [
         ("tract", None),
         ("candle", "load_failed"),
+        ("openvino", None),
     ]
     assert [a["name"] for a in whereon.doctor("--backend candle")["accelerators"]] == [
         "cuda",
@@ -127,10 +128,10 @@ def test_the_doctor_bench_and_tune_know_all_three(whereon, tmp_path):
         "-i x.json",
         "--for memory --budget 200 --intra-threads 1 --cpu-arena false --policy latency",
     )["trials"]
-    assert [t["report"]["backend"] for t in trials if t["cost"]][-2:] == ["candle", "tract"]
+    assert [t["report"]["backend"] for t in trials if t["cost"]][-3:] == ["openvino", "candle", "tract"]
 
 
-@pytest.mark.parametrize("backend", ["ort", "tract", pytest.param("candle", marks=HAS_CANDLE)])
+@pytest.mark.parametrize("backend", ["ort", "tract", "openvino", pytest.param("candle", marks=HAS_CANDLE)])
 def test_a_sample_of_onnxs_node_tests(backend):
     command = [sys.executable, ROOT / "tests/conformance/run.py", "--sample", "40", backend]
     result = subprocess.run(command, capture_output=True, text=True)

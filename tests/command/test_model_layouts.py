@@ -15,6 +15,7 @@ RUNTIMES = {
     "newest": [],
     "1.24.1": ["--ort-library", runtime("onnxruntime-openvino")],
     "tract": ["--backend tract"],
+    "openvino": ["--backend openvino"],
     "candle": ["--backend candle"],
 }
 on_each_runtime = pytest.mark.parametrize("flags", RUNTIMES.values(), ids=list(RUNTIMES))

@@ -1,7 +1,8 @@
 """usage: run.py [--sample MODULES] [--update] [BACKEND...]
 
-Through ort, whereon must pass every case that Python's onnxruntime passes. tract and candle must
-fail exactly the cases in their lists of known failures, which --update rewrites. None may crash.
+Through ort, whereon must pass every case that Python's onnxruntime passes. The other backends must
+fail exactly the cases in their lists of known failures, which --update rewrites. None may crash,
+except as CRASHES lists.
 """
 
 import argparse
@@ -17,6 +18,8 @@ os.environ["RUST_BACKTRACE"] = "0"  # each refusal would take far longer than it
 from cases import collect, outcome
 
 TIME_LIMIT = 30
+# It cuts more from a tensor than there is, which OpenVINO does not check.
+CRASHES = {("openvino", "test_constant_pad_negative_pads")}
 
 
 def opener(engine):
@@ -81,13 +84,13 @@ def surprises(backend, cases, update):
         f"{backend}: {name} {result}"
         + (f", not {expected[name]}" if result != expected[name] else "")
         for name, result in results.items()
-        if result != expected[name] or result == "crashed"
+        if (result != expected[name] or result == "crashed") and (backend, name) not in CRASHES
     ]
 
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("backends", nargs="*", default=["ort", "tract", "candle"])
+    parser.add_argument("backends", nargs="*", default=["ort", "tract", "candle", "openvino"])
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--sample", type=int)
     choice.add_argument("--update", action="store_true")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import whereon
-from harness import BUILD, MODELS
+from harness import BUILD, MINILM, MODELS
 
 pytestmark = pytest.mark.suite("default")
 
@@ -36,3 +36,15 @@ def test_a_backend_works_in_a_forked_child(python, backend):
         """)
     assert float(printed.split()[0]) == 2_000_000
     assert f"; {backend} 0." in printed
+
+
+def test_openvino_goes_on_after_a_run_is_stopped():
+    session = whereon.Session(MINILM, backend="openvino")
+
+    def run(*shape, **limits):
+        ones = np.ones(shape, np.int64)
+        return session.run({each.name: ones for each in session.model.inputs}, **limits)
+
+    with pytest.raises(whereon.CancelledError):
+        run(16, 256, time_limit=0.01)
+    assert run(1, 2)["last_hidden_state"].shape == (1, 2, 384)

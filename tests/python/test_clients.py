@@ -50,7 +50,7 @@ def test_the_same_results_as_without_whereon(python, client, group, sessions):
 @QUICK
 def test_code_that_says_cpu_runs_on_openvino_and_on_webgpu(python, tmp_path):
     printed, reports = launch(
-        python, "rapidocr", "--device openvino", env=packages("openvino", "clients")
+        python, "rapidocr", "--device openvino", env=packages("other-wheel", "clients")
     )
     assert printed.replace(" ", "").strip() == "Whereitran"
     assert all("Conv" in report["placement"]["openvino"]["ops"] for report in reports)
@@ -59,6 +59,17 @@ def test_code_that_says_cpu_runs_on_openvino_and_on_webgpu(python, tmp_path):
     env = packages("clients") | vulkan() | {"ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": 1}
     printed, (report,) = launch(python, "magika", "--device webgpu --plugin", plugin, env=env)
     assert (printed.split()[0], next(iter(report["placement"]))) == ("c", "webgpu")
+
+
+@QUICK
+@pytest.mark.parametrize(
+    ("flags", "compute"),
+    [("--backend openvino", "fp32"), pytest.param("--precision bf16", "bf16", marks=pytest.mark.bf16)],
+)
+def test_rapidocr_on_the_openvino_backend(python, flags, compute):
+    printed, reports = launch(python, "rapidocr", flags, env=packages("clients"))
+    assert printed.replace(" ", "").strip() == "Whereitran"
+    assert [(r["backend"], r["numerics"]["compute"]) for r in reports] == [("openvino", compute)] * 3
 
 
 @QUICK

@@ -209,7 +209,7 @@ def test_two_runtimes_in_one_process(python, order, provider):
 
         {order}
     """
-    env = {"PYTHONPATH": BUILD / "openvino/site-packages"} if provider == "OpenVINO" else {}
+    env = {"PYTHONPATH": BUILD / "other-wheel/site-packages"} if provider == "OpenVINO" else {}
     (line,) = set(python.output(source, env=env).splitlines())
     assert line.endswith(provider.lower())
 

@@ -51,7 +51,7 @@ def decimal_comma(tmp_path):
         capture_output=True,
     )
     onnx.save(parse("g (float[1] x) => (float[1] y) {y = HardSwish(x)}"), tmp_path / "m.onnx")
-    return {"LOCPATH": tmp_path, "PYTHONPATH": BUILD / "openvino/site-packages"}  # which is 1.24
+    return {"LOCPATH": tmp_path, "PYTHONPATH": BUILD / "other-wheel/site-packages"}  # which is 1.24
 
 
 SET_LOCALE = "import locale; locale.setlocale(locale.LC_NUMERIC, 'comma')\n"

@@ -59,6 +59,9 @@ TEST_P(Backend, PassesEachCommonTypeUnchanged) {
   using enum DType;
   for (const DType dtype :
        {float16, float32, float64, int8, int16, int32, int64, uint8, uint16, uint32, boolean}) {
+    // It refuses float64, and integers that need more than 32 bits.
+    if (GetParam() == "openvino" && (dtype == float64 || dtype == int64 || dtype == uint32))
+      continue;
     Tensor x(dtype, {2, 3});
     const std::span bytes(static_cast<unsigned char*>(x.mutable_data()), x.size_bytes());
     for (std::size_t i = 0; i < bytes.size(); ++i)

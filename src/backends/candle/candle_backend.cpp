@@ -163,7 +163,7 @@ class CandleBackend final : public Backend {
 
 OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "candle",
-                       .file = os::library_file("whereon_candle"),
+                       .stem = "whereon_candle",
                        .hint = "install Rust, then build whereon with -DWHEREON_CANDLE=ON"},
                       libraries, [](const fs::path& file, std::string_view provisioning) {
                         return std::make_shared<CandleBackend>(file, provisioning);

@@ -50,6 +50,7 @@ std::vector<Diagnostic> installation_problems(const OpenedBackend& opened) {
 
 BackendInfo backend_info() {
   BackendInfo info{.title = "ONNX Runtime",
+                   .bf16_on = {{"linux", "aarch64"}},
                    .takes_plugins = true,
                    .saves_optimised = true,
                    .open = open,

@@ -1,5 +1,5 @@
 #include "backends/finding.hpp"
-#include "backends/tract/indices.hpp"
+#include "backends/indices.hpp"
 #include "backends/tract/library.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
@@ -80,12 +80,10 @@ class TractModel final : public LoadedModel {
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
     for (const auto& [name, tensor] : inputs) {
       expect_on_cpu(name, tensor);
-      if (std::ranges::find(inputs_, name, &ValueInfo::name) != inputs_.end()) continue;
-      throw Error(ErrorCode::input,
-                  strf("tract always uses the default of the input {}", quote(name)), {},
-                  {"omit that input, or use --backend ort"});
+      if (std::ranges::find(inputs_, name, &ValueInfo::name) == inputs_.end())
+        throw always_uses_default("tract", name);
     }
-    check_indices(lookups_, inputs);
+    check_indices(lookups_, inputs, "tract");  // it would end the process
     Values feeds(library_, inputs_.size());
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Tensor& tensor = inputs[inputs_[i].name];
@@ -219,9 +217,9 @@ class TractBackend final : public Backend {
 
 OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "tract",
-                       .file = os::library_file("tract"),
+                       .stem = "tract",
                        .hint = "pip install \"tract~=0.23.9\" in the active environment",
-                       .package = "tract"},
+                       .package_folder = "tract"},
                       libraries, [](const fs::path& file, std::string_view provisioning) {
                         return std::make_shared<TractBackend>(file, provisioning);
                       });

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "providers/instructions.hpp"
 #include "registry/backends.hpp"
 #include "tools/doctor/trial.hpp"
 
@@ -24,6 +25,8 @@ class Doctor {
 
   Findings examine() && {
     findings_.host = Host::current();
+    const bool needs_bf16 = settings_.precision == "bf16" && settings_.fallback != "lenient";
+    if (settings_.precision == "bf16") settings_.precision.reset();  // it has a trial of its own
     plan_ = plan_to_examine(settings_, findings_.host);
     findings_.requested = plan_.requested;
     findings_.backend = plan_.backend;
@@ -54,6 +57,9 @@ class Doctor {
     for (const auto& backend : backends::all()) {
       if (backend.name != findings_.backend) try_backend(std::string(backend.name));
     }
+    try_bf16();
+    if (needs_bf16)
+      findings_.request_works = findings_.bf16 && findings_.bf16->works && plans_bf16();
     return std::move(findings_);
   }
 
@@ -74,6 +80,29 @@ class Doctor {
     OtherBackend other{judge("cpu", reply), reply.report ? reply.report->runtime : std::nullopt};
     other.finding.name = backend;
     findings_.other_backends.push_back(std::move(other));
+  }
+
+  bool plans_bf16() const {
+    try {
+      return plan(overlay(settings_, {.precision = "bf16"}), findings_.host)
+          .tuning.precision.has_value();
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  void try_bf16() {
+    const Host& host = findings_.host;
+    findings_.bf16_instructions = providers::bf16_instructions(host.cpus);
+    findings_.int8_instructions = providers::int8_instructions(host.cpus);
+    const auto backend = std::ranges::find_if(
+        backends::all(), [&](const auto& each) { return each.has_bf16_on(host.os, host.arch); });
+    if (findings_.bf16_instructions.empty() || backend == backends::all().end()) return;
+    Settings settings = on_the_cpu(std::string(backend->name), settings_);
+    settings.precision = "bf16";
+    supervisor_.doing = "trying bf16";
+    findings_.bf16 = judge("cpu", try_in_child(supervisor_, settings, "cpu", options_.model));
+    findings_.bf16->name = backend->name;
   }
 
   // Registers `names`, and runs the model if `provider` is among those that do.

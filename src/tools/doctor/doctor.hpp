@@ -51,6 +51,11 @@ struct Findings {
   std::vector<Diagnostic> diagnostics{};
   std::vector<Finding> accelerators{};
   std::vector<OtherBackend> other_backends{};
+  /// The CPU's instructions for those types.
+  std::vector<std::string> bf16_instructions{};
+  std::vector<std::string> int8_instructions{};
+  /// How `precision=bf16` fares, under the name of the backend that would compute it.
+  std::optional<Finding> bf16{};
   /// Something in the chain that the settings ask for works.
   bool request_works = false;
 

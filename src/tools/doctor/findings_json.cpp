@@ -34,6 +34,8 @@ std::string Findings::to_json() const {
                {"model", model},
                {"accelerators", accelerators},
                {"other_backends", other_backends},
+               {"instructions", {{"bf16", bf16_instructions}, {"int8", int8_instructions}}},
+               {"bf16", bf16},
                {"diagnostics", diagnostics},
                {"request_works", request_works}});
 }

@@ -39,7 +39,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
     add_random_inputs(inspect(*model), table_rows_of(*model), {}, 0, inputs = {});
     expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
   } else {
-    settings.precision.reset();
+    if (settings.precision != "bf16") settings.precision.reset();
     settings.fp16_model.reset();
     child.open(std::string_view(bytes), settings);
   }
@@ -60,12 +60,14 @@ void judge_run(Finding& finding, const Report& report, double difference) {
     if (share.provider == finding.name) finding.nodes = {share.nodes, all};
   }
   if (std::isfinite(difference)) finding.difference = difference;
-  finding.works = difference <= kTolerance;
+  const double allowed =
+      std::max(kTolerance, report.settings.precision ? tolerance_for(report, {}) : 0);
+  finding.works = difference <= allowed;
   if (finding.works) return;
   finding.reason = "wrong_numbers";
   finding.causes.push_back(
       finding.difference ? strf("its results are off by {:.2g} of the largest value; {} is allowed",
-                                difference, kTolerance)
+                                difference, allowed)
                          : "its results differ from the reference in NaN, infinity or shape");
   finding.hints.emplace_back("avoid this provider, upgrade its driver, or try --precision fp32");
 }
@@ -79,7 +81,10 @@ Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
   std::optional<Report> registered;
   try {
     registered = child.info(settings);
-    if (!provider || registered->accelerator_registered() != provider) return {registered};
+    // A refusal of bf16 is no provider's failure, and only opening a model brings it out.
+    const bool opens_anyway = settings.precision == "bf16" && registered->runtime;
+    if (!provider || (registered->accelerator_registered() != provider && !opens_anyway))
+      return {registered};
     const double worst = run_model(supervisor, child, settings, model);
     return {.report = child.report(), .difference = worst};
   } catch (const CrashOrHang& lost) {

@@ -44,7 +44,9 @@ void add_aimed(const SearchSpace& space, const std::string& name, std::vector<Ca
 
 std::vector<Candidate> devices(const SearchSpace& space, const Report& best) {
   const Settings& pinned = space.pinned;
-  if (pinned.device || !pinned.providers.empty() || !space.may_change_numbers) return {};
+  if (pinned.device || !pinned.providers.empty() || !space.may_change_numbers ||
+      best.settings.precision)
+    return {};
   std::vector<Candidate> changes;
   if (best.accelerator_registered() != "cpu") changes.push_back({"device=cpu", {.device = "cpu"}});
   // A device's own memory is not measured, so moving there would only hide it.
@@ -107,10 +109,11 @@ std::vector<Candidate> levels(const SearchSpace& space, const Report& best) {
           {"opt_level=basic", {.opt_level = "basic"}}};
 }
 
-std::vector<Candidate> other_backends(const SearchSpace& space, const Report& /*best*/) {
+std::vector<Candidate> other_backends(const SearchSpace& space, const Report& best) {
   const Settings& pinned = space.pinned;
   if (pinned.backend || pinned.device.value_or("cpu") != "cpu" || !pinned.providers.empty() ||
-      pinned.opt_level || !space.may_change_numbers || !space.may_change_backend)
+      pinned.opt_level || best.settings.precision || !space.may_change_numbers ||
+      !space.may_change_backend)
     return {};
   std::vector<Candidate> changes;
   for (const auto& backend : backends::all()) {

@@ -19,6 +19,8 @@ namespace {
 
 constexpr double kFullTolerance = 1e-3;
 constexpr double kHalfTolerance = 1e-2;
+// bf16 keeps 8 bits of a number, where fp16 keeps 11.
+constexpr double kBf16Tolerance = 5e-2;
 // One different rounding moves a quantised value by a whole step, and each layer widens that. The
 // fused and the unfused form of an int8 MiniLM differ by up to 0.11.
 constexpr double kUnfusedTolerance = 0.2;
@@ -132,13 +134,17 @@ double tolerance_for(const Report& report, const std::optional<Settings>& refere
   const Numerics& numerics = model.numerics.value();
   if (numerics.quantization && reference && reference->opt_level &&
       reference->opt_level != report.settings.opt_level) {
-    if (numerics.quantization == "weights") return kHalfTolerance;
-    return reference->opt_level == "none" ? kUnfusedTolerance : kFusedTolerance;
+    if (numerics.quantization != "weights")
+      return reference->opt_level == "none" ? kUnfusedTolerance : kFusedTolerance;
+    if (!report.settings.precision) return kHalfTolerance;
   }
+  if (report.settings.precision == "bf16") return kBf16Tolerance;
   const bool uses_tf32 = std::ranges::any_of(
       report.providers, [](const ProviderReport& each) { return each.device.tf32 == true; });
-  return uses_tf32 || model.precision == "fp16" || model.precision == "bf16" ? kHalfTolerance
-                                                                             : kFullTolerance;
+  return uses_tf32 || numerics.compute == "fp16" || model.precision == "fp16" ||
+                 model.precision == "bf16"
+             ? kHalfTolerance
+             : kFullTolerance;
 }
 
 Reference compute_reference(const ModelUnderTest& subject, const Settings& settings) {

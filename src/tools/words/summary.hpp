@@ -39,6 +39,7 @@ void add_settings(Sheet& sheet, const RuntimeSettings<Stage>& settings, const Cp
   const auto add = [&](std::string_view name, const auto& value) {
     if (value) pieces.push_back(strf("{} {}", name, *value));
   };
+  add("precision", settings.precision);
   add("opt_level", settings.opt_level);
   for_each_runtime_setting(add, settings);
   if (!settings.session_options.empty()) pieces.push_back(entries_text(settings.session_options));

@@ -1,11 +1,12 @@
-#include "backends/tract/indices.hpp"
+#include "backends/indices.hpp"
 
 #include "backends/backend.hpp"
 #include "core/text.hpp"
 
-namespace whereon::backends::tract {
+namespace whereon::backends {
 
-void check_indices(const std::vector<model::Lookup>& lookups, const Tensors& inputs) {
+void check_indices(const std::vector<model::Lookup>& lookups, const Tensors& inputs,
+                   std::string_view runtime) {
   for (const model::Lookup& lookup : lookups) {
     const Tensor* indices = inputs.find(lookup.indices);
     const Tensor* data = inputs.find(lookup.data);
@@ -26,12 +27,12 @@ void check_indices(const std::vector<model::Lookup>& lookups, const Tensors& inp
       const std::int64_t size = shape[first + (i % axes)];
       const std::int64_t least = lookup.by_tuples ? 0 : -size;
       if (index >= least && index < size) continue;
-      Refusal refusal(strf("{} has the index {}, but tract accepts {} to {}", quote(lookup.indices),
-                           index, least, size - 1));
+      Refusal refusal(strf("{} has the index {}, but {} accepts {} to {}", quote(lookup.indices),
+                           index, runtime, least, size - 1));
       refusal.blames_input = true;
       throw Refusal(refusal);
     }
   }
 }
 
-}  // namespace whereon::backends::tract
+}  // namespace whereon::backends

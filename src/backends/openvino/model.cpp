@@ -1,0 +1,196 @@
+#include "backends/openvino/model.hpp"
+
+#include <mutex>
+
+#include "backends/indices.hpp"
+#include "backends/openvino/canceller.hpp"
+#include "backends/openvino/device.hpp"
+#include "backends/openvino/limits.hpp"
+#include "backends/openvino/values.hpp"
+#include "os/locale.hpp"
+#include "os/process.hpp"
+
+namespace whereon::backends::openvino {
+namespace {
+
+class OpenVinoModel final : public LoadedModel {
+ public:
+  OpenVinoModel(Library library, const LoadRequest& request,
+                const std::optional<fs::path>& exported)
+      : library_(std::move(library)),
+        device_(library_, request.accelerators),
+        compiled_(nullptr, library_.compiled_free),
+        outputs_(request.model.info().outputs),
+        lookups_(request.model.lookups()) {
+    const ModelInfo& info = request.model.info();
+    device_.configure(request.tuning, model::precision_of(info));
+    if (exported) exported_ = read_file(*exported, PTRDIFF_MAX, ErrorCode::model);
+    compiled_ = exported ? device_.import(exported_) : device_.compile(request.model);
+    if (request.save_optimised)
+      library_.check(library_.export_file(compiled_.get(), utf8(*request.save_optimised).c_str()));
+    find_ports(info);
+    idle_.push_back(new_request());
+    note_settings(request.tuning);
+    note_nodes(request.accelerators.empty() ? "cpu" : request.accelerators.front().name, info);
+  }
+
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
+    for (const auto& [name, tensor] : inputs) {
+      expect_on_cpu(name, tensor);
+      if (contains(defaults_, name)) throw always_uses_default("OpenVINO", name);
+      expect_32_bits(name, tensor);
+    }
+    check_indices(lookups_, inputs, "OpenVINO");  // it would answer with zeros
+    const Lease lease(*this);
+    Request* request = lease.request.get();
+    for (const auto& [declared, port] : inputs_) {
+      const auto value = view_of(library_, inputs[declared.name], declared);
+      library_.check(library_.set_input(request, port.get(), value.get()));
+    }
+    {
+      std::optional<Canceller> canceller;
+      if (control.stop != nullptr)
+        canceller.emplace(*control.stop, [&] { library_.cancel(request); });
+      library_.check(library_.infer(request));
+    }
+    for (auto& [name, tensor] : outputs) {
+      const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
+      const auto value = library_.make(library_.value_free, library_.get_output, request,
+                                       static_cast<std::size_t>(declared - outputs_.begin()));
+      Tensor result = view_of(library_, value.get(), declared->dtype);
+      deliver(tensor.dtype() == DType::undefined ? result.clone() : std::move(result), tensor);
+    }
+  }
+
+  bool is_locked() const override { return runs_ != 0; }
+
+ private:
+  // A request of its own for one run.
+  struct Lease {
+    explicit Lease(const OpenVinoModel& owner)
+        : model(owner), request(nullptr, owner.library_.request_free) {
+      ++model.runs_;
+      const std::scoped_lock lock(model.mutex_);
+      if (model.idle_.empty()) {
+        request = model.new_request();
+      } else {
+        request = std::move(model.idle_.back());
+        model.idle_.pop_back();
+      }
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease() {
+      {
+        const std::scoped_lock lock(model.mutex_);
+        model.idle_.push_back(std::move(request));
+      }
+      --model.runs_;
+    }
+
+    const OpenVinoModel& model;
+    Owned<Request> request;
+  };
+
+  Owned<Request> new_request() const {
+    return library_.make(library_.request_free, library_.request_create, compiled_.get());
+  }
+
+  std::string property(const char* key) const {
+    return library_.text(library_.compiled_get, compiled_.get(), key);
+  }
+
+  void find_ports(const ModelInfo& info) {
+    const auto expect_type = [&](const Port* port, const ValueInfo& declared) {
+      int type = 0;
+      library_.check(library_.port_type(port, &type));
+      if (type != type_of(declared))
+        throw Refusal(strf("OpenVINO does not keep {} as {}", quote(declared.name), declared.type));
+    };
+    for (const ValueInfo& input : info.inputs) {
+      if (input.optional) {
+        defaults_.push_back(input.name);
+        continue;
+      }
+      inputs_.emplace_back(input, library_.make(library_.port_free, library_.input_named,
+                                                compiled_.get(), input.name.c_str()));
+      expect_type(inputs_.back().second.get(), input);
+    }
+    std::size_t count = 0;
+    library_.check(library_.output_count(compiled_.get(), &count));
+    if (count != outputs_.size()) throw Refusal("OpenVINO's outputs differ from the model's");
+    for (std::size_t i = 0; i < count; ++i) {
+      expect_type(library_.make(library_.port_free, library_.output_at, compiled_.get(), i).get(),
+                  outputs_[i]);
+    }
+  }
+
+  void note_settings(const Tuning& tuning) {
+    applied.policy = tuning.policy;
+    const std::string type = replace_all(property(kPrecisionKey), "f32", "fp32");
+    compute = type == "f16" ? "fp16" : type;
+    if (!contains(Names{"fp32", "fp16", "bf16"}, *compute)) compute.reset();
+    if (tuning.precision && compute != tuning.precision)
+      throw Refusal(strf("OpenVINO compiled the model in {}, not in {}", type, *tuning.precision));
+    applied.precision = tuning.precision;
+    if (!device_.is_cpu()) return;
+    const auto streams =
+        std::max<std::int64_t>(1, parse_integer(property("NUM_STREAMS")).value_or(1));
+    applied.intra_threads = parse_integer(property("INFERENCE_NUM_THREADS")).value() / streams;
+    applied.threads_decided_by = applied.intra_threads == tuning.intra_threads
+                                     ? tuning.threads_decided_by
+                                 : OpenDevice::has_lost_its_threads() ? "fork"
+                                                                      : "backend";
+    survives_fork = streams == 1;  // which runs on the caller's thread
+  }
+
+  // Only the CPU lists its nodes without being told to time them.
+  void note_nodes(const std::string& provider, const ModelInfo& info) {
+    if (!device_.is_cpu()) return;
+    Nodes list{};
+    library_.check(library_.list_nodes(idle_.front().get(), &list));
+    const std::unique_ptr<Nodes, void (*)(Nodes*)> owned(&list, library_.nodes_free);
+    ProviderNodes share{.provider = provider, .ops = std::map<std::string, std::size_t>()};
+    bool has_bf16 = false;
+    for (const Node& node : std::span(list.nodes, list.size)) {
+      // A node that was fused into another has no type.
+      if (!mentions(node.kernel, "_") || contains(Names{"Parameter", "Result"}, node.op)) continue;
+      ++share.nodes;
+      ++(*share.ops)[node.op];
+      has_bf16 = has_bf16 || lower(node.kernel).ends_with("_bf16");
+    }
+    placement = share.nodes != 0 ? Placement{share} : Placement();
+    if (compute != "bf16" || has_bf16) return;
+    // It keeps fp32 where bf16 would gain nothing, and does not list the nodes of a subgraph.
+    const auto has = [&](const char* op) { return info.ops.contains(op); };
+    compute = "fp32";
+    if (has("If") || has("Loop") || has("Scan")) compute.reset();
+  }
+
+  Library library_;
+  OpenDevice device_;
+  /// An imported model goes on reading its weights from here.
+  std::string exported_;
+  Owned<Compiled> compiled_;
+  std::vector<std::pair<ValueInfo, Owned<Port>>> inputs_;
+  /// The inputs that have a default, which OpenVINO makes a constant.
+  std::vector<std::string> defaults_;
+  std::vector<ValueInfo> outputs_;
+  std::vector<model::Lookup> lookups_;
+  mutable std::atomic<int> runs_{0};
+  mutable std::mutex mutex_;
+  mutable std::vector<Owned<Request>> idle_;
+};
+
+}  // namespace
+
+std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request,
+                                        const std::optional<fs::path>& exported) {
+  expect_suitable(request.model, request.tuning);
+  const os::DecimalPoint decimal_point;
+  auto loaded = std::make_unique<OpenVinoModel>(library, request, exported);
+  os::release_free_memory();  // it has had the weights several times over
+  return loaded;
+}
+
+}  // namespace whereon::backends::openvino

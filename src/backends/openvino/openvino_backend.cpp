@@ -1,0 +1,100 @@
+#include "backends/finding.hpp"
+#include "backends/openvino/device.hpp"
+#include "backends/openvino/model.hpp"
+#include "os/system.hpp"
+
+namespace whereon::backends::openvino {
+namespace {
+
+class OpenVinoBackend final : public Backend {
+ public:
+  OpenVinoBackend(const fs::path& file, std::string_view provisioning)
+      : library_(file), provisioning_(provisioning) {}
+
+  RuntimeReport runtime() const override {
+    return {.provisioning = provisioning_,
+            .library = library_.path,
+            .build_info = library_.build,
+            .version = library_.version,
+            .version_string = library_.version,
+            .offers = {"openvino", "cpu"}};
+  }
+
+  // These make it pass over some of the CPU's instructions, or round float32 products.
+  Influences influences(const ModelInfo& /*model*/) const override {
+    Influences found;
+    for (const char* prefix : {"ONEDNN_", "DNNL_"}) {
+      for (const char* name : {"MAX_CPU_ISA", "CPU_ISA_HINTS", "DEFAULT_FPMATH_MODE"}) {
+        const std::string variable = strf("{}{}", prefix, name);
+        if (const auto value = os::env(variable.c_str())) found.known[variable] = *value;
+      }
+    }
+    return found;
+  }
+
+  std::variant<Registered, Failure> probe(const Step& step, const Host& /*host*/) const override {
+    Failure failure{Reason::registration_failed};
+    try {
+      const OpenDevice device(library_, {&step, 1});
+      failure = {Reason::no_device,
+                 {},
+                 {"an Intel GPU needs its OpenCL driver (Debian, Ubuntu: intel-opencl-icd), and an "
+                  "NPU its Level Zero driver"}};
+      return Registered{device.describe()};
+    } catch (const Refusal& refusal) {
+      failure.causes = {refusal.what()};
+      return failure;
+    }
+  }
+
+  AppliedSettings check_tuning(const Tuning& tuning) const override {
+    try {
+      OpenDevice(library_, {}).configure(tuning, DType::float32);
+    } catch (const Refusal& refusal) {
+      throw Error(ErrorCode::unavailable, "OpenVINO cannot be used", {refusal.what()});
+    }
+    return {.policy = tuning.policy,
+            .intra_threads = tuning.intra_threads,
+            .threads_decided_by = tuning.threads_decided_by,
+            .precision = tuning.precision};
+  }
+
+  std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
+    return load_model(library_, request);
+  }
+
+  std::string_view optimised_file() const override { return "model.blob"; }
+  std::unique_ptr<LoadedModel> load_optimised(const LoadRequest& request,
+                                              const fs::path& file) const override {
+    return load_model(library_, request, file);
+  }
+
+ private:
+  Library library_;
+  std::string provisioning_;
+};
+
+OpenedBackend open(const Libraries& libraries) {
+  return find_backend({.name = "openvino",
+                       .stem = "openvino_c",
+                       .hint = "pip install \"whereon[openvino]\" in the active environment, or "
+                               "conda install openvino",
+                       .package_folder = "openvino/libs"},
+                      libraries, [](const fs::path& file, std::string_view provisioning) {
+                        return std::make_shared<OpenVinoBackend>(file, provisioning);
+                      });
+}
+
+}  // namespace
+
+BackendInfo backend_info() {
+  return {.title = "OpenVINO",
+          .accelerators = {"openvino"},
+          .tuned_by = Names{"intra_threads"},
+          .bf16_on = {{"linux", "x86_64"}, {"windows", "x86_64"}},
+          .saves_optimised = true,
+          .tells_compute = true,
+          .open = open};
+}
+
+}  // namespace whereon::backends::openvino
