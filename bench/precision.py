@@ -21,7 +21,9 @@ def checked(model: str, **settings: Any) -> str:
     result = whereon.verify(MODELS[model], inputs_of(model, **WORK[model]), **settings)
     cosine = min(output["cosine"] for output in result.outputs)
     error = max(output["relative_error"] for output in result.outputs)
-    return f"verify {'passes' if result.passed else 'FAILS'}, error {error:.2g}, cosine {cosine:.6f}"
+    return (
+        f"verify {'passes' if result.passed else 'FAILS'}, error {error:.2g}, cosine {cosine:.6f}"
+    )
 
 
 def compare(direct: dict[str, Any], **settings: Any) -> None:

@@ -17,7 +17,9 @@ EVERYDAY = {
     "piper": BUILD / "peers/piper.onnx",
     "silero-vad": BUILD / "peers/site-packages/silero_vad/data/silero_vad.onnx",
 }
-MODELS = EVERYDAY | {name: ZOO / name / "model.onnx" for name in ("mpnet", "sst2", "vit", "resnet50")}
+MODELS = EVERYDAY | {
+    name: ZOO / name / "model.onnx" for name in ("mpnet", "sst2", "vit", "resnet50")
+}
 
 
 def inputs_of(model: str, batch: int = 1, tokens: int = 32) -> dict[str, NDArray[Any]]:

@@ -51,7 +51,9 @@ def image_cases(repository: str, half: int) -> list[Case]:
         image = image if image.ndim == 3 else np.dstack([image] * 3)
         size = draw.randrange(224, min(image.shape[:2]))
         top, left = (draw.randrange(side - size) for side in image.shape[:2])
-        cases.append(dict(prepare(image[top : top + size, left : left + size], return_tensors="np")))
+        cases.append(
+            dict(prepare(image[top : top + size, left : left + size], return_tensors="np"))
+        )
     return cases
 
 

@@ -18,7 +18,7 @@ MINILM = BUILD / "minilm"
 HOSTS = ROOT / "tests/hosts"
 # The suites of tests/platforms: two emulated, and whichever system this is.
 PLATFORMS = ("windows", "arm64", "native")
-# Keeps OpenVINO from the bf16 instructions of a CPU that has them.
+# OpenVINO then fails to load a model in bf16, even on a CPU that has the instructions.
 WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 CODES = ["", "mismatch", "config", "unavailable", "model", "input", "inference", "output"]
 

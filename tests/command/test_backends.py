@@ -128,10 +128,16 @@ def test_the_doctor_bench_and_tune_know_them_all(whereon, tmp_path):
         "-i x.json",
         "--for memory --budget 200 --intra-threads 1 --cpu-arena false --policy latency",
     )["trials"]
-    assert [t["report"]["backend"] for t in trials if t["cost"]][-3:] == ["openvino", "candle", "tract"]
+    assert [t["report"]["backend"] for t in trials if t["cost"]][-3:] == [
+        "openvino",
+        "candle",
+        "tract",
+    ]
 
 
-@pytest.mark.parametrize("backend", ["ort", "tract", "openvino", pytest.param("candle", marks=HAS_CANDLE)])
+@pytest.mark.parametrize(
+    "backend", ["ort", "tract", "openvino", pytest.param("candle", marks=HAS_CANDLE)]
+)
 def test_a_sample_of_onnxs_node_tests(backend):
     command = [sys.executable, ROOT / "tests/conformance/run.py", "--sample", "40", backend]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -1,6 +1,7 @@
 """precision=bf16: who computes it, and what happens where nobody can."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -41,7 +42,10 @@ def test_the_planner_picks_a_backend_that_can_do_it(whereon, tmp_path):
     plan = whereon.json("plan", host(tmp_path, ["amx_bf16"]), BF16, "--providers cuda,cpu")
     assert tries(plan) == [("openvino", "cpu", "bf16")]
     plan = whereon.json("plan", host(tmp_path, ["bf16"], "aarch64"), BF16)
-    assert (tries(plan), plan["settings"]["session_options"]) == ([("ort", "cpu", "bf16")], ARM_SWITCH)
+    assert (tries(plan), plan["settings"]["session_options"]) == (
+        [("ort", "cpu", "bf16")],
+        ARM_SWITCH,
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,13 +66,16 @@ def test_where_it_cannot_be_had(whereon, tmp_path, machine_has, flags, why):
     assert warnings(plan) == ["precision_unavailable"]
 
 
-@pytest.mark.parametrize(("flags", "who"), [("avx2", "this CPU has"), ("avx512_bf16", "OpenVINO finds")])
+@pytest.mark.parametrize(
+    ("flags", "who"),
+    [("avx2", "this CPU has no bf16"), ("avx512_bf16", "OpenVINO finds no bf16|cannot load")],
+)
 def test_the_refusal_and_the_fallback(machine, flags, who):
     """The second CPU claims what OpenVINO cannot use."""
     machine.write("proc/cpuinfo", f"flags : {flags}\n")
     machine.variables |= WITHOUT_BF16
     said = machine.refusal(3, "conv.onnx", BF16)
-    assert (f"{who} no bf16 instructions" in said, "--fallback lenient" in said) == (True, True)
+    assert re.search(f"({who}).*--fallback lenient", said, re.DOTALL)
     report = machine.run("conv.onnx", BF16, "--fallback lenient")
     assert (report["backend"], warnings(report)) == ("ort", ["precision_unavailable"])
     assert (report["numerics"]["compute"], report["settings"]["precision"]) == ("fp32", None)

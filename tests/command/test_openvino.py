@@ -52,7 +52,11 @@ def test_it_is_found_in_pip_and_in_conda(whereon, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "mask", "decided_by"),
-    [("--intra-threads 1", False, "setting"), ("--workers 1024", False, "workers"), ("", True, "affinity")],
+    [
+        ("--intra-threads 1", False, "setting"),
+        ("--workers 1024", False, "workers"),
+        ("", True, "affinity"),
+    ],
 )
 def test_threads(whereon, flags, mask, decided_by):
     one_cpu = {min(os.sched_getaffinity(0))}

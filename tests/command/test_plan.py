@@ -104,7 +104,7 @@ def test_requests(whereon, flags, expected, cpu_allowed, codes):
         ("--device metal", "coreml"),
         ("--device metal", "candle"),
         ("--backend tract --device cuda", "tract backend cannot run on cuda"),
-        ("--backend candle --providers coreml --fallback lenient", "cannot run on coreml"),
+        ("--backend candle --providers coreml", "cannot run on coreml"),
         ("--option tensorrt.fp61=true", "did you mean 'fp16'"),
         ("--option tensorrt.sparsity_enable=true", "unknown tensorrt option"),
         ("--option trt.fp16=true --option tensorrt.trt_fp16_enable=true", "two spellings"),

@@ -64,12 +64,17 @@ def test_code_that_says_cpu_runs_on_openvino_and_on_webgpu(python, tmp_path):
 @QUICK
 @pytest.mark.parametrize(
     ("flags", "compute"),
-    [("--backend openvino", "fp32"), pytest.param("--precision bf16", "bf16", marks=pytest.mark.bf16)],
+    [
+        ("--backend openvino", "fp32"),
+        pytest.param("--precision bf16", "bf16", marks=pytest.mark.bf16),
+    ],
 )
 def test_rapidocr_on_the_openvino_backend(python, flags, compute):
     printed, reports = launch(python, "rapidocr", flags, env=packages("clients"))
     assert printed.replace(" ", "").strip() == "Whereitran"
-    assert [(r["backend"], r["numerics"]["compute"]) for r in reports] == [("openvino", compute)] * 3
+    assert [(r["backend"], r["numerics"]["compute"]) for r in reports] == [
+        ("openvino", compute)
+    ] * 3
 
 
 @QUICK
