@@ -59,15 +59,29 @@ endif()
 
 whereon_part(cache PUBLIC cache.hpp USES model)
 
-whereon_part(variants USES backends cache settings)
+whereon_part(recording USES model)
 
-whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan variants)
+whereon_part(tuned USES cache report)
+
+whereon_part(variants USES backends settings tuned)
+
+whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan recording variants)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools USES api cache registry report)
+whereon_part(tools USES api recording registry tuned)
+# The recipes travel inside the library, so that they are always of its version.
+file(GLOB recipes CONFIGURE_DEPENDS tools/derive/recipes/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipes})
+set(recipe_files "")
+foreach(recipe IN LISTS recipes)
+  file(READ "${recipe}" text)
+  cmake_path(GET recipe FILENAME name)
+  string(APPEND recipe_files "{\"${name}\", R\"recipe(${text})recipe\"},\n")
+endforeach()
+configure_file(tools/derive/recipe_files.hpp.in "${PROJECT_BINARY_DIR}/parts/tools/tools/derive/recipe_files.hpp" @ONLY)
 file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
 target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\"")
 
@@ -81,6 +95,6 @@ foreach(shell bash zsh fish)
 endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
-set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report backends cache variants
-                          session tools capi)
+set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report backends cache recording
+                          tuned variants session tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

@@ -18,6 +18,8 @@ struct Candidate {
   std::string name{};
   /// These override the baseline's settings.
   Settings settings{};
+  /// Another model with the same inputs, in place of the baseline's.
+  std::optional<std::filesystem::path> model{};
 };
 
 struct BenchOptions {

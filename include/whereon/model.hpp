@@ -56,7 +56,7 @@ struct WHEREON_API Numerics {
   bool batch_dependent = false;
   /// In a report: the lowest floating type that the runtime computes in, where that is known.
   std::optional<std::string> compute{};
-  /// In a report: "named", or "sibling" for another file that came with the model.
+  /// In a report: "named", "sibling" for another file that came with the model, or "derived".
   std::optional<std::string> variant{};
 
   /// As in "int8, dynamically quantised", or `precision` for a model that is not quantised.

@@ -38,6 +38,7 @@ struct Variant {
     named,      ///< The model as the caller named it.
     sibling,    ///< Another file that came with the model, such as its fp16 weights.
     optimised,  ///< The cache's optimised copy of the file at `path`, if the cache has one.
+    derived,    ///< What `tune` made of the model.
   };
 
   Origin origin = Origin::named;
@@ -47,6 +48,8 @@ struct Variant {
   DType precision = DType::undefined;
   /// Why the variant cannot be used.
   std::optional<std::string> problem{};
+  /// Only `precision=tuned` may load it.
+  bool is_tuned = false;
 };
 
 WHEREON_API std::string_view to_string(Variant::Origin origin);
@@ -75,6 +78,8 @@ struct WHEREON_API Plan {
     bool only_after_failed_run = false;
     /// The warnings that a session gives if it runs this candidate.
     std::vector<Diagnostic> warnings{};
+    /// It is the form that `tune` stored for `precision=tuned`.
+    bool is_tuned = false;
   };
 
   std::string backend{};

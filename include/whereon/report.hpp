@@ -94,6 +94,31 @@ struct ProfileReport {
   Entries settings{};
 };
 
+/// How close one output is to the original's, over all of the cases that were judged. A vector is
+/// the values along the last axis. A figure is empty where there was nothing to compare.
+struct Accuracy {
+  std::string output{};
+  /// The mean and the lowest cosine of the vectors.
+  std::optional<double> cosine{};
+  std::optional<double> worst_cosine{};
+  /// The root mean square of the difference, divided by that of the original.
+  std::optional<double> error{};
+  /// The share of the vectors whose largest element is in the same place.
+  std::optional<double> argmax{};
+  std::size_t vectors = 0;
+};
+
+/// What `tune` measured of the form that runs under `precision=tuned`.
+struct TunedReport {
+  /// As `tune` listed it, such as "int8" or "bf16".
+  std::string form{};
+  std::string original_digest{};
+  /// The bounds that it met, on so many cases that calibration did not see.
+  std::vector<std::string> accept{};
+  std::size_t cases = 0;
+  std::vector<Accuracy> accuracy{};
+};
+
 /// The part of a report that needs a model.
 struct ModelReport {
   /// The file that was loaded; empty for a model given as bytes.
@@ -112,6 +137,7 @@ struct ModelReport {
   std::optional<Numerics> numerics{};
   /// What else changes the numbers, such as weights that the application replaced.
   Entries influences{};
+  std::optional<TunedReport> tuned{};
 };
 
 /// What happened, never what was asked for or assumed. docs/report.md describes each field.

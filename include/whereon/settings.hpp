@@ -82,6 +82,10 @@ struct WHEREON_API Settings {
   std::vector<std::filesystem::path> custom_ops{};
   /// Read the model in full to find its cache entries, instead of trusting its files' times.
   std::optional<bool> cache_rehash{};
+  /// A folder that receives the model and a sample of its inputs.
+  std::optional<std::filesystem::path> record{};
+  /// Where `precision=tuned` looks in place of the cache: a folder that `tune` has exported.
+  std::optional<std::filesystem::path> tuned_dir{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);

@@ -6,10 +6,14 @@
 #include <vector>
 
 #include <whereon/bench.hpp>
+#include <whereon/derive.hpp>
 #include <whereon/session.hpp>
 #include <whereon/verify.hpp>
 
 namespace whereon {
+
+/// A budget in seconds that suits a base-size model with `accept`.
+inline constexpr double kBudgetWithBounds = 240;
 
 struct TuneOptions {
   /// Settings given here stay fixed.
@@ -21,18 +25,29 @@ struct TuneOptions {
   double budget = 60;
   Tolerance tolerance{};
   Supervision supervision{};
+  /// Bounds as for `verify`. With any, `tune` tries lossy forms of the model on the workload's real
+  /// inputs, and stores the best for `precision=tuned`.
+  std::vector<std::string> accept{};
+  /// Also receives that form, for the setting `tuned_dir`.
+  std::optional<std::filesystem::path> export_dir{};
 };
 
 struct TuneTrial {
   /// The change, as in "intra_threads=1".
   std::string name{};
   /// "start", "kept", "beaten" by a better one, "no_difference", "worse" or "not_tried"; or why it
-  /// was dropped: "unavailable", "failed", "crashed", "timed_out" or "wrong_numbers".
+  /// was dropped: "unavailable", "failed", "crashed", "timed_out", "wrong_numbers" or "inaccurate".
   std::string outcome{};
   std::optional<std::string> detail{};
-  /// The trial's cost for the aim, divided by the cost of the best settings so far.
+  /// The trial's cost for the aim, divided by the cost of the best settings so far; with
+  /// bounds, by that of the model as named.
   std::optional<Ratio> cost{};
   std::optional<Report> report{};
+  /// With bounds: what was measured, and its error as a multiple of what the tightest bound allows.
+  /// That includes a margin for other inputs.
+  std::vector<Accuracy> accuracy{};
+  std::optional<double> error_ratio{};
+  std::vector<LeftLayer> left{};
 };
 
 struct WHEREON_API TuneResult {
@@ -48,13 +63,30 @@ struct WHEREON_API TuneResult {
   Report report{};
   double seconds = 0;
   std::vector<Diagnostic> diagnostics{};
+  std::filesystem::path model{};
+  std::vector<std::string> accept{};
 
   std::string to_json() const;
+  /// A self-contained HTML page. With bounds, it plots speed against accuracy.
+  std::string to_html() const;
+};
+
+/// What became of each model of a recording.
+struct WHEREON_API TunedRecording {
+  std::vector<TuneResult> models{};
+  std::vector<std::pair<std::filesystem::path, Error>> skipped{};
+
+  std::string to_json() const;
+  std::string to_html() const;
 };
 
 /// Tries providers, precision, threads and optimisation, keeps what is correct and beats the noise,
 /// and stores that as the model's profile.
 WHEREON_API TuneResult tune(const std::filesystem::path& model, const TuneOptions& options = {});
+
+/// Tunes each model on its recorded inputs, with a budget of its own. Throws if none can be tuned.
+WHEREON_API TunedRecording tune_recording(const std::filesystem::path& recording,
+                                          const TuneOptions& options = {});
 
 struct WarmOptions {
   Settings settings{};

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <whereon/bench.hpp>
 #include <whereon/error.hpp>
 #include <whereon/report.hpp>
 #include <whereon/settings.hpp>
@@ -32,6 +33,10 @@ struct VerifyOptions {
   int runs = 3;
   Tolerance tolerance{};
   Supervision supervision{};
+  /// Bounds such as "cosine=0.998" or "OUTPUT:argmax=0.99", which judge in place of the tolerance.
+  std::vector<std::string> accept{};
+  /// The model or the settings of the reference, if not this model in fp32 on the CPU.
+  std::optional<Candidate> reference{};
 };
 
 /// One output of one case, at its worst over the runs. A figure is empty where it has no meaning.
@@ -65,6 +70,11 @@ struct WHEREON_API Verification {
   /// Empty where the reference was stored outputs.
   std::optional<Report> reference{};
   std::vector<Diagnostic> diagnostics{};
+  std::vector<std::string> accept{};
+  /// For each output, over all cases.
+  std::vector<Accuracy> accuracy{};
+  /// How it falls short of each bound that it does not meet.
+  std::vector<std::string> missed{};
 
   /// The `mismatch` error that names the outputs that fail, or says that none is informative.
   /// Empty if all pass.

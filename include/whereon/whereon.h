@@ -161,6 +161,7 @@ WHEREON_C_API whereon_error* whereon_doctor(const whereon_job* job, char** json)
 WHEREON_C_API whereon_error* whereon_bench(const whereon_job* job, char** json, char** html);
 WHEREON_C_API whereon_error* whereon_verify(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_tune(const whereon_job* job, char** json);
+WHEREON_C_API whereon_error* whereon_derive(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_warm_cache(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_list_cache(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_clear_cache(const whereon_job* job, char** json);

@@ -1,6 +1,7 @@
 #pragma once
 
 // The whole public interface.
+#include <whereon/derive.hpp>
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 #include <whereon/session.hpp>

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <whereon/export.hpp>
 #include <whereon/tensor.hpp>
 
 // What `bench`, `verify`, `tune` and `warm_cache` share.
@@ -25,6 +26,11 @@ struct Workload {
   std::map<std::string, std::vector<Shape>> shapes{};
   std::uint64_t seed = 0;
 };
+
+/// The cases that the setting `record` has kept in `recording`: those of this very model, or else
+/// of the only one with the same inputs.
+WHEREON_API std::vector<Tensors> recorded_inputs(const std::filesystem::path& recording,
+                                                 const std::filesystem::path& model);
 
 /// One set of inputs, as results name it.
 struct Case {
@@ -44,6 +50,8 @@ struct Supervision {
   std::function<void(std::string_view doing, double done)> progress{};
   /// The whereon executable for child processes; by default the one installed with the library.
   std::optional<std::filesystem::path> command{};
+  /// The Python that derives models; by default that of the active environment.
+  std::optional<std::filesystem::path> python{};
 };
 
 }  // namespace whereon

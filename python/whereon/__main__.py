@@ -7,6 +7,7 @@ you also get the runtime's own log, and each report as the command would print i
 
   python -m whereon --device gpu app.py
   python -m whereon --device cuda --fallback strict --report where.json -m my.server --port 80
+  python -m whereon --record calls app.py
 """
 
 import atexit

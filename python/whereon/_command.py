@@ -10,7 +10,10 @@ from . import _core, _places
 
 def main() -> None:
     folders = os.pathsep.join(map(os.fsdecode, _places.package_folders()))
-    environment = os.environ | {_core.package_folders_variable: folders}
+    environment = os.environ | {
+        _core.package_folders_variable: folders,
+        "_WHEREON_PYTHON": sys.executable,
+    }
     if os.name != "nt":
         os.execve(_places.COMMAND, sys.argv, environment)
     # Windows cannot replace a process. Ctrl-C reaches both, and is the command's to handle.

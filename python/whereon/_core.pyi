@@ -54,6 +54,7 @@ class Session:
     def _model(self) -> str: ...
 
 class Runner:
+    records: bool
     def __init__(
         self,
         model: bytes,
@@ -63,6 +64,7 @@ class Runner:
         loader: Callable[[str, memoryview], tuple[Any, str]],
         /,
     ) -> None: ...
+    def record(self, feeds: Any, /) -> None: ...
     def call(self, action: Callable[[Any], None], /) -> None: ...
     def run(
         self, outputs: Sequence[str], inputs: Any, action: Callable[[Any], None], /

@@ -267,10 +267,15 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         # The core has nothing to decide unless this fails.
         if isinstance(loaded, Loaded) and opened.has_result and not failures:
             try:
-                self._whereon_direct = loaded.session if loaded.needs_nothing else None
-                return loaded.call(method, arguments, run_options)
+                if loaded.needs_nothing and not opened.records:
+                    self._whereon_direct = loaded.session
+                result = loaded.call(method, arguments, run_options)
             except RUNTIME_ERRORS as error:
                 failures[loaded.session] = error
+            else:
+                if opened.records:
+                    opened.record(method, arguments)
+                return result
         outcome: list[Any] = []
 
         def attempt(candidate: Loaded) -> None:
@@ -303,6 +308,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             opened.current = outcome[0]
             self._whereon_adopt(outcome[0].session)
         opened.has_result = True
+        if opened.records and isinstance(loaded, Loaded):
+            opened.record(method, arguments)
         return outcome[1]
 
 

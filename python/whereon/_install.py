@@ -54,7 +54,10 @@ def activate(chosen: str, reports_folder: str | None) -> None:
 
 def checked(given: str) -> str:
     """Reads the config file now, so that workers need no file and mistakes show early."""
-    chosen = _core.layered(given)
+    fields = json.loads(_core.layered(given))
+    for key in {"record", "tuned_dir"} & fields.keys():  # the application may change its folder
+        fields[key] = os.path.abspath(fields[key])
+    chosen = json.dumps(fields)
     _core.plan(_core.overlay('{"fallback": "lenient"}', chosen), None)
     return chosen
 

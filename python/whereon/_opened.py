@@ -1,6 +1,7 @@
 """A model that the core has opened for the drop-in, and what runs it now."""
 
 import json
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -22,10 +23,15 @@ def _heed(run_options: Any, outline: Outline, arguments: Any) -> None:
         raise InputError("its RunOptions may have adapters")
 
 
+def as_arrays(feeds: Any) -> dict[str, Any]:
+    return {k: v.numpy() if isinstance(v, package.OrtValue) else v for k, v in feeds.items()}
+
+
 class Opened:
     def __init__(self, source: tuple[bytes, bool], settings: str, loader: Loader) -> None:
         self.loader = loader
         self.runner = _core.Runner(*source, settings, description(), loader)
+        self.records = self.runner.records
         self.has_result = False
         self.is_inherited = False
         self.before_forks: list[Loaded] = []
@@ -67,6 +73,15 @@ class Opened:
         outline.check(names, feeds)
         self.runner.move_and_call(f"only onnxruntime takes this call: {why}", attempt)
         return []
+
+    def record(self, method: str, arguments: Any) -> None:
+        """A call that onnxruntime has served. The core sees the others itself."""
+        try:
+            self.runner.record(arguments[1])
+        except Exception as error:  # whatever it is, the application must go on
+            why = "an IO binding hides its inputs" if method == "run_with_iobinding" else error
+            logging.getLogger("whereon").warning("the recording has stopped: %s", why)
+            self.records = False
 
     def forked(self) -> None:
         self.loader.latest = None

@@ -1,12 +1,14 @@
-"""The doctor, bench, verify, tune and the cache. Further keywords are settings.
+"""The doctor, bench, verify, tune, derive and the cache. Further keywords are settings.
 
-`inputs` is a dict of arrays, or a list of them for several cases. `dims` gives free dimensions a
-size or a list of sizes, and `shapes` gives inputs a shape or a list of shapes. Missing inputs get
-random values. `progress` is called with the current step and the fraction completed.
+`inputs` is a dict of arrays, a list of them for several cases, or the path of a recording. `dims`
+gives free dimensions a size or a list of sizes, and `shapes` gives inputs a shape or a list of
+shapes. Missing inputs get random values. `accept` is a bound such as "cosine=0.998", or a list of
+them. `progress` is called with the current step and the fraction completed.
 """
 
 import json
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,12 +17,16 @@ from ._api import Path, settings_json
 from ._records import Record, Report
 
 Arrays = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+Inputs = Arrays | Path
+Bounds = str | Sequence[str]
 Dims = Mapping[str, int | Sequence[int]] | None
 Shapes = Mapping[str, Sequence[int] | Sequence[Sequence[int]]] | None
 Progress = Callable[[str, float], object] | None
 
 
 class Benchmark(Record):
+    """What `bench` or `tune` measured."""
+
     def __init__(self, text: str, page: str) -> None:
         super().__init__(text)
         self._page = page
@@ -28,6 +34,10 @@ class Benchmark(Record):
     def to_html(self) -> str:
         """A self-contained HTML page with plots."""
         return self._page
+
+
+def _bounds(accept: Bounds) -> list[str]:
+    return [accept] if isinstance(accept, str) else list(accept)
 
 
 def _cases(arrays: Arrays) -> list[Any]:
@@ -52,14 +62,16 @@ def _call(
     tool: str,
     model: Path | None,
     settings: Mapping[str, Any],
-    inputs: Arrays = None,
+    inputs: Inputs = None,
     progress: Progress = None,
     /,
     *,
     expected: Any = None,
     **options: Any,
 ) -> tuple[str, str]:
-    """The result as JSON, and the page of `bench`."""
+    """The result as JSON, and the page of `bench` or `tune`."""
+    if isinstance(inputs, str | os.PathLike):
+        inputs, options["recording"] = None, os.fspath(inputs)
     path = None if model is None else os.fsencode(model)
     given = settings_json(settings)
     return _core.call_tool(tool, path, given, options, _cases(inputs), _cases(expected), progress)
@@ -72,7 +84,7 @@ def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -
 
 def bench(
     model: Path,
-    inputs: Arrays = None,
+    inputs: Inputs = None,
     *,
     compare: Sequence[Mapping[str, Any]] = (),
     dims: Dims = None,
@@ -94,13 +106,15 @@ def bench(
 
 def verify(
     model: Path,
-    inputs: Arrays = None,
+    inputs: Inputs = None,
     *,
     expected: Arrays = None,
     dims: Dims = None,
     shapes: Shapes = None,
     seed: int = 0,
     runs: int = 3,
+    accept: Bounds = (),
+    reference: Mapping[str, Any] | None = None,
     tolerance: float | None = None,
     atol: float = 0,
     time_limit: float = 60,
@@ -109,17 +123,20 @@ def verify(
 ) -> Record:
     """Compares the outputs with fp32 CPU outputs, or `expected`. Check the result's `passed`."""
     options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
-    options |= {"tolerance": tolerance, "atol": atol}
+    options |= {"tolerance": tolerance, "atol": atol, "accept": _bounds(accept)}
+    options["reference"] = reference and json.loads(settings_json(reference))
     text, _ = _call("verify", model, settings, inputs, progress, expected=expected, **options)
     return Record(text)
 
 
 def tune(
     model: Path,
-    inputs: Arrays = None,
+    inputs: Inputs = None,
     *,
     aim: str = "latency",
-    budget: float = 60,
+    budget: float | None = None,
+    accept: Bounds = (),
+    export_dir: Path | None = None,
     dims: Dims = None,
     shapes: Shapes = None,
     seed: int = 0,
@@ -128,16 +145,38 @@ def tune(
     time_limit: float = 60,
     progress: Progress = None,
     **settings: Any,
-) -> Record:
-    """Finds the best settings for latency, throughput or memory, and stores them as a profile."""
+) -> Benchmark:
+    """Finds the best settings for latency, throughput or memory, and stores them as a profile.
+
+    With `accept` it finds the best lossy form, for `precision="tuned"`. `model` may be a recording.
+    """
     options = _workload(dims, shapes, seed) | {"budget": budget, "time_limit": time_limit}
     options |= {"aim": aim, "tolerance": tolerance, "atol": atol}
-    return Record(_call("tune", model, settings, inputs, progress, **options)[0])
+    options |= {"accept": _bounds(accept), "export_dir": export_dir and os.fspath(export_dir)}
+    options["python"] = sys.executable
+    return Benchmark(*_call("tune", model, settings, inputs, progress, **options))
+
+
+def derive(
+    model: Path,
+    inputs: Inputs,
+    output: Path,
+    *,
+    precision: str,
+    accept: Bounds = (),
+    time_limit: float = 60,
+    progress: Progress = None,
+    **settings: Any,
+) -> Record:
+    """Writes the model in "int8" or "fp16", calibrated on `inputs`. Needs whereon[derive]."""
+    options = {"output": os.fspath(output), "precision": precision, "accept": _bounds(accept)}
+    more = {"time_limit": time_limit, "python": sys.executable}
+    return Record(_call("derive", model, settings, inputs, progress, **options, **more)[0])
 
 
 def warm_cache(
     model: Path,
-    inputs: Arrays = None,
+    inputs: Inputs = None,
     *,
     dims: Dims = None,
     shapes: Shapes = None,

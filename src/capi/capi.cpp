@@ -361,6 +361,10 @@ whereon_error* whereon_tune(const whereon_job* job, char** json) {
   return give_result_of("tune", job, json);
 }
 
+whereon_error* whereon_derive(const whereon_job* job, char** json) {
+  return give_result_of("derive", job, json);
+}
+
 whereon_error* whereon_warm_cache(const whereon_job* job, char** json) {
   return give_result_of("warm_cache", job, json);
 }

@@ -35,13 +35,23 @@ constexpr const char* kBenchFooter = R"(Examples:
 
 constexpr const char* kVerifyFooter = R"(Examples:
   whereon verify model.onnx -i inputs.npz --device cuda --precision fp16
-  whereon verify model.onnx -i inputs.npz --expect outputs.npz --tolerance 1e-5)";
+  whereon verify model.onnx -i inputs.npz --expect outputs.npz --tolerance 1e-5
+  whereon verify small.onnx -i calls --reference model=model.onnx --accept cosine=0.998)";
 
 constexpr const char* kTuneFooter = R"(Examples:
   whereon tune model.onnx -i inputs.npz
   whereon tune model.onnx --for throughput --workers 4 --budget 5m --export whereon.toml
+  whereon tune calls --accept cosine=0.998
 
-Settings that you give stay fixed. Sessions with device=auto and policy=auto use the result.)";
+Settings that you give stay fixed. Sessions with device=auto and policy=auto use the result.
+With --accept, tune tries int8, bf16 and fp16, and only sessions with precision=tuned use the result.
+MODEL may be a recording, which python -m whereon --record makes.)";
+
+constexpr const char* kDeriveFooter = R"(Examples:
+  whereon derive model.onnx --precision int8 -i calls -o small.onnx --accept cosine=0.998
+  whereon derive model.onnx --precision fp16 -i cases -o model_fp16.onnx
+
+It needs Python, and pip install "whereon[derive]".)";
 
 // The footers are laid out by hand.
 class Formatter : public CLI::Formatter {
@@ -63,6 +73,7 @@ CLI::Option* repeatable(CLI::Option* option) {
 void add_settings(CLI::App& command, Settings& settings) {
   for (const SettingKey& key : setting_keys()) {
     const std::string flag = "--" + replace_all(key.name, "_", "-");
+    if (command.get_option_no_throw(flag) != nullptr) continue;  // the command's own
     const bool adds =
         contains(Names{"options", "plugins", "session_options", "custom_ops"}, key.name);
     std::string help(key.help);
@@ -113,6 +124,8 @@ class Grammar {
     add_verify(add(app, "verify", "Compare a model's outputs with its fp32 outputs on the CPU",
                    kVerifyFooter));
     add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
+    add_derive(add(app, "derive", "Write a model in int8 or fp16, calibrated on your inputs",
+                   kDeriveFooter));
     add_cache(add(app, "cache", "Warm, list or clear the cache, or export a profile",
                   "Examples:\n  whereon cache warm model.onnx\n  whereon cache list"));
     add(app, "completion", "Print a shell completion script",
@@ -153,9 +166,10 @@ class Grammar {
   void add_inputs(CLI::App& command, bool several) {
     auto& inputs = arguments_.inputs;
     add_model(command)->required();
-    repeatable(command.add_option("-i,--input", inputs.files,
-                                  several ? "a .npy, .npz, .json or .pb file; repeat for more cases"
-                                          : "a .npy, .npz, .json or .pb file"))
+    repeatable(command.add_option(
+                   "-i,--input", inputs.files,
+                   several ? "a .npy, .npz, .json or .pb file, a folder of them, or a recording"
+                           : "a .npy, .npz, .json or .pb file"))
         ->type_name("[NAME=]FILE");
     auto* random =
         command.add_flag("--random", inputs.random, "use random values for missing inputs");
@@ -185,6 +199,12 @@ class Grammar {
         ->type_name("X");
     command.add_option("--atol", arguments_.tolerance.absolute, "extra absolute error (default 0)")
         ->type_name("X");
+  }
+
+  void add_bounds(CLI::App& command, const char* help) {
+    repeatable(command.add_option("--accept", arguments_.accept,
+                                  strf("{}: cosine, worst_cosine, error or argmax", help)))
+        ->type_name("[OUTPUT:]BOUND=X");
   }
 
   void finish_measuring(CLI::App& command, const char* help = "per load or run (default 60s)") {
@@ -223,8 +243,9 @@ class Grammar {
 
   void add_bench(CLI::App& command) {
     add_inputs(command, true);
-    repeatable(command.add_option("--compare", arguments_.compare,
-                                  "settings that override the baseline, or a file of them"))
+    repeatable(
+        command.add_option("--compare", arguments_.compare,
+                           "settings that override the baseline, a file of them, or model=FILE"))
         ->type_name("\"KEY=VALUE ...\"");
     add_duration(command, "--seconds", arguments_.seconds, "time per row (default 2s)");
     command.add_option("--html", arguments_.output, "also write a page with plots")
@@ -237,6 +258,11 @@ class Grammar {
     repeatable(
         command.add_option("--expect", arguments_.expect, "saved outputs to compare with instead"))
         ->type_name("[NAME=]FILE");
+    command
+        .add_option("--reference", arguments_.reference,
+                    "compare with model=FILE, or with other settings")
+        ->type_name("\"KEY=VALUE ...\"");
+    add_bounds(command, "judge by a bound instead of the tolerance");
     command.add_option("--runs", arguments_.runs, "runs per case (default 3)")->type_name("N");
     add_tolerance(command);
     finish_measuring(command);
@@ -246,10 +272,25 @@ class Grammar {
     add_inputs(command, true);
     command.add_option("--for", arguments_.aim, "latency (the default), throughput or memory")
         ->type_name("AIM");
-    add_duration(command, "--budget", arguments_.seconds, "total time limit (default 60s)");
+    add_duration(command, "--budget", arguments_.seconds,
+                 "time for each model (default 60s; with --accept, 4m)");
+    add_bounds(command, "try lossy forms that meet this");
+    command.add_option("--html", arguments_.html, "also write a page")->type_name("FILE");
     command.add_option("--export", arguments_.output, "also write the settings: .toml or .json")
         ->type_name("FILE");
     add_tolerance(command);
+    finish_measuring(command);
+  }
+
+  void add_derive(CLI::App& command) {
+    add_inputs(command, true);
+    command.add_option("--precision", arguments_.precision, "int8 or fp16")
+        ->type_name("NAME")
+        ->required();
+    command.add_option("-o,--output", arguments_.output, "the ONNX file to write")
+        ->type_name("FILE")
+        ->required();
+    add_bounds(command, "keep layers in fp32 until this holds");
     finish_measuring(command);
   }
 

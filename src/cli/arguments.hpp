@@ -35,6 +35,12 @@ struct Arguments {
   Tolerance tolerance;
   std::optional<std::string> aim;
   std::string shell;
+  std::vector<std::string> accept;
+  std::optional<std::string> reference;
+  /// The page of `tune`.
+  std::optional<std::string> html;
+  /// What `derive` is to make.
+  std::string precision;
 };
 
 /// Empty after it has printed the help, the version or a completion. Throws `config` errors.

@@ -99,6 +99,7 @@ int execute(const Arguments& arguments) {
   if (arguments.command == "bench") return do_bench(arguments);
   if (arguments.command == "verify") return do_verify(arguments);
   if (arguments.command == "tune") return do_tune(arguments);
+  if (arguments.command == "derive") return do_derive(arguments);
   if (arguments.command == "cache") return do_cache(arguments);
   if (arguments.command == tools::kChildCommand) tools::serve();
   return 0;

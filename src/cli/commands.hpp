@@ -14,6 +14,7 @@ int do_doctor(const Arguments& arguments);
 int do_bench(const Arguments& arguments);
 int do_verify(const Arguments& arguments);
 int do_tune(const Arguments& arguments);
+int do_derive(const Arguments& arguments);
 int do_cache(const Arguments& arguments);
 
 /// Thrown through the work after Ctrl-C, so that it cleans up.

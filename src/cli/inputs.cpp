@@ -1,6 +1,7 @@
 #include "cli/inputs.hpp"
 
 #include "core/text.hpp"
+#include "recording/recording.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/random_inputs.hpp"
 
@@ -82,6 +83,29 @@ std::vector<NamedTensor> read_argument(const std::string& text, const Expected& 
   return items;
 }
 
+std::vector<std::string> with_folders_opened(const std::vector<std::string>& files,
+                                             const Expected& values) {
+  std::vector<std::string> all;
+  for (const auto& text : files) {
+    const auto [name, path] = parse_argument(text, values);
+    if (!is_folder(path)) {
+      all.push_back(text);
+      continue;
+    }
+    const std::size_t before = all.size();
+    for (const fs::path& file : list_folder(path)) {
+      if (contains(Names{".npy", ".npz", ".json", ".pb"}, lower(utf8(file.extension()))) &&
+          !utf8(file.filename()).starts_with('.'))
+        all.push_back((name ? *name + "=" : "") + utf8(file));
+    }
+    if (all.size() == before) {
+      throw Error(ErrorCode::input, strf("the folder {} holds no cases", utf8(path)), {},
+                  {"give a folder of .npy, .npz, .json or .pb files, or a recording"});
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputSources& sources) {
@@ -98,7 +122,7 @@ Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputS
 
 std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values) {
   std::vector<Tensors> cases;
-  for (const auto& text : files) {
+  for (const auto& text : with_folders_opened(files, values)) {
     auto items = read_argument(text, values);
     if (cases.empty() || std::ranges::any_of(items, [&](const NamedTensor& item) {
           return cases.back().find(item.name) != nullptr;
@@ -110,9 +134,17 @@ std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Exp
   return cases;
 }
 
-Workload gather_workload(const ModelInfo& model, const InputSources& sources) {
+Workload gather_workload(const fs::path& model, const InputSources& sources) {
   Workload workload = parse_sizes(sources, true);
-  workload.inputs = read_cases(sources.files, {model.inputs});
+  std::vector<std::string> files;
+  for (const auto& text : sources.files) {
+    if (recording::models_in(to_path(text)).empty()) {
+      files.push_back(text);
+    } else {
+      append(workload.inputs, recorded_inputs(to_path(text), model));
+    }
+  }
+  append(workload.inputs, read_cases(files, {inspect(model).inputs}));
   return workload;
 }
 

@@ -31,9 +31,9 @@ Tensors gather_inputs(const std::filesystem::path& path, const ModelInfo& model,
                       const InputSources& sources);
 
 /// For several cases: what is given again starts the next.
-Workload gather_workload(const ModelInfo& model, const InputSources& sources);
+Workload gather_workload(const std::filesystem::path& model, const InputSources& sources);
 
-/// The cases that files hold.
+/// The cases that files hold. A folder stands for its files, in the order of their names.
 std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values);
 
 }  // namespace whereon::cli

@@ -3,7 +3,8 @@
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "core/text.hpp"
-#include "tools/bench/words.hpp"
+#include "tools/accuracy/bounds.hpp"
+#include "tools/tune/words.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -16,6 +17,37 @@ void add_made_up(Sheet& sheet, const std::vector<Case>& cases) {
 }
 
 std::string figure(std::optional<double> value) { return value ? strf("{:.2g}", *value) : "-"; }
+
+void add_left(Sheet& sheet, const std::vector<LeftLayer>& left) {
+  constexpr std::size_t kMostNamed = 4;
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const LeftLayer& layer : left) by_reason[layer.reason].push_back(layer.name);
+  for (auto& [reason, names] : by_reason) {
+    sheet.add("in fp32", strf("{}: {}", count_of(names.size(), "layer"), reason));
+    if (names.size() > kMostNamed) {
+      names[kMostNamed - 1] =
+          strf("and {} more, which --json lists", names.size() - kMostNamed + 1);
+      names.resize(kMostNamed);
+    }
+    for (const auto& name : names) sheet.add("in fp32", "  " + name);
+  }
+}
+
+// Figures over all of the cases, where a table for each would be too much.
+std::string view_under_bounds(const Verification& verification, Sheet& sheet) {
+  for (const Accuracy& each : verification.accuracy) {
+    using tools::Metric;
+    sheet.add("accuracy",
+              strf("{}  {}, {}, {}", each.output, figure_text(each, Metric::cosine),
+                   figure_text(each, Metric::error), figure_text(each, Metric::argmax)));
+  }
+  const bool passed = !verification.failure();
+  sheet.add("result",
+            strf("{} {} on {}", passed ? "meets" : "misses", join(verification.accept),
+                 count_of(verification.cases.size(), "case")),
+            passed ? Tone::good : Tone::bad);
+  return sheet.text();
+}
 
 std::string age_text(std::int64_t then) {
   using namespace std::chrono;
@@ -51,6 +83,7 @@ std::string view(const Verification& verification) {
   sheet.add("reference", verification.reference ? tools::where_text(*verification.reference)
                                                 : "the stored outputs");
   add_made_up(sheet, verification.cases);
+  if (!verification.accept.empty()) return view_under_bounds(verification, sheet);
   for (std::size_t index = 0; index < verification.cases.size(); ++index) {
     Table table{{"", "absolute", "relative", "cosine", "NaN", "infinity", ""}};
     for (const OutputCheck& check : verification.outputs) {
@@ -77,34 +110,57 @@ std::string view(const Verification& verification) {
 }
 
 std::string view(const TuneResult& result) {
-  const bool is_memory = result.profile.aim == "memory";
-  const auto cost_text = [&](const std::optional<Ratio>& cost) {
-    return tools::ratio_text(cost, is_memory ? "smaller" : "faster",
-                             is_memory ? "larger" : "slower");
-  };
   Sheet sheet;
+  const bool has_bounds = !result.accept.empty();
   add_made_up(sheet, result.cases);
-  for (const Case& each : result.cases) sheet.add("cases", each.label);
-  Table table;
-  std::vector<std::string> kept;
-  for (const TuneTrial& trial : result.trials) {
-    std::vector<std::string> facts;
-    if (trial.outcome == "start") facts.push_back(tools::where_text(trial.report.value()));
-    if (trial.cost) facts.push_back(cost_text(trial.cost));
-    if (trial.detail) facts.push_back(*trial.detail);
-    if (trial.outcome == "kept" || (trial.outcome == "start" && !table.empty()))
-      kept.push_back(trial.name);
-    const bool is_told_by_cost = trial.outcome == "no_difference" || trial.outcome == "worse";
-    table.push_back({trial.name, is_told_by_cost ? "" : replace_all(trial.outcome, "_", " "),
-                     join(facts, "; ")});
+  if (has_bounds) {
+    sheet.add("cases", strf("{} that calibration did not see", result.cases.size()));
+  } else {
+    for (const Case& each : result.cases) sheet.add("cases", each.label);
   }
-  sheet.add_table("tried", table);
-  sheet.add("result",
-            kept.empty() ? strf("no change improves {}", result.profile.aim)
-                         : std::string(trim(strf("{}  {}", join(kept), cost_text(result.cost)))),
-            Tone::good);
+  sheet.add_table("tried", tools::trials_table(result));
+  sheet.add("result", tools::outcome_text(result), Tone::good);
+  for (const TuneTrial& trial : result.trials) {
+    if (trial.outcome == "kept") add_left(sheet, trial.left);
+  }
   sheet.add("runs on", tools::where_text(result.report));
-  sheet.add("profile", result.profile.file.empty() ? "not stored" : utf8(result.profile.file));
+  sheet.add(has_bounds ? "stored" : "profile",
+            result.profile.file.empty() ? "not stored" : utf8(result.profile.file));
+  if (has_bounds && result.cost) sheet.add("next", "run the model with --precision tuned");
+  for (const Diagnostic& note : result.diagnostics) {
+    if (note.level == Level::info) sheet.add("next", note.message);
+  }
+  return sheet.text();
+}
+
+std::string view(const TunedRecording& recording) {
+  std::vector<std::string> parts;
+  for (const TuneResult& result : recording.models) {
+    Sheet sheet;
+    sheet.add("model", tools::short_path(result.model));
+    parts.push_back(sheet.text() + view(result));
+  }
+  for (const auto& [model, error] : recording.skipped) {
+    Sheet sheet;
+    sheet.add("model", tools::short_path(model));
+    sheet.add("skipped", error.message(), Tone::bad);
+    for (const auto& cause : error.causes()) sheet.add("skipped", "  cause: " + cause);
+    parts.push_back(sheet.text());
+  }
+  return join(parts, "\n");
+}
+
+std::string view(const Derivation& derivation) {
+  Sheet sheet;
+  sheet.add("wrote",
+            strf("{}  {} in {}", utf8(derivation.file), count_of(derivation.converted, "node"),
+                 derivation.precision),
+            Tone::good);
+  add_left(sheet, derivation.left);
+  sheet.add("accuracy", strf("{} on {} that calibration {}",
+                             tools::accuracy_text(derivation.accuracy, derivation.accept),
+                             count_of(derivation.cases, "case"),
+                             derivation.accept.empty() ? "saw" : "did not see"));
   return sheet.text();
 }
 

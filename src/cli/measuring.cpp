@@ -8,6 +8,8 @@
 #include "os/library.hpp"
 #include "os/output.hpp"
 #include "os/system.hpp"
+#include "recording/recording.hpp"
+#include "tuned/form.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -27,7 +29,7 @@ auto supervised(const Arguments& arguments, Supervision& supervision, const Work
 }
 
 Workload workload_of(const Arguments& arguments) {
-  return gather_workload(inspect(to_path(arguments.model)), arguments.inputs);
+  return gather_workload(to_path(arguments.model), arguments.inputs);
 }
 
 // Before minutes of work rather than after.
@@ -44,20 +46,20 @@ bool starts_with_setting(std::string_view text) {
   key.erase(0, key.find_first_not_of('_'));
   const auto keys = setting_keys();
   return mentions(text, "=") &&
-         (contains(names_of(keys), key) || contains(names_of(keys), key + "s"));
+         (key == "model" || contains(names_of(keys), key) || contains(names_of(keys), key + "s"));
 }
 
 // "KEY=VALUE KEY=VALUE", or a file. Values may hold spaces and commas, so only a key starts anew.
-Candidate parse_candidate(const std::string& text) {
+Candidate parse_candidate(std::string_view flag, const std::string& text) {
   Candidate candidate{std::string(trim(text))};
   std::string_view rest = candidate.name;
   if (!mentions(rest, "=") || is_file(to_path(text))) {
     if (!is_present(to_path(text))) {
       throw Error(ErrorCode::config,
-                  strf("--compare {} is neither settings nor a file", quote(text)), {},
-                  {"write settings as in --compare \"device=cpu intra_threads=1\""});
+                  strf("{} {} is neither settings nor a file", flag, quote(text)), {},
+                  {strf("write settings as in {} \"device=cpu intra_threads=1\"", flag)});
     }
-    candidate.settings.config = to_path(text);
+    (lower(text).ends_with(".onnx") ? candidate.model : candidate.settings.config) = to_path(text);
     return candidate;
   }
   while (!rest.empty()) {
@@ -66,26 +68,58 @@ Candidate parse_candidate(const std::string& text) {
     while (end != std::string_view::npos && !starts_with_setting(rest.substr(end + 1)))
       end = rest.find_first_of(" ,;", end + 1);
     const auto key = trim(rest.substr(0, equals));
-    within(strf("--compare {}", quote(text)), [&] {
-      candidate.settings.set(key.substr(std::min(key.size(), key.find_first_not_of('-'))),
-                             trim(rest.substr(0, end).substr(equals + 1)));
+    const auto value = trim(rest.substr(0, end).substr(equals + 1));
+    within(strf("{} {}", flag, quote(text)), [&] {
+      if (key == "model") {
+        candidate.model = to_path(value);
+      } else {
+        candidate.settings.set(key.substr(std::min(key.size(), key.find_first_not_of('-'))), value);
+      }
     });
     rest = end == std::string_view::npos ? "" : rest.substr(end + 1);
   }
   return candidate;
 }
 
+// Beside the config file that names it.
+fs::path tuned_dir_for(const std::string& config) {
+  return to_path(config).replace_extension(".tuned");
+}
+
 // A file's relative paths start at its own folder, so they are made whole.
 std::string config_text(const std::string& file, Settings settings) {
   settings.cache.reset();
   for (fs::path* path : settings.paths()) *path = fs::absolute(*path);
+  if (settings.precision == "tuned") {  // it is to move to another machine
+    settings.cache_dir.reset();
+    settings.tuned_dir = tuned_dir_for(file).filename();
+  }
   if (!lower(file).ends_with(".json")) return settings.to_toml();
   Json json{{"schema", 1}};
   json.update(Json(settings));
   return dump(json) + "\n";
 }
 
+void export_tuned(const Arguments& arguments, const Settings& settings) {
+  if (!arguments.output)
+    throw Error(ErrorCode::config, "a tuned form is exported to files", {},
+                {"add -o whereon.toml"});
+  const model::ModelFile original(inspect(to_path(arguments.model)).path.value());
+  const auto form = tuned::find(original, settings, Host::current());
+  if (!form) {
+    throw Error(ErrorCode::config,
+                strf("there is no tuned form of {} for this machine", arguments.model), {},
+                {"make one with whereon tune --accept"});
+  }
+  tuned::export_to(tuned_dir_for(*arguments.output), *form);
+  const std::string text = config_text(*arguments.output, {.precision = "tuned"});
+  os::write_file(to_path(*arguments.output), text);
+  print(text);
+}
+
 void export_profile(const Arguments& arguments) {
+  if (arguments.settings.precision == "tuned")
+    return export_tuned(arguments, layered_settings(arguments.settings));
   const auto profile = stored_profile(to_path(arguments.model), arguments.settings);
   if (!profile) {
     throw Error(ErrorCode::config,
@@ -130,7 +164,8 @@ int do_bench(const Arguments& arguments) {
   check_destination(arguments.output);
   BenchOptions options{.settings = arguments.settings, .workload = workload_of(arguments)};
   options.seconds = arguments.seconds.value_or(options.seconds);
-  for (const auto& text : arguments.compare) options.compare.push_back(parse_candidate(text));
+  for (const auto& text : arguments.compare)
+    options.compare.push_back(parse_candidate("--compare", text));
   const Benchmark result = supervised(arguments, options.supervision,
                                       [&] { return bench(to_path(arguments.model), options); });
   print_diagnostics(result.rows.front().report.value().diagnostics, Level::warning);
@@ -146,6 +181,8 @@ int do_verify(const Arguments& arguments) {
       .expected =
           read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"}),
       .tolerance = arguments.tolerance};
+  options.accept = arguments.accept;
+  if (arguments.reference) options.reference = parse_candidate("--reference", *arguments.reference);
   options.runs = arguments.runs.value_or(options.runs);
   const Verification result = supervised(arguments, options.supervision,
                                          [&] { return verify(to_path(arguments.model), options); });
@@ -159,18 +196,44 @@ int do_verify(const Arguments& arguments) {
 
 int do_tune(const Arguments& arguments) {
   check_destination(arguments.output);
+  check_destination(arguments.html);
+  const fs::path path = to_path(arguments.model);
+  const std::size_t recorded = recording::models_in(path).size();
+  if (recorded > 0 && !arguments.inputs.files.empty())
+    throw Error(ErrorCode::config, "a recording has its own inputs", {}, {"leave out -i"});
+  if (recorded > 1 && arguments.output && arguments.accept.empty()) {
+    throw Error(ErrorCode::config, "each of the recording's models gets settings of its own", {},
+                {"export them one by one, with whereon cache export MODEL"});
+  }
   TuneOptions options{.settings = arguments.settings,
-                      .workload = workload_of(arguments),
-                      .tolerance = arguments.tolerance};
+                      .workload = recorded > 0 ? Workload() : workload_of(arguments),
+                      .tolerance = arguments.tolerance,
+                      .accept = arguments.accept};
   options.aim = arguments.aim.value_or(options.aim);
-  options.budget = arguments.seconds.value_or(options.budget);
-  const TuneResult result = supervised(arguments, options.supervision,
-                                       [&] { return tune(to_path(arguments.model), options); });
-  print_diagnostics(result.diagnostics, Level::warning);
-  show(arguments, result);
+  options.budget =
+      arguments.seconds.value_or(options.accept.empty() ? options.budget : kBudgetWithBounds);
+  if (arguments.output) options.export_dir = tuned_dir_for(*arguments.output);
+  const TunedRecording result = supervised(arguments, options.supervision, [&] {
+    return recorded > 0 ? tune_recording(path, options) : TunedRecording{{tune(path, options)}};
+  });
+  for (const TuneResult& each : result.models) print_diagnostics(each.diagnostics, Level::warning);
+  recorded > 0 ? show(arguments, result) : show(arguments, result.models.front());
+  if (arguments.html) os::write_file(to_path(*arguments.html), result.to_html());
   if (arguments.output)
     os::write_file(to_path(*arguments.output),
-                   config_text(*arguments.output, result.profile.settings));
+                   config_text(*arguments.output, result.models.front().profile.settings));
+  return 0;
+}
+
+int do_derive(const Arguments& arguments) {
+  check_destination(arguments.output);
+  DeriveOptions options{arguments.precision, workload_of(arguments), arguments.accept,
+                        arguments.settings};
+  const Derivation result = supervised(arguments, options.supervision, [&] {
+    return derive(to_path(arguments.model), to_path(arguments.output.value()), options);
+  });
+  print_diagnostics(result.diagnostics, Level::warning);
+  show(arguments, result);
   return 0;
 }
 

@@ -18,6 +18,8 @@ std::string view(const tools::doctor::Findings& findings);
 std::string view(const Benchmark& benchmark);
 std::string view(const Verification& verification);
 std::string view(const TuneResult& result);
+std::string view(const TunedRecording& recording);
+std::string view(const Derivation& derivation);
 /// `verb` says what the entries are: "holds" or "removed".
 std::string view(const CacheEntries& cache, std::string_view verb);
 

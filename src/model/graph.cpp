@@ -121,18 +121,39 @@ std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::strin
   return rows;
 }
 
-bool has_wide_value(const ModelFile& model, protobuf::Reader tensor, const Weight& weight) {
-  const auto is_wide = [](auto value) { return std::abs(static_cast<std::int8_t>(value)) > 64; };
+std::string int8_values(const ModelFile& model, protobuf::Reader tensor, const Weight& weight) {
   if (weight.location) {
     const os::File file(model.external_file(*weight.location));
-    return std::ranges::any_of(file.source().view(weight.offset, weight.bytes), is_wide);
+    return std::string(file.source().view(weight.offset, weight.bytes));
   }
   std::vector<std::int64_t> listed;
   while (tensor.next()) {
-    if (tensor.field() == 9) return std::ranges::any_of(tensor.bytes(), is_wide);
+    if (tensor.field() == 9) return std::string(tensor.bytes());
     if (tensor.field() == 5) tensor.append_integers(listed);
   }
-  return std::ranges::any_of(listed, is_wide);
+  return {listed.begin(), listed.end()};
+}
+
+// The CPU adds the products of two neighbouring weights in 16 bits. Where it is not known which
+// are neighbours, any two may be.
+bool has_wide_pair(const std::string& values, const std::vector<std::int64_t>& shape, std::string_view op) {
+  const auto at = [&](std::size_t i) { return static_cast<std::int8_t>(values.at(i)); };
+  const bool is_matrix = op.starts_with("MatMulInteger") && shape.size() == 2;
+  if (values.empty() || (!is_matrix && op != "Conv"))
+    return std::ranges::any_of(
+        values, [](char each) { return std::abs(static_cast<std::int8_t>(each)) > 64; });
+  const auto width = static_cast<std::size_t>(shape[1]);
+  const std::size_t filter = values.size() / static_cast<std::size_t>(shape[0]);
+  for (std::size_t i = is_matrix ? width : 0; i < values.size(); ++i) {
+    // A filter is summed channel by channel at one place, and then at the next.
+    const std::size_t places = filter / width;
+    if (!is_matrix && i % filter == 0) continue;
+    const std::size_t before = is_matrix             ? i - width
+                               : i % filter < places ? i + filter - places - 1
+                                                     : i - places;
+    if (std::abs(at(i) + at(before)) > 128) return true;
+  }
+  return false;
 }
 
 // The runtime is the judge of a model, so one that cannot be read here just gets no answer.
@@ -167,13 +188,14 @@ bool has_wide_int8_weights(const ModelFile& model) {
   return ask_graph(model, [&](const Graph& graph) {
     return std::ranges::any_of(graph.weights, [&](const auto& entry) {
       const Weight weight = read_weight(entry.second);
-      const auto multiplies = [](const auto& use) {
+      const auto saturates = [&](const auto& use) {
         const Names products{"MatMul", "Conv", "Gemm", "Attention", "LSTM"};
-        return std::ranges::any_of(products, [&](auto op) { return mentions(use.first->op, op); });
+        const std::string& op = use.first->op;
+        return std::ranges::any_of(products, [&](auto part) { return mentions(op, part); }) &&
+               has_wide_pair(int8_values(model, entry.second, weight), weight.shape, op);
       };
       return weight.dtype == DType::int8 && weight.shape.size() > 1 &&
-             std::ranges::any_of(graph.uses_of(entry.first), multiplies) &&
-             has_wide_value(model, entry.second, weight);
+             std::ranges::any_of(graph.uses_of(entry.first), saturates);
     });
   });
 }

@@ -5,6 +5,7 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "model/header.hpp"
+#include "os/output.hpp"
 
 namespace whereon::model {
 namespace {
@@ -32,15 +33,31 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
 }
 
-void hash_open_file(const os::File& file, Hasher& hasher) {
+template <class Take>
+void for_each_piece(const os::File& file, const Take& take) {
   const std::uint64_t size = file.stamp().size;
   std::vector<std::byte> buffer(std::min<std::uint64_t>(size, 128 << 10));  // stays in the L2 cache
   for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
     const auto piece =
         std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - offset));
     file.read(offset, piece);
-    hasher.add(piece);
+    take(piece);
   }
+}
+
+void hash_open_file(const os::File& file, Hasher& hasher) {
+  for_each_piece(file, [&](std::span<const std::byte> piece) { hasher.add(piece); });
+}
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+void copy_whole(const fs::path& from, const fs::path& to) {
+  os::write_file(to, [&](const Write& write) {
+    for_each_piece(os::File(from),
+                   [&](std::span<const std::byte> piece) { write(as_text(piece)); });
+  });
 }
 
 }  // namespace
@@ -163,6 +180,19 @@ ModelFile ModelFile::with_weights_inside() const {
         return in_place(file.source().view(weight.offset, weight.bytes));
       },
       std::nullopt);
+}
+
+void ModelFile::copy_to(const fs::path& path) const {
+  const fs::path folder = fs::absolute(path).parent_path().lexically_normal();
+  for (const auto& [location, file] : external_files_) {
+    const fs::path copy = (folder / to_path(location)).lexically_normal();
+    if (!is_within(copy, folder))
+      throw Error(ErrorCode::output, strf("{} has weights outside its folder", label_));
+    std::error_code ignored;  // writing the file will tell
+    fs::create_directories(copy.parent_path(), ignored);
+    copy_whole(file, copy);
+  }
+  info_.path ? copy_whole(*info_.path, path) : os::write_file(path, as_text(bytes_));
 }
 
 void ModelFile::own_bytes() {

@@ -60,6 +60,9 @@ class ModelFile {
   ModelFile with_weights_inside() const;
   bool is_rewritten() const { return is_rewritten_; }
 
+  /// Writes the model to `path`, and its external data beside it. Throws an `output` error.
+  void copy_to(const fs::path& path) const;
+
   /// Stops borrowing the caller's bytes, by copying them.
   void own_bytes();
 

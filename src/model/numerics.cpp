@@ -15,6 +15,12 @@ bool has_operator(const ModelInfo& model, const Names& beginnings) {
 
 bool is_dynamic(const ModelInfo& model) { return has_operator(model, {"DynamicQuantize"}); }
 
+// As `derive` writes it: each row is scaled by its own extremes.
+bool scales_rows(const ModelInfo& model) {
+  return std::ranges::all_of(Names{"MatMulIntegerToFloat", "ReduceMin", "Reciprocal"},
+                             [&](auto op) { return has_operator(model, {op}); });
+}
+
 bool computes_quantised(const ModelInfo& model) {
   return has_operator(model, {"QuantizeLinear", "QLinear", "QGemm", "QAttention", "QOrdered",
                               "MatMulInteger", "ConvInteger"});
@@ -27,7 +33,7 @@ Numerics ModelInfo::numerics() const {
   for (const auto& [dtype, bytes] : weight_bytes)
     form.weights[is_floating(dtype) ? *precision_name(dtype) : std::string(to_string(dtype))] =
         bytes;
-  if (form.batch_dependent) {
+  if (form.batch_dependent || scales_rows(*this)) {
     form.quantization = "dynamic";
   } else if (computes_quantised(*this)) {
     form.quantization = "static";

@@ -47,6 +47,24 @@ std::vector<fs::path> python_package_folders() {
   return folders;
 }
 
+std::vector<fs::path> python_programs(const fs::path& command) {
+  if (const auto own = folder_in_env("_WHEREON_PYTHON")) return {*own};
+  std::vector<fs::path> folders;
+  const fs::path checkout = command.parent_path().parent_path().parent_path();
+  for (const auto& prefix : {folder_in_env("VIRTUAL_ENV"), folder_in_env("CONDA_PREFIX"),
+                             std::optional(checkout / ".venv")}) {
+    if (prefix) append(folders, {*prefix / "bin", *prefix / "Scripts", *prefix});
+  }
+  append(folders, folders_in(env("PATH").value_or("")));
+  std::vector<fs::path> programs;
+  for (const fs::path& folder : folders) {
+    const fs::path program = folder / (name() == "windows" ? "python.exe" : "python3");
+    if (program.is_absolute() && is_file(program) && !contains(programs, program))
+      programs.push_back(program);
+  }
+  return programs;
+}
+
 std::optional<fs::path> conda_library_folder() {
   const auto prefix = folder_in_env("CONDA_PREFIX");
   return prefix ? std::optional(*prefix / layout().conda_libraries) : std::nullopt;

@@ -18,6 +18,10 @@ void set_python_package_folders(std::vector<fs::path> folders);
 /// Tells a child process the same, as a list of paths.
 inline constexpr const char* kPackageFoldersVariable = "_WHEREON_PACKAGE_FOLDERS";
 
+/// The interpreter that started `command`. Failing that, those of the active environments, of the
+/// checkout that `command` was built in, and on the path.
+std::vector<fs::path> python_programs(const fs::path& command);
+
 std::optional<fs::path> conda_library_folder();
 
 /// Where NVIDIA's libraries may be, best first: the pip packages in `package_folders`, conda, the

@@ -38,7 +38,8 @@ void add_variants(Candidates& list, Plan::Candidate candidate, const Inputs& inp
     }
     list.emplace_back(candidate).variant = file;
   };
-  const auto half = std::ranges::find(variants, sibling, &Variant::origin);
+  const auto half = std::ranges::find_if(
+      variants, [](const Variant& each) { return each.origin == sibling && !each.is_tuned; });
   const bool insists = inputs.request.precision == Precision::fp16;
   if (half != variants.end() && (insists || prefers_fp16)) {
     if (!half->problem) add(*half);
@@ -73,6 +74,7 @@ Plan make_plan(const Inputs& inputs) {
   Plan plan = make_chain(offered ? settings::resolve(inputs.request, offered) : inputs.request,
                          inputs.host);
   follow_profile(plan, inputs);
+  follow_tuned(plan, inputs);
   append(plan.candidates, candidates_of(plan, inputs, Precision::automatic));
   const settings::Request& request = inputs.request;
   if (request.lenient && (request.precision == Precision::bf16 ||

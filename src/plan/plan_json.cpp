@@ -25,11 +25,13 @@ void to_json(Json& json, const Plan::Candidate& candidate) {
   json = {
       {"backend", candidate.backend}, {"providers", candidate.providers},
       {"variant", candidate.variant}, {"settings", candidate.tuning},
-      {"profile", candidate.profile}, {"only_after_failed_run", candidate.only_after_failed_run}};
+      {"profile", candidate.profile}, {"only_after_failed_run", candidate.only_after_failed_run},
+      {"tuned", candidate.is_tuned}};
 }
 
 std::string_view to_string(Variant::Origin origin) {
-  return std::array{"named", "sibling", "optimised"}.at(static_cast<std::size_t>(origin));
+  return std::array{"named", "sibling", "optimised", "derived"}.at(
+      static_cast<std::size_t>(origin));
 }
 
 std::string Plan::to_json() const {

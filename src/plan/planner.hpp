@@ -23,6 +23,9 @@ struct Inputs {
   /// The default runtime is the application's own. A profile cannot choose another backend, and
   /// under `lenient` one that is asked for falls back to it.
   bool is_hosted = false;
+  /// For `precision=tuned`: how the stored form is run, or why there is none to run.
+  std::optional<Profile> tuned{};
+  std::optional<Diagnostic> why_not_tuned{};
 };
 
 /// The request as a plan can be made for it, with the backend that its precision needs. Where that
@@ -43,6 +46,7 @@ Plan make_plan(const Inputs& inputs);
 /// neither name a library or a file, nor carry a raw option that changes the numbers.
 Settings what_tune_varies(const Settings& all);
 Diagnostic profile_unusable(const std::string& reason);
+Diagnostic tuned_unusable(const std::string& reason);
 
 // The steps of `make_plan`.
 
@@ -53,5 +57,7 @@ std::vector<Plan::Candidate> candidates_of(const Plan& plan, const Inputs& input
                                            settings::Precision first_precision);
 /// Adds the profile's candidates, or a diagnostic that says why there are none.
 void follow_profile(Plan& plan, const Inputs& inputs);
+/// The same for the form that `precision=tuned` stands for. It goes before all others.
+void follow_tuned(Plan& plan, const Inputs& inputs);
 
 }  // namespace whereon::planner

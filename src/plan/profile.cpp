@@ -105,7 +105,7 @@ Settings what_tune_varies(const Settings& all) {
                 .intra_threads = all.intra_threads,
                 .precision = all.precision,
                 .session_options = all.session_options};
-  if (kept.precision == "bf16") kept.precision.reset();
+  if (kept.precision == "bf16" || kept.precision == "tuned") kept.precision.reset();
   for_each_runtime_setting([](const char*, auto& to, const auto& from) { to = from; }, kept, all);
   for (auto& entry : kept.options) {
     std::erase_if(entry.second,

@@ -76,6 +76,11 @@ Error backend_refused(const Request& request, const Error& why) {
 }
 
 Request settle(Request request, const Host& host, const std::optional<std::string>& needs_default) {
+  if (request.precision == Precision::tuned && needs_default) {
+    request.precision = Precision::automatic;
+    request.settings.precision.reset();
+    request.diagnostics.push_back(tuned_unusable(*needs_default));
+  }
   try {
     if (request.precision == Precision::bf16) {
       request.settings.backend = backend_for_bf16(request, host);

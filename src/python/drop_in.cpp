@@ -118,6 +118,18 @@ nb::list run(State& state, const std::vector<std::string>& names, nb::handle fee
   return arrays;
 }
 
+// A run that onnxruntime has made without the core.
+void record(State& state, nb::handle feeds) {
+  recording::Recorder* recorder = state.runner().recorder();
+  const auto ticket = recorder != nullptr ? recorder->draw() : std::nullopt;
+  if (!ticket) return;
+  std::vector<nb::object> owners;
+  const nb::object arrays = nb::module_::import_("whereon._opened").attr("as_arrays")(feeds);
+  const Tensors inputs = to_tensors(arrays, state.original().model().inputs, owners);
+  const Unlocked unlocked;
+  recorder->keep(*ticket, inputs);
+}
+
 }  // namespace
 
 void bind_drop_in(nb::module_& module) {
@@ -131,6 +143,8 @@ void bind_drop_in(nb::module_& module) {
            })
       .def("call", call)
       .def("run", run, nb::arg(), nb::arg().none(), nb::arg())
+      .def("record", record)
+      .def_prop_ro("records", [](State& self) { return self.original().recorder() != nullptr; })
       .def("move_and_call", move_and_call)
       .def(
           "report", [](State& self) { return self.runner().report().to_json(); },

@@ -45,7 +45,8 @@ ModelReport read_model(const Json& json) {
                     .cache = optional_at<CacheReport>(json, "cache").value_or(CacheReport()),
                     .profile = optional_at<ProfileReport>(json, "profile"),
                     .numerics = optional_at<Numerics>(json, "numerics"),
-                    .influences = optional_at<Entries>(json, "influences").value_or(Entries())};
+                    .influences = optional_at<Entries>(json, "influences").value_or(Entries()),
+                    .tuned = optional_at<TunedReport>(json, "tuned")};
   if (!json.at("placement").is_null()) {
     auto& placement = model.placement.emplace();
     for (const auto& [provider, share] : json.at("placement").items()) {

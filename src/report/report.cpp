@@ -98,6 +98,7 @@ std::string Report::to_json() const {
   json["outputs"] = model ? Json(model->outputs) : Json();
   json["cache"] = model ? Json(model->cache) : Json();
   json["profile"] = model ? Json(model->profile) : Json();
+  json["tuned"] = model ? Json(model->tuned) : Json();
   return dump(json);
 }
 

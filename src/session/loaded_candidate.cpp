@@ -19,7 +19,7 @@ DType type_of(const std::vector<ValueInfo>& values, const std::string& name) {
 
 bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInfo>& theirs) {
   return &ours != &theirs && std::ranges::any_of(ours, [&](const ValueInfo& value) {
-    return value.dtype != type_of(theirs, value.name);
+    return contains(names_of(theirs), value.name) && value.dtype != type_of(theirs, value.name);
   });
 }
 

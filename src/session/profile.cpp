@@ -20,10 +20,10 @@ cache::Key profile_key(const settings::Request& request, const variants::Variant
                        const backends::Backend& backend, const Host& host) {
   Entries made_for = circumstances(request.backend, backend, host);
   made_for["offers"] = join(backend.runtime().offers);
-  made_for["cpus"] = strf("{} for {}", host.cpus.allowed,
-                          count_of(request.settings.workers.value_or(1), "worker"));
+  made_for["cpus"] = tuned::cpus_text(request.settings, host);
   if (request.precision == settings::Precision::bf16) made_for["precision"] = "bf16";
-  if (model.files().size() > 1) made_for["fp16_model"] = cache::sample_of(model.files()[1]);
+  if (model.files().size() > 1 && !model.tuned())
+    made_for["fp16_model"] = cache::sample_of(model.files()[1]);
   return {kProfile, model.named(), made_for};
 }
 

@@ -146,7 +146,11 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
   model.numerics->compute = backends::named(report.backend).tells_compute
                                 ? loaded.model().compute
                                 : compute_type(report, file);
-  model.numerics->variant = &file == &loaded.declared() ? "named" : "sibling";
+  const bool is_derived = candidate.is_tuned && !resolved.form->is_sibling;
+  model.numerics->variant = &file == &loaded.declared() ? "named"
+                            : is_derived                ? "derived"
+                                                        : "sibling";
+  if (candidate.is_tuned) model.tuned = resolved.form->measured;
   for (const auto& output : loaded.declared().outputs)
     model.outputs.push_back(declared_output(output));
   if (candidate.profile) {

@@ -6,6 +6,24 @@
 #include "providers/session_options.hpp"
 
 namespace whereon::session {
+namespace {
+
+void note_tuned(Resolved& resolved, const variants::Variants& model) {
+  resolved.form = model.tuned();
+  if (model.tuned_problem())
+    resolved.why_not_tuned = planner::tuned_unusable(*model.tuned_problem());
+  if (!resolved.form) return;
+  if (!resolved.form->changes_nothing()) {
+    resolved.tuned = resolved.form->profile;
+    return;
+  }
+  resolved.why_not_tuned = {
+      Level::info, "tuned_as_named",
+      strf("tune found nothing faster that meets {}, so the model runs as it is named",
+           join(resolved.form->measured.accept))};
+}
+
+}  // namespace
 
 settings::Layered layer_over_process(const Settings& given) {
   return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
@@ -32,6 +50,14 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   return opener && backends::is_default(name) ? opener(libraries) : info.open(libraries);
 }
 
+variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
+                               bool is_hosted, const Host* host) {
+  variants::Variants forms(model, request, is_hosted);
+  if (request.precision == settings::Precision::tuned)
+    forms.add_tuned(request.settings, host != nullptr ? *host : Host::current());
+  return forms;
+}
+
 Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener, const Host& host) {
   const settings::Request request = planner::settle(given, host);
@@ -40,7 +66,10 @@ Resolved resolve(const settings::Request& given, const variants::Variants* model
                     opener};
   const auto& backend = resolved.opened.backend;
   if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
-  if (model != nullptr) resolved.variants = model->list();
+  if (model != nullptr) {
+    resolved.variants = model->list();
+    note_tuned(resolved, *model);
+  }
   try {
     if (backend && model != nullptr)
       resolved.profile = find_profile(request, *model, *backend, host);

@@ -16,12 +16,18 @@ struct Resolved : planner::Inputs {
   backends::OpenedBackend opened{};
   RuntimeOpener opener{};
   Plan plan{};
+  /// What the candidates that are tuned stand for.
+  std::optional<tuned::Form> form{};
 };
 
 /// `given` over this process's environment and configuration file.
 settings::Layered layer_over_process(const Settings& given);
 /// That, checked as a whole. Loads nothing.
 settings::Request request_for(const Settings& given);
+
+/// All of the forms that the request may load. `host` is by default this machine.
+variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
+                               bool is_hosted = false, const Host* host = nullptr);
 
 /// Settles the request, opens its backend, looks for the model's profile, and plans. `model` is
 /// null for no model.

@@ -59,7 +59,8 @@ Route::Candidates Route::first_of(Candidates candidates) {
   return {candidates.begin(), std::ranges::find_if(candidates, [&](const Plan::Candidate& each) {
             const Plan::Candidate& first = candidates.front();
             return each.backend != first.backend || !each.profile != !first.profile ||
-                   each.tuning.precision != first.tuning.precision;
+                   each.tuning.precision != first.tuning.precision ||
+                   each.is_tuned != first.is_tuned;
           })};
 }
 

@@ -27,10 +27,11 @@ class Route {
   const backends::Backend& backend() const { return *opened_.backend; }
   const std::string& backend_name() const { return candidates_.front().backend; }
   const Tuning& tuning() const { return candidates_.front().tuning; }
-  /// Whether it stands in for the backend and the precision that the plan ends with.
+  /// Whether it stands in for the model, the backend and the precision that the plan ends with.
   bool is_stand_in() const {
     const Plan::Candidate& plain = resolved_->plan.candidates.back();
-    return backend_name() != plain.backend || tuning().precision != plain.tuning.precision;
+    return last().is_tuned || backend_name() != plain.backend ||
+           tuning().precision != plain.tuning.precision;
   }
   /// The plan's candidates after this stretch.
   Candidates rest() const {

@@ -26,7 +26,7 @@ std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs:
   for (int tries_left = 2;; --tries_left) {
     try {
       return std::make_shared<Runner>(
-          request, variants::Variants(model::locate(model), request, embedding.opener != nullptr),
+          request, variants_of(model::locate(model), request, embedding.opener != nullptr),
           embedding);
     } catch (const model::ModelChanged&) {
       if (tries_left == 0) throw;
@@ -36,8 +36,8 @@ std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs:
 
 std::shared_ptr<Runner> Runner::open(const settings::Request& request, const ModelBytes& model,
                                      const Embedding& embedding) {
-  return std::make_shared<Runner>(
-      request, variants::Variants(model, request, embedding.opener != nullptr), embedding);
+  return std::make_shared<Runner>(request, variants_of(model, request, embedding.opener != nullptr),
+                                  embedding);
 }
 
 Runner::Runner(const settings::Request& request, variants::Variants model,
@@ -47,7 +47,8 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
       signature_(model_.named().info()),
       embedding_(embedding) {
   const os::InRuntime in_runtime;
-  if (embedding.before_other_backend && !backends::is_default(resolved_.plan.backend))
+  if (embedding.before_other_backend &&
+      !backends::is_default(resolved_.plan.candidates.front().backend))
     embedding.before_other_backend(model_.named().info());
   current_ = std::make_shared<const Reached>(walk(resolved_, model_));
   if (!may_leave(*current_)) settled_ = current_.get();
@@ -57,6 +58,8 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
   }
   if (os::name() != "windows" && !current_->loaded->model().survives_fork) model_.hold_files();
   log_new_warnings(current_->report.diagnostics);
+  if (const auto& folder = request.settings.record)
+    recorder_ = recording::Recorder::start(*folder, model_.named());
   os::watch_for_exit();
 }
 
@@ -98,6 +101,9 @@ void Runner::run(const Tensors& inputs, Tensors& outputs, const backends::RunCon
     }
   } else {
     run_unsettled(inputs, outputs, control);
+  }
+  if (recorder_ && !inputs.empty()) {
+    if (const auto ticket = recorder_->draw()) recorder_->keep(*ticket, inputs);
   }
   // A runtime makes more of its static objects in the first run.
   if (!has_run_.load(std::memory_order_relaxed) && !has_run_.exchange(true)) os::watch_for_exit();

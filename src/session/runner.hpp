@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "os/lifetime.hpp"
+#include "recording/recorder.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
 
@@ -37,6 +38,8 @@ class Runner {
   const Signature& signature() const { return signature_; }
   const ModelInfo& model() const { return model_.named().info(); }
   Report report() const;
+  /// Null unless the session records. For the runs whose tensors do not pass through `run`.
+  recording::Recorder* recorder() const { return recorder_.get(); }
   void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
   /// A run on no tensors, for a call that only the hosted runtime can serve, as `why` says. The
   /// session moves there if it may, and if that run succeeds.
@@ -59,6 +62,7 @@ class Runner {
   const Resolved resolved_;
   const Signature signature_;
   Embedding embedding_;
+  std::unique_ptr<recording::Recorder> recorder_;
   /// False once the caller may have freed the model's bytes.
   bool can_load_again_ = true;
   const int forks_ = os::forks();

@@ -230,6 +230,8 @@ Error run_failed_on(const std::string& backend, const Refusal& refusal) {
 
 Diagnostic warning_on_leaving(const Resolved& resolved, const Plan::Candidate& left,
                               const Error& why) {
+  if (left.is_tuned)
+    return planner::tuned_unusable(one_line(why.message() + " " + join(why.causes(), "; ")));
   return left.profile ? planner::profile_unusable(why.message())
                       : planner::backend_left(resolved.request, why);
 }

@@ -17,8 +17,10 @@ std::string choose(const Key& key, std::string_view given) {
     if (value == "bfloat16") return "bf16";
     if (value == "int8") {
       throw Error(ErrorCode::config, "precision 'int8' is not supported",
-                  {"whereon runs quantised models but does not quantise them"},
-                  {"give the quantised file as the model", "allowed: " + join(key.choices)});
+                  {"int8 needs a model that is calibrated on your inputs"},
+                  {"write one with whereon derive MODEL --precision int8 -i INPUTS -o FILE",
+                   "or run whereon tune --accept cosine=0.998, and then use --precision tuned",
+                   "allowed: " + join(key.choices)});
     }
   }
   if (contains(key.choices, value)) return value;

@@ -35,6 +35,7 @@ class Resolver {
     if (given_.precision == "fp32") request_.precision = Precision::fp32;
     if (given_.precision == "fp16") request_.precision = Precision::fp16;
     if (given_.precision == "bf16") request_.precision = Precision::bf16;
+    if (given_.precision == "tuned") request_.precision = Precision::tuned;
     request_.lenient = given_.fallback == "lenient";
   }
 

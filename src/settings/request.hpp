@@ -10,7 +10,7 @@
 
 namespace whereon::settings {
 
-enum class Precision { automatic, fp32, fp16, bf16 };
+enum class Precision { automatic, fp32, fp16, bf16, tuned };
 
 /// The settings as a whole: layered, checked against each other, defaults filled in.
 struct Request : Layered {

@@ -3,6 +3,7 @@
 #include <whereon/tune.hpp>
 
 #include "core/text.hpp"
+#include "recording/recording.hpp"
 #include "tools/doctor/doctor.hpp"
 
 namespace whereon::tools {
@@ -30,7 +31,9 @@ class OptionReader {
   }
 
   OptionReader& read(Workload& workload) {
-    workload.inputs = call_.inputs;
+    std::optional<fs::path> recording;
+    read("recording", recording);
+    workload.inputs = recording ? recorded_inputs(*recording, call_.model.value()) : call_.inputs;
     return read("dims", workload.dims).read("shapes", workload.shapes).read("seed", workload.seed);
   }
   OptionReader& read(Tolerance& tolerance) {
@@ -38,7 +41,9 @@ class OptionReader {
   }
   OptionReader& read(Supervision& supervision) {
     supervision.progress = call_.progress;
-    return read("time_limit", supervision.time_limit).read("command", supervision.command);
+    return read("time_limit", supervision.time_limit)
+        .read("command", supervision.command)
+        .read("python", supervision.python);
   }
 
   /// Refuses the options that were not read.
@@ -55,6 +60,36 @@ class OptionReader {
   Names known_;
 };
 
+// Settings, among which "model" may name another file.
+Candidate candidate_of(const std::string& name, Json settings) {
+  Candidate candidate{name};
+  if (settings.is_object() && settings.value("model", Json()).is_string()) {
+    candidate.model = settings.at("model").get<fs::path>();
+    settings.erase("model");
+  }
+  candidate.settings = Settings::from_json(dump(settings));
+  return candidate;
+}
+
+std::string call_tune(const fs::path& model, const JsonCall& call, OptionReader& given) {
+  TuneOptions options{call.settings};
+  given.read("accept", options.accept);
+  if (!options.accept.empty()) options.budget = kBudgetWithBounds;
+  given.read("aim", options.aim)
+      .read("budget", options.budget)
+      .read("export_dir", options.export_dir)
+      .read(options.workload)
+      .read(options.tolerance)
+      .read(options.supervision)
+      .finish();
+  const auto answer = [&](const auto& result) {
+    if (call.html != nullptr) *call.html = result.to_html();
+    return result.to_json();
+  };
+  return recording::models_in(model).empty() ? answer(tune(model, options))
+                                             : answer(tune_recording(model, options));
+}
+
 std::string call_bench(const fs::path& model, const JsonCall& call, OptionReader& given) {
   BenchOptions options{call.settings};
   std::vector<std::pair<std::string, Json>> compare;
@@ -64,7 +99,7 @@ std::string call_bench(const fs::path& model, const JsonCall& call, OptionReader
       .read(options.supervision)
       .finish();
   for (const auto& [name, settings] : compare)
-    options.compare.push_back({name, Settings::from_json(dump(settings))});
+    options.compare.push_back(candidate_of(name, settings));
   const Benchmark result = bench(model, options);
   if (call.html != nullptr) *call.html = result.to_html();
   return result.to_json();
@@ -86,22 +121,29 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
   }
   if (tool == "verify") {
     VerifyOptions options{.settings = call.settings, .expected = call.expected};
+    Json reference;
     given.read("runs", options.runs)
+        .read("accept", options.accept)
+        .read("reference", reference)
         .read(options.workload)
         .read(options.tolerance)
         .read(options.supervision)
         .finish();
+    if (!reference.is_null()) options.reference = candidate_of("", reference);
     return verify(model(), options).to_json();
   }
-  if (tool == "tune") {
-    TuneOptions options{call.settings};
-    given.read("aim", options.aim)
-        .read("budget", options.budget)
+  if (tool == "tune") return call_tune(model(), call, given);
+  if (tool == "derive") {
+    DeriveOptions options{.settings = call.settings};
+    std::optional<fs::path> file;
+    given.read("output", file)
+        .read("precision", options.precision)
+        .read("accept", options.accept)
         .read(options.workload)
-        .read(options.tolerance)
         .read(options.supervision)
         .finish();
-    return tune(model(), options).to_json();
+    if (!file) throw Error(ErrorCode::config, "derive needs the option output");
+    return derive(model(), *file, options).to_json();
   }
   if (tool == "warm_cache") {
     WarmOptions options{call.settings};

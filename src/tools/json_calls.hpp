@@ -16,7 +16,7 @@ struct JsonCall {
   std::vector<Tensors> inputs{};
   std::vector<Tensors> expected{};
   decltype(Supervision::progress) progress{};
-  /// Receives the page of `bench`.
+  /// Receives the page of `bench` or `tune`.
   std::string* html = nullptr;
 };
 

@@ -1,5 +1,7 @@
 #include "tools/model_under_test.hpp"
 
+#include <numeric>
+
 #include <whereon/session.hpp>
 
 #include "core/text.hpp"
@@ -52,6 +54,14 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
 
 }  // namespace
 
+std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std::size_t count) {
+  if (items.size() <= count) return items;
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < count; ++i)
+    chosen.push_back(items[((2 * i) + 1) * items.size() / (2 * count)]);
+  return chosen;
+}
+
 ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given,
                                const Workload& workload, const Supervision& supervision,
                                bool fills_tables)
@@ -81,35 +91,54 @@ void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::
   inputs.push_back(std::move(tensors));
 }
 
+void ModelUnderTest::keep_cases(const std::vector<std::size_t>& indices) {
+  const auto all_cases = std::exchange(cases, {});
+  const auto all_inputs = std::exchange(inputs, {});
+  for (const std::size_t index : indices) {
+    cases.push_back(all_cases[index]);
+    inputs.push_back(all_inputs[index]);
+  }
+}
+
+void ModelUnderTest::thin_out(std::size_t count) {
+  if (cases.size() <= count) return;
+  std::vector<std::size_t> by_size(cases.size());
+  std::iota(by_size.begin(), by_size.end(), 0);
+  std::ranges::stable_sort(by_size, {}, [&](std::size_t index) {
+    std::size_t elements = 0;
+    for (const NamedTensor& input : inputs[index]) elements += input.tensor.size();
+    return elements;
+  });
+  keep_cases(spread_over(by_size, count));
+}
+
 // Not every size suits a model, so only those that run are kept.
 void ModelUnderTest::guess_cases(const Workload& workload) {
   add_case(workload, 0, 1);
   add_case(workload, 0, kGuessedSize);
-  const auto drop = [&](std::size_t index) {
-    cases.erase(cases.begin() + static_cast<std::ptrdiff_t>(index));
-    inputs.erase(inputs.begin() + static_cast<std::ptrdiff_t>(index));
-  };
-  if (cases[0].shapes == cases[1].shapes) return drop(1);
+  if (cases[0].shapes == cases[1].shapes) return keep_cases({0});
 
   supervisor.doing = "trying random inputs";
   ChildSession child = start(reference_settings());
+  std::vector<std::size_t> running;
   for (std::size_t index = cases.size(); index-- > 0;) {
     try {
       child.outputs_of(index);
+      running.insert(running.begin(), index);
     } catch (const CrashOrHang&) {
       throw;
     } catch (const Error& error) {
-      drop(index);
-      if (!cases.empty()) continue;
+      if (index > 0 || !running.empty()) continue;
       throw Error(ErrorCode::input, "the model does not run on random inputs", error.causes(),
                   {"give real inputs with -i FILE, or sizes with --dim and --shape"});
     }
   }
+  keep_cases(running);
 }
 
-ChildSession ModelUnderTest::start(const Settings& with, double* load_seconds) const {
+ChildSession ModelUnderTest::start(const Contender& with, double* load_seconds) const {
   ChildSession child(supervisor);
-  const double seconds = child.open(model, with);
+  const double seconds = child.open(with.model.value_or(model), with.settings);
   if (load_seconds != nullptr) *load_seconds = seconds;
   for (const Tensors& each : inputs) child.give(each);
   return child;

@@ -9,6 +9,19 @@
 
 namespace whereon::tools {
 
+/// One way to run the model under test.
+struct Contender {
+  Contender(Settings its_settings, std::optional<fs::path> its_model = {})
+      : settings(std::move(its_settings)), model(std::move(its_model)) {}
+
+  Settings settings;
+  /// Another file in its place.
+  std::optional<fs::path> model;
+};
+
+/// At most `count` of the items, evenly spaced.
+std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std::size_t count);
+
 /// A model, the inputs to try it on, and the children that do so.
 struct ModelUnderTest {
   /// Checks the settings, the model and the workload before any child is started for long. Without
@@ -17,9 +30,12 @@ struct ModelUnderTest {
                  const Supervision& supervision, bool fills_tables = true);
 
   /// A child that has opened the model and holds the cases.
-  ChildSession start(const Settings& with, double* load_seconds = nullptr) const;
+  ChildSession start(const Contender& with, double* load_seconds = nullptr) const;
   /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
+  void keep_cases(const std::vector<std::size_t>& indices);
+  /// Keeps at most so many, from small to large ones.
+  void thin_out(std::size_t count);
 
   fs::path model;
   ModelInfo info;

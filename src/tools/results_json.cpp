@@ -1,7 +1,7 @@
-// The results of bench, verify and tune.
+// The results of bench, verify, tune and derive.
 #include <whereon/tune.hpp>
 
-#include "core/json.hpp"
+#include "report/json.hpp"
 
 namespace whereon {
 
@@ -12,7 +12,8 @@ std::string_view to_string(Verdict verdict) {
 WHEREON_JSON_FIELDS(Case, label, shapes, made_up)
 WHEREON_JSON_FIELDS(Ratio, median, low, high, noise, verdict)
 WHEREON_JSON_FIELDS(Tolerance, relative, absolute)
-WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report)
+WHEREON_JSON_FIELDS(LeftLayer, name, op, reason)
+WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report, accuracy, error_ratio, left)
 
 void to_json(Json& json, const BenchRow& row) {
   json = {{"name", row.name},
@@ -66,6 +67,8 @@ std::string Verification::to_json() const {
                {"tolerance", tolerance},
                {"cases", cases},
                {"outputs", outputs},
+               {"accept", accept},
+               {"accuracy", accuracy},
                {"diagnostics", diagnostics},
                {"report", report},
                {"reference", reference}};
@@ -75,7 +78,9 @@ std::string Verification::to_json() const {
 
 std::string TuneResult::to_json() const {
   return dump({{"schema", 1},
+               {"model", model},
                {"aim", profile.aim},
+               {"accept", accept},
                {"settings", profile.settings},
                {"profile", profile.file.empty() ? Json() : Json(utf8(profile.file))},
                {"cost", cost},
@@ -84,6 +89,24 @@ std::string TuneResult::to_json() const {
                {"trials", trials},
                {"diagnostics", diagnostics},
                {"report", report}});
+}
+
+std::string TunedRecording::to_json() const {
+  Json errors = Json::array();
+  for (const auto& [model, error] : skipped) errors.push_back({{"model", model}, {"error", error}});
+  return dump({{"schema", 1}, {"models", models}, {"skipped", errors}});
+}
+
+std::string Derivation::to_json() const {
+  return dump({{"schema", 1},
+               {"file", file},
+               {"precision", precision},
+               {"converted", converted},
+               {"left", left},
+               {"accept", accept},
+               {"cases", cases},
+               {"accuracy", accuracy},
+               {"diagnostics", diagnostics}});
 }
 
 }  // namespace whereon

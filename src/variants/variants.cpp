@@ -1,6 +1,7 @@
 #include "variants/variants.hpp"
 
 #include "cache/store.hpp"
+#include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 
 namespace whereon::variants {
@@ -102,6 +103,29 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
               {weights_text(named())},
               {own ? strf("put them in {}, or set --fp16-model", utf8(model::fp16_sibling(*own)))
                    : "set fp16_model to their path"});
+}
+
+void Variants::add_tuned(const Settings& settings, const Host& host) try {
+  auto form = tuned::find(named(), settings, host);
+  if (!form) {
+    throw Error(ErrorCode::config,
+                settings.tuned_dir
+                    ? strf("{} has none for this model", utf8(*settings.tuned_dir))
+                    : "there is none for this model and machine; run whereon tune --accept");
+  }
+  if (form->cpus != tuned::cpus_text(settings, host)) form->profile.settings.intra_threads.reset();
+  if (form->model) {
+    ModelFile file(*form->model);
+    if (form->profile.measured_on == "cpu" && model::can_saturate(file, host))
+      throw Error(ErrorCode::config, "its int8 sums would saturate on this CPU, which has no VNNI");
+    add(form->is_sibling ? Variant::Origin::sibling : Variant::Origin::derived, std::move(file));
+    list_.back().is_tuned = true;
+    if (cache::store_for(settings))
+      list_.emplace_back(Variant(list_.back())).origin = Variant::Origin::optimised;
+  }
+  tuned_ = std::move(form);
+} catch (const std::runtime_error& error) {
+  tuned_problem_ = one_line(error.what());
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {

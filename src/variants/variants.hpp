@@ -8,6 +8,7 @@
 #include "model/locate.hpp"
 #include "model/model_file.hpp"
 #include "settings/request.hpp"
+#include "tuned/form.hpp"
 
 namespace whereon::variants {
 
@@ -28,6 +29,11 @@ class Variants {
   /// For an optimised copy, the file that it is made from.
   const model::ModelFile& file_of(const Variant& variant) const;
 
+  /// Adds the form that `precision=tuned` stands for, or notes why there is none.
+  void add_tuned(const Settings& settings, const Host& host);
+  const std::optional<tuned::Form>& tuned() const { return tuned_; }
+  const std::optional<std::string>& tuned_problem() const { return tuned_problem_; }
+
   /// Stops borrowing the caller's bytes, so that they can be loaded again later.
   void own_bytes() { files_.front().own_bytes(); }
   /// As the functions of `ModelFile`, for each file.
@@ -40,6 +46,8 @@ class Variants {
 
   std::vector<model::ModelFile> files_;
   std::vector<Variant> list_;
+  std::optional<tuned::Form> tuned_;
+  std::optional<std::string> tuned_problem_;
 };
 
 /// "model.onnx has fp32 weights".

@@ -55,6 +55,7 @@ std::optional<std::string> difference(const Samples& own, const Samples& baselin
   const Tolerance tolerance{
       std::max(tolerance_for(*own.report, unfused), tolerance_for(*baseline.report, unfused))};
   for (const auto& [name, expected] : baseline.outputs[index]) {
+    if (own.outputs[index].find(name) == nullptr) return strf("it has no {}", quote(name));
     OutputCheck again;
     OutputCheck check;
     compare(control.outputs[index][name], expected, tolerance, 1, again);
@@ -100,9 +101,10 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
       Settings own = candidate.settings;
       if (own.config) own = overlay(Settings::from_file(*own.config), own);
       own.config.reset();
-      comparison.contenders.push_back(overlay(subject.settings, own));
+      if (candidate.model) inspect(*candidate.model);
+      comparison.contenders.emplace_back(overlay(subject.settings, own), candidate.model);
       try {
-        plan(comparison.contenders.back());
+        plan(comparison.contenders.back().settings);
       } catch (const Error& error) {  // what is only unavailable becomes its row's error
         if (error.code() == ErrorCode::config) throw;
       }

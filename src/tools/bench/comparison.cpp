@@ -7,13 +7,12 @@ namespace whereon::tools {
 namespace {
 
 constexpr int kRoundsWanted = 8;
-constexpr int kRoundsNeeded = 2;
 constexpr double kShortestTurn = 0.01;
 
 // One contender in one repetition.
 class Processes {
  public:
-  Processes(const ModelUnderTest& subject, const Settings& settings, Samples& samples)
+  Processes(const ModelUnderTest& subject, const Contender& contender, Samples& samples)
       : samples_(&samples) {
     samples.cases.resize(subject.cases.size());
     for (Timings& timings : samples.cases) {
@@ -21,8 +20,8 @@ class Processes {
         series->emplace_back();
     }
     double load = 0;
-    for (int i = 0; i < settings.workers.value_or(1); ++i)
-      workers_.push_back(subject.start(settings, i == 0 ? &load : nullptr));
+    for (int i = 0; i < contender.settings.workers.value_or(1); ++i)
+      workers_.push_back(subject.start(contender, i == 0 ? &load : nullptr));
     samples.load.push_back({load});
     for (std::size_t index = 0; index < subject.cases.size(); ++index) {
       const auto answers = ask_all({{"do", "run"}, {"case", index}, {"return", false}});
@@ -77,13 +76,14 @@ class Turns {
   Turns(const Comparison& comparison, const ModelUnderTest& subject)
       : comparison_(comparison),
         subject_(subject),
-        results_(comparison.contenders.size() + 1),
+        results_(comparison.contenders.size() + (comparison.has_control ? 1 : 0)),
         order_(results_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
   std::vector<Samples> measure() && {
     for (int repetition = 0; repetition < comparison_.repeats; ++repetition) repeat(repetition);
+    if (!comparison_.has_control) results_.push_back(Samples(results_.front()));
     return std::move(results_);
   }
 
@@ -98,7 +98,7 @@ class Turns {
     const auto turns = static_cast<double>(kRoundsWanted * results_.size() * subject_.cases.size());
     const double turn = std::max(kShortestTurn, length / turns);
     const Stopwatch watch;
-    for (int round = 0; round < kRoundsNeeded || watch.seconds() < length; ++round) {
+    for (int round = 0; round < comparison_.least_rounds || watch.seconds() < length; ++round) {
       for (std::size_t index = 0; index < subject_.cases.size(); ++index)
         for_each_contender([&](std::size_t i) { processes_[i]->take_turn(index, turn); });
       if (comparison_.progress)

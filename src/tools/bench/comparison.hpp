@@ -34,11 +34,14 @@ struct Samples {
 };
 
 struct Comparison {
-  std::vector<Settings> contenders{};
+  std::vector<Contender> contenders{};
   /// How often every process is started anew.
   int repeats = 3;
   /// About how long the rounds take in all.
   double seconds = 1;
+  int least_rounds = 2;
+  /// Without it, the last result is a copy of the first, and so shows no noise.
+  bool has_control = true;
   bool keeps_outputs = false;
   /// Told the share that is done.
   std::function<void(double)> progress{};

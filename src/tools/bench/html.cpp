@@ -3,56 +3,16 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "tools/bench/words.hpp"
+#include "tools/words/page.hpp"
 
 namespace whereon {
 namespace tools {
 namespace {
 
-constexpr const char* kPageStart = R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-:root { color-scheme: light dark; --ink: #1c2330; --soft: #667085; --line: #d9dee7; --paper: #fff;
-  --plain: #7a8699; --better: #12805c; --worse: #c2410c }
-@media (prefers-color-scheme: dark) { :root { --ink: #e6e9ef; --soft: #98a2b3; --line: #343b48;
-  --paper: #14171d; --better: #3ccb9a; --worse: #fb923c } }
-body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper);
-  max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { font-size: 1.5rem; margin-bottom: 0 } h2 { font-size: 1.1rem; margin: 2.2rem 0 .3rem }
-p { color: var(--soft); margin: .3rem 0 } div, pre { overflow-x: auto } pre { font-size: 12px }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; font-size: 14px }
-th, td { text-align: left; padding: .3rem .9rem .3rem 0; border-bottom: 1px solid var(--line);
-  white-space: nowrap }
-th { color: var(--soft); font-weight: 500 }
-svg { width: 100%; min-width: 40rem; font-size: 13px; fill: var(--ink); color: var(--plain) }
-svg line { stroke: currentColor } svg rect { fill: currentColor } .light { opacity: .35 }
-.axis { color: var(--line); fill: var(--soft) } .better { color: var(--better) }
-.worse { color: var(--worse) }
-</style>
-)";
-
 constexpr double kPlotLeft = 230;
 constexpr double kPlotWidth = 700;
 constexpr double kRowHeight = 28;
 constexpr std::size_t kLongestLabel = 30;
-
-std::string escaped(std::string_view text) {
-  std::string safe = replace_all(printable(text), "&", "&amp;");
-  return replace_all(replace_all(replace_all(safe, "<", "&lt;"), ">", "&gt;"), "\"", "&quot;");
-}
-
-std::string table_html(const Table& table) {
-  std::string html = "<div><table>\n";
-  for (const auto& row : table) {
-    html += "<tr>";
-    for (const auto& cell : row)
-      html += strf("<{0}>{1}</{0}>", &row == &table.front() ? "th" : "td", escaped(cell));
-    html += "</tr>\n";
-  }
-  return html + "</table></div>\n";
-}
 
 // Rows of marks over an axis that starts at zero.
 class Plot {
@@ -174,8 +134,8 @@ std::string details_html(const BenchRow& row) {
 std::string Benchmark::to_html() const {
   using namespace tools;
   const Report& baseline = rows.at(0).report.value();
-  std::string html = kPageStart;
-  html += strf("<title>whereon bench: {0}</title>\n<h1>{0}</h1>\n", escaped(utf8(model)));
+  std::string html = page_start("whereon bench: " + utf8(model));
+  html += strf("<h1>{}</h1>\n", escaped(utf8(model)));
   html += strf("<p>whereon {} on {} {}, {}; {} {}.</p>\n", version(), baseline.os, baseline.arch,
                escaped(baseline.providers.back().device.name.value_or("an unknown device")),
                baseline.backend, escaped(baseline.runtime.value().version_string));

@@ -51,7 +51,7 @@ std::string where_text(const Report& report) {
   const auto threads = report.settings.intra_threads;
   parts.push_back(threads ? count_of(static_cast<std::size_t>(*threads), "thread")
                           : "default threads");
-  if (model.profile) parts.emplace_back("tuned");
+  if (model.profile || model.tuned) parts.emplace_back("tuned");
   if (model.cache.status == "hit") parts.emplace_back("cache hit");
   return join(parts, "; ");
 }

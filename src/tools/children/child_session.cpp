@@ -10,8 +10,6 @@
 namespace whereon::tools {
 namespace {
 
-constexpr double kTickSeconds = 0.02;
-
 // This code is in the command itself, in the library beside its folder, or in the Python module.
 fs::path installed_command() {
   const fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);

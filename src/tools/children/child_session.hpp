@@ -14,6 +14,9 @@
 // The parent's side of the child processes.
 namespace whereon::tools {
 
+/// How often the user's callback is told while a child works.
+inline constexpr double kTickSeconds = 0.02;
+
 /// A child's failure to answer.
 class CrashOrHang : public Error {
  public:

@@ -48,7 +48,8 @@ class Server {
   static Settings settings_in(const Json& body) { return decode_settings(body.at("settings")); }
 
   Message open(const Json& body, const Tensors& bytes) {
-    const Settings settings = settings_in(body);
+    Settings settings = settings_in(body);
+    settings.record.reset();  // these runs are not the application's
     info(on_the_cpu(settings.backend, settings));
     const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
     session_ =

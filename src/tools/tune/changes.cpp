@@ -73,20 +73,6 @@ std::vector<Candidate> precisions(const SearchSpace& space, const Report& best) 
   return {change};
 }
 
-std::vector<Candidate> threads(const SearchSpace& space, const Report& best) {
-  if (space.pinned.intra_threads || best.settings.threads_decided_by == "variable" ||
-      !can_vary(best, "intra_threads") || cpu_is_idle(best))
-    return {};
-  const int allowed = space.host.cpus.allowed;
-  const int share = std::max(1, allowed / space.pinned.workers.value_or(1));
-  std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
-  counts.erase(best.settings.intra_threads.value_or(0));
-  std::vector<Candidate> changes;
-  for (const int count : counts)
-    changes.push_back({strf("intra_threads={}", count), {.intra_threads = count}});
-  return changes;
-}
-
 std::vector<Candidate> resources(const SearchSpace& space, const Report& best) {
   const Settings& pinned = space.pinned;
   std::vector<Candidate> changes;
@@ -128,9 +114,23 @@ std::vector<Candidate> other_backends(const SearchSpace& space, const Report& be
 
 }  // namespace
 
+std::vector<Candidate> thread_counts(const SearchSpace& space, const Report& best) {
+  if (space.pinned.intra_threads || best.settings.threads_decided_by == "variable" ||
+      !can_vary(best, "intra_threads") || cpu_is_idle(best))
+    return {};
+  const int allowed = space.host.cpus.allowed;
+  const int share = std::max(1, allowed / space.pinned.workers.value_or(1));
+  std::set<int> counts{1, std::max(1, share / 4), std::max(1, share / 2), share, allowed};
+  counts.erase(best.settings.intra_threads.value_or(0));
+  std::vector<Candidate> changes;
+  for (const int count : counts)
+    changes.push_back({strf("intra_threads={}", count), {.intra_threads = count}});
+  return changes;
+}
+
 const std::vector<Stage>& stages() {
   static const auto* const all =
-      new std::vector<Stage>{devices, precisions, threads, resources, levels, other_backends};
+      new std::vector<Stage>{devices, precisions, thread_counts, resources, levels, other_backends};
   return *all;
 }
 

@@ -28,6 +28,8 @@ struct SearchSpace {
 /// The changes of one kind that are worth trying, given the report of the best settings so far.
 using Stage = std::vector<Candidate> (*)(const SearchSpace& space, const Report& best);
 
+std::vector<Candidate> thread_counts(const SearchSpace& space, const Report& best);
+
 /// The likeliest gains first.
 const std::vector<Stage>& stages();
 

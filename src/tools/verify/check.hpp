@@ -1,6 +1,7 @@
 #pragma once
 
 #include <whereon/verify.hpp>
+#include "tools/accuracy/bounds.hpp"
 #include "tools/model_under_test.hpp"
 
 // The steps of `verify`, which `tune` takes too.
@@ -14,6 +15,8 @@ struct Reference {
   std::vector<std::string> unsteady{};
   /// Those that it was computed under; empty for stored outputs.
   std::optional<Settings> settings{};
+  /// The file, if it is not the one under test.
+  std::optional<fs::path> model{};
 };
 
 /// Throws a `config` error for a tolerance that is no number from 0 up.
@@ -22,7 +25,7 @@ void check_tolerance(const Tolerance& tolerance);
 /// The default. It is wider for a quantised model that the `reference` optimises differently.
 double tolerance_for(const Report& report, const std::optional<Settings>& reference);
 
-Reference compute_reference(const ModelUnderTest& subject, const Settings& settings);
+Reference compute_reference(const ModelUnderTest& subject, const Contender& how);
 
 struct Thoroughness {
   int runs = 3;
@@ -31,6 +34,8 @@ struct Thoroughness {
   double seconds = 0;
   /// Also try the inputs far larger, negated and zero.
   bool strains = false;
+  /// They judge in place of the tolerance.
+  std::vector<Bound> bounds{};
 };
 
 /// Runs each case several times under `settings`, one case after another, and then on other values.

@@ -31,8 +31,8 @@ class Sweep {
   Sweep(const Reference& reference, const ModelUnderTest& subject, ChildSession& tested,
         Verification& result)
       : subject_(subject),
-        settings_(reference.settings.value()),
-        trusted_(subject.start(settings_)),
+        reference_(reference.settings.value(), reference.model),
+        trusted_(subject.start(reference_)),
         tested_(tested),
         result_(result) {}
 
@@ -112,7 +112,7 @@ class Sweep {
     try {
       expected = trusted_.outputs_for(inputs);
     } catch (const CrashOrHang&) {
-      trusted_ = subject_.start(settings_);
+      trusted_ = subject_.start(reference_);
       return false;
     } catch (const Error&) {
       return false;
@@ -128,7 +128,7 @@ class Sweep {
   }
 
   const ModelUnderTest& subject_;
-  const Settings& settings_;
+  const Contender reference_;
   ChildSession trusted_;
   ChildSession& tested_;
   Verification& result_;

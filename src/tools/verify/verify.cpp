@@ -10,6 +10,7 @@
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
+#include "tools/accuracy/judge.hpp"
 #include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
@@ -25,22 +26,30 @@ constexpr double kBf16Tolerance = 5e-2;
 // fused and the unfused form of an int8 MiniLM differ by up to 0.11.
 constexpr double kUnfusedTolerance = 0.2;
 constexpr double kFusedTolerance = 5e-2;
+constexpr Tolerance kAnyError{0, std::numeric_limits<double>::infinity()};
 
 // The model as it is written, without the runtime's rewriting. Only a rewriting keeps a quantised
 // model's sums from saturating, though, and some models do not load without one.
-Reference most_trustworthy(const ModelUnderTest& subject) {
+Reference most_trustworthy(const ModelUnderTest& subject, const Candidate& asked) {
+  const auto under = [&](const Settings& settings) {
+    Settings own = asked.settings;
+    if (own.config) own = overlay(Settings::from_file(*own.config), own);
+    own.config.reset();
+    return compute_reference(subject, {overlay(settings, own), asked.model});
+  };
   const Settings plain = subject.reference_settings();
-  if (plain.backend) return compute_reference(subject, plain);
+  if (plain.backend || asked.settings.backend) return under(plain);
   Settings settings = plain;
   settings.opt_level = "none";
-  if (model::can_saturate(model::ModelFile(model::locate(subject.model).model), Host::current())) {
+  const model::ModelFile file(model::locate(asked.model.value_or(subject.model)).model);
+  if (model::can_saturate(file, Host::current())) {
     settings.opt_level = "extended";
     settings.session_options[providers::kExactQuantised] = "1";
   }
   try {
-    return compute_reference(subject, settings);
+    return under(settings);
   } catch (const Error&) {
-    return compute_reference(subject, plain);
+    return under(plain);
   }
 }
 
@@ -105,15 +114,17 @@ Verification verify_once(const fs::path& model, const VerifyOptions& options, bo
   // Stored outputs are of one size, which must not be guessed.
   if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
   ModelUnderTest subject(model, options.settings, workload, options.supervision, fills_tables);
+  const std::vector<Bound> bounds = parse_bounds(options.accept, subject.info);
 
   subject.supervisor.doing = "computing the reference";
   const Reference reference =
-      options.expected.empty() ? most_trustworthy(subject) : from_stored(options.expected, subject);
+      options.expected.empty() ? most_trustworthy(subject, options.reference.value_or(Candidate()))
+                               : from_stored(options.expected, subject);
   subject.supervisor.doing = "comparing";
   subject.supervisor.done = 0.5;
-  Verification result =
-      check_against(reference, subject, subject.settings,
-                    {options.runs, options.tolerance, options.supervision.time_limit});
+  Verification result = check_against(
+      reference, subject, subject.settings,
+      {options.runs, options.tolerance, options.supervision.time_limit, false, bounds});
   if (result.outputs.empty())
     throw Error(ErrorCode::model, "the model has no output that whereon can compare");
   add_caveats(result, reference, subject);
@@ -147,9 +158,9 @@ double tolerance_for(const Report& report, const std::optional<Settings>& refere
              : kFullTolerance;
 }
 
-Reference compute_reference(const ModelUnderTest& subject, const Settings& settings) {
-  ChildSession child = subject.start(settings);
-  Reference reference{.settings = settings};
+Reference compute_reference(const ModelUnderTest& subject, const Contender& how) {
+  ChildSession child = subject.start(how);
+  Reference reference{.settings = how.settings, .model = how.model};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     const Tensors& first = reference.outputs.emplace_back(child.outputs_of(index));
     for (const auto& [name, tensor] : child.outputs_of(index)) {
@@ -167,26 +178,34 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
   Verification result{.cases = subject.cases,
                       .runs = how.runs,
                       .tolerance = how.tolerance,
-                      .reference = reference.report};
+                      .reference = reference.report,
+                      .accept = texts_of(how.bounds)};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     for (const auto& output : reference.outputs[index])
       result.outputs.push_back({.name = output.name, .case_index = index, .is_informative = false});
   }
   ChildSession child = subject.start(settings);
+  const bool has_bounds = !how.bounds.empty();
   for (int run = 1; run <= how.runs; ++run) {
+    Judge judge;
     for (std::size_t index = 0; index < subject.cases.size(); ++index) {
       const Tensors actual = child.outputs_of(index);
       // After a run, because that may have moved the session.
-      if (!result.tolerance.relative)
+      judge.add(actual, reference.outputs[index]);
+      if (!result.tolerance.relative && !has_bounds)
         result.tolerance.relative = tolerance_for(child.report(), reference.settings);
       for (OutputCheck& check : result.outputs) {
         if (check.case_index == index)
-          compare(actual[check.name], reference.outputs[index][check.name], result.tolerance, run,
-                  check);
+          compare(actual[check.name], reference.outputs[index][check.name],
+                  has_bounds ? kAnyError : result.tolerance, run, check);
       }
     }
+    if (!result.missed.empty()) continue;
+    result.accuracy = judge.accuracy();
+    if (has_bounds) result.missed = judge.judge(how.bounds, /*for_other_inputs=*/false).missed;
+    result.diagnostics = judge.caveats(how.bounds);
   }
-  try_other_values(reference, subject, child, how, result);
+  if (!has_bounds) try_other_values(reference, subject, child, how, result);
   result.report = child.report();
   child.close();
   return result;
@@ -198,6 +217,10 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
   using namespace tools;
   if (options.runs < 1) throw Error(ErrorCode::config, "runs must be at least 1");
   check_tolerance(options.tolerance);
+  if (options.reference && !options.expected.empty())
+    throw Error(ErrorCode::config, "give either stored outputs or a reference, not both");
+  if (!options.accept.empty() && (options.tolerance.relative || options.tolerance.absolute > 0))
+    throw Error(ErrorCode::config, "give either bounds or a tolerance, not both");
   Verification result = verify_once(model, options, /*fills_tables=*/true);
   const auto has_made_up = [](const Case& each) { return !each.made_up.empty(); };
   if (options.expected.empty() || !result.failure() ||
@@ -212,7 +235,7 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
 }
 
 std::optional<Error> Verification::failure() const {
-  std::vector<std::string> causes;
+  std::vector<std::string> causes = missed;
   for (const OutputCheck& check : outputs) {
     if (!check.problem) continue;
     causes.push_back(strf("{} in run {} on {}: {}", quote(check.name),
@@ -226,10 +249,10 @@ std::optional<Error> Verification::failure() const {
                  {"give real inputs with -i FILE"});
   }
   if (causes.empty()) return std::nullopt;
-  return Error(
-      ErrorCode::mismatch,
-      strf("the outputs on {} differ from the reference", join(report.active())), causes,
-      {"try --precision fp32 or another device; if the error is harmless, raise --tolerance"});
+  return Error(ErrorCode::mismatch,
+               strf("the outputs on {} differ from the reference", join(report.active())), causes,
+               {"try --precision fp32 or another device; if the error is harmless, raise "
+                "--tolerance or set a bound with --accept"});
 }
 
 }  // namespace whereon

@@ -1,6 +1,7 @@
 #include "tools/words/summary.hpp"
 
 #include "registry/backends.hpp"
+#include "tools/accuracy/bounds.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -130,6 +131,11 @@ std::string summary(const Report& report, const Host& host, bool may_colour) {
       sheet.add("profile",
                 strf("tuned for {}: {}", profile->aim,
                      profile->settings.empty() ? "no change" : entries_text(profile->settings)));
+    }
+    if (const auto& tuned = model->tuned) {
+      sheet.add("tuned",
+                strf("{}; {} on {}", tuned->form, accuracy_text(tuned->accuracy, tuned->accept),
+                     count_of(tuned->cases, "case")));
     }
     if (const CacheReport& cache = model->cache; cache.entry) {
       sheet.add("cache", strf("{}: {}", cache.status == "hit" ? "hit" : "miss, now stored",

@@ -1,0 +1,164 @@
+#include "recording/recording.hpp"
+
+#include "core/json.hpp"
+#include "core/protobuf.hpp"
+#include "core/tensor_proto.hpp"
+#include "core/text.hpp"
+#include "core/within.hpp"
+#include "model/locate.hpp"
+#include "os/folder.hpp"
+#include "os/output.hpp"
+
+namespace whereon::recording {
+namespace {
+
+constexpr const char* kManifest = "recording.json";
+constexpr const char* kModelFolder = "model";
+constexpr std::size_t kLargestManifest = 100'000;
+constexpr std::size_t kLargestCase = INT32_MAX;
+constexpr std::size_t kNameDigits = 12;
+// Of onnx.proto's SequenceProto.
+constexpr int kElementType = 2;
+constexpr int kTensors = 3;
+
+// The folders keep others out already, but a file may be copied elsewhere with its mode.
+void make_private(const fs::path& file) {
+  std::error_code ignored;  // another worker may have removed it
+  fs::permissions(file, fs::perms::owner_read | fs::perms::owner_write, ignored);
+}
+
+Tensors read_case(const fs::path& file) {
+  const std::string bytes = read_file(file, kLargestCase, ErrorCode::input);
+  return within(utf8(file), [&] {
+    Tensors inputs;
+    Source source(bytes);
+    try {
+      for (protobuf::Reader reader(source); reader.next();) {
+        if (reader.field() != kTensors) continue;
+        auto [name, tensor] = read_pb(reader.bytes());
+        inputs.add(name, std::move(tensor));
+      }
+    } catch (const Malformed& problem) {
+      throw Error(ErrorCode::input, "it is damaged", {problem.what()}, {"remove that file"});
+    }
+    return inputs;
+  });
+}
+
+Recorded read_manifest(const fs::path& folder) try {
+  const Json json = parse_json(read_file(folder / kManifest, kLargestManifest, ErrorCode::input),
+                               ErrorCode::input);
+  expect_schema("recording", json.at("schema"));
+  return {folder, json.at("digest"),
+          folder / kModelFolder / json.at("model").get<fs::path>().filename(),
+          optional_at<fs::path>(json, "original")};
+} catch (const Json::exception& error) {
+  throw Error(ErrorCode::input, strf("{} is damaged", utf8(folder / kManifest)), {error.what()});
+}
+
+std::set<std::string> required_inputs(const model::ModelFile& model) {
+  std::set<std::string> names;
+  for (const ValueInfo& input : model.info().inputs) {
+    if (!input.optional) names.insert(input.name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void write_case(const fs::path& file, const Tensors& inputs) {
+  os::write_file(file, [&](const Write& write) {
+    write(protobuf::field(kElementType, 1));
+    for (const NamedTensor& input : inputs) {
+      if (input.tensor.kind() != Tensor::Kind::tensor || input.tensor.on_device()) {
+        throw Error(ErrorCode::input,
+                    strf("the input {} is no plain tensor in CPU memory", quote(input.name)));
+      }
+      std::string bytes;
+      write_pb(input, [&](std::string_view piece) { bytes += piece; });
+      write(protobuf::field(kTensors, bytes));
+    }
+  });
+  make_private(file);
+}
+
+std::vector<fs::path> case_files(const fs::path& folder) {
+  auto files = list_folder(folder);
+  std::erase_if(files, [](const fs::path& file) {
+    return file.extension() != kCaseExtension || utf8(file.filename()).starts_with('.');
+  });
+  return files;
+}
+
+fs::path add_model(const fs::path& recording, const model::ModelFile& model) {
+  const std::string digest = model.digest();
+  fs::path folder = fs::absolute(recording) / digest.substr(digest.find(':') + 1, kNameDigits);
+  for (const fs::path& each : {folder.parent_path(), folder, folder / kModelFolder})
+    os::make_private_folder(each);
+  if (!os::is_trustworthy(folder))
+    throw Error(ErrorCode::output, strf("{} is not this user's alone", utf8(folder)));
+  if (is_file(folder / kManifest)) return folder;
+
+  const auto& original = model.info().path;
+  const fs::path name = original && is_utf8(utf8(original->filename()))
+                            ? original->filename()
+                            : fs::path("model." + model.info().format);
+  model.copy_to(folder / kModelFolder / name);
+  // Last, since it says that the copy is whole.
+  const Json manifest = {
+      {"schema", 1}, {"digest", digest}, {"model", name}, {"original", original}};
+  os::write_file(folder / kManifest, dump(manifest) + "\n");
+  for (const fs::path& file : list_folder(folder / kModelFolder)) {
+    if (is_file(file)) make_private(file);
+  }
+  make_private(folder / kManifest);
+  return folder;
+}
+
+fs::path Recorded::model() const try {
+  return original && model::ModelFile(*original).digest() == digest ? *original : copy;
+} catch (const Error&) {
+  return copy;
+}
+
+std::vector<Tensors> Recorded::cases() const {
+  std::vector<Tensors> all;
+  for (const fs::path& file : case_files(folder)) {
+    try {
+      all.push_back(read_case(file));
+    } catch (const Error&) {
+      if (is_present(file)) throw;  // else the application, still running, has replaced it
+    }
+  }
+  if (!all.empty()) return all;
+  throw Error(ErrorCode::input, strf("no run of {} was recorded", utf8(original.value_or(copy))),
+              {}, {"record again, and give the application some work"});
+}
+
+std::vector<Recorded> models_in(const fs::path& recording) {
+  std::vector<Recorded> models;
+  for (const fs::path& folder :
+       is_file(recording / kManifest) ? std::vector{recording} : list_folder(recording)) {
+    if (is_file(folder / kManifest)) models.push_back(read_manifest(folder));
+  }
+  return models;
+}
+
+std::vector<Tensors> cases_for(const fs::path& recording, const fs::path& model) {
+  const model::ModelFile file(model::locate(model).model);
+  std::vector<Recorded> alike;
+  std::vector<std::string> choices;
+  for (const Recorded& each : models_in(recording)) {
+    if (each.digest == file.digest()) return each.cases();
+    if (required_inputs(model::ModelFile(each.copy)) == required_inputs(file))
+      alike.push_back(each);
+    choices.push_back(strf("{} ({})", utf8(each.folder), utf8(each.copy.filename())));
+  }
+  if (alike.size() == 1) return alike.front().cases();
+  throw Error(ErrorCode::input,
+              strf("{} has {} with the inputs of {}", utf8(recording),
+                   alike.empty() ? "no model" : "several models", utf8(model)),
+              {}, {"give one of its folders: " + join(choices)});
+}
+
+}  // namespace whereon::recording

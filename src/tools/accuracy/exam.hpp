@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tools/accuracy/judge.hpp"
+#include "tools/verify/check.hpp"
+
+namespace whereon::tools {
+
+/// The cases that lossy forms are calibrated on, and the original's outputs on those that judge
+/// them. With bounds, no case does both.
+class Exam {
+ public:
+  /// Leaves `subject` with the cases that judge. Throws a `config` error for inputs that are made
+  /// up, or too few.
+  Exam(ModelUnderTest& subject, const std::vector<std::string>& accept);
+
+  struct Marks {
+    std::vector<Accuracy> accuracy;
+    Judgement judgement;
+    Report report;
+  };
+  Marks take(const Contender& form) const;
+
+  std::vector<Bound> bounds;
+  std::vector<Tensors> calibration;
+  std::vector<Diagnostic> caveats;
+
+ private:
+  const ModelUnderTest* subject_;
+  Reference reference_;
+};
+
+}  // namespace whereon::tools

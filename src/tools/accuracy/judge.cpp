@@ -1,0 +1,203 @@
+#include "tools/accuracy/judge.hpp"
+
+#include <cmath>
+
+#include "core/elements.hpp"
+#include "core/text.hpp"
+
+namespace whereon::tools {
+namespace {
+
+// Standard errors. Another sample of this size then stays within the bound 24 times in 25.
+constexpr double kMarginOfMeans = 2.5;
+// The worst vector has no such statistics.
+constexpr double kMarginOfWorst = 1.5;
+// So that equal outputs meet a bound of 1, however the sums round.
+constexpr double kRounding = 1e-12;
+
+std::vector<double> reals_of(const Tensor& tensor) {
+  if (tensor.dtype() == DType::float32) {
+    const auto values = tensor.values<float>();
+    return {values.begin(), values.end()};
+  }
+  std::vector<double> values(tensor.size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::get<double>(load(tensor, i));
+  return values;
+}
+
+}  // namespace
+
+void Judge::add(const Tensors& actual, const Tensors& expected) {
+  for (const auto& [name, tensor] : expected) {
+    auto output = std::ranges::find(outputs_, name, &Output::name);
+    if (output == outputs_.end()) output = outputs_.insert(output, {name});
+    output->cases.emplace_back();
+    add_value(actual[name], tensor, *output);
+  }
+}
+
+void Judge::add_value(const Tensor& actual, const Tensor& expected, Output& output) {
+  if (actual.describe() != expected.describe()) {
+    output.broken = strf("is {}, not {}", actual.describe(), expected.describe());
+  } else if (expected.kind() != Tensor::Kind::tensor) {
+    for (std::size_t i = 0; i < expected.items().size(); ++i)
+      add_value(actual.items()[i], expected.items()[i], output);
+  } else if (is_floating(expected.dtype())) {
+    add_vectors(actual, expected, output);
+  } else {  // a label is right or wrong
+    Tally& tally = output.cases.back();
+    for (std::size_t i = 0; i < expected.size() * numbers_per_element(expected.dtype()); ++i) {
+      const bool is_equal =
+          expected.dtype() == DType::string
+              ? actual.values<std::string>()[i] == expected.values<std::string>()[i]
+              : load(actual, i) == load(expected, i);
+      tally.squared_size = ++tally.vectors;
+      if (is_equal) continue;
+      tally.cosine_loss = tally.squared_error = ++tally.disagreements;
+      tally.worst_loss = 1;
+    }
+  }
+}
+
+void Judge::add_vectors(const Tensor& actual, const Tensor& expected, Output& output) {
+  const std::vector<double> got = reals_of(actual);
+  const std::vector<double> wanted = reals_of(expected);
+  const auto width =
+      static_cast<std::size_t>(expected.shape().empty() ? 1 : expected.shape().back());
+  output.has_lone_numbers = output.has_lone_numbers || width == 1;
+  Tally& tally = output.cases.back();
+  for (std::size_t start = 0; start < wanted.size(); start += width) {
+    double dot = 0;
+    double got_squares = 0;
+    double wanted_squares = 0;
+    for (std::size_t i = start; i < start + width; ++i) {
+      if (!std::isfinite(got[i]) && std::isfinite(wanted[i]))
+        output.broken = "has NaN or infinity where the reference has none";
+      if (!std::isfinite(got[i]) || !std::isfinite(wanted[i])) continue;
+      dot += got[i] * wanted[i];
+      got_squares += got[i] * got[i];
+      wanted_squares += wanted[i] * wanted[i];
+      tally.squared_error += (got[i] - wanted[i]) * (got[i] - wanted[i]);
+    }
+    tally.squared_size += wanted_squares;
+    if (got_squares == 0 && wanted_squares == 0) continue;
+    const double norms = std::sqrt(got_squares * wanted_squares);
+    const double loss = norms > 0 ? std::max(0.0, 1 - (dot / norms)) : 1;
+    const auto largest_in = [&](const std::vector<double>& values) {
+      const auto vector = std::span(values).subspan(start, width);
+      return std::ranges::max_element(vector) - vector.begin();
+    };
+    tally.vectors += 1;
+    tally.cosine_loss += loss;
+    tally.worst_loss = std::max(tally.worst_loss, loss);
+    tally.disagreements += largest_in(got) != largest_in(wanted) ? 1 : 0;
+  }
+}
+
+// How far the figure is from perfect.
+std::optional<double> Judge::loss_of(const Output& output, Metric metric, bool with_margin) {
+  const auto part = metric == Metric::error    ? &Tally::squared_error
+                    : metric == Metric::argmax ? &Tally::disagreements
+                                               : &Tally::cosine_loss;
+  const auto whole = metric == Metric::error ? &Tally::squared_size : &Tally::vectors;
+  double parts = 0;
+  double wholes = 0;
+  for (const Tally& tally : output.cases) {
+    parts += tally.*part;
+    wholes += tally.*whole;
+  }
+  if (wholes == 0) return std::nullopt;
+  if (metric == Metric::worst_cosine) {
+    return std::ranges::max(output.cases, {}, &Tally::worst_loss).worst_loss *
+           (with_margin ? kMarginOfWorst : 1);
+  }
+  double loss = parts / wholes;
+  if (const auto count = static_cast<double>(output.cases.size()); with_margin && count > 1) {
+    double spread = 0;
+    for (const Tally& tally : output.cases)
+      spread += std::pow(tally.*part - (loss * tally.*whole), 2);
+    loss += kMarginOfMeans * std::sqrt(spread * count / (count - 1)) / wholes;
+  }
+  return metric == Metric::error ? std::sqrt(loss) : loss;
+}
+
+Accuracy Judge::accuracy_of(const Output& output) {
+  const auto share = [&](Metric metric) {
+    const auto loss = output.broken ? std::nullopt : loss_of(output, metric, false);
+    return loss && metric != Metric::error ? std::optional(1 - *loss) : loss;
+  };
+  Accuracy accuracy{output.name, share(Metric::cosine), share(Metric::worst_cosine),
+                    share(Metric::error), share(Metric::argmax)};
+  for (const Tally& tally : output.cases)
+    accuracy.vectors += static_cast<std::size_t>(tally.vectors);
+  return accuracy;
+}
+
+std::vector<Accuracy> Judge::accuracy() const {
+  std::vector<Accuracy> all(outputs_.size());
+  std::ranges::transform(outputs_, all.begin(), accuracy_of);
+  return all;
+}
+
+Judgement Judge::judge(const std::vector<Bound>& bounds, bool for_other_inputs) const {
+  Judgement result;
+  const auto miss = [&](std::string how, double ratio) {
+    result.missed.push_back(std::move(how));
+    result.error_ratio = std::max(result.error_ratio, ratio);
+  };
+  for (const Output& output : outputs_) {
+    if (output.broken) miss(strf("{} {}", quote(output.name), *output.broken), INFINITY);
+  }
+  if (!result.missed.empty()) return result;
+  for (const Bound& bound : bounds) {
+    const double allowed =
+        (bound.metric == Metric::error ? bound.value : 1 - bound.value) + kRounding;
+    const int power = bound.metric == Metric::error || bound.metric == Metric::argmax ? 2 : 1;
+    bool was_judged = false;
+    for (const Output& output : outputs_) {
+      if (!bound.covers(output.name)) continue;
+      const Accuracy measured = accuracy_of(output);
+      if (measured.vectors == 0) continue;  // both sides are all zero
+      was_judged = true;
+      const double loss = loss_of(output, bound.metric, for_other_inputs).value_or(1);
+      const double ratio = std::pow(loss / allowed, power);
+      result.error_ratio = std::max(result.error_ratio, ratio);
+      if (loss <= allowed) continue;
+      const bool is_close = loss_of(output, bound.metric, false).value_or(1) <= allowed;
+      miss(strf("{} has {}, which {} {}", quote(output.name), figure_text(measured, bound.metric),
+                is_close ? "leaves other inputs too little margin to" : "misses", bound.text),
+           ratio);
+    }
+    if (!was_judged)
+      miss(strf("{} has nothing to judge: the outputs are empty or zero", bound.text), INFINITY);
+  }
+  return result;
+}
+
+std::vector<Diagnostic> Judge::caveats(const std::vector<Bound>& bounds) const {
+  std::vector<Diagnostic> found;
+  for (const Output& output : outputs_) {
+    const auto warn = [&](const std::string& why) {
+      found.push_back({Level::warning, "weak_bound", strf("{} {}", quote(output.name), why)});
+    };
+    const auto has = [&](const auto& wanted) {
+      return std::ranges::any_of(
+          bounds, [&](const Bound& each) { return each.covers(output.name) && wanted(each); });
+    };
+    const auto vectors = static_cast<double>(accuracy_of(output).vectors);
+    if (!bounds.empty() && !has([](const Bound&) { return true; })) {
+      warn("has no bound, so it may be far off");
+    } else if (output.has_lone_numbers && !bounds.empty() &&
+               !has([](const Bound& each) { return each.metric == Metric::error; })) {
+      warn("has one number to a vector, of which only error= says anything");
+    } else if (has([&](const Bound& each) {
+                 return each.metric == Metric::argmax && vectors * (1 - each.value) < 1;
+               })) {
+      warn(strf("has only {} vectors, too few to show that its argmax bound holds in general",
+                vectors));
+    }
+  }
+  return found;
+}
+
+}  // namespace whereon::tools

@@ -1,0 +1,62 @@
+#include <whereon/derive.hpp>
+
+#include "core/text.hpp"
+#include "tools/accuracy/exam.hpp"
+#include "tools/derive/recipes.hpp"
+
+namespace whereon {
+
+Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptions& options) {
+  using namespace tools;
+  constexpr double kSecondsToRank = 45;
+  const std::string precision = one_of("precision to derive", options.precision, {"int8", "fp16"});
+  const ModelInfo info = inspect(model);
+  expect_derivable(info);
+  if (std::error_code ignored; fs::equivalent(info.path.value(), file, ignored))
+    throw Error(ErrorCode::config, strf("{} is the original", utf8(file)), {},
+                {"write another file"});
+  ModelUnderTest subject(model, options.settings, options.workload, options.supervision);
+  const Exam exam(subject, options.accept);
+  Recipes recipes(subject, exam.calibration, file.filename());
+
+  Settings settings = overlay(subject.settings, {.precision = "auto", .cache = "off"});
+  if (!settings.device && settings.providers.empty()) settings.device = "cpu";
+  settings.fp16_model.reset();
+  settings.expect_fingerprint.reset();
+  std::optional<Derived> best;
+  std::optional<Exam::Marks> closest;
+  const auto attempt = [&](const Derived& derived) {
+    subject.supervisor.doing = "measuring the accuracy";
+    Exam::Marks marks = exam.take({settings, derived.file});
+    const double ratio = marks.judgement.error_ratio;
+    const bool passes = marks.judgement.missed.empty();
+    if (passes ? !best || derived.converted > best->converted
+               : !best && (!closest || ratio < closest->judgement.error_ratio)) {
+      closest = std::move(marks);
+      if (passes) best = derived;
+    }
+    return std::optional(ratio);
+  };
+  if (precision == "int8" && !exam.bounds.empty()) {
+    recipes.search(kSecondsToRank, attempt);
+  } else {
+    attempt(recipes.whole(precision));
+  }
+  if (!best) {
+    throw Error(ErrorCode::mismatch,
+                strf("no {} form is accurate enough, so none is written", precision),
+                closest.value().judgement.missed,
+                {"accept more error, or let whereon tune --accept try other forms too"});
+  }
+  model::ModelFile(best->file).copy_to(file);
+  return {file,
+          precision,
+          best->converted,
+          best->left,
+          closest.value().accuracy,
+          texts_of(exam.bounds),
+          subject.cases.size(),
+          exam.caveats};
+}
+
+}  // namespace whereon

@@ -1,0 +1,147 @@
+#include "tools/derive/recipes.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "core/text.hpp"
+#include "model/locate.hpp"
+#include "os/environments.hpp"
+#include "os/output.hpp"
+#include "recording/recording.hpp"
+#include "tools/derive/recipe_files.hpp"
+
+namespace whereon::tools {
+namespace {
+
+constexpr int kMostAttempts = 5;
+// Of the allowed error, what an attempt aims at, and what is close enough to that.
+constexpr double kAim = 0.9;
+constexpr double kCloseEnough = 0.75;
+constexpr std::size_t kLargestAnswer = 100'000'000;
+
+cache::Scratch temporary_folder() try {
+  return cache::Scratch(fs::temp_directory_path());
+} catch (const std::system_error& error) {
+  throw Error(ErrorCode::output, "cannot make a temporary folder", {error.code().message()},
+              {"set TMPDIR to a folder with room for three copies of the model"});
+}
+
+}  // namespace
+
+void expect_derivable(const ModelInfo& model) {
+  const auto refuse = [&](const std::string& why) {
+    throw Error(ErrorCode::model, strf("{} is {}", utf8(model.path.value_or("the model")), why), {},
+                {"give the model's fp32 ONNX file"});
+  };
+  if (model.numerics().quantization) refuse("already quantised");
+  if (model.precision() == "fp16" || model.precision() == "bf16")
+    refuse("already in " + *model.precision());
+  if (model.format != "onnx") refuse("in ONNX Runtime's own format, which cannot be edited");
+}
+
+Recipes::Recipes(ModelUnderTest& subject, const std::vector<Tensors>& calibration, fs::path name)
+    : subject_(&subject), scratch_(temporary_folder()), name_(std::move(name)) {
+  expect_derivable(subject.info);
+  for (const auto& [file, text] : recipe_files()) os::write_file(scratch_.path() / file, text);
+  for (std::size_t i = 0; i < calibration.size(); ++i) {
+    recording::write_case(scratch_.path() / strf("{:06}{}", i, recording::kCaseExtension),
+                          calibration[i]);
+  }
+  const model::ModelFile file(model::locate(subject.model).model);
+  model_ = file.info().path.value();
+  if (file.reach() != model::Reach::plain)
+    file.copy_to(model_ = scratch_.path() / "source/model.onnx");
+}
+
+Json Recipes::answer_of(const fs::path& python) const {
+  const fs::path answer = scratch_.path() / "answer.json";
+  std::error_code ignored;
+  fs::remove(answer, ignored);
+  Entries environment = subject_->supervisor.environment;
+  environment["_WHEREON_MODEL"] = utf8(model_);
+  environment["ORT_DISABLE_TELEMETRY"] = "1";
+  environment.erase("PYTHONSAFEPATH");  // the recipes import each other
+  try {
+    os::Child child(python, {utf8(scratch_.path() / "run_job.py")}, environment);
+    while (child.exchange(kTickSeconds)) subject_->supervisor.tick();
+    subject_->supervisor.tick();
+    if (is_file(answer)) return Json::parse(read_file(answer, kLargestAnswer, ErrorCode::output));
+    if (const auto crash = child.crash())
+      return {{"failure", strf("Python crashed ({}); is there enough memory?", *crash)}};
+    return {{"unfit", quote(split(trim(child.printed()), '\n').back())}};
+  } catch (const std::system_error& error) {
+    return {{"unfit", error.code().message()}};
+  }
+}
+
+const Derived& Recipes::derive(const std::string& precision, double error_share, double seconds) {
+  const std::pair key(precision, error_share);
+  if (made_.contains(key)) return made_.at(key);
+  Supervisor& supervisor = subject_->supervisor;
+  supervisor.doing =
+      error_share < 1 ? "finding the layers that cause the error" : "deriving " + precision;
+  const fs::path output = fs::path(strf("derived-{}", made_.size())) / name_;
+  const Json job = {{"precision", precision},
+                    {"error_share", error_share},
+                    {"seconds", seconds},
+                    {"output", output},
+                    {"custom_ops", subject_->settings.custom_ops}};
+  os::write_file(scratch_.path() / "job.json", dump(job));
+
+  std::vector<std::string> causes;
+  const auto& chosen = supervisor.supervision.python;
+  for (const fs::path& python : chosen
+                                    ? std::vector{*chosen}
+                                    : os::python_programs(supervisor.supervision.command.value())) {
+    const Json answer = answer_of(python);
+    if (answer.contains("failure")) {
+      throw Error(ErrorCode::model,
+                  strf("cannot derive {} from {}", precision, utf8(subject_->model)),
+                  {one_line(answer.at("failure").get<std::string>())});
+    }
+    if (answer.contains("unfit")) {
+      causes.push_back(strf("{}: {}", utf8(python), answer.at("unfit").get<std::string>()));
+      continue;
+    }
+    Derived derived{scratch_.path() / output, answer.at("converted")};
+    for (const Json& each : answer.at("left"))
+      derived.left.push_back({each.at("name"), each.at("op"), each.at("reason")});
+    return made_[key] = std::move(derived);
+  }
+  throw Error(ErrorCode::unavailable, "deriving a model needs a Python with onnx and onnxruntime",
+              causes, {"pip install \"whereon[derive]\""});
+}
+
+const Derived& Recipes::whole(const std::string& precision) {
+  const Derived& derived = derive(precision, 1, 0);
+  if (derived.converted != 0) return derived;
+  std::set<std::string> reasons;
+  for (const LeftLayer& layer : derived.left)
+    reasons.insert(strf("{}: {}", layer.op, layer.reason));
+  throw Error(ErrorCode::model, strf("the model has no layer that can be in {}", precision),
+              {reasons.begin(), reasons.end()});
+}
+
+void Recipes::search(double seconds,
+                     const std::function<std::optional<double>(const Derived&)>& attempt) {
+  whole("int8");
+  // Shares of the whole model's error: the largest that has passed and the least that has failed.
+  double passing = 0;
+  double failing = 1;
+  double share = 1;
+  std::map<std::size_t, double> ratios;
+  for (int attempts = 0; attempts < kMostAttempts; ++attempts) {
+    const Derived& derived = derive("int8", share, seconds);
+    if (derived.converted != 0 && !ratios.contains(derived.converted)) {
+      const auto answer = attempt(derived);
+      if (!answer) return;
+      ratios[derived.converted] = *answer;
+    }
+    const double ratio = derived.converted == 0 ? 0 : ratios.at(derived.converted);
+    if (ratio <= 1 && (share == 1 || ratio >= kCloseEnough)) return;
+    (ratio <= 1 ? passing : failing) = share;
+    share = passing > 0 ? std::sqrt(passing * failing) : share * std::clamp(kAim / ratio, 0.1, 0.7);
+  }
+}
+
+}  // namespace whereon::tools

@@ -1,0 +1,199 @@
+"""Matrix products in int8, with a scale for each row of the input and each column of the weights.
+
+A row's scale comes from that row alone, so its result does not depend on its batch.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from editing import Array, Model, attribute, is_a
+from observing import Workbench, observe
+from onnx import NodeProto, TensorProto, helper
+from rounding import round_with_feedback, steps_for
+
+ROWS_IN_ALL = 1024
+STRENGTHS = (0.35, 0.5, 0.65, 0.8)
+WORTH_A_PASS = 0.85
+"""Smoothing costs a pass over the input, so it must cut the squared error to this share."""
+TINY = 1e-20
+
+
+@dataclass
+class Scaling:
+    """How an input is quantised."""
+
+    zero: int = 128
+    smoothing: Array | None = None
+    """Divides each channel, and multiplies its weights."""
+
+
+@dataclass
+class Calibration:
+    inputs: dict[str, Scaling]
+    weights: dict[tuple[str, int], tuple[Path, Array]]
+    """The file of each matrix in int8, and its scales."""
+
+
+def why_not(model: Model, node: NodeProto) -> str | None:
+    if not model.is_float_weight(node.input[1]):
+        is_left = model.is_float_weight(node.input[0])
+        return "its weights are on the left" if is_left else "it has no fp32 weights"
+    if len(model.weights[node.input[1]].dims) != 2:
+        return "its weights are no matrix"
+    return "its input is transposed" if attribute(node, "transA", 0) else None
+
+
+def _matrix_of(node: NodeProto) -> tuple[str, int]:
+    return node.input[1], attribute(node, "transB", 0)
+
+
+def depth_of(model: Model, node: NodeProto) -> int:
+    name, is_transposed = _matrix_of(node)
+    return int(model.weights[name].dims[is_transposed])
+
+
+def _sample(width: int, count: int, model: Model, value: str) -> str:
+    """Each channel's peak, and then rows from all over the batch."""
+    padding = model.constant(np.zeros((1, width), np.float32))  # the batch may be empty
+    rows = model.op("Concat", model.reshape(value, -1, width), padding, axis=0)
+    height = model.op("Gather", model.op("Shape", rows), model.constant(0, np.int64))
+    places = model.constant(np.arange(count) * 0.618034 % 1, np.float32)
+    places = model.op("Mul", places, model.op("Cast", height, to=TensorProto.FLOAT))
+    chosen = model.op("Gather", rows, model.op("Cast", places, to=TensorProto.INT64))
+    return model.op("Concat", model.reduce("ReduceMax", model.op("Abs", rows), 0), chosen, axis=0)
+
+
+def _fit(rows: Array, weights: Array, smoothing: Array | None) -> tuple[float, Scaling]:
+    """The best zero, and the squared error that rounding then leaves in the product."""
+    if smoothing is not None:
+        rows, weights = rows / smoothing, weights * smoothing[:, None]
+    high, low = rows.max(1), rows.min(1)
+    noise, zero = min(
+        (np.square(np.maximum(high / (255 - zero), low / -zero)).mean(), zero)
+        for zero in range(8, 249, 8)
+    )
+    weight_noise = np.square(steps_for(weights)).sum()
+    error = noise * np.square(weights).sum() + weight_noise * np.square(rows).sum(1).mean()
+    return float(error), Scaling(zero, smoothing)
+
+
+def _choose(peaks: Array, rows: Array, weights: Array) -> Scaling:
+    reach = np.abs(weights).max(1)
+    reach = np.maximum(reach, reach.mean() / 16 + TINY)
+    weights = weights[:, :: 1 + weights.shape[1] // 256]
+    # Or a few tokens with huge values would decide for all.
+    rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY)
+    error, plain = _fit(rows, weights, None)
+    fits = [(error * WORTH_A_PASS, plain)]
+    # A channel that was quiet in these cases may not be in the next.
+    size = peaks.mean(0)
+    size = np.maximum(size, np.median(size) / 2 + size.mean() / 16)
+    for strength in STRENGTHS:
+        smoothing = size**strength / reach ** (1 - strength)
+        fits.append(_fit(rows, weights, smoothing / np.median(smoothing)))
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _groups(nodes: list[NodeProto]) -> list[list[NodeProto]]:
+    """The products that are tied by an input or a matrix that they share."""
+    groups: list[list[NodeProto]] = []
+    for node in nodes:
+        tied = [
+            group
+            for group in groups
+            if any(n.input[0] == node.input[0] or _matrix_of(n) == _matrix_of(node) for n in group)
+        ]
+        groups = [group for group in groups if all(group is not each for each in tied)]
+        groups.append([*(other for group in tied for other in group), node])
+    return groups
+
+
+def calibrate(bench: Workbench, model: Model, nodes: list[NodeProto]) -> Calibration:
+    count = max(ROWS_IN_ALL // len(bench.cases), 1)
+    probes = {node.input[0]: partial(_sample, depth_of(model, node), count) for node in nodes}
+    seen, found = observe(bench, probes), Calibration({}, {})
+    for group in _groups(nodes):
+        names, keys = {n.input[0]: None for n in group}, list(dict.fromkeys(map(_matrix_of, group)))
+        parts = [model.array(name).T if turned else model.array(name) for name, turned in keys]
+        weights = np.hstack(parts)
+        blocks = np.concatenate([seen.pop(name, np.empty(0, np.float32)) for name in names])
+        blocks = np.nan_to_num(blocks, posinf=0, neginf=0).reshape(-1, count + 1, len(weights))
+        rows = blocks[:, 1:].reshape(-1, len(weights))
+        rows = rows[:: 1 + len(rows) // (2 * ROWS_IN_ALL)]
+        scaling = _choose(blocks[:, 0], rows, weights) if rows.any() else Scaling()
+        found.inputs |= dict.fromkeys(names, scaling)
+        if scaling.smoothing is not None:
+            rows, weights = rows / scaling.smoothing, weights * scaling.smoothing[:, None]
+        steps = steps_for(weights)
+        small = round_with_feedback(weights / steps, rows)
+        ends = np.cumsum([part.shape[1] for part in parts])
+        for key, end, part in zip(keys, ends, parts, strict=True):
+            columns, file = (
+                slice(end - part.shape[1], end),
+                model.folder / f"{len(found.weights)}.npy",
+            )
+            np.save(file, small[:, columns])
+            found.weights[key] = file, steps[columns]
+    return found
+
+
+class Rewriter:
+    def __init__(self, model: Model, calibration: Calibration) -> None:
+        self.model, self.calibration = model, calibration
+        self._weights: dict[tuple[str, int], tuple[str, str]] = {}
+        self._negated: dict[str, str] = {}
+
+    def _number(self, value: float | Array) -> str:
+        return self.model.constant(value, np.float32)
+
+    def _quantise(self, name: str) -> tuple[str, str]:
+        """The rows, and their scales."""
+        model, how = self.model, self.calibration.inputs[name]
+        if how.smoothing is not None:
+            name = model.op("Mul", name, self._number(1 / how.smoothing))
+        above = model.op(
+            "Mul", model.reduce("ReduceMax", name, -1), self._number(1 / (255 - how.zero))
+        )
+        below = model.op("Mul", model.reduce("ReduceMin", name, -1), self._number(-1 / how.zero))
+        steps = model.op("Clip", model.op("Max", above, below), self._number(TINY))
+        scaled = model.op("Mul", name, model.op("Reciprocal", steps))
+        zero = model.constant(how.zero, np.uint8)
+        return model.op("QuantizeLinear", scaled, self._number(1), zero), steps
+
+    def emit(self, node: NodeProto, output: str, shared: dict[str, tuple[str, str]]) -> None:
+        """`shared` holds the inputs that this graph has quantised already."""
+        model, name, key = self.model, node.input[0], _matrix_of(node)
+        model.import_domain("com.microsoft")
+        if name not in shared:
+            shared[name] = self._quantise(name)
+        if key not in self._weights:
+            file, scales = self.calibration.weights[key]
+            self._weights[key] = model.constant(np.load(file)), self._number(scales)
+        (rows, steps), (weights, columns) = shared[name], self._weights[key]
+        alpha = self._number(attribute(node, "alpha", 1))
+        zero = model.constant(self.calibration.inputs[name].zero, np.uint8)
+        arguments = rows, weights, alpha, columns, zero
+        sums = model.op("MatMulIntegerToFloat", *arguments, domain="com.microsoft")
+        bias = node.input[2] if is_a(node, "Gemm") and len(node.input) > 2 else ""
+        product = model.op("Mul", sums, steps, to_name="" if bias else output)
+        self._negated[product] = model.op("Mul", sums, model.op("Neg", steps))
+        if bias:
+            if (beta := attribute(node, "beta", 1)) != 1:
+                bias = model.op("Mul", bias, self._number(beta))
+            self.emit_addition(helper.make_node("Add", [product, bias], [output]))
+
+    def adds_to_a_product(self, node: NodeProto) -> bool:
+        return is_a(node, "Add") and any(name in self._negated for name in node.input)
+
+    def emit_addition(self, node: NodeProto) -> None:
+        """As a subtraction, which gives the same bits.
+
+        ONNX Runtime would fuse an Add into BiasGelu or SkipLayerNormalization, and on a CPU those
+        take two to four times as long as their parts.
+        """
+        product, other = sorted(node.input, key=lambda name: name not in self._negated)
+        self.model.op("Sub", other, self._negated[product], to_name=node.output[0])
+        if self.model.is_float_weight(other):
+            self._negated[node.output[0]] = self.model.op("Sub", self._negated[product], other)

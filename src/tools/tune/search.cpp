@@ -1,0 +1,100 @@
+#include "tools/tune/search.hpp"
+
+#include "core/text.hpp"
+
+namespace whereon::tools {
+namespace {
+
+struct OutOfTime : std::exception {};
+
+// What merely repeats a default leaves the choice to the tuning.
+Settings without_autos(Settings settings) {
+  for (auto* value : {&settings.device, &settings.precision}) {
+    if (lower(value->value_or("")) == "auto") value->reset();
+  }
+  if (settings.precision == "tuned") settings.precision.reset();
+  const auto* policy = settings.policy ? std::get_if<std::string>(&*settings.policy) : nullptr;
+  if (policy != nullptr && *policy == "auto") settings.policy.reset();
+  return settings;
+}
+
+}  // namespace
+
+std::string words_of(const Error& error) {
+  return error.causes().empty() ? error.message() : error.causes().front();
+}
+
+void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const CrashOrHang& lost) {
+    trial.outcome = lost.timed_out ? "timed_out" : "crashed";
+    trial.detail = words_of(lost);
+  } catch (const Error& error) {
+    trial.outcome = error.code() == ErrorCode::unavailable ? "unavailable" : "failed";
+    trial.detail = words_of(error);
+  }
+}
+
+Search::Search(const fs::path& model, const TuneOptions& options, std::string aim)
+    : options_(options),
+      aim_(std::move(aim)),
+      subject_(model, options.settings, options.workload, options.supervision),
+      pinned_(without_autos(subject_.settings)) {
+  subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
+    const double done = watch_.seconds() / options_.budget;
+    if (options_.supervision.progress) options_.supervision.progress(doing, std::min(done, 1.0));
+    if (done > 1 && may_stop_) throw OutOfTime();
+  };
+  try {
+    scratch_.emplace(fs::temp_directory_path());
+  } catch (const std::system_error&) {
+    scratch_.reset();  // providers then compile in each repetition
+  }
+}
+
+Settings Search::isolated(Settings settings) const {
+  settings.cache = scratch_ ? "read" : "off";
+  settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
+  settings.fallback = "strict";
+  settings.expect_fingerprint.reset();
+  return settings;
+}
+
+void Search::warn(const char* code, std::string message) {
+  result_.diagnostics.push_back({Level::warning, code, std::move(message)});
+}
+
+std::vector<std::string> Search::offers() const {
+  const Settings asking = overlay(isolated(pinned_), {.providers = {"cpu"}});
+  return ChildSession(subject_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
+}
+
+void Search::within_budget(const std::function<void()>& work) {
+  if (is_out_of_time_) return;
+  // One that hangs must leave time for the others.
+  double& time_limit = subject_.supervisor.supervision.time_limit;
+  time_limit = std::min(time_limit, options_.budget / 3);
+  may_stop_ = true;
+  try {
+    work();
+  } catch (const OutOfTime&) {
+    is_out_of_time_ = true;
+  } catch (const CrashOrHang& lost) {  // the best so far, under the budget's tighter limit
+    if (!lost.timed_out) throw;
+    is_out_of_time_ = true;
+  }
+  may_stop_ = false;
+  time_limit = options_.supervision.time_limit;
+}
+
+TuneResult Search::finish() {
+  if (is_out_of_time_)
+    warn("budget_spent", "the budget ran out before all trials ran; raise --budget");
+  result_.model = subject_.model;
+  result_.cases = subject_.cases;
+  result_.seconds = watch_.seconds();
+  return std::move(result_);
+}
+
+}  // namespace whereon::tools

@@ -1,0 +1,65 @@
+#include "tools/tune/words.hpp"
+
+#include "core/text.hpp"
+#include "tools/accuracy/bounds.hpp"
+
+namespace whereon::tools {
+namespace {
+
+std::string cost_text(const TuneResult& result, const std::optional<Ratio>& cost) {
+  const bool is_memory = result.profile.aim == "memory";
+  return ratio_text(cost, is_memory ? "smaller" : "faster", is_memory ? "larger" : "slower");
+}
+
+std::string outcome_under_bounds(const TuneResult& result) {
+  const TuneTrial* closest = nullptr;
+  for (const TuneTrial& trial : result.trials) {
+    if (trial.outcome == "kept") {
+      return strf("{}: {}, {}", trial.name, cost_text(result, result.cost),
+                  accuracy_text(trial.accuracy, result.accept));
+    }
+    if (trial.outcome == "inaccurate" &&
+        (closest == nullptr || trial.error_ratio < closest->error_ratio))
+      closest = &trial;
+  }
+  const std::string none =
+      strf("nothing that meets {} improves {}", join(result.accept), result.profile.aim);
+  if (closest == nullptr) return none;
+  return strf("{}; the closest to that bound was {}, with {}", none, closest->name,
+              accuracy_text(closest->accuracy, result.accept));
+}
+
+}  // namespace
+
+Table trials_table(const TuneResult& result) {
+  Table table;
+  for (const TuneTrial& trial : result.trials) {
+    std::vector<std::string> facts;
+    const bool has_figures = !trial.accuracy.empty() && trial.accuracy.front().cosine;
+    const bool is_inaccurate = trial.outcome == "inaccurate";
+    if (trial.outcome == "start") facts.push_back(where_text(trial.report.value()));
+    if (trial.cost) facts.push_back(cost_text(result, trial.cost));
+    if (has_figures) facts.push_back(accuracy_text(trial.accuracy, result.accept));
+    if (trial.detail && !(is_inaccurate && has_figures)) facts.push_back(*trial.detail);
+    if (is_inaccurate && mentions(trial.detail.value_or(""), "margin"))
+      facts.emplace_back("too little margin");
+    const bool is_told_by_cost = trial.outcome == "no_difference" || trial.outcome == "worse";
+    table.push_back({trial.name, is_told_by_cost ? "" : replace_all(trial.outcome, "_", " "),
+                     join(facts, "; ")});
+  }
+  return table;
+}
+
+std::string outcome_text(const TuneResult& result) {
+  if (!result.accept.empty()) return outcome_under_bounds(result);
+  std::vector<std::string> kept;
+  for (const TuneTrial& trial : result.trials) {
+    if (trial.outcome == "kept" || (trial.outcome == "start" && &trial != &result.trials.front()))
+      kept.push_back(trial.name);
+  }
+  return kept.empty()
+             ? strf("no change improves {}", result.profile.aim)
+             : std::string(trim(strf("{}  {}", join(kept), cost_text(result, result.cost))));
+}
+
+}  // namespace whereon::tools
