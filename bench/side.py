@@ -1,16 +1,19 @@
 """One side of a comparison, in a process of its own. Its argument is a JSON object:
 
-    engine     onnxruntime, whereon, drop-in, openvino, or rapidocr for that application on a page
+    engine     onnxruntime, whereon, drop-in, openvino, or rapidocr for that application on pages
     models     names from workloads.py, which one step runs in turn
     settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs),
                and openvino takes precision
     inputs     keywords for inputs_of
+    fresh      a step is six of the model's fresh cases instead, perhaps on another `file`
+    first_page for rapidocr
 
 It prints the seconds that the load took. Then it answers each line, a number of seconds to run for,
 with the mean time of a step.
 """
 
 import importlib
+import itertools
 import json
 import sys
 import time
@@ -19,7 +22,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from workloads import MODELS, inputs_of
+from pages import page
+from workloads import MODELS, ZOO, inputs_of
 
 Run = Callable[[Any], object]
 
@@ -62,19 +66,20 @@ def loader(engine: str, settings: dict[str, Any]) -> Callable[[str, Any], Run]:
     return partial(on_onnxruntime, module, settings)
 
 
-def reading_a_page() -> Callable[[], object]:
-    cv2, rapidocr = importlib.import_module("cv2"), importlib.import_module("rapidocr")
-    page = np.full((740, 740, 3), 255, np.uint8)
-    for line in range(12):
-        text = f"Line {line}: a report says what happened"
-        cv2.putText(page, text, (20, 50 + 58 * line), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 2)
-    reader = rapidocr.RapidOCR()
-    assert len(reader(page).txts) >= 12
-    return lambda: reader(page)
+def reading_pages(first: int) -> Callable[[], object]:
+    reader = importlib.import_module("rapidocr").RapidOCR()
+    assert len(reader(page(first)).txts) >= 12
+    pages = itertools.cycle([page(number) for number in range(first + 1, first + 12)])
+    return lambda: reader(next(pages))
 
 
 def running_models(side: dict[str, Any]) -> tuple[Callable[[], object], float]:
     load = loader(side["engine"], side.get("settings", {}))
+    if side.get("fresh"):
+        (model,) = side["models"]
+        cases = [dict(np.load(case)) for case in sorted((ZOO / model / "fresh").glob("*.npz"))[:6]]
+        run = load(side["file"] or str(MODELS[model]), cases[0])
+        return lambda: [run(case) for case in cases], 0
     inputs = [inputs_of(name, **side.get("inputs", {})) for name in side["models"]]
     start = time.perf_counter()
     runs = [
@@ -94,7 +99,8 @@ def settle() -> None:
 
 
 def main(side: dict[str, Any]) -> None:
-    step, answer = (reading_a_page(), 0.0) if side["engine"] == "rapidocr" else running_models(side)
+    is_ocr = side["engine"] == "rapidocr"
+    step, answer = (reading_pages(side.get("first_page", 0)), 0) if is_ocr else running_models(side)
     while True:
         settle()
         print(answer, flush=True)

@@ -21,6 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import whereon
+from accuracy import derived, tuned, tuned_rapidocr
 from forking import forking
 from huggingface_hub import hf_hub_download
 from precision import bf16, openvino
@@ -215,6 +216,9 @@ SECTIONS = (
     backends,
     openvino,
     bf16,
+    tuned,
+    tuned_rapidocr,
+    derived,
 )
 
 

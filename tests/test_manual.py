@@ -22,9 +22,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FOR_DEVELOPERS = ("architecture", "building", "extending", "platforms")
 
 CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1000] scores)
-    <int64[1] from = {0}, int64[1] to = {1000}, int64[1] axis = {1}>
+    <int64[1] from = {0}, int64[1] to = {16}, int64[1] axis = {1}>
     {flat = Flatten(image) some = Slice(flat, from, to, axis) most = ReduceMax(mask)
-     scores = Mul(some, most)}"""
+     product = MatMul(some, weights) scores = Mul(product, most)}"""
 DECODER = """g (int64[1] token, float[1,64] past) => (float[1,64] present)
     {number = Cast <to = 1> (token) present = Add(past, number)}"""
 
@@ -53,14 +53,22 @@ def write_the_files_that_examples_name(folder):
         ("model_fp16", np.float16, "float16"),
     ):
         model = parse(CLASSIFIER.replace("T[", element + "["))
-        # The mask's default makes that input optional, and gives the model a precision.
+        # The mask's default makes that input optional.
         model.graph.initializer.append(numpy_helper.from_array(np.ones((1, 1), dtype), "mask"))
+        weights = np.random.default_rng(0).random((16, 1000)).astype(dtype)
+        model.graph.initializer.append(numpy_helper.from_array(weights, "weights"))
         onnx.save(model, folder / f"{name}.onnx")
     onnx.save(parse(DECODER), folder / "decoder.onnx")
     image = np.ones((1, 3, 224, 224), np.float32)
     np.save(folder / "cat.npy", image)
     np.savez(folder / "inputs.npz", image=image)
     (folder / "whereon.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
+
+
+def record_if_the_examples_need_it(page, folder):
+    for seed in range(6 * ("--record calls" in page.read_text())):
+        whereon = Command(BUILD / "bin/whereon", folder)
+        whereon.json(f"run model.onnx --random --seed {seed} --record calls")
 
 
 def needs_an_accelerator(line):
@@ -80,6 +88,7 @@ def run_in_a_shell(lines, folder):
 @for_each_page_with(commands, "whereon")
 def test_commands(tmp_path, page):
     write_the_files_that_examples_name(tmp_path)
+    record_if_the_examples_need_it(page, tmp_path)
     run_in_a_shell(commands(page, "whereon"), tmp_path)
 
 

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: sudo apt-get update && sudo apt-get install -y fish zsh
+      - run: sudo apt-get update && sudo apt-get install -y fish qemu-user zsh
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
       - name: Let the tests make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

@@ -39,9 +39,11 @@ class Graph {
 
  private:
   void add_graph(protobuf::Reader graph) {
+    for (protobuf::Reader first = graph; first.next();) {  // a file has them after the nodes
+      if (first.field() == 5) weights.emplace(read_weight(first.message()).name, first.message());
+    }
     while (graph.next()) {
       if (graph.field() == 1) add_node(graph.message());
-      if (graph.field() == 5) weights.emplace(read_weight(graph.message()).name, graph.message());
     }
   }
 
@@ -136,7 +138,8 @@ std::string int8_values(const ModelFile& model, protobuf::Reader tensor, const W
 
 // The CPU adds the products of two neighbouring weights in 16 bits. Where it is not known which
 // are neighbours, any two may be.
-bool has_wide_pair(const std::string& values, const std::vector<std::int64_t>& shape, std::string_view op) {
+bool has_wide_pair(const std::string& values, const std::vector<std::int64_t>& shape,
+                   std::string_view op) {
   const auto at = [&](std::size_t i) { return static_cast<std::int8_t>(values.at(i)); };
   const bool is_matrix = op.starts_with("MatMulInteger") && shape.size() == 2;
   if (values.empty() || (!is_matrix && op != "Conv"))

@@ -141,7 +141,10 @@ def test_refusals(whereon, tmp_path):
     whereon.json(INT8)
     again = "derive small.onnx --precision int8 -i cases -o smaller.onnx"
     assert "already quantised" in whereon.error(4, again)
-    onnx.save(build("g (float[n,t,64] x) => (float[n,t,64] y) {y = Relu(x)}", {}, 17), tmp_path / "model.onnx")
+    onnx.save(
+        build("g (float[n,t,64] x) => (float[n,t,64] y) {y = Relu(x)}", {}, 17),
+        tmp_path / "model.onnx",
+    )
     assert "no layer" in whereon.error(4, INT8)
 
 
@@ -156,13 +159,21 @@ def test_without_the_extra_it_says_what_to_install(whereon, tmp_path):
 @pytest.mark.slow
 def test_minilm(whereon, tmp_path):
     tokenizer = Tokenizer.from_file(str(MINILM / "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer.padding = None
+    tokenizer = tokenizer.compile()
     texts = [p for p in (Path(__file__).parents[2] / "LICENSE").read_text().split(",") if " " in p]
     (tmp_path / "cases").mkdir()
     for index, text in enumerate(texts):
-        ids = np.array([tokenizer.encode(text).ids])
-        np.savez(tmp_path / f"cases/{index}", input_ids=ids, attention_mask=ids * 0 + 1, token_type_ids=ids * 0)
-    result = whereon.json("derive", MINILM, "--precision int8 -i cases -o small.onnx --accept cosine=0.99")
+        ids = np.array([list(tokenizer.encode(text).ids)])
+        np.savez(
+            tmp_path / f"cases/{index}",
+            input_ids=ids,
+            attention_mask=ids * 0 + 1,
+            token_type_ids=ids * 0,
+        )
+    result = whereon.json(
+        "derive", MINILM, "--precision int8 -i cases -o small.onnx --accept cosine=0.99"
+    )
     assert result["converted"] == 36
     given = ("-i", MINILM / "sentence.json", f"--reference model={MINILM}")
     assert whereon.json("verify small.onnx", *given, "--accept cosine=0.997")["passed"]

@@ -5,6 +5,7 @@ from test_manual import (
     blocks,
     commands,
     for_each_page_with,
+    record_if_the_examples_need_it,
     run_in_a_shell,
     write_the_files_that_examples_name,
 )
@@ -25,6 +26,7 @@ except RuntimeError as error:  # the launcher exits with whatever the applicatio
 def test_code(python, page):
     """A page's blocks are one program."""
     write_the_files_that_examples_name(python.folder)
+    record_if_the_examples_need_it(page, python.folder)
     result = python.script("".join(blocks(page, "python")))
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(FIRST_PRINTED.get(page.stem, ""))

@@ -12,6 +12,11 @@ namespace {
 constexpr double kMarginOfMeans = 2.5;
 // The worst vector has no such statistics.
 constexpr double kMarginOfWorst = 1.5;
+// A wrong class is rare but costly, so a sample often has none. It has more of the vectors that
+// this many times their error would tip over, and each of those counts as that fraction of one.
+constexpr double kMagnifier = 10;
+// A vector this short, such as two logits, can pass through zero and so reverse.
+constexpr std::size_t kMostThatReverse = 3;
 // So that equal outputs meet a bound of 1, however the sums round.
 constexpr double kRounding = 1e-12;
 
@@ -65,32 +70,45 @@ void Judge::add_vectors(const Tensor& actual, const Tensor& expected, Output& ou
   const auto width =
       static_cast<std::size_t>(expected.shape().empty() ? 1 : expected.shape().back());
   output.has_lone_numbers = output.has_lone_numbers || width == 1;
+  for (std::size_t start = 0; start < wanted.size(); start += width)
+    add_vector(std::span(got).subspan(start, width), std::span(wanted).subspan(start, width),
+               output);
+}
+
+void Judge::add_vector(std::span<const double> got, std::span<const double> wanted,
+                       Output& output) {
   Tally& tally = output.cases.back();
-  for (std::size_t start = 0; start < wanted.size(); start += width) {
-    double dot = 0;
-    double got_squares = 0;
-    double wanted_squares = 0;
-    for (std::size_t i = start; i < start + width; ++i) {
-      if (!std::isfinite(got[i]) && std::isfinite(wanted[i]))
-        output.broken = "has NaN or infinity where the reference has none";
-      if (!std::isfinite(got[i]) || !std::isfinite(wanted[i])) continue;
-      dot += got[i] * wanted[i];
-      got_squares += got[i] * got[i];
-      wanted_squares += wanted[i] * wanted[i];
-      tally.squared_error += (got[i] - wanted[i]) * (got[i] - wanted[i]);
-    }
-    tally.squared_size += wanted_squares;
-    if (got_squares == 0 && wanted_squares == 0) continue;
-    const double norms = std::sqrt(got_squares * wanted_squares);
-    const double loss = norms > 0 ? std::max(0.0, 1 - (dot / norms)) : 1;
-    const auto largest_in = [&](const std::vector<double>& values) {
-      const auto vector = std::span(values).subspan(start, width);
-      return std::ranges::max_element(vector) - vector.begin();
+  double dot = 0;
+  double got_squares = 0;
+  double wanted_squares = 0;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (!std::isfinite(got[i]) && std::isfinite(wanted[i]))
+      output.broken = "has NaN or infinity where the reference has none";
+    if (!std::isfinite(got[i]) || !std::isfinite(wanted[i])) continue;
+    dot += got[i] * wanted[i];
+    got_squares += got[i] * got[i];
+    wanted_squares += wanted[i] * wanted[i];
+    tally.squared_error += (got[i] - wanted[i]) * (got[i] - wanted[i]);
+  }
+  tally.squared_size += wanted_squares;
+  if (got_squares == 0 && wanted_squares == 0) return;
+  const double norms = std::sqrt(got_squares * wanted_squares);
+  const double loss = norms > 0 ? std::max(0.0, 1 - (dot / norms)) : 1;
+  const auto top = static_cast<std::size_t>(std::ranges::max_element(wanted) - wanted.begin());
+  tally.vectors += 1;
+  tally.cosine_loss += loss;
+  tally.worst_loss = std::max(tally.worst_loss, loss);
+  tally.disagreements += &*std::ranges::max_element(got) != &got[top] ? 1 : 0;
+
+  for (const double factor : {kMagnifier, -kMagnifier}) {
+    const auto magnified = [&](std::size_t i) {
+      return wanted[i] + (factor * (got[i] - wanted[i]));
     };
-    tally.vectors += 1;
-    tally.cosine_loss += loss;
-    tally.worst_loss = std::max(tally.worst_loss, loss);
-    tally.disagreements += largest_in(got) != largest_in(wanted) ? 1 : 0;
+    bool tips = false;
+    for (std::size_t i = 0; i < wanted.size() && !tips; ++i) tips = magnified(i) > magnified(top);
+    tally.likely_disagreements += tips ? 0.5 / kMagnifier : 0;
+    if (wanted.size() <= kMostThatReverse && wanted_squares + (factor * (dot - wanted_squares)) < 0)
+      tally.likely_cosine_loss += 1 / kMagnifier;
   }
 }
 
@@ -114,9 +132,13 @@ std::optional<double> Judge::loss_of(const Output& output, Metric metric, bool w
   double loss = parts / wholes;
   if (const auto count = static_cast<double>(output.cases.size()); with_margin && count > 1) {
     double spread = 0;
-    for (const Tally& tally : output.cases)
+    double likely = 0;
+    for (const Tally& tally : output.cases) {
       spread += std::pow(tally.*part - (loss * tally.*whole), 2);
+      likely += metric == Metric::cosine ? tally.likely_cosine_loss : tally.likely_disagreements;
+    }
     loss += kMarginOfMeans * std::sqrt(spread * count / (count - 1)) / wholes;
+    if (metric != Metric::error) loss = std::max(loss, likely / wholes);
   }
   return metric == Metric::error ? std::sqrt(loss) : loss;
 }

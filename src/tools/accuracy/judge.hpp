@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include <whereon/tensor.hpp>
 
 #include "tools/accuracy/bounds.hpp"
@@ -33,6 +35,9 @@ class Judge {
     double disagreements = 0;
     double squared_error = 0;
     double squared_size = 0;
+    /// What those two would be on average, going by the vectors that only just escaped.
+    double likely_cosine_loss = 0;
+    double likely_disagreements = 0;
   };
   struct Output {
     std::string name;
@@ -44,6 +49,8 @@ class Judge {
 
   static void add_value(const Tensor& actual, const Tensor& expected, Output& output);
   static void add_vectors(const Tensor& actual, const Tensor& expected, Output& output);
+  static void add_vector(std::span<const double> got, std::span<const double> wanted,
+                         Output& output);
   static std::optional<double> loss_of(const Output& output, Metric metric, bool with_margin);
   static Accuracy accuracy_of(const Output& output);
 

@@ -80,13 +80,16 @@ class FormSearch : Search {
   double best_cost() const { return best_ ? result_.trials[best_index_].cost.value().median : 1; }
 
   Ratio race(const Entrant& entrant, bool is_thorough, std::optional<std::string>& detail) {
+    const bool is_memory = aim_ == "memory";  // of which a process gives only one figure
     timed_.supervisor = subject_.supervisor;
     timed_.supervisor.doing = "timing " + entrant.name;
     const auto results =
         measure({.contenders = {isolated(pinned_), contender_for(entrant)},
-                 .repeats = is_thorough ? 2 : 1,
+                 .repeats = is_memory     ? 3
+                            : is_thorough ? 2
+                                          : 1,
                  .seconds = std::min(options_.budget * kForEachRace, timing_limit()),
-                 .least_rounds = 4,
+                 .least_rounds = is_memory ? 1 : 4,
                  .has_control = is_thorough},
                 timed_);
     if (results[1].failure) std::rethrow_exception(results[1].failure);
