@@ -24,7 +24,7 @@ BOUNDS = {
     "vit": "cosine=0.998",
     "resnet50": "cosine=0.995",
 }
-OCR_BOUNDS = ("--accept", "error=0.05")
+OCR_BOUNDS = ("--accept", "cosine=0.998")
 PAGES = 12
 
 

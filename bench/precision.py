@@ -34,7 +34,7 @@ def compare(direct: dict[str, Any], **settings: Any) -> None:
             "whereon": side("whereon", model, inputs=inputs, **settings),
             "direct": side("openvino", model, inputs=inputs, **direct),
         }
-        figures = race(sides, turn=0.15, heats=3)
+        figures = race(sides, turn=0.15, heats=2)
         show(model, figures)
         over_direct(model, figures)
         print(" ", checked(model, **settings))

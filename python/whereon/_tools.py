@@ -23,6 +23,9 @@ Dims = Mapping[str, int | Sequence[int]] | None
 Shapes = Mapping[str, Sequence[int] | Sequence[Sequence[int]]] | None
 Progress = Callable[[str, float], object] | None
 
+_USUAL_BUDGET = 60.0
+"""Known by its identity: with `accept`, the core has a longer one."""
+
 
 class Benchmark(Record):
     """What `bench` or `tune` measured."""
@@ -134,7 +137,7 @@ def tune(
     inputs: Inputs = None,
     *,
     aim: str = "latency",
-    budget: float | None = None,
+    budget: float = _USUAL_BUDGET,
     accept: Bounds = (),
     export_dir: Path | None = None,
     dims: Dims = None,
@@ -150,10 +153,10 @@ def tune(
 
     With `accept` it finds the best lossy form, for `precision="tuned"`. `model` may be a recording.
     """
-    options = _workload(dims, shapes, seed) | {"budget": budget, "time_limit": time_limit}
+    options = _workload(dims, shapes, seed) | {"time_limit": time_limit}
     options |= {"aim": aim, "tolerance": tolerance, "atol": atol}
     options |= {"accept": _bounds(accept), "export_dir": export_dir and os.fspath(export_dir)}
-    options["python"] = sys.executable
+    options |= {"python": sys.executable, "budget": None if budget is _USUAL_BUDGET else budget}
     return Benchmark(*_call("tune", model, settings, inputs, progress, **options))
 
 

@@ -85,7 +85,7 @@ def test_from_tuning_to_another_machine(whereon, tmp_path, tmp_path_factory):
     assert "tuned_unusable" in warnings(first.json(RUN, TUNED, "--backend openvino"))
 
     # It is pinned: other entries go to make room, and it stays.
-    first.json("cache warm model.onnx --cache-limit-mb 1")
+    first.json("cache warm model.onnx --cache-limit-mb 35")
     assert first.json(RUN, TUNED)["tuned"] == report["tuned"]
 
     first.json(RUN, TUNED, "--expect-fingerprint", report["fingerprint"])

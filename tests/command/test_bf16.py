@@ -80,6 +80,8 @@ def test_the_refusal_and_the_fallback(machine, flags, who):
     assert (report["backend"], warnings(report)) == ("ort", ["precision_unavailable"])
     assert (report["numerics"]["compute"], report["settings"]["precision"]) == ("fp32", None)
     assert report["fingerprint"] == machine.run("conv.onnx")["fingerprint"]
+    if "cannot load" in said:  # OpenVINO sees the real CPU's bf16, so only a model shows the fault
+        return
     assert machine.json("info", BF16)["diagnostics"][-1]["code"] == "request_would_fail"
     assert warnings(machine.json("info", BF16, "--fallback lenient")) == ["precision_unavailable"]
     assert not machine.doctor(BF16, status=3)["request_works"]

@@ -86,7 +86,7 @@ def test_paths_in_a_file_are_relative_to_it(whereon, tmp_path):
         ("intra_thread = 2", "did you mean 'intra_threads'"),
         ("policy = 'latancy'", "did you mean 'latency'"),
         ("opt_level = 'max'", "allowed: none, basic, extended, layout, all"),
-        ("precision = 'int8'", "runs quantised models but does not quantise them"),
+        ("precision = 'int8'", "whereon derive"),
         ("intra_threads = 0", "between 1 and"),
         ("intra_threads = 1.5", "whole number, not 1.5"),
         ("spin = 'maybe'", "true or false"),

@@ -14,7 +14,7 @@
 namespace whereon::tools {
 namespace {
 
-constexpr std::size_t kTimedCases = 3;
+constexpr std::size_t kTimedCases = 2;
 // Shares of the budget.
 constexpr double kForEachRace = 0.0125;
 constexpr double kForRanking = 0.15;
@@ -43,18 +43,17 @@ class FormSearch : Search {
   }
 
   TuneResult tune() && {
-    subject_.supervisor.doing = "checking the model as named";
-    ChildSession child = subject_.start(isolated(pinned_));
-    child.outputs_of(0);
-    result_.report = child.report();
-    child.close();
-    result_.trials.push_back({.name = "as named", .outcome = "start", .report = result_.report});
-
+    start();
     const SearchSpace space{aim_, pinned_, host_, offers()};
     std::vector<Place> places = places_in(space);
     within_budget([&] {
-      std::erase_if(places, [&](const Place& place) { return !try_as_named(place); });
-      for (const Place& place : places) try_files(place);
+      // bf16 needs no deriving, so even a small budget gets that far.
+      const auto is_bf16 = [](const Place& place) { return place.settings.precision.has_value(); };
+      std::erase_if(places,
+                    [&](const Place& place) { return is_bf16(place) && !try_as_named(place); });
+      for (const Place& place : places) {
+        if (is_bf16(place) || try_as_named(place)) try_files(place);
+      }
       try_threads(space);
     });
     confirm();
@@ -69,6 +68,15 @@ class FormSearch : Search {
         ErrorCode::config,
         strf("with bounds, tune chooses the precision, so it cannot be {}", *pinned_.precision), {},
         {"leave out --precision, or --accept"});
+  }
+
+  void start() {
+    subject_.supervisor.doing = "checking the model as named";
+    ChildSession child = subject_.start(isolated(pinned_));
+    child.outputs_of(0);
+    result_.report = child.report();
+    child.close();
+    result_.trials.push_back({.name = "as named", .outcome = "start", .report = result_.report});
   }
 
   Contender contender_for(const Entrant& entrant) const {
@@ -89,17 +97,18 @@ class FormSearch : Search {
                             : is_thorough ? 2
                                           : 1,
                  .seconds = std::min(options_.budget * kForEachRace, timing_limit()),
-                 .least_rounds = is_memory ? 1 : 4,
+                 .least_rounds = is_memory ? 1 : 3,
                  .has_control = is_thorough},
                 timed_);
     if (results[1].failure) std::rethrow_exception(results[1].failure);
-    return cost_for(aim_, results, 1, detail);
+    Ratio cost = cost_for(aim_, results, 1, detail);
+    // Without a control, only the rounds' own spread tells of the noise.
+    if (!is_thorough) cost.noise = std::max(cost.noise, (cost.high - cost.low) / cost.median);
+    return cost;
   }
 
   // A small model shows its speed in far less than its share of the budget.
-  double timing_limit() const {
-    return 0.5 + (static_cast<double>(subject_.info.size_bytes) / 50e6);
-  }
+  double timing_limit() const { return 1 + (static_cast<double>(subject_.info.size_bytes) / 50e6); }
 
   // Runs `work` as a trial, which stays "not_tried" if the budget ends it.
   template <class Work>
@@ -145,7 +154,7 @@ class FormSearch : Search {
     return strf("{} {} {}", form, place.settings.precision ? "with" : "on", place.name);
   }
 
-  // False if nothing can run there.
+  // False if nothing can run there, or even the model as named is too inaccurate.
   bool try_as_named(const Place& place) {
     const bool is_start = !place.settings.backend &&
                           (!place.settings.device ||
@@ -155,7 +164,8 @@ class FormSearch : Search {
         place.settings.precision
             ? place.name
             : "fp32 on " + place.settings.backend.value_or(*place.settings.device);
-    return attempt({name, place.settings}).cost.has_value();
+    const TuneTrial& trial = attempt({name, place.settings});
+    return trial.cost && trial.outcome != "inaccurate";
   }
 
   void try_files(const Place& place) {
@@ -224,8 +234,7 @@ class FormSearch : Search {
     if (!best_) return;
     TuneTrial& trial = result_.trials[best_index_];
     if (best_cost() > kBeyondDoubt) {
-      Ratio again;
-      within_budget([&] { again = race(*best_, /*is_thorough=*/true, trial.detail); });
+      const Ratio again = race(*best_, /*is_thorough=*/true, trial.detail);
       if (again.verdict != Verdict::better) {
         trial.outcome = "no_difference";
         trial.detail = "the gain did not show a second time";

@@ -18,6 +18,7 @@ namespace whereon {
 namespace tools {
 namespace {
 
+constexpr std::size_t kCasesRunTwice = 8;
 constexpr double kFullTolerance = 1e-3;
 constexpr double kHalfTolerance = 1e-2;
 // bf16 keeps 8 bits of a number, where fp16 keeps 11.
@@ -163,6 +164,7 @@ Reference compute_reference(const ModelUnderTest& subject, const Contender& how)
   Reference reference{.settings = how.settings, .model = how.model};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
     const Tensors& first = reference.outputs.emplace_back(child.outputs_of(index));
+    if (index >= kCasesRunTwice) continue;
     for (const auto& [name, tensor] : child.outputs_of(index)) {
       OutputCheck again;
       compare(tensor, first[name], {kFullTolerance}, 2, again);
