@@ -104,9 +104,8 @@ def tuned_rapidocr(scratch: Path) -> None:
         print(f"  {Path(result['model']).name}: {_kept(result)}")
     launcher = ["-m", "whereon", "--precision", "tuned"]
     plain, fast = read(PAGES), read(PAGES, *launcher)
-    print(
-        f"  of {len(plain)} lines on fresh pages, {sum(line in fast for line in plain)} are the same"
-    )
+    same = sum(line in fast for line in plain)
+    print(f"  of {len(plain)} lines on fresh pages, {same} are the same")
     page = {"engine": "rapidocr", "first_page": PAGES}
     sides = {"plain": Side(page), "launcher": Side(page, launcher=launcher)}
     show("RapidOCR, fresh pages", race(sides, turn=0, heats=2, rounds=7))

@@ -8,7 +8,8 @@ from onnx import numpy_helper
 # Each is a graph, the shapes of its weights, and its opset.
 DENSE = (
     """g (float[n,t,64] x) => (float[n,t,64] y)
-    {a = MatMul(x, w1) b = Add(a, b1) c = Relu(b) d = MatMul(c, w2) e = Add(d, b2) y = Add(e, x)}""",
+    {a = MatMul(x, w1) b = Add(a, b1) c = Relu(b)
+     d = MatMul(c, w2) e = Add(d, b2) y = Add(e, x)}""",
     {"w1": (64, 96), "b1": (96,), "w2": (96, 64), "b2": (64,)},
     17,
 )

@@ -74,7 +74,8 @@ def _call(
 ) -> tuple[str, str]:
     """The result as JSON, and the page of `bench` or `tune`."""
     if isinstance(inputs, str | os.PathLike):
-        inputs, options["recording"] = None, os.fspath(inputs)
+        options["recording"] = os.fspath(inputs)
+        inputs = None
     path = None if model is None else os.fsencode(model)
     given = settings_json(settings)
     return _core.call_tool(tool, path, given, options, _cases(inputs), _cases(expected), progress)

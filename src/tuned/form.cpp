@@ -35,7 +35,8 @@ Form read_form(const fs::path& folder, bool checks_digest) try {
             .is_sibling = json.at("variant") == "sibling",
             .cpus = json.at("cpus")};
   if (json.at("variant") != "named") form.model = folder / kModelFile;
-  if (form.model && checks_digest && model::ModelFile(*form.model).digest() != json.at("digest"))
+  if (form.model && checks_digest &&
+      model::ModelFile(*form.model).digest() != json.at("digest").get<std::string>())
     throw Error(ErrorCode::config, strf("{} is not the file that was measured", utf8(*form.model)));
   return form;
 } catch (const Json::exception& error) {

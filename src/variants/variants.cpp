@@ -121,7 +121,7 @@ void Variants::add_tuned(const Settings& settings, const Host& host) try {
     add(form->is_sibling ? Variant::Origin::sibling : Variant::Origin::derived, std::move(file));
     list_.back().is_tuned = true;
     if (cache::store_for(settings))
-      list_.emplace_back(Variant(list_.back())).origin = Variant::Origin::optimised;
+      list_.emplace_back(list_.back()).origin = Variant::Origin::optimised;
   }
   tuned_ = std::move(form);
 } catch (const std::runtime_error& error) {

@@ -99,7 +99,8 @@ def test_a_cpu_with_avx2_alone_gives_the_same_numbers(whereon, machine, tmp_path
 
 def test_what_would_overflow_stays_fp32(whereon, tmp_path):
     text = """g (float[n,64] x) => (float[n,64] y) <float k = {1000}>
-        {a = MatMul(x, w) b = Mul(a, k) squared = Mul(b, b) root = Sqrt(squared) y = Div(root, k)}"""
+        {a = MatMul(x, w) b = Mul(a, k) squared = Mul(b, b)
+         root = Sqrt(squared) y = Div(root, k)}"""
     model = lossy.save(tmp_path, build(text, {"w": (64, 64)}, 17))
     result = whereon.json(FP16)
     assert [(each["name"], "overflow" in each["reason"]) for each in result["left"]] == [
@@ -115,7 +116,8 @@ def test_what_would_overflow_stays_fp32(whereon, tmp_path):
 def test_the_layer_that_causes_the_error_stays_fp32(whereon, tmp_path):
     """Its input has a large part in common, which its weights cancel."""
     text = """g (float[n,64] x) => (float[n,64] y) <float k = {40}>
-        {a = MatMul(x, w1) b = Add(a, k) touchy = MatMul(b, w2) c = Tanh(touchy) y = MatMul(c, w3)}"""
+        {a = MatMul(x, w1) b = Add(a, k) touchy = MatMul(b, w2)
+         c = Tanh(touchy) y = MatMul(c, w3)}"""
     model = build(text, dict.fromkeys(("w1", "w2", "w3"), (64, 64)), 17)
     weights = numpy_helper.to_array(tensor := model.graph.initializer[2])
     tensor.raw_data = (weights - weights.mean(0)).tobytes()

@@ -164,7 +164,8 @@ def test_onnxruntime_keeps_no_session_of_the_whole_model(monkeypatch):
 
 APPLICATION = f"""
     import os, sys, numpy, onnxruntime
-    session = onnxruntime.InferenceSession("{MODELS}/linear.onnx", providers=["CPUExecutionProvider"])
+    cpu = ["CPUExecutionProvider"]
+    session = onnxruntime.InferenceSession("{MODELS}/linear.onnx", providers=cpu)
     run = lambda: session.run(None, {{"x": numpy.array([[0, 0, 0, 7]], "f")}})[0].dtype
     run()
     if os.fork() == 0:

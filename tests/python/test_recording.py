@@ -104,7 +104,8 @@ def test_derive_from_python(tmp_path, model):
 APPLICATION = """
 import numpy as np, onnxruntime
 from pathlib import Path
-large = onnxruntime.InferenceSession(Path("large.onnx").read_bytes(), providers=["CPUExecutionProvider"])
+cpu = ["CPUExecutionProvider"]
+large = onnxruntime.InferenceSession(Path("large.onnx").read_bytes(), providers=cpu)
 small = onnxruntime.InferenceSession("model.onnx")
 small.run(None, {"x": np.ones((1, 1, 64), np.float32)})
 draw = np.random.default_rng(0)

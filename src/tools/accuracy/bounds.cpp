@@ -23,7 +23,7 @@ Bound parse_bound(std::string_view text) {
               .output = {},
               .metric = static_cast<Metric>(std::ranges::find(kMetrics, name) - kMetrics.begin()),
               .value = parse_number(trim(text.substr(equals + 1))).value_or(NAN)};
-  if (!(bound.value >= 0 && bound.value <= 1)) {
+  if (std::isnan(bound.value) || bound.value < 0 || bound.value > 1) {
     throw Error(ErrorCode::config, strf("the bound {} needs a number from 0 to 1", quote(text)), {},
                 {example});
   }

@@ -83,7 +83,7 @@ class Turns {
 
   std::vector<Samples> measure() && {
     for (int repetition = 0; repetition < comparison_.repeats; ++repetition) repeat(repetition);
-    if (!comparison_.has_control) results_.push_back(Samples(results_.front()));
+    if (!comparison_.has_control) results_.push_back(results_.front());
     return std::move(results_);
   }
 

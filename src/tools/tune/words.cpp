@@ -22,7 +22,7 @@ std::string outcome_under_bounds(const TuneResult& result) {
         (closest == nullptr || trial.error_ratio < closest->error_ratio))
       closest = &trial;
   }
-  const std::string none =
+  std::string none =
       strf("nothing that meets {} improves {}", join(result.accept), result.profile.aim);
   if (closest == nullptr) return none;
   return strf("{}; the closest to that bound was {}, with {}", none, closest->name,

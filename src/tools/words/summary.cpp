@@ -74,7 +74,7 @@ std::string entries_text(const Entries& entries) {
 std::optional<std::string> form_text(const Report& report) {
   if (!report.model) return std::nullopt;
   const Numerics numerics = report.model->numerics.value_or(Numerics());
-  const auto form = numerics.describe(report.model->precision);
+  auto form = numerics.describe(report.model->precision);
   if (!form || !report.settings.precision || numerics.compute != report.settings.precision)
     return form;
   return strf("{}, computed in {}", *form, *numerics.compute);

@@ -77,7 +77,7 @@ class Model:
         place = {entry.key: entry.value for entry in tensor.external_data}
         with (self.folder / place["location"]).open("rb") as stream:
             stream.seek(int(place.get("offset", 0)))
-            return stream.read(int(place["length"]))
+            return bytes(stream.read(int(place["length"])))
 
     def is_float_weight(self, name: str) -> bool:
         return name in self.weights and self.weights[name].data_type == TensorProto.FLOAT
