@@ -14,7 +14,7 @@ from typing import Any
 from rounds import Figures, take_turns, with_control
 from workloads import BUILD
 
-PACKAGES = {"rapidocr": BUILD / "clients/site-packages", "openvino": BUILD / "deps/openvino"}
+PACKAGES = {"rapidocr": BUILD / "clients/site-packages", "openvino": BUILD / "peers/site-packages"}
 
 
 @dataclass

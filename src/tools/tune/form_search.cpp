@@ -20,7 +20,7 @@ constexpr double kForEachRace = 0.0125;
 constexpr double kForRanking = 0.15;
 // A form must cost less than this share of the best so far, which is also clear of most noise.
 constexpr double kWorthTheChange = 0.95;
-// A cost below this needs no second measurement.
+// A cost below this is no noise, even in a few rounds.
 constexpr double kBeyondDoubt = 0.75;
 
 struct Entrant {
@@ -102,6 +102,7 @@ class FormSearch : Search {
                 timed_);
     if (results[1].failure) std::rethrow_exception(results[1].failure);
     Ratio cost = cost_for(aim_, results, 1, detail);
+    if (!is_memory && !detail && cost.high < kBeyondDoubt) cost.verdict = Verdict::better;
     // Without a control, only the rounds' own spread tells of the noise.
     if (!is_thorough) cost.noise = std::max(cost.noise, (cost.high - cost.low) / cost.median);
     return cost;
