@@ -55,6 +55,6 @@ def bf16(_scratch: Path) -> None:
         return
     compare({"precision": "bf16"}, precision="bf16")
     page = {"engine": "rapidocr"}
-    launcher = ["-m", "whereon", "--precision", "bf16", "--fallback", "strict"]
+    launcher = ["-m", "whereon", "--precision", "bf16"]
     sides = {"plain": Side(page), "launcher": Side(page, launcher=launcher)}
     show("RapidOCR, a page of 12 lines", race(sides, turn=0, heats=2, rounds=7))
