@@ -26,6 +26,7 @@ jobs:
       - name: Let the tests make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      - run: make test-separate
 
   native:
     strategy:

@@ -1,4 +1,5 @@
 // What `precision=tuned` adds to a plan.
+#include "core/text.hpp"
 #include "plan/planner.hpp"
 
 namespace whereon::planner {
