@@ -61,6 +61,7 @@ test-sanitize: test-sanitize-library
 test-sanitize test-sanitize-library: export ASAN_OPTIONS := intercept_tls_get_addr=0
 
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
+# OpenVINO loads a library with RTLD_DEEPBIND, which the sanitizers refuse.
 test-sanitize-library: configure test-data
 	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \
 	    build/linked/libonnxruntime.so.1
@@ -68,7 +69,7 @@ test-sanitize-library: configure test-data
 	    -DWHEREON_SANITIZE=address,undefined -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	MAKEFLAGS= $(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_tests
-	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools*'
+	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools*:*openvino'
 
 test-separate: build
 	$(PY) scripts/separate.py build $(JOBS)
