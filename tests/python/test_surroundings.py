@@ -22,6 +22,7 @@ def test_ctrl_c_ends_a_run(python, limit):
         import os, signal, sys, threading, whereon
         signal.signal(signal.SIGINT, signal.default_int_handler)
         session = whereon.Session({str(MODELS / "endless.onnx")!r})
+        session.run({{"x": [1], "turns": 1}})  # imports numpy, which takes Ctrl-C badly
         sys.setswitchinterval(1000)  # so the thread goes on only once the run lets go of the GIL
         is_due = threading.Event()
         interrupt = lambda: is_due.wait() and os.kill(os.getpid(), signal.SIGINT)
