@@ -157,7 +157,7 @@ programs:
 
 applications:
 	@MAKEFLAGS= $(MAKE) --no-print-directory test-data
-	@$(FETCH) beside build clients other-wheel ray
+	@$(FETCH) beside build clients other-wheel ray server
 
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json

@@ -16,7 +16,7 @@ whereon_part(os EXCEPT "${not_${WHEREON_OS}}"
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
 
 # The public types of some parts, for those that may not call them.
-whereon_part(data PUBLIC host.hpp model.hpp plan.hpp report.hpp settings.hpp)
+whereon_part(data PUBLIC host.hpp model.hpp plan.hpp report.hpp settings.hpp timeline.hpp)
 
 # Each is a file in src/providers. The order is that of every list of providers, with the CPU last.
 set(providers cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack nvtensorrtrtx metal)
@@ -65,13 +65,16 @@ whereon_part(tuned USES cache report)
 
 whereon_part(variants USES backends settings tuned)
 
-whereon_part(session PUBLIC cancellation.hpp session.hpp USES host plan recording variants)
+whereon_part(accuracy PUBLIC bench.hpp verify.hpp workload.hpp USES os data)
+
+whereon_part(session PUBLIC cancellation.hpp session.hpp stats.hpp
+  USES accuracy host plan recording variants)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools USES api recording registry tuned)
+whereon_part(tools USES accuracy api recording registry tuned)
 # The recipes travel inside the library, so that they are always of its version.
 file(GLOB recipes CONFIGURE_DEPENDS tools/derive/recipes/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipes})
@@ -96,5 +99,5 @@ endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
 set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report backends cache recording
-                          tuned variants session tools capi)
+                          tuned variants accuracy session tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

@@ -119,6 +119,19 @@ struct TunedReport {
   std::vector<Accuracy> accuracy{};
 };
 
+/// How a session met `expect_outputs`.
+struct ExpectedOutputsReport {
+  std::filesystem::path file{};
+  /// The one that the outputs were saved under, if there was any.
+  std::optional<std::string> fingerprint{};
+  /// How many cases were run; none under the same fingerprint.
+  std::size_t cases_run = 0;
+  /// The worst of any output in those cases, as `verify` measures them.
+  std::optional<double> absolute_error{};
+  std::optional<double> relative_error{};
+  std::optional<double> cosine{};
+};
+
 /// The part of a report that needs a model.
 struct ModelReport {
   /// The file that was loaded; empty for a model given as bytes.
@@ -138,6 +151,7 @@ struct ModelReport {
   /// What else changes the numbers, such as weights that the application replaced.
   Entries influences{};
   std::optional<TunedReport> tuned{};
+  std::optional<ExpectedOutputsReport> expected_outputs{};
 };
 
 /// What happened, never what was asked for or assumed. docs/report.md describes each field.

@@ -14,6 +14,7 @@
 #include <whereon/plan.hpp>
 #include <whereon/report.hpp>
 #include <whereon/settings.hpp>
+#include <whereon/stats.hpp>
 #include <whereon/tensor.hpp>
 
 struct OrtApiBase;
@@ -62,6 +63,13 @@ class WHEREON_API Session {
   Report report() const;
   Report report(const Tensors& outputs) const;
 
+  /// How many runs there have been, and how long they took.
+  Stats stats() const;
+
+  /// Waits for the runs in flight, and frees the model for all copies. Later runs throw a `config`
+  /// error; the other methods still answer.
+  void close() const;
+
  private:
   explicit Session(std::shared_ptr<session::State> state);
 
@@ -70,6 +78,9 @@ class WHEREON_API Session {
 
 /// The settings a session would use: `settings`, then environment variables, then the config file.
 WHEREON_API Settings layered_settings(const Settings& settings = {});
+/// The same for one model, with those of `Settings::models` that name it.
+WHEREON_API Settings layered_settings_for(const std::filesystem::path& model,
+                                          const Settings& settings = {});
 
 /// The report without a model: loads the runtime and registers the providers on throw-away
 /// options. Throws only for bad settings; the report lists what cannot be used.

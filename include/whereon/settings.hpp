@@ -66,6 +66,7 @@ struct WHEREON_API Settings {
   WHEREON_RUNTIME_SETTINGS(WHEREON_SETTING_FIELD)
   std::optional<std::string> precision{};
   std::optional<std::filesystem::path> fp16_model{};
+  /// One, or several with commas between them.
   std::optional<std::string> expect_fingerprint{};
   std::optional<std::string> cache{};
   std::optional<std::filesystem::path> ort_library{};
@@ -86,6 +87,11 @@ struct WHEREON_API Settings {
   std::optional<std::filesystem::path> record{};
   /// Where `precision=tuned` looks in place of the cache: a folder that `tune` has exported.
   std::optional<std::filesystem::path> tuned_dir{};
+  /// A file from `verify`. Under another fingerprint, a session opens only if it passes those
+  /// cases.
+  std::optional<std::filesystem::path> expect_outputs{};
+  /// What applies to some models only, by a part of their path or the start of their digest.
+  std::map<std::string, Settings> models{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);

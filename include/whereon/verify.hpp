@@ -35,8 +35,11 @@ struct VerifyOptions {
   Supervision supervision{};
   /// Bounds such as "cosine=0.998" or "OUTPUT:argmax=0.99", which judge in place of the tolerance.
   std::vector<std::string> accept{};
-  /// The model or the settings of the reference, if not this model in fp32 on the CPU.
+  /// The model or the settings of the reference, if not this model in fp32 on the CPU. Given only
+  /// another runtime's library, the reference keeps all of the other `settings`.
   std::optional<Candidate> reference{};
+  /// If the outputs pass, this file receives them and their inputs, for `expect_outputs`.
+  std::optional<std::filesystem::path> save{};
 };
 
 /// One output of one case, at its worst over the runs. A figure is empty where it has no meaning.
@@ -75,6 +78,8 @@ struct WHEREON_API Verification {
   std::vector<Accuracy> accuracy{};
   /// How it falls short of each bound that it does not meet.
   std::vector<std::string> missed{};
+  /// The file that the outputs were saved to.
+  std::optional<std::filesystem::path> saved{};
 
   /// The `mismatch` error that names the outputs that fail, or says that none is informative.
   /// Empty if all pass.

@@ -120,6 +120,7 @@ WHEREON_C_API void whereon_outputs_free(whereon_outputs* outputs);
 /* These give JSON, which whereon_json_free frees. `host` is a host file's content, or NULL. */
 WHEREON_C_API whereon_error* whereon_session_report(const whereon_session* session, char** json);
 WHEREON_C_API whereon_error* whereon_session_model(const whereon_session* session, char** json);
+WHEREON_C_API whereon_error* whereon_session_stats(const whereon_session* session, char** json);
 WHEREON_C_API whereon_error* whereon_info(const char* settings, char** json);
 WHEREON_C_API whereon_error* whereon_plan(const char* settings, const char* host, char** json);
 /* Registers providers on the application's own options, and reports them. `runtime` is its
@@ -159,6 +160,7 @@ typedef struct whereon_job {
  */
 WHEREON_C_API whereon_error* whereon_doctor(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_bench(const whereon_job* job, char** json, char** html);
+WHEREON_C_API whereon_error* whereon_profile(const whereon_job* job, char** json, char** html);
 WHEREON_C_API whereon_error* whereon_verify(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_tune(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_derive(const whereon_job* job, char** json);

@@ -4,5 +4,6 @@
 #include <whereon/derive.hpp>
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
+#include <whereon/profile.hpp>
 #include <whereon/session.hpp>
 #include <whereon/tune.hpp>

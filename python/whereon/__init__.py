@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core, _imports, _options, _places
 from ._api import Session, info, inspect, plan
-from ._core import Cancellation
+from ._core import Cancellation, DeviceTensor
 from ._errors import (
     CancelledError,
     ConfigError,
@@ -17,6 +17,7 @@ from ._errors import (
     UnavailableError,
 )
 from ._install import install
+from ._live import sessions
 from ._records import Record, Report
 from ._tools import (
     Benchmark,
@@ -25,6 +26,7 @@ from ._tools import (
     derive,
     doctor,
     list_cache,
+    profile,
     stored_profile,
     tune,
     verify,
@@ -40,6 +42,7 @@ __all__ = [
     "Cancellation",
     "CancelledError",
     "ConfigError",
+    "DeviceTensor",
     "Error",
     "InferenceError",
     "InferenceSession",
@@ -60,6 +63,8 @@ __all__ = [
     "install",
     "list_cache",
     "plan",
+    "profile",
+    "sessions",
     "stored_profile",
     "tune",
     "verify",

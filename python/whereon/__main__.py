@@ -1,9 +1,11 @@
-"""usage: python -m whereon [SETTINGS] [--report FILE] [--verbose] (APP.py | -m MODULE) [ARGUMENTS]
+"""usage: python -m whereon [SETTINGS] [--report FILE] [--metrics FILE] [--verbose]
+                         (APP.py | -m MODULE) [ARGUMENTS]
 
 Runs an unchanged application with whereon under onnxruntime, worker processes included. The
 settings are the flags that `whereon run --help` lists, and they override the application's own.
-At exit the sessions' reports are summarised, or written to FILE as a JSON list. With --verbose,
-you also get the runtime's own log, and each report as the command would print it.
+At exit the sessions' reports are summarised. With --report, FILE holds them as a JSON list at all
+times instead, and --metrics keeps a Prometheus text file current. With --verbose, you also get
+the runtime's own log, and each report as the command would print it.
 
   python -m whereon --device gpu app.py
   python -m whereon --device cuda --fallback strict --report where.json -m my.server --port 80
@@ -11,21 +13,20 @@ you also get the runtime's own log, and each report as the command would print i
 """
 
 import atexit
-import json
 import os
 import runpy
 import shlex
-import shutil
 import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from . import _core, _install
 from ._errors import ConfigError, Error
 from ._imports import after_onnxruntime
-from ._records import Report
+from ._journal import Journal
+
+_EMPTY_FILES = {"report": lambda: "[]\n", "metrics": str}
 
 
 def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -55,17 +56,13 @@ def _log_more(package: ModuleType) -> None:
         package.set_default_logger_severity(1)
 
 
-def _conclude(folder: str, destination: Path | None, launcher: int, is_verbose: bool) -> None:
+def _conclude(journal: Journal, summarises: bool, launcher: int, is_verbose: bool) -> None:
     if os.getpid() != launcher:
         return
-    reports = [Report(path.read_text("utf-8")) for path in sorted(Path(folder).glob("*.json"))]
-    shutil.rmtree(folder, ignore_errors=True)
+    reports = journal.conclude()
     for report in reports if is_verbose else ():
         print(report, end="\n\n", file=sys.stderr)
-    if destination is not None:
-        temporary = destination.with_name(f".{destination.name}.{launcher}.tmp")
-        temporary.write_text(json.dumps([report.to_dict() for report in reports], indent=2) + "\n")
-        temporary.replace(destination)
+    if not summarises:
         return
     lines = Counter(
         f"{os.path.basename(r.model['path'] or '(bytes)')!r}: {r.summary()}" for r in reports
@@ -76,22 +73,31 @@ def _conclude(folder: str, destination: Path | None, launcher: int, is_verbose: 
         print("whereon: the application opened no session", file=sys.stderr)
 
 
+def _destination(kind: str, name: str) -> str:
+    path = os.path.realpath(name)
+    is_file = os.path.isfile(path) or not os.path.exists(path)
+    if not is_file or not os.access(os.path.dirname(path), os.W_OK):
+        raise ConfigError(f"the {kind} cannot be written to {os.path.abspath(name)}")
+    return path
+
+
 def _prepare(words: list[str]) -> list[str]:
     flags, application = _parse(words)
-    report = dict(flags).get("report")
-    destination = None if report is None else Path(report).absolute()
-    if destination is not None and (
-        destination.is_dir() or not os.access(destination.parent, os.W_OK)
-    ):
-        raise ConfigError(f"the report cannot be written to {destination}")
-    settings = [flag for flag in flags if flag[0] not in ("report", "verbose")]
+    outlets: dict[str, Any] = {k: _destination(k, name) for k, name in flags if k in _EMPTY_FILES}
+    if len(set(outlets.values())) < len(outlets):
+        raise ConfigError("--report and --metrics need a file each")
+    settings = [flag for flag in flags if flag[0] not in (*_EMPTY_FILES, "verbose")]
     chosen = _install.checked(_core.from_flags(settings))
+    for kind, path in outlets.items():
+        _core.rewrite(os.fsencode(path), _EMPTY_FILES[kind])
     is_verbose = "verbose" in dict(flags)
-    folder = tempfile.mkdtemp(prefix="whereon-")
-    atexit.register(_conclude, folder, destination, os.getpid(), is_verbose)
+    if is_verbose or "report" not in outlets:
+        journal = Journal()
+        atexit.register(_conclude, journal, "report" not in outlets, os.getpid(), is_verbose)
+        outlets["journal"] = journal.address
     if is_verbose:
         after_onnxruntime(_log_more)
-    _install.activate(chosen, folder)
+    _install.activate(chosen, outlets)
     return application
 
 

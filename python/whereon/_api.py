@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _live
 from ._errors import ConfigError
 from ._records import Record, Report
 
@@ -29,11 +29,20 @@ def _provider(provider: object) -> object:
     return provider
 
 
-def settings_json(settings: Mapping[str, Any]) -> str:
+def _spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
     given = dict(settings)
+    if isinstance(models := given.get("models"), Mapping):
+        given["models"] = {
+            str(name): _spelled_out(own) if isinstance(own, Mapping) else own
+            for name, own in models.items()
+        }
     if isinstance(providers := given.get("providers"), list | tuple):
         given["providers"] = [_provider(provider) for provider in providers]
-    return json.dumps(given, default=_plain)
+    return given
+
+
+def settings_json(settings: Mapping[str, Any]) -> str:
+    return json.dumps(_spelled_out(settings), default=_plain)
 
 
 def model_argument(model: Model) -> tuple[bytes, bool]:
@@ -51,7 +60,52 @@ class Session(_core.Session):
 
     def __init__(self, model: Model, **settings: Any) -> None:
         self._arguments = (*model_argument(model), settings_json(settings))
-        super().__init__(*self._arguments)
+        self._open()
+
+    def _open(self) -> None:
+        entry = self._whereon_entry = _live.Entry(self, self._arguments[:2])
+        super().__init__(*self._arguments, entry.meter, entry.note)
+
+    async def arun(
+        self,
+        inputs: Mapping[str, Any],
+        outputs: Sequence[str] | None = None,
+        *,
+        time_limit: float | None = None,
+        keep_on_device: Sequence[str] | None = None,
+    ) -> dict[str, Any]:
+        """As `run`, on a thread of the event loop's executor. Cancelling it cancels the run."""
+        import asyncio  # which takes longer to import than all of whereon
+
+        cancellation = _core.Cancellation()
+        try:
+            return await asyncio.to_thread(
+                self.run,
+                inputs,
+                outputs,
+                time_limit=time_limit,
+                cancellation=cancellation,
+                keep_on_device=keep_on_device,
+            )
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            raise
+
+    def stats(self) -> Record:
+        """The runs, errors, moves, runs in flight and latencies in this process."""
+        return self._whereon_entry.stats()
+
+    def close(self) -> None:
+        """Waits for the runs in flight, and frees the model. Later runs raise ConfigError."""
+        self._close()
+        self._arguments = (b"", False, "")
+        self._whereon_entry.close()
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def report(self) -> Report:
@@ -64,11 +118,13 @@ class Session(_core.Session):
         return Record(self._model())
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__
+        if not self._whereon_entry.is_open:
+            raise ConfigError("the session is closed", hints=["open a new session"])
+        return {name: value for name, value in vars(self).items() if name != "_whereon_entry"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        super().__init__(*self._arguments)
+        self._open()
 
     def __repr__(self) -> str:
         return f"<whereon.Session {self.report.summary()}>"

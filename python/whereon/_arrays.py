@@ -64,6 +64,20 @@ def as_array(value: Any, name: str, expected: str) -> NDArray[Any] | None:
     return np.require(array, native, ["C", "A"])
 
 
+def expect_buffer(value: Any, name: str) -> None:
+    """A copy of it would receive the output, and the caller nothing."""
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        if value.__dlpack_device__()[0] not in _HOST_MEMORY:
+            return
+        value = np.from_dlpack(value)
+    is_plain = isinstance(value, np.ndarray) and value.dtype.kind not in "OSTU"
+    if not (is_plain and value.flags.carray and value.flags.writeable and value.dtype.isnative):
+        raise InputError(
+            f"output {name!r} needs a contiguous, writable array of numbers",
+            hints=["make one with numpy.empty, or use run"],
+        )
+
+
 def as_bytes(array: NDArray[Any], name: str, expected: str) -> list[bytes]:
     items = array.ravel().tolist()
     if array.dtype.kind not in "OSTU" or not all(isinstance(item, str | bytes) for item in items):

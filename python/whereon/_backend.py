@@ -124,6 +124,13 @@ class Loaded:
         with self._turn:
             return _core.with_denormals_as_zero(run) if self._zeroes_denormals else run()
 
+    def compute(self, names: list[str], feeds: dict[str, Any]) -> dict[str, Any]:
+        """A run of the core's own."""
+        try:
+            return dict(zip(names, self.call("run", (names, feeds), None), strict=True))
+        except RUNTIME_ERRORS as error:
+            raise Refusal(error) from error
+
 
 def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:
     settings = request["settings"]

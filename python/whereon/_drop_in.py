@@ -8,14 +8,14 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from . import _asked, _core, _installed
+from . import _asked, _core, _installed, _live
 from ._api import model_argument, settings_json
 from ._backend import Loaded, Loader, Refusal, plugins_of
-from ._errors import ConfigError, InferenceError, ModelError, UnavailableError
+from ._errors import ConfigError, Error, InferenceError, InputError, ModelError, UnavailableError
 from ._opened import Opened
 from ._outline import Outline
 from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, native, package
-from ._records import Report
+from ._records import Record, Report
 
 _log = logging.getLogger("whereon")
 _Failures = dict[Any, Exception]
@@ -46,6 +46,20 @@ def _described(feeds: Any) -> list[str]:
     return [f"the run was given {', '.join(texts)}"] if texts else []
 
 
+def _kind_of_failure(error: BaseException) -> int:
+    """The exit status of its error code, or 0 for a run that was cancelled."""
+    if isinstance(error, KeyboardInterrupt) or "terminate flag" in str(error):
+        return 0
+    if isinstance(error, Error):
+        return error.exit_status
+    is_input = isinstance(error, native.InvalidArgument | ValueError | TypeError)
+    return (InputError if is_input else InferenceError).exit_status
+
+
+def _kind_of_final_failure(error: BaseException) -> int | None:
+    return None if isinstance(error, RUNTIME_ERRORS) else _kind_of_failure(error)
+
+
 class InferenceSession(PlainSession):  # type: ignore[misc]
     """Takes onnxruntime's arguments, and whereon's settings as further keywords.
 
@@ -65,6 +79,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         self._whereon_model = path_or_bytes
         self._whereon_source = model_argument(path_or_bytes)
+        self._whereon_entry = _live.Entry(self, self._whereon_source)
+        self._whereon_call = self._whereon_entry.meter.counted(
+            InferenceSession._whereon_dispatch, _kind_of_failure
+        )
         self._whereon_options = sess_options
         self._whereon_given = {
             k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
@@ -94,6 +112,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         opened = self._whereon_current()
         return Report(opened.runner.report()) if opened else None
 
+    def stats(self) -> Record:
+        """The runs, errors, moves, runs in flight and latencies in this process."""
+        return self._whereon_entry.stats()
+
     @functools.cached_property
     def _sess(self) -> Any:
         """The native session, where a fork has dropped it or another backend computes."""
@@ -106,30 +128,26 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         for key in ("device", "providers"):
             self._whereon_given.pop(key, None)
         self._whereon_open(providers, provider_options, forgiving=False)
+        self._whereon_entry.meter.count_move()
 
     def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
-        direct = self._whereon_direct
+        direct, session = self._whereon_direct
         if direct is None:
-            return self._whereon_call("run", (output_names, input_feed), run_options, {})
+            return self._whereon_call(self, "run", (output_names, input_feed), run_options, {})
         try:
-            return direct.run(output_names, input_feed, run_options)
+            return direct(output_names, input_feed, run_options)
         except RUNTIME_ERRORS as error:
-            failures = {direct: error}
-        return self._whereon_call("run", (output_names, input_feed), run_options, failures)
+            failures = {session: error}
+        return self._whereon_call(self, "run", (output_names, input_feed), run_options, failures)
 
     def run_with_ort_values(
         self, output_names: Any, input_dict_ort_values: Any, run_options: Any = None
     ) -> Any:
         arguments = output_names, input_dict_ort_values
-        return self._whereon_call("run_with_ort_values", arguments, run_options, {})
+        return self._whereon_call(self, "run_with_ort_values", arguments, run_options, {})
 
     def run_with_iobinding(self, iobinding: Any, run_options: Any = None) -> None:
-        opened = self._whereon_current()
-        for loaded in opened.before_forks if opened else ():
-            if loaded.session._sess is getattr(iobinding, "_session", None):
-                loaded.call("run_with_iobinding", (iobinding,), run_options)
-                return
-        self._whereon_call("run_with_iobinding", (iobinding,), run_options, {}, may_move=False)
+        self._whereon_call(self, "run_with_iobinding", (iobinding,), run_options, {})
 
     def _whereon_settings(self, own: str) -> str:
         given = settings_json(self._whereon_given)
@@ -181,7 +199,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         except RUNTIME_ERRORS as error:
             raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
         try:
-            opened = Opened(self._whereon_source, settings, loader)
+            opened = Opened(self._whereon_source, settings, loader, self._whereon_entry.meter)
         except UnavailableError as error:
             if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
                 raise loader.failure_on_cpu from error
@@ -202,8 +220,12 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             )
         except Exception as error:
             raise error from why
-        settings = json.loads(self._whereon_settings("{}"))
-        if settings["fallback"] == "strict" or "expect_fingerprint" in settings:
+        settings = json.loads(
+            _core.layered_for(*self._whereon_source, self._whereon_settings("{}"))
+        )
+        if settings["fallback"] == "strict" or {"expect_fingerprint", "expect_outputs"} & set(
+            settings
+        ):
             raise ConfigError(
                 "whereon cannot verify where this session runs",
                 [why.args[0]],
@@ -229,10 +251,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_adopted = session
         if self._whereon_opened and isinstance(self._whereon_opened.current, Outline):
             del self._sess  # so that a call that needs it moves the session
-        self._whereon_direct: Any = None
-        """The session, once a run on it needs nothing of whereon unless it fails."""
-        if self._whereon_opened and _installed.reports_folder:
-            _installed.note(self, Report(self._whereon_opened.runner.report()))
+        self._whereon_direct: tuple[Any, Any] = None, None
+        """A session's `run` and that session, once a run needs nothing of whereon unless it fails."""
+        opened = self._whereon_opened
+        self._whereon_entry.note(opened.runner.report() if opened else None)
 
     def _whereon_current(self) -> Opened | None:
         opened = self._whereon_opened
@@ -242,6 +264,11 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             self._whereon_adopt(opened.current.session)
         return opened
 
+    def _whereon_go_direct(self, session: Any) -> None:
+        if self._whereon_direct[1] is not session:
+            counted = self._whereon_entry.meter.counted(session.run, _kind_of_final_failure)
+            self._whereon_direct = counted, session
+
     def _whereon_move(self, opened: Opened, why: str) -> None:
         try:
             opened.move_to_onnxruntime(why)
@@ -249,18 +276,17 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
         self._whereon_adopt(opened.current.session)
 
-    def _whereon_call(
-        self,
-        method: str,
-        arguments: Any,
-        run_options: Any,
-        failures: _Failures,
-        may_move: bool = True,
+    def _whereon_dispatch(
+        self, method: str, arguments: Any, run_options: Any, failures: _Failures
     ) -> Any:
         """Calls `method` on the current session, or on the one that the core moves to."""
         opened = self._whereon_current()
         if opened is None:
             return getattr(super(), method)(*arguments, run_options)
+        may_move = method != "run_with_iobinding"
+        for earlier in () if may_move else opened.before_forks:
+            if earlier.session._sess is getattr(arguments[0], "_session", None):
+                return earlier.call(method, arguments, run_options)
         if isinstance(opened.current, Outline) and method != "run":
             self._whereon_move(opened, f"only onnxruntime can serve {method}()")
         loaded = opened.current
@@ -268,7 +294,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         if isinstance(loaded, Loaded) and opened.has_result and not failures:
             try:
                 if loaded.needs_nothing and not opened.records:
-                    self._whereon_direct = loaded.session
+                    self._whereon_go_direct(loaded.session)
                 result = loaded.call(method, arguments, run_options)
             except RUNTIME_ERRORS as error:
                 failures[loaded.session] = error
@@ -317,7 +343,7 @@ def _after_fork() -> None:
     for session in _sessions.values():
         if (opened := session._whereon_opened) is not None:
             opened.forked()
-            session._whereon_direct = session._whereon_adopted = None
+            session._whereon_direct, session._whereon_adopted = (None, None), None
             session.__dict__.pop("_sess", None)
 
 

@@ -28,7 +28,7 @@ class Error(Exception):
 
 
 class MismatchError(Error):
-    """The fingerprint is not the expected one."""
+    """The fingerprint or the outputs are not the expected ones."""
 
     code, exit_status = "mismatch", 1
 

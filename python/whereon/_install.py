@@ -41,10 +41,26 @@ def _explain_absence(name: str) -> Any:
     raise AttributeError(lines[0])
 
 
-def activate(chosen: str, reports_folder: str | None) -> None:
-    _installed.settings, _installed.reports_folder = chosen, reports_folder
+def _open_outlets(outlets: dict[str, Any]) -> None:
+    if "report" in outlets:
+        from ._report_file import ReportFile
+
+        ReportFile(outlets["report"])
+    if "metrics" in outlets:
+        from ._metrics import MetricsFile
+
+        MetricsFile(outlets["metrics"])
+    if "journal" in outlets:
+        from ._journal import write_to
+
+        write_to(outlets["journal"])
+
+
+def activate(chosen: str, outlets: dict[str, Any]) -> None:
+    _open_outlets({kind: to for kind, to in outlets.items() if _installed.outlets.get(kind) != to})
+    _installed.settings, _installed.outlets = chosen, outlets
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ[VARIABLE] = json.dumps([chosen, reports_folder])
+    os.environ[VARIABLE] = json.dumps([chosen, outlets])
     site = os.path.join(_places.HOME, "_site")
     paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     if site not in paths:
@@ -55,8 +71,9 @@ def activate(chosen: str, reports_folder: str | None) -> None:
 def checked(given: str) -> str:
     """Reads the config file now, so that workers need no file and mistakes show early."""
     fields = json.loads(_core.layered(given))
-    for key in {"record", "tuned_dir"} & fields.keys():  # the application may change its folder
-        fields[key] = os.path.abspath(fields[key])
+    for table in (fields, *fields.get("models", {}).values()):
+        for key in {"record", "tuned_dir", "expect_outputs"} & table.keys():
+            table[key] = os.path.abspath(table[key])  # the application may change its folder
     chosen = json.dumps(fields)
     _core.plan(_core.overlay('{"fallback": "lenient"}', chosen), None)
     return chosen
@@ -67,4 +84,4 @@ def install(**given: Any) -> None:
 
     Call it before a module does `from onnxruntime import InferenceSession`.
     """
-    activate(checked(settings_json(given)), _installed.reports_folder)
+    activate(checked(settings_json(given)), _installed.outlets)

@@ -28,9 +28,11 @@ def as_arrays(feeds: Any) -> dict[str, Any]:
 
 
 class Opened:
-    def __init__(self, source: tuple[bytes, bool], settings: str, loader: Loader) -> None:
+    def __init__(
+        self, source: tuple[bytes, bool], settings: str, loader: Loader, meter: _core.Meter
+    ) -> None:
         self.loader = loader
-        self.runner = _core.Runner(*source, settings, description(), loader)
+        self.runner = _core.Runner(*source, settings, description(), loader, meter)
         self.records = self.runner.records
         self.has_result = False
         self.is_inherited = False

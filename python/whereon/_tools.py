@@ -1,4 +1,4 @@
-"""The doctor, bench, verify, tune, derive and the cache. Further keywords are settings.
+"""The doctor, bench, profile, verify, tune, derive and the cache. Further keywords are settings.
 
 `inputs` is a dict of arrays, a list of them for several cases, or the path of a recording. `dims`
 gives free dimensions a size or a list of sizes, and `shapes` gives inputs a shape or a list of
@@ -28,7 +28,7 @@ _USUAL_BUDGET = 60.0
 
 
 class Benchmark(Record):
-    """What `bench` or `tune` measured."""
+    """What `bench`, `profile` or `tune` measured."""
 
     def __init__(self, text: str, page: str) -> None:
         super().__init__(text)
@@ -61,6 +61,13 @@ def _workload(dims: Dims, shapes: Shapes, seed: int) -> dict[str, Any]:
     }
 
 
+def _named(compare: Sequence[Mapping[str, Any]]) -> list[tuple[str, Any]]:
+    return [
+        (" ".join(f"{key}={value}" for key, value in each.items()), json.loads(settings_json(each)))
+        for each in ([compare] if isinstance(compare, Mapping) else compare)
+    ]
+
+
 def _call(
     tool: str,
     model: Path | None,
@@ -72,7 +79,7 @@ def _call(
     expected: Any = None,
     **options: Any,
 ) -> tuple[str, str]:
-    """The result as JSON, and the page of `bench` or `tune`."""
+    """The result as JSON, and the page of a tool that has one."""
     if isinstance(inputs, str | os.PathLike):
         options["recording"] = os.fspath(inputs)
         inputs = None
@@ -100,12 +107,29 @@ def bench(
     **settings: Any,
 ) -> Benchmark:
     """Benchmarks the settings as a baseline, and each dict in `compare` as overrides of them."""
-    named = [
-        (" ".join(f"{key}={value}" for key, value in each.items()), json.loads(settings_json(each)))
-        for each in ([compare] if isinstance(compare, Mapping) else compare)
-    ]
+    named = _named(compare)
     options = _workload(dims, shapes, seed) | {"seconds": seconds, "time_limit": time_limit}
     return Benchmark(*_call("bench", model, settings, inputs, progress, compare=named, **options))
+
+
+def profile(
+    model: Path,
+    inputs: Inputs = None,
+    *,
+    compare: Sequence[Mapping[str, Any]] = (),
+    trace: Path | None = None,
+    dims: Dims = None,
+    shapes: Shapes = None,
+    seed: int = 0,
+    seconds: float = 2,
+    time_limit: float = 60,
+    progress: Progress = None,
+    **settings: Any,
+) -> Benchmark:
+    """The time by operator, node and provider. `trace` is a file to write for Perfetto."""
+    options = _workload(dims, shapes, seed) | {"seconds": seconds, "time_limit": time_limit}
+    options |= {"compare": _named(compare), "trace": trace and os.fspath(trace)}
+    return Benchmark(*_call("profile", model, settings, inputs, progress, **options))
 
 
 def verify(
@@ -119,6 +143,7 @@ def verify(
     runs: int = 3,
     accept: Bounds = (),
     reference: Mapping[str, Any] | None = None,
+    save: Path | None = None,
     tolerance: float | None = None,
     atol: float = 0,
     time_limit: float = 60,
@@ -129,6 +154,7 @@ def verify(
     options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
     options |= {"tolerance": tolerance, "atol": atol, "accept": _bounds(accept)}
     options["reference"] = reference and json.loads(settings_json(reference))
+    options["save"] = save and os.fspath(save)
     text, _ = _call("verify", model, settings, inputs, progress, expected=expected, **options)
     return Record(text)
 

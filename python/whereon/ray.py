@@ -2,7 +2,9 @@
 
 import json
 import logging
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import ray
@@ -31,6 +33,12 @@ class _Ledger:
         return self._entries
 
 
+def _differ(first: Report, other: Report) -> bool:
+    """Workers that have passed the saved outputs agree, whatever their fingerprints."""
+    passed = first.expected_outputs and other.expected_outputs
+    return not passed and first.fingerprint != other.fingerprint
+
+
 def _mismatch(first: Report, other: Report) -> MismatchError:
     causes = [f"{report.fingerprint}: {report.summary()}" for report in (first, other)]
     hint = "give every node the same runtime and settings, or keep their results apart"
@@ -41,8 +49,15 @@ def _mismatch(first: Report, other: Report) -> MismatchError:
 
 class _Worker:
     def __init__(
-        self, model: Model, settings: str, outputs: Sequence[str] | None, ledger: Any, strict: bool
+        self,
+        model: Model,
+        settings: str,
+        outputs: Sequence[str] | None,
+        ledger: Any,
+        strict: bool,
+        saved: bytes | None,
     ) -> None:
+        self._saved = saved
         self._model, self._settings, self._outputs = model, settings, outputs
         self._ledger, self._strict = ledger, strict
         self._session: Session | None = None
@@ -55,8 +70,13 @@ class _Worker:
             "intra_threads": max(1, int(given.get("CPU", 1))),
             "device": "auto" if given.get("GPU") else "cpu",
         }
-        chosen = _core.overlay(json.dumps(fitted), _core.layered(self._settings))
-        return Session(self._model, **json.loads(chosen))
+        chosen = json.loads(_core.overlay(json.dumps(fitted), _core.layered(self._settings)))
+        if self._saved is None:
+            return Session(self._model, **chosen)
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, Path(chosen["expect_outputs"]).name)
+            copy.write_bytes(self._saved)
+            return Session(self._model, **chosen | {"expect_outputs": copy})
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         # Not in __init__, where Ray would answer an error by starting the worker again.
@@ -68,7 +88,7 @@ class _Worker:
         if report.fingerprint != self._accepted:
             node = ray.get_runtime_context().get_node_id()
             first = Report(ray.get(self._ledger.note.remote(node, report.to_json())))
-            if first.fingerprint != report.fingerprint:
+            if _differ(first, report):
                 if self._strict:
                     raise _mismatch(first, report)
                 _log.warning("%s", _mismatch(first, report))
@@ -93,7 +113,8 @@ class Tracker:
             groups.setdefault(report.fingerprint, []).append((node, report))
         examples = [group[0][1] for group in groups.values()]
         for other in examples[1:]:
-            _log.warning("%s", _mismatch(examples[0], other))
+            if _differ(examples[0], other):
+                _log.warning("%s", _mismatch(examples[0], other))
         return [
             {
                 "fingerprint": fingerprint,
@@ -124,7 +145,9 @@ def map_batches(
     _core.plan(_core.overlay(given, '{"fallback": "lenient"}'), None)  # mistakes show on the driver
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
     ledger = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here).remote()
-    arguments = (model, given, outputs, ledger, on_mismatch == "error")
+    file = Path(json.loads(given).get("expect_outputs", ""))
+    saved = file.read_bytes() if file.is_file() else None  # else each node must have it
+    arguments = (model, given, outputs, ledger, on_mismatch == "error", saved)
     return dataset.map_batches(
         _Worker, fn_constructor_args=arguments, batch_format="numpy", **ray_options
     ), Tracker(ledger)

@@ -13,6 +13,7 @@
 #include <whereon/plan.hpp>
 #include <whereon/report.hpp>
 #include <whereon/tensor.hpp>
+#include <whereon/timeline.hpp>
 
 #include "backends/stop.hpp"
 #include "model/model_file.hpp"
@@ -41,6 +42,19 @@ struct RunControl {
   std::span<const std::string> on_device{};
   /// A backend that can end a run early listens to this, and then throws a `Refusal`.
   Stop* stop = nullptr;
+  /// Set for a run of whereon's own, where a hosted runtime has no call of its host's to repeat.
+  const ModelInfo* own_run_of = nullptr;
+};
+
+/// A runtime's own profiler, for a model that one thread runs.
+class Profiler {
+ public:
+  virtual ~Profiler() = default;
+
+  /// The runs so far were to warm up.
+  virtual void start() {}
+  /// Fills in the spans of the last `timeline.runs`. Throws `Refusal`.
+  virtual void finish(Timeline& timeline) = 0;
 };
 
 /// A model loaded on a runtime.
@@ -65,6 +79,8 @@ class LoadedModel {
   std::vector<Diagnostic> diagnostics;
   /// A forked child can go on running it, on the calling thread alone.
   bool survives_fork = false;
+  /// Set if the load asked for it, and the backend has one.
+  std::unique_ptr<Profiler> profiler;
 };
 
 /// Hands a runtime's result over: into the caller's buffer, if `output` is one.
@@ -103,6 +119,8 @@ struct LoadRequest {
   bool is_optimised = false;
   /// Where a backend that `saves_optimised` writes the optimised model; its weights go beside it.
   std::optional<fs::path> save_optimised{};
+  /// Turns the profiler on, and gives it a folder for its files.
+  std::optional<fs::path> profiler_folder{};
 };
 
 /// An accelerator that registers.

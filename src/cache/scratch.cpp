@@ -24,6 +24,13 @@ Scratch::Scratch(const fs::path& parent) {
   if (!lock_) throw std::system_error(std::make_error_code(std::errc::no_lock_available));
 }
 
+Scratch Scratch::temporary() try {
+  return Scratch(fs::temp_directory_path());
+} catch (const std::system_error& error) {
+  throw Error(ErrorCode::output, "cannot make a temporary folder", {error.code().message()},
+              {"set TMPDIR to a folder with room for three copies of the model"});
+}
+
 Scratch::~Scratch() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);

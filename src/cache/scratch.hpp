@@ -12,6 +12,8 @@ class Scratch {
  public:
   /// Makes `parent` too. Throws `std::system_error`.
   explicit Scratch(const fs::path& parent);
+  /// In the system's temporary folder. Throws an `output` error.
+  static Scratch temporary();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

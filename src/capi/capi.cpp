@@ -320,6 +320,10 @@ whereon_error* whereon_session_model(const whereon_session* session, char** json
   return give_json(json, [&] { return given(session, "session")->session.model(); });
 }
 
+whereon_error* whereon_session_stats(const whereon_session* session, char** json) {
+  return give_json(json, [&] { return given(session, "session")->session.stats(); });
+}
+
 whereon_error* whereon_info(const char* settings, char** json) {
   return give_json(json, [&] { return info(read_settings(settings)); });
 }
@@ -351,6 +355,10 @@ whereon_error* whereon_doctor(const whereon_job* job, char** json) {
 
 whereon_error* whereon_bench(const whereon_job* job, char** json, char** html) {
   return give_result_of("bench", job, json, html);
+}
+
+whereon_error* whereon_profile(const whereon_job* job, char** json, char** html) {
+  return give_result_of("profile", job, json, html);
 }
 
 whereon_error* whereon_verify(const whereon_job* job, char** json) {

@@ -36,7 +36,15 @@ constexpr const char* kBenchFooter = R"(Examples:
 constexpr const char* kVerifyFooter = R"(Examples:
   whereon verify model.onnx -i inputs.npz --device cuda --precision fp16
   whereon verify model.onnx -i inputs.npz --expect outputs.npz --tolerance 1e-5
-  whereon verify small.onnx -i calls --reference model=model.onnx --accept cosine=0.998)";
+  whereon verify small.onnx -i calls --reference model=model.onnx --accept cosine=0.998
+  whereon verify model.onnx -i inputs.npz --save index.outputs
+  whereon verify model.onnx -i inputs.npz --reference ort_library=old/libonnxruntime.so)";
+
+constexpr const char* kProfileFooter = R"(Examples:
+  whereon profile model.onnx -i inputs.npz --trace trace.json --html profile.html
+  whereon profile model.onnx --dim tokens=128 --compare model=small.onnx
+
+Open the trace in Perfetto.)";
 
 constexpr const char* kTuneFooter = R"(Examples:
   whereon tune model.onnx -i inputs.npz
@@ -121,6 +129,7 @@ class Grammar {
     add_doctor(add(app, "doctor", "Test every accelerator and explain how to fix failures",
                    "Examples:\n  whereon doctor\n  whereon doctor model.onnx --device cuda"));
     add_bench(add(app, "bench", "Benchmark a model, or compare several settings", kBenchFooter));
+    add_profile(add(app, "profile", "Show where a model spends its time", kProfileFooter));
     add_verify(add(app, "verify", "Compare a model's outputs with its fp32 outputs on the CPU",
                    kVerifyFooter));
     add_tune(add(app, "tune", "Find the best settings for a model, and store them", kTuneFooter));
@@ -253,6 +262,12 @@ class Grammar {
     finish_measuring(command);
   }
 
+  void add_profile(CLI::App& command) {
+    add_bench(command);
+    command.add_option("--trace", arguments_.trace, "also write a trace for Perfetto")
+        ->type_name("FILE");
+  }
+
   void add_verify(CLI::App& command) {
     add_inputs(command, true);
     repeatable(
@@ -264,6 +279,8 @@ class Grammar {
         ->type_name("\"KEY=VALUE ...\"");
     add_bounds(command, "judge by a bound instead of the tolerance");
     command.add_option("--runs", arguments_.runs, "runs per case (default 3)")->type_name("N");
+    command.add_option("--save", arguments_.output, "save the cases for --expect-outputs")
+        ->type_name("FILE");
     add_tolerance(command);
     finish_measuring(command);
   }

@@ -39,6 +39,7 @@ struct Arguments {
   std::optional<std::string> reference;
   /// The page of `tune`.
   std::optional<std::string> html;
+  std::optional<std::string> trace;
   /// What `derive` is to make.
   std::string precision;
 };

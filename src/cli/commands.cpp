@@ -41,8 +41,8 @@ void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
   const Host host = Host::current();
   const Settings settings = layered_settings(arguments.settings);  // a pipe can be read only once
-  plan(settings, host);
   const fs::path path = to_path(arguments.model);
+  plan(layered_settings_for(path, settings), host);
   const ModelInfo model = inspect(path);
   if (arguments.output) {
     auto chosen = model.outputs;
@@ -97,6 +97,7 @@ int execute(const Arguments& arguments) {
   if (arguments.command == "plan") show_plan(arguments);
   if (arguments.command == "doctor") return do_doctor(arguments);
   if (arguments.command == "bench") return do_bench(arguments);
+  if (arguments.command == "profile") return do_profile(arguments);
   if (arguments.command == "verify") return do_verify(arguments);
   if (arguments.command == "tune") return do_tune(arguments);
   if (arguments.command == "derive") return do_derive(arguments);

@@ -12,6 +12,7 @@ int execute(const Arguments& arguments);
 // The commands that work through child processes. Each returns its exit status.
 int do_doctor(const Arguments& arguments);
 int do_bench(const Arguments& arguments);
+int do_profile(const Arguments& arguments);
 int do_verify(const Arguments& arguments);
 int do_tune(const Arguments& arguments);
 int do_derive(const Arguments& arguments);

@@ -1,9 +1,10 @@
 #include <chrono>
 
+#include "accuracy/bounds.hpp"
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "core/text.hpp"
-#include "tools/accuracy/bounds.hpp"
+#include "tools/profile/words.hpp"
 #include "tools/tune/words.hpp"
 
 namespace whereon::cli {
@@ -36,7 +37,6 @@ void add_left(Sheet& sheet, const std::vector<LeftLayer>& left) {
 // Figures over all of the cases, where a table for each would be too much.
 std::string view_under_bounds(const Verification& verification, Sheet& sheet) {
   for (const Accuracy& each : verification.accuracy) {
-    using tools::Metric;
     sheet.add("accuracy",
               strf("{}  {}, {}, {}", each.output, figure_text(each, Metric::cosine),
                    figure_text(each, Metric::error), figure_text(each, Metric::argmax)));
@@ -55,6 +55,20 @@ std::string age_text(std::int64_t then) {
       duration_cast<minutes>(system_clock::now().time_since_epoch() - seconds(then)).count();
   if (age < 60) return age < 1 ? "just now" : strf("{} min ago", age);
   return age < 48 * 60 ? strf("{} h ago", age / 60) : strf("{} days ago", age / (24 * 60));
+}
+
+// Both matter to whoever compares two runtimes, and one to whoever saves the outputs.
+void add_fingerprints(Sheet& sheet, const Verification& verification) {
+  const auto row = [](const Report& report) {
+    return std::vector{report.model.value().fingerprint,
+                       tools::runtime_text(report.backend, report.runtime.value())};
+  };
+  const auto& reference = verification.reference;
+  if (reference && reference->runtime->library != verification.report.runtime->library) {
+    sheet.add_table("numbers", {row(verification.report), row(*reference)});
+  } else if (verification.saved) {
+    sheet.add_table("numbers", {row(verification.report)});
+  }
 }
 
 }  // namespace
@@ -77,12 +91,33 @@ std::string view(const Benchmark& benchmark) {
   return sheet.text();
 }
 
+std::string view(const TimeProfile& profile) {
+  constexpr std::size_t kOperators = 12;
+  constexpr std::size_t kNodes = 8;
+  Sheet sheet;
+  Table places;
+  for (const TimeBreakdown& row : profile.rows)
+    places.push_back({row.name, tools::where_text(row.timeline.report)});
+  sheet.add_table("ran on", places);
+  add_made_up(sheet, profile.cases);
+  for (const Case& each : profile.cases) sheet.add("cases", each.label);
+  sheet.add_table("time", tools::overview_table(profile));
+  sheet.add_table("operators", tools::operators_table(profile, kOperators));
+  for (const TimeBreakdown& row : profile.rows) {
+    if (profile.rows.size() > 1) sheet.add("nodes", row.name);
+    sheet.add_table("nodes", tools::nodes_table(row, kNodes));
+  }
+  return sheet.text();
+}
+
 std::string view(const Verification& verification) {
   Sheet sheet;
   sheet.add("ran on", tools::where_text(verification.report));
   sheet.add("reference", verification.reference ? tools::where_text(*verification.reference)
                                                 : "the stored outputs");
+  add_fingerprints(sheet, verification);
   add_made_up(sheet, verification.cases);
+  if (verification.saved) sheet.add("saved", tools::short_path(*verification.saved));
   if (!verification.accept.empty()) return view_under_bounds(verification, sheet);
   for (std::size_t index = 0; index < verification.cases.size(); ++index) {
     Table table{{"", "absolute", "relative", "cosine", "NaN", "infinity", ""}};
@@ -157,10 +192,10 @@ std::string view(const Derivation& derivation) {
                  derivation.precision),
             Tone::good);
   add_left(sheet, derivation.left);
-  sheet.add("accuracy", strf("{} on {} that calibration {}",
-                             tools::accuracy_text(derivation.accuracy, derivation.accept),
-                             count_of(derivation.cases, "case"),
-                             derivation.accept.empty() ? "saw" : "did not see"));
+  sheet.add(
+      "accuracy",
+      strf("{} on {} that calibration {}", accuracy_text(derivation.accuracy, derivation.accept),
+           count_of(derivation.cases, "case"), derivation.accept.empty() ? "saw" : "did not see"));
   return sheet.text();
 }
 

@@ -81,6 +81,17 @@ Candidate parse_candidate(std::string_view flag, const std::string& text) {
   return candidate;
 }
 
+// For `bench` and `profile`.
+template <class Options>
+Options options_to_compare(const Arguments& arguments) {
+  check_destination(arguments.output);
+  Options options{.settings = arguments.settings, .workload = workload_of(arguments)};
+  options.seconds = arguments.seconds.value_or(options.seconds);
+  for (const auto& text : arguments.compare)
+    options.compare.push_back(parse_candidate("--compare", text));
+  return options;
+}
+
 // Beside the config file that names it.
 fs::path tuned_dir_for(const std::string& config) {
   return to_path(config).replace_extension(".tuned");
@@ -119,7 +130,8 @@ void export_tuned(const Arguments& arguments, const Settings& settings) {
 
 void export_profile(const Arguments& arguments) {
   if (arguments.settings.precision == "tuned")
-    return export_tuned(arguments, layered_settings(arguments.settings));
+    return export_tuned(arguments,
+                        layered_settings_for(to_path(arguments.model), arguments.settings));
   const auto profile = stored_profile(to_path(arguments.model), arguments.settings);
   if (!profile) {
     throw Error(ErrorCode::config,
@@ -161,11 +173,7 @@ int do_doctor(const Arguments& arguments) {
 }
 
 int do_bench(const Arguments& arguments) {
-  check_destination(arguments.output);
-  BenchOptions options{.settings = arguments.settings, .workload = workload_of(arguments)};
-  options.seconds = arguments.seconds.value_or(options.seconds);
-  for (const auto& text : arguments.compare)
-    options.compare.push_back(parse_candidate("--compare", text));
+  auto options = options_to_compare<BenchOptions>(arguments);
   const Benchmark result = supervised(arguments, options.supervision,
                                       [&] { return bench(to_path(arguments.model), options); });
   print_diagnostics(result.rows.front().report.value().diagnostics, Level::warning);
@@ -174,7 +182,24 @@ int do_bench(const Arguments& arguments) {
   return 0;
 }
 
+int do_profile(const Arguments& arguments) {
+  check_destination(arguments.trace);
+  auto options = options_to_compare<TimeProfileOptions>(arguments);
+  const TimeProfile result = supervised(arguments, options.supervision, [&] {
+    return profile_time(to_path(arguments.model), options);
+  });
+  for (const TimeBreakdown& row : result.rows) {
+    print_diagnostics(row.timeline.report.diagnostics, Level::warning);
+    print_diagnostics(row.diagnostics, Level::warning);
+  }
+  show(arguments, result);
+  if (arguments.output) os::write_file(to_path(*arguments.output), result.to_html());
+  if (arguments.trace) os::write_file(to_path(*arguments.trace), result.to_trace());
+  return 0;
+}
+
 int do_verify(const Arguments& arguments) {
+  check_destination(arguments.output);
   VerifyOptions options{
       .settings = arguments.settings,
       .workload = workload_of(arguments),
@@ -182,6 +207,7 @@ int do_verify(const Arguments& arguments) {
           read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"}),
       .tolerance = arguments.tolerance};
   options.accept = arguments.accept;
+  if (arguments.output) options.save = to_path(*arguments.output);
   if (arguments.reference) options.reference = parse_candidate("--reference", *arguments.reference);
   options.runs = arguments.runs.value_or(options.runs);
   const Verification result = supervised(arguments, options.supervision,

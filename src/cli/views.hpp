@@ -16,6 +16,7 @@ std::string view(const Plan& plan, const Host& host);
 std::string view(const ModelInfo& model);
 std::string view(const tools::doctor::Findings& findings);
 std::string view(const Benchmark& benchmark);
+std::string view(const TimeProfile& profile);
 std::string view(const Verification& verification);
 std::string view(const TuneResult& result);
 std::string view(const TunedRecording& recording);

@@ -201,6 +201,12 @@ void ModelFile::own_bytes() {
   bytes_ = std::as_bytes(std::span(*owned_bytes_));
 }
 
+void ModelFile::release() {
+  bytes_ = {};
+  owned_bytes_.reset();
+  for (Part& part : parts_) part.held.reset();
+}
+
 void ModelFile::hold_files() {
   constexpr std::size_t kMostHeld = 16;  // a process may have as few as 256 files open
   if (parts_.size() > kMostHeld) return;

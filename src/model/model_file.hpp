@@ -68,6 +68,8 @@ class ModelFile {
 
   /// Keeps the files open, unless there are very many, so that `as_opened` outlives their names.
   void hold_files();
+  /// Lets go of the bytes and the open files. It cannot be loaded afterwards.
+  void release();
   /// This model if its files are unchanged, or else what they held, in memory. Throws
   /// `ModelChanged` if that is gone.
   ModelFile as_opened() const;

@@ -61,6 +61,10 @@ class Parent {
 /// For a child that may well crash: it leaves no core file, and dies with its parent.
 void expect_to_crash();
 
+/// How many other workers of the same server have loaded `library`: processes that share this one's
+/// parent, program and CPUs, where the parent is that program too. 0 where the system cannot say.
+int sibling_workers(const fs::path& library);
+
 /// Has `action` called in each child that this process forks.
 void on_fork(void (*action)());
 

@@ -33,7 +33,7 @@ void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus
                           : share;
     const int alone = std::min(share, cores);
     const int usable = policy.physical_cores == true ? std::min(cores, cpus.allowed) : cpus.allowed;
-    const int workers = request.settings.workers.value_or(1);
+    const int workers = request.settings.workers.value_or(request.web_concurrency.value_or(1));
     tuning.intra_threads = std::clamp(usable / workers, 1, alone);
     tuning.threads_decided_by = tuning.intra_threads < alone ? "workers"
                                 : cores < share

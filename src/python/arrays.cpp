@@ -76,6 +76,7 @@ DType plain_type(nb::handle value) {
 
 Tensor view_on_device(nb::handle value, const std::string& name, nb::object& owner) {
   nb::ndarray<nb::ro, nb::c_contig> array;
+  const bool is_writable = nb::isinstance<nb::ndarray<nb::c_contig>>(value);
   if (nb::try_cast(value, array, /*convert=*/false)) {
     const auto [code, bits, lanes] = array.dtype();
     const char kind = code == 0 ? 'i' : code == 1 ? 'u' : code == 2 ? 'f' : code == 6 ? 'b' : '?';
@@ -85,8 +86,10 @@ Tensor view_on_device(nb::handle value, const std::string& name, nb::object& own
     if (type != kTypes.end()) {
       owner = nb::capsule(new auto(array),
                           [](void* held) noexcept { delete static_cast<decltype(array)*>(held); });
-      return Tensor::borrow(type->dtype, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
-                            array.data(), array.nbytes())
+      const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+      return (is_writable ? Tensor::borrow(type->dtype, shape, const_cast<void*>(array.data()),
+                                           array.nbytes())
+                          : Tensor::borrow(type->dtype, shape, array.data(), array.nbytes()))
           .located_at({static_cast<Location::Type>(array.device_type()), array.device_id()});
     }
   }
@@ -102,6 +105,8 @@ Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::
   owner = nb::borrow(value);
   if (const DType dtype = plain_type(value); dtype != DType::undefined)
     return view(as_array(value), dtype);
+
+  if (nb::isinstance<DeviceTensor>(value)) return nb::cast<const DeviceTensor&>(value).tensor;
 
   owner = helper("as_array")(value, name, std::string(to_string(expected)));
   if (owner.is_none()) return view_on_device(value, name, owner);
@@ -178,8 +183,15 @@ Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
   return tensors;
 }
 
+Tensors to_buffers(const nb::dict& given, const std::vector<ValueInfo>& declared,
+                   std::vector<nb::object>& owners) {
+  for (const auto& [name, value] : given) helper("expect_buffer")(value, name);
+  return to_tensors(given, declared, owners);
+}
+
 nb::object to_array(Tensor tensor) {
   if (tensor.kind() != Tensor::Kind::tensor) return from_composite(tensor);
+  if (tensor.on_device()) return nb::cast(DeviceTensor{std::move(tensor)});
   import_numpy();
   const DType dtype = tensor.dtype();
   const auto rank = static_cast<int>(tensor.shape().size());

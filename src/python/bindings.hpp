@@ -29,6 +29,26 @@ class Unlocked {
 /// would raise KeyboardInterrupt; a program with a handler of its own may want its run to finish.
 backends::Stop* stop_for_ctrl_c();
 
+/// A Python object that C++ may copy and drop without holding the GIL.
+using Held = std::shared_ptr<nb::object>;
+
+inline Held hold(nb::object object) {
+  return {new nb::object(std::move(object)), [](nb::object* held) {
+            const nb::gil_scoped_acquire locked;
+            delete held;
+          }};
+}
+
+/// Python's handle on a session's counts, which may outlive the session.
+struct PyMeter {
+  std::shared_ptr<session::Meter> meter = std::make_shared<session::Meter>();
+};
+
+/// An output that was left on a device.
+struct DeviceTensor {
+  Tensor tensor;
+};
+
 /// Raises what a signal's handler raises, if a signal is waiting for Python.
 inline void obey_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -40,6 +60,8 @@ std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_pat
                                              session::Embedding embedding,
                                              const std::optional<std::string>& needs_default = {});
 
+void bind_device_tensor(nb::module_& module);
+void bind_watching(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);
 void bind_tools(nb::module_& module);
@@ -52,7 +74,12 @@ Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
                    std::vector<nb::object>& owners);
 
-/// An array over the tensor's memory, which it keeps alive; or a list, a dict or None.
+/// Views the arrays that a run is to write into. Nothing is copied or converted.
+Tensors to_buffers(const nb::dict& given, const std::vector<ValueInfo>& declared,
+                   std::vector<nb::object>& owners);
+
+/// An array over the tensor's memory, which it keeps alive; or a list, a dict, None or a
+/// `DeviceTensor`.
 nb::object to_array(Tensor tensor);
 
 /// A path as the file system has it, whatever its encoding.

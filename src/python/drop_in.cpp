@@ -16,16 +16,6 @@ namespace {
 namespace ort = backends::ort;
 using session::State;
 
-// A Python object that C++ may copy and drop without holding the GIL.
-using Held = std::shared_ptr<nb::object>;
-
-Held hold(nb::object object) {
-  return {new nb::object(std::move(object)), [](nb::object* held) {
-            const nb::gil_scoped_acquire locked;
-            delete held;
-          }};
-}
-
 // The call that this thread is making on whichever session the walk picks.
 thread_local nb::handle* current_call = nullptr;
 
@@ -43,6 +33,17 @@ auto in_python(const Call& call) {
   }
 }
 
+void compute(nb::handle session, const ModelInfo& model, const Tensors& inputs, Tensors& outputs) {
+  nb::dict feeds;
+  nb::list names;
+  for (const auto& [name, tensor] : inputs) feeds[name.c_str()] = to_array(tensor);
+  for (const NamedTensor& output : outputs) names.append(output.name);
+  std::vector<nb::object> owners;
+  const nb::object answer = session.attr("compute")(names, feeds);
+  const Tensors results = to_tensors(answer, model.outputs, owners);
+  for (auto& [name, tensor] : outputs) tensor = results[name].clone();
+}
+
 ort::HostedOptions options_of(nb::object loader) {
   return {
       nb::cast<std::string>(loader.attr("description")),
@@ -55,8 +56,12 @@ ort::HostedOptions options_of(nb::object loader) {
               std::ssize(bytes), PyBUF_READ));
           const nb::object answer = (*load)(request, view);
           const Held session = hold(answer[0]);
-          return ort::HostedSession{nb::cast<std::string>(answer[1]),
-                                    [session] { in_python([&] { (*current_call)(*session); }); }};
+          return ort::HostedSession{
+              nb::cast<std::string>(answer[1]),
+              [session] { in_python([&] { (*current_call)(*session); }); },
+              [session](const ModelInfo& model, const Tensors& inputs, Tensors& outputs) {
+                in_python([&] { compute(*session, model, inputs, outputs); });
+              }};
         });
       }};
 }
@@ -136,10 +141,11 @@ void bind_drop_in(nb::module_& module) {
   nb::class_<State>(module, "Runner")
       .def("__init__",
            [](State* self, const nb::bytes& model, bool is_path, const std::string& settings,
-              const std::string& description, nb::object loader) {
+              const std::string& description, nb::object loader, const PyMeter& counts) {
              const auto why = nb::cast<std::optional<std::string>>(loader.attr("why_onnxruntime"));
-             new (self) State(open_runner(model, is_path, settings,
-                                          embedding_for(description, std::move(loader)), why));
+             session::Embedding embedding = embedding_for(description, std::move(loader));
+             embedding.meter = counts.meter;
+             new (self) State(open_runner(model, is_path, settings, std::move(embedding), why));
            })
       .def("call", call)
       .def("run", run, nb::arg(), nb::arg().none(), nb::arg())

@@ -26,24 +26,29 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
   }
 }
 
-// Only warnings: the runtime's own threads log too, and must not wait for the GIL.
+// Nothing at `debug`: the runtime's own threads log there, and must not wait for the GIL.
 void log_to_python(Level level, std::string_view message) {
-  if (level < Level::warning) return;
+  if (level == Level::debug) return;
   const nb::gil_scoped_acquire locked;
-  nb::module_::import_("logging").attr("getLogger")("whereon").attr("warning")("%s",
-                                                                               printable(message));
+  nb::module_::import_("logging").attr("getLogger")("whereon").attr(
+      level == Level::info ? "info" : "warning")("%s", printable(message));
 }
 
 void bind_settings(nb::module_& module) {
   module.def("layered", [](const std::string& given) {
     return layered_settings(Settings::from_json(given)).to_json();
   });
+  module.def("layered_for", [](const nb::bytes& model, bool is_path, const std::string& given) {
+    const auto named = is_path ? session::Model(path_of(model)) : session::Model(bytes_of(model));
+    return session::layer_over_process(Settings::from_json(given), named).settings.to_json();
+  });
   module.def("overlay", [](const std::string& base, const std::string& top) {
     return overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
   });
   module.def("setting_names", [] {
     const auto keys = setting_keys();
-    const Names names = names_of(keys);
+    Names names = names_of(keys);
+    names.emplace_back("models");
     return std::vector<std::string>(names.begin(), names.end());
   });
   module.def("accelerator_names", accelerator_names);
@@ -100,6 +105,8 @@ NB_MODULE(_core, module) {
       found.emplace_back(message, command);
     return found;
   });
+  bind_watching(module);
+  bind_device_tensor(module);
   bind_tools(module);
   bind_settings(module);
   bind_session(module);

@@ -10,35 +10,81 @@ namespace {
 
 class PySession {
  public:
-  PySession(nb::bytes model, bool is_path, const std::string& settings)
-      : model_(std::move(model)), state_(open_runner(model_, is_path, settings, {})) {}
+  using Strings = std::vector<std::string>;
 
-  nb::dict run(nb::handle inputs, std::optional<std::vector<std::string>> names,
-               std::optional<double> time_limit, const Cancellation* cancellation) {
+  PySession(nb::bytes model, bool is_path, const std::string& settings, const PyMeter& counts,
+            nb::object on_change)
+      : model_(std::move(model)),
+        state_(open_runner(model_, is_path, settings,
+                           {.on_change =
+                                [held = hold(std::move(on_change))](const Report& report) {
+                                  const std::string json = report.to_json();
+                                  const nb::gil_scoped_acquire locked;
+                                  (*held)(json);
+                                },
+                            .meter = counts.meter})) {}
+
+  nb::dict run(nb::handle inputs, std::optional<Strings> names, std::optional<double> time_limit,
+               const Cancellation* cancellation, std::optional<Strings> keep_on_device) {
     std::vector<nb::object> owners;
-    const Tensors feeds = to_tensors(inputs, model().inputs, owners);
-    RunOptions options{.time_limit = time_limit};
-    if (cancellation != nullptr) options.cancellation = *cancellation;
+    const Tensors feeds = converted([&] { return to_tensors(inputs, model().inputs, owners); });
+    RunOptions options = limited(time_limit, cancellation);
     if (names) options.outputs = std::move(*names);
+    if (keep_on_device) options.keep_on_device = std::move(*keep_on_device);
     Tensors outputs;
-    try {
-      backends::Stop* stop = stop_for_ctrl_c();
-      const Unlocked unlocked;
-      outputs = state_.run(feeds, options, stop);
-    } catch (const Error&) {
-      obey_signals();
-      throw;
-    }
+    interruptibly([&](backends::Stop* stop) { outputs = state_.run(feeds, options, stop); });
     nb::dict arrays;
     for (auto& [name, tensor] : outputs)
       arrays[nb::str(name.data(), name.size())] = to_array(std::move(tensor));
     return arrays;
   }
 
+  void run_into(nb::handle inputs, const nb::dict& outputs, std::optional<double> time_limit,
+                const Cancellation* cancellation) {
+    std::vector<nb::object> owners;
+    const Tensors feeds = converted([&] { return to_tensors(inputs, model().inputs, owners); });
+    Tensors buffers = converted([&] { return to_buffers(outputs, model().outputs, owners); });
+    const RunOptions options = limited(time_limit, cancellation);
+    interruptibly([&](backends::Stop* stop) { state_.run_into(feeds, buffers, options, stop); });
+  }
+
+  void close() {
+    {
+      const Unlocked unlocked;
+      state_.close();
+    }
+    model_ = nb::bytes("");
+  }
+
   const ModelInfo& model() const { return state_.original().model(); }
   std::string report() { return state_.runner().report().to_json(); }
 
  private:
+  static RunOptions limited(std::optional<double> time_limit, const Cancellation* cancellation) {
+    RunOptions options{.time_limit = time_limit};
+    if (cancellation != nullptr) options.cancellation = *cancellation;
+    return options;
+  }
+
+  // Arguments that never reach the session count as its failed run all the same.
+  template <class Convert>
+  Tensors converted(const Convert& convert) try {
+    return convert();
+  } catch (const std::exception&) {
+    session::Meter::Run(state_.meter()).fail(static_cast<int>(ErrorCode::input));
+    throw;
+  }
+
+  template <class Run>
+  static void interruptibly(const Run& run) try {
+    backends::Stop* stop = stop_for_ctrl_c();
+    const Unlocked unlocked;
+    run(stop);
+  } catch (const Error&) {
+    obey_signals();
+    throw;
+  }
+
   nb::bytes model_;
   session::State state_;
 };
@@ -52,7 +98,8 @@ std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_pat
   const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
   const ModelBytes bytes = bytes_of(model);
   const Unlocked unlocked;
-  auto request = session::request_for(Settings::from_json(settings));
+  auto request = session::request_for(Settings::from_json(settings),
+                                      path ? session::Model(*path) : session::Model(bytes));
   if (needs_default) request = planner::settle(request, Host::current(), needs_default);
   embedding.keeps_bytes = true;
   return path ? session::Runner::open(request, *path, embedding)
@@ -66,11 +113,15 @@ void bind_session(nb::module_& module) {
       .def("cancel", &Cancellation::cancel)
       .def_prop_ro("is_cancelled", &Cancellation::is_cancelled);
   nb::class_<PySession>(module, "Session")
-      .def(nb::init<nb::bytes, bool, const std::string&>())
+      .def(nb::init<nb::bytes, bool, const std::string&, const PyMeter&, nb::object>())
       .def("run", &PySession::run, nb::arg("inputs"), nb::arg("outputs") = nb::none(),
            nb::kw_only(), nb::arg("time_limit") = nb::none(),
-           nb::arg("cancellation").none() = nb::none(),
+           nb::arg("cancellation").none() = nb::none(), nb::arg("keep_on_device") = nb::none(),
            "Runs the model on a dict of arrays, and returns the named outputs, or all of them.")
+      .def("run_into", &PySession::run_into, nb::arg("inputs"), nb::arg("outputs"), nb::kw_only(),
+           nb::arg("time_limit") = nb::none(), nb::arg("cancellation").none() = nb::none(),
+           "Writes each named output into its array, which must have the result's type and shape.")
+      .def("_close", &PySession::close)
       .def("_report", &PySession::report, nb::call_guard<Unlocked>())
       .def("_model", [](PySession& self) { return self.model().to_json(); });
 }

@@ -100,6 +100,46 @@ std::string hashed(const std::array<Part, 6>& parts) {
   return text;
 }
 
+struct Difference {
+  std::vector<std::string> causes{};
+  bool is_same_model = false;
+  bool is_same_runtime = false;
+};
+
+Difference difference_from(const std::array<Part, 6>& parts, std::string_view expected) {
+  const std::string actual = hashed(parts);
+  const std::string wanted = lower(expected);
+  const Names ours = split(actual, '-');
+  const Names theirs = split(wanted, '-');
+  if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 1) {
+    return {{strf("it has format {}, but this version reads {}; upgrade whereon", theirs.front(),
+                  kFormat)}};
+  }
+  if (theirs.size() != ours.size() || theirs.front() != kFormat || wanted.size() != actual.size())
+    return {{strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat)}};
+  Difference found{{}, ours[1] == theirs[1], ours[2] == theirs[2]};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (ours[i + 1] != theirs[i + 1])
+      found.causes.push_back(strf("{} differs; here it is {}", parts[i].label, parts[i].text));
+  }
+  return found;
+}
+
+std::vector<std::string> ways_out(const Difference& difference, const Report& report) {
+  if (!difference.is_same_model)
+    return {"undo the change, or recompute your stored results and expect the new fingerprint"};
+  std::vector<std::string> hints{
+      "the numbers may well be the same; to check, run whereon verify MODEL -i INPUTS --save FILE "
+      "where the fingerprint matches, and set expect_outputs=FILE in place of expect_fingerprint"};
+  if (!difference.is_same_runtime) {
+    hints.push_back(
+        strf("or compare the runtimes with whereon verify MODEL -i INPUTS --reference "
+             "{}_library=OLD; if that passes, list both fingerprints in expect_fingerprint",
+             report.backend));
+  }
+  return hints;
+}
+
 }  // namespace
 
 std::string optimisation_text(const std::optional<std::string>& level, const Entries& entries) {
@@ -111,30 +151,24 @@ std::string fingerprint(const Report& report, const Host& host) {
   return hashed(parts_of(report, host, Rules::current));
 }
 
+bool has_fingerprint(const Report& report, const Host& host, std::string_view fingerprint) {
+  return std::ranges::any_of(std::array{Rules::current, Rules::first_release}, [&](Rules rules) {
+    return lower(fingerprint) == hashed(parts_of(report, host, rules));
+  });
+}
+
 void expect_fingerprint(const Report& report, const Host& host, std::string_view expected) {
   const auto parts = parts_of(report, host, Rules::current);
-  const std::string actual = hashed(parts);
-  const std::string wanted = lower(expected);
-  if (wanted == actual || wanted == hashed(parts_of(report, host, Rules::first_release))) return;
-
-  std::vector<std::string> causes;
-  const Names ours = split(actual, '-');
-  const Names theirs = split(wanted, '-');
-  if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 1) {
-    causes.push_back(strf("it has format {}, but this version reads {}; upgrade whereon",
-                          theirs.front(), kFormat));
-  } else if (theirs.size() != ours.size() || theirs.front() != kFormat ||
-             wanted.size() != actual.size()) {
-    causes.push_back(
-        strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat));
-  } else {
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      if (ours[i + 1] == theirs[i + 1]) continue;
-      causes.push_back(strf("{} differs; here it is {}", parts[i].label, parts[i].text));
-    }
+  std::optional<Difference> nearest;
+  for (const std::string_view each : split(expected, ',')) {
+    if (has_fingerprint(report, host, trim(each))) return;
+    Difference found = difference_from(parts, trim(each));
+    if (!nearest || std::pair(!found.is_same_model, found.causes.size()) <
+                        std::pair(!nearest->is_same_model, nearest->causes.size()))
+      nearest = std::move(found);
   }
-  throw Error(ErrorCode::mismatch, strf("the fingerprint is {}, not {}", actual, expected), causes,
-              {"undo the change, or recompute your stored results and expect the new fingerprint"});
+  throw Error(ErrorCode::mismatch, strf("the fingerprint is {}, not {}", hashed(parts), expected),
+              nearest.value().causes, ways_out(*nearest, report));
 }
 
 }  // namespace whereon

@@ -13,7 +13,10 @@ inline constexpr const char* kCustomOps = "custom_ops";
 /// Of a report that has a runtime and a model.
 std::string fingerprint(const Report& report, const Host& host);
 
-/// Throws a `mismatch` error that names the parts in which `expected` differs.
+bool has_fingerprint(const Report& report, const Host& host, std::string_view fingerprint);
+
+/// `expected` is a list with commas. Unless one of them matches, throws a `mismatch` error that
+/// names the parts in which the nearest differs.
 void expect_fingerprint(const Report& report, const Host& host, std::string_view expected);
 
 /// The level, and the raw entries that can change the numbers.

@@ -36,17 +36,19 @@ AppliedSettings read_settings(const Json& json) {
 
 ModelReport read_model(const Json& json) {
   const Json& file = json.at("model");
-  ModelReport model{.path = optional_at<fs::path>(file, "path"),
-                    .digest = file.at("digest"),
-                    .size_bytes = file.at("size_bytes"),
-                    .precision = optional_at<std::string>(json, "precision"),
-                    .fingerprint = optional_at<std::string>(json, "fingerprint").value_or(""),
-                    .outputs = json.at("outputs").get<std::vector<OutputReport>>(),
-                    .cache = optional_at<CacheReport>(json, "cache").value_or(CacheReport()),
-                    .profile = optional_at<ProfileReport>(json, "profile"),
-                    .numerics = optional_at<Numerics>(json, "numerics"),
-                    .influences = optional_at<Entries>(json, "influences").value_or(Entries()),
-                    .tuned = optional_at<TunedReport>(json, "tuned")};
+  ModelReport model{
+      .path = optional_at<fs::path>(file, "path"),
+      .digest = file.at("digest"),
+      .size_bytes = file.at("size_bytes"),
+      .precision = optional_at<std::string>(json, "precision"),
+      .fingerprint = optional_at<std::string>(json, "fingerprint").value_or(""),
+      .outputs = json.at("outputs").get<std::vector<OutputReport>>(),
+      .cache = optional_at<CacheReport>(json, "cache").value_or(CacheReport()),
+      .profile = optional_at<ProfileReport>(json, "profile"),
+      .numerics = optional_at<Numerics>(json, "numerics"),
+      .influences = optional_at<Entries>(json, "influences").value_or(Entries()),
+      .tuned = optional_at<TunedReport>(json, "tuned"),
+      .expected_outputs = optional_at<ExpectedOutputsReport>(json, "expected_outputs")};
   if (!json.at("placement").is_null()) {
     auto& placement = model.placement.emplace();
     for (const auto& [provider, share] : json.at("placement").items()) {

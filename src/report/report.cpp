@@ -99,6 +99,7 @@ std::string Report::to_json() const {
   json["cache"] = model ? Json(model->cache) : Json();
   json["profile"] = model ? Json(model->profile) : Json();
   json["tuned"] = model ? Json(model->tuned) : Json();
+  json["expected_outputs"] = model ? Json(model->expected_outputs) : Json();
   return dump(json);
 }
 

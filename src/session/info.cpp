@@ -86,6 +86,12 @@ Settings layered_settings(const Settings& settings) {
   return layered;
 }
 
+Settings layered_settings_for(const fs::path& model, const Settings& settings) {
+  Settings layered = session::layer_over_process(settings, model).settings;
+  layered.config.reset();
+  return layered;
+}
+
 Report info(const Settings& settings) {
   const auto request = session::request_for(settings);
   Report report =
@@ -126,7 +132,7 @@ Plan plan(const Settings& settings, const Host& host) {
 }
 
 Plan plan_for(const fs::path& model, const Settings& settings, const Host& host) {
-  const auto request = session::request_for(settings);
+  const auto request = session::request_for(settings, model);
   const auto forms = session::variants_of(model::locate(model), request, false, &host);
   return unless_all_is_blocked(session::resolve(request, &forms, {}, host).plan);
 }

@@ -100,7 +100,9 @@ LoadedCandidate::~LoadedCandidate() {
 void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
   influences_ = route.backend().influences(file_.info());
   const bool is_optimised = candidate_.variant->origin == Variant::Origin::optimised;
-  if (is_optimised && (influences_.need_the_original || !influences_.unseen.empty())) return;
+  if (is_optimised && (influences_.need_the_original || !influences_.unseen.empty() ||
+                       route.resolved().request.profiler_folder))
+    return;
   if (is_optimised) {
     model_ = variants::load_optimised(
         route.backend(), {file_, {}, candidate_.tuning},
@@ -120,8 +122,11 @@ void LoadedCandidate::load_file(const Route& route, const Group& group) {
   auto digest =
       std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
                  [this] { return file_.digest(); });
-  model_ =
-      route.backend().load({file_, group, candidate_.tuning, route.resolved().plan.cpu_allowed});
+  model_ = route.backend().load({.model = file_,
+                                 .accelerators = group,
+                                 .tuning = candidate_.tuning,
+                                 .cpu_allowed = route.resolved().plan.cpu_allowed,
+                                 .profiler_folder = route.resolved().request.profiler_folder});
   digest.get();
 }
 

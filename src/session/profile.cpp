@@ -95,7 +95,7 @@ std::optional<Profile> find_profile(const settings::Request& request,
 }  // namespace session
 
 std::optional<Profile> stored_profile(const fs::path& model, const Settings& settings) {
-  const auto [request, backend] = session::as_automatic(settings);
+  const auto [request, backend] = session::as_automatic(layered_settings_for(model, settings));
   const variants::Variants forms(model::locate(model), request);
   try {
     return session::find_profile(request, forms, *backend, Host::current());
@@ -106,7 +106,7 @@ std::optional<Profile> stored_profile(const fs::path& model, const Settings& set
 
 Profile store_profile(const fs::path& model, const Profile& profile, const Settings& settings) {
   using namespace session;
-  const auto [request, backend] = as_automatic(settings);
+  const auto [request, backend] = as_automatic(layered_settings_for(model, settings));
   const variants::Variants forms(model::locate(model), request);
   const cache::Store store(request.settings);
   Profile kept = profile;

@@ -3,6 +3,7 @@
 #include "core/tuning_fields.hpp"
 #include "core/type_name.hpp"
 #include "model/numerics.hpp"
+#include "os/process.hpp"
 #include "providers/provider.hpp"
 #include "providers/session_options.hpp"
 #include "report/fingerprint.hpp"
@@ -75,11 +76,28 @@ void warn_of_numbers(Report& report, const LoadedCandidate& loaded, const Resolv
                                  "set the session option {}=1, or quantise with reduce_range",
                                  providers::kExactQuantised));
   }
-  if (report.model->numerics->batch_dependent && resolved.request.settings.expect_fingerprint) {
+  if (report.model->numerics->batch_dependent &&
+      (resolved.request.settings.expect_fingerprint || resolved.expected)) {
     warn("batch_dependent",
          "the model is dynamically quantised, so a row's result depends on the rest of "
          "its batch, even under the same fingerprint");
   }
+}
+
+void warn_of_siblings(Report& report, const Resolved& resolved) {
+  const int threads = report.settings.intra_threads.value_or(1);
+  if (threads == 1 || resolved.request.settings.workers || resolved.request.web_concurrency ||
+      contains(Names{"setting", "variable"}, report.settings.threads_decided_by.value_or("")))
+    return;
+  const int workers = 1 + os::sibling_workers(report.runtime.value().library);
+  if (workers == 1 || workers * threads <= resolved.host.cpus.allowed) return;
+  report.diagnostics.push_back(
+      {Level::warning, "oversubscribed",
+       strf(
+           "this is one of at least {} workers, and takes {} threads on {}; to share the CPUs, set "
+           "workers or WEB_CONCURRENCY to the number of workers",
+           workers, threads,
+           count_of(static_cast<std::size_t>(resolved.host.cpus.allowed), "CPU"))});
 }
 
 void add_fingerprint(Report& report, const std::vector<std::string>& unseen,
@@ -92,7 +110,7 @@ void add_fingerprint(Report& report, const std::vector<std::string>& unseen,
   }
   if (expected) {
     throw Error(ErrorCode::mismatch, "whereon cannot tell this session's fingerprint", unseen,
-                {"remove that cause, or do not expect a fingerprint"});
+                {"remove that cause, or use expect_outputs in place of expect_fingerprint"});
   }
   report.diagnostics.push_back(
       {Level::info, "fingerprint_unknown", "there is no fingerprint: " + join(unseen, "; ")});
@@ -162,6 +180,7 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
 
   note_ignored_settings(route, report);
   warn_of_numbers(report, loaded, resolved);
+  warn_of_siblings(report, resolved);
   append(report.diagnostics, loaded.model().diagnostics);
   append(report.diagnostics, candidate.warnings);
   append(report.diagnostics, loaded.cache_diagnostics());

@@ -25,15 +25,26 @@ void note_tuned(Resolved& resolved, const variants::Variants& model) {
 
 }  // namespace
 
-settings::Layered layer_over_process(const Settings& given) {
-  return settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
-                                 .home = os::home(),
-                                 .path_separator = os::layout().path_separator,
-                                 .runtime_variables = os::env_starting_with("ORT_")});
+settings::Layered layer_over_process(const Settings& given, const Model& model) {
+  Entries others = os::env_starting_with("ORT_");
+  others.merge(os::env_starting_with(settings::kWebConcurrency));
+  auto layered = settings::layer(given, {.variables = os::env_starting_with(settings::kEnvPrefix),
+                                         .home = os::home(),
+                                         .path_separator = os::layout().path_separator,
+                                         .runtime_variables = std::move(others)});
+  if (!model || layered.settings.models.empty()) return layered;
+  if (const auto* bytes = std::get_if<ModelBytes>(&*model)) {
+    settings::narrow(layered, {}, [&] { return model::ModelFile(*bytes).digest(); });
+  } else {
+    const fs::path file = fs::absolute(model::locate(std::get<fs::path>(*model)).model);
+    settings::narrow(layered, file.lexically_normal(),
+                     [&] { return model::ModelFile(file).digest(); });
+  }
+  return layered;
 }
 
-settings::Request request_for(const Settings& given) {
-  settings::Request request = settings::resolve(layer_over_process(given));
+settings::Request request_for(const Settings& given, const Model& model) {
+  settings::Request request = settings::resolve(layer_over_process(given, model));
   // The program has chosen this for its thread. It changes the numbers, so the report must show it.
   if (os::Denormals::are_zero() && backends::is_default(request.backend))
     request.settings.session_options.emplace(providers::kDenormalsAsZero, "1");
@@ -69,6 +80,8 @@ Resolved resolve(const settings::Request& given, const variants::Variants* model
   if (model != nullptr) {
     resolved.variants = model->list();
     note_tuned(resolved, *model);
+    if (const auto& file = request.settings.expect_outputs)
+      resolved.expected = SavedOutputs::read(*file);
   }
   try {
     if (backend && model != nullptr)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include "accuracy/saved_outputs.hpp"
 #include "backends/backend.hpp"
 #include "plan/planner.hpp"
 #include "variants/variants.hpp"
@@ -18,12 +19,16 @@ struct Resolved : planner::Inputs {
   Plan plan{};
   /// What the candidates that are tuned stand for.
   std::optional<tuned::Form> form{};
+  std::optional<SavedOutputs> expected{};
 };
 
+/// The one whose own settings apply, if any.
+using Model = std::optional<std::variant<fs::path, ModelBytes>>;
+
 /// `given` over this process's environment and configuration file.
-settings::Layered layer_over_process(const Settings& given);
+settings::Layered layer_over_process(const Settings& given, const Model& model = {});
 /// That, checked as a whole. Loads nothing.
-settings::Request request_for(const Settings& given);
+settings::Request request_for(const Settings& given, const Model& model = {});
 
 /// All of the forms that the request may load. `host` is by default this machine.
 variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,

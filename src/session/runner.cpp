@@ -57,7 +57,7 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
     if (can_load_again_) model_.own_bytes();
   }
   if (os::name() != "windows" && !current_->loaded->model().survives_fork) model_.hold_files();
-  log_new_warnings(current_->report.diagnostics);
+  announce("opened on");
   if (const auto& folder = request.settings.record)
     recorder_ = recording::Recorder::start(*folder, model_.named());
   os::watch_for_exit();
@@ -65,8 +65,12 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
 
 std::shared_ptr<Runner> Runner::after_fork(const std::shared_ptr<Runner>& inherited) {
   const Runner& parent = *inherited;
+  if (parent.meter().is_closed()) return inherited;
   const backends::LoadedModel& model = parent.current_->loaded->model();
-  if (model.survives_fork && !model.is_locked()) return inherited;
+  if (model.survives_fork && !model.is_locked()) {
+    parent.announce("inherited on");
+    return inherited;
+  }
   if (!parent.can_load_again_) {
     throw Error(ErrorCode::unavailable,
                 "this session was opened from bytes and cannot be used after fork", {},
@@ -78,6 +82,7 @@ std::shared_ptr<Runner> Runner::after_fork(const std::shared_ptr<Runner>& inheri
 
 Report Runner::report() const {
   const auto now = current();
+  if (!now) return last_report_;
   Report report = now->report;
   report.model->cache = now->loaded->cache_report();
   if (forks_ != os::forks() && report.settings.intra_threads != 1) {
@@ -89,6 +94,37 @@ Report Runner::report() const {
                                   "open the session after the fork"});
   }
   return report;
+}
+
+void Runner::announce(std::string_view event) const {
+  const Report now = report();
+  const ModelReport& model = now.model.value();
+  log_new_warnings(now.diagnostics);
+  log(Level::info,
+      strf("{} {} {}; {}; {} {}; fingerprint {}", model_.named().label(), event, join(now.active()),
+           model.numerics.value().describe(model.precision).value_or("no weights"), now.backend,
+           now.runtime.value().version_string,
+           model.fingerprint.empty() ? "unknown" : model.fingerprint));
+  if (embedding_.on_change) embedding_.on_change(now);
+}
+
+void Runner::note_move() const {
+  meter().count_move();
+  announce("moved to");
+}
+
+void Runner::close() {
+  const std::scoped_lock one_mover(move_mutex_);
+  if (!current()) return;
+  last_report_ = report();
+  std::unique_lock lock(current_mutex_);
+  Shared loaded = std::exchange(current_, nullptr);
+  settled_ = nullptr;
+  lock.unlock();
+  if (forks_ != os::forks() || os::is_exiting()) return os::abandon(std::move(loaded));
+  loaded.reset();
+  model_.release();
+  os::release_free_memory();
 }
 
 void Runner::run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control) {
@@ -125,12 +161,14 @@ void Runner::run_on_default(const std::string& why) {
     loaded.run({}, none, {});
   };
   try {
-    hand_out(now, std::make_shared<const Reached>(walk_past(now->route, model_, reason, run_on)));
+    if (!hand_out(now,
+                  std::make_shared<const Reached>(walk_past(now->route, model_, reason, run_on))))
+      return;
   } catch (const backends::Refusal& refusal) {
     throw run_failed(*now, refusal, {});
   }
   one_mover.unlock();
-  log_new_warnings(current()->report.diagnostics);
+  note_move();
 }
 
 bool Runner::may_leave(const Reached& reached) const {
@@ -202,7 +240,7 @@ bool Runner::move_on(const Shared& failed, const backends::Refusal& refusal, con
   }
   if (!hand_out(failed, next)) return false;
   one_mover.unlock();
-  log_new_warnings(next->report.diagnostics);
+  note_move();
   return true;
 }
 

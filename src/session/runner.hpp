@@ -5,6 +5,7 @@
 
 #include "os/lifetime.hpp"
 #include "recording/recorder.hpp"
+#include "session/meter.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
 
@@ -18,6 +19,9 @@ struct Embedding {
   bool keeps_bytes = false;
   /// Called before another backend is given the model, which by then is known to be safe to load.
   std::function<void(const ModelInfo&)> before_other_backend{};
+  /// Called when the session opens or moves, and when a forked child first uses it.
+  std::function<void(const Report&)> on_change{};
+  std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
 /// A session in one process: it runs the model, and moves on to another candidate if a run fails.
@@ -37,19 +41,27 @@ class Runner {
 
   const Signature& signature() const { return signature_; }
   const ModelInfo& model() const { return model_.named().info(); }
+  Meter& meter() const { return *embedding_.meter; }
   Report report() const;
   /// Null unless the session records. For the runs whose tensors do not pass through `run`.
   recording::Recorder* recorder() const { return recorder_.get(); }
+  /// That of the candidate in use, until the session moves. Null unless the request asks for it.
+  backends::Profiler* profiler() const { return current()->loaded->model().profiler.get(); }
   void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
   /// A run on no tensors, for a call that only the hosted runtime can serve, as `why` says. The
   /// session moves there if it may, and if that run succeeds.
   void run_on_default(const std::string& why);
+  /// Frees the model, once the meter is closed. The report stays.
+  void close();
 
  private:
   /// A run in flight keeps a candidate alive after the session has left it.
   using Shared = std::shared_ptr<const Reached>;
 
   Shared current() const;
+  /// `event` is as in "opened on".
+  void announce(std::string_view event) const;
+  void note_move() const;
   bool may_leave(const Reached& reached) const;
   void run_unsettled(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
   bool hand_out(const Shared& expected, const Shared& next);
@@ -68,7 +80,9 @@ class Runner {
   const int forks_ = os::forks();
   mutable std::mutex current_mutex_;
   std::mutex move_mutex_;
+  /// Null once the session is closed.
   Shared current_;
+  Report last_report_;
   /// `current_`, once it can never change: runs then take no lock.
   std::atomic<const Reached*> settled_{nullptr};
   std::atomic<bool> has_run_{false};

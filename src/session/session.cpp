@@ -8,24 +8,43 @@ namespace whereon {
 using namespace session;
 
 Tensors State::run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop) {
-  signature().check_inputs(inputs);
-  Tensors outputs = signature().outputs_named(options.outputs);
-  for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
-  Runner& current = runner();
-  within_limits(options, stop, [&](backends::Stop* either) {
-    current.run(inputs, outputs, {options.keep_on_device, either});
+  Tensors outputs;
+  meter().count([&] {
+    signature().check_inputs(inputs);
+    outputs = signature().outputs_named(options.outputs);
+    for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
+    Runner& current = runner();
+    within_limits(options, stop, [&](backends::Stop* either) {
+      current.run(inputs, outputs, {options.keep_on_device, either});
+    });
   });
   return outputs;
+}
+
+void State::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options,
+                     backends::Stop* stop) {
+  meter().count([&] {
+    signature().check_inputs(inputs);
+    signature().check_buffers(outputs);
+    Runner& current = runner();
+    within_limits(options, stop,
+                  [&](backends::Stop* either) { current.run(inputs, outputs, {.stop = either}); });
+  });
+}
+
+void State::close() {
+  meter().close();
+  runner().close();
 }
 
 Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 Session Session::open(const fs::path& model, const Settings& settings) {
-  return Session(std::make_shared<State>(Runner::open(request_for(settings), model)));
+  return Session(std::make_shared<State>(Runner::open(request_for(settings, model), model)));
 }
 
 Session Session::open(const ModelBytes& model, const Settings& settings) {
-  return Session(std::make_shared<State>(Runner::open(request_for(settings), model)));
+  return Session(std::make_shared<State>(Runner::open(request_for(settings, model), model)));
 }
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
@@ -33,12 +52,12 @@ Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
 }
 
 void Session::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options) const {
-  state_->signature().check_inputs(inputs);
-  state_->signature().check_buffers(outputs);
-  Runner& runner = state_->runner();
-  within_limits(options, nullptr,
-                [&](backends::Stop* stop) { runner.run(inputs, outputs, {.stop = stop}); });
+  state_->run_into(inputs, outputs, options);
 }
+
+Stats Session::stats() const { return state_->meter().stats(); }
+
+void Session::close() const { state_->close(); }
 
 const ModelInfo& Session::model() const noexcept { return state_->original().model(); }
 

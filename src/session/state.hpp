@@ -12,9 +12,13 @@ struct State : os::PerProcess<Runner> {
 
   Runner& runner() { return get(Runner::after_fork); }
   const Signature& signature() const { return original().signature(); }
+  Meter& meter() const { return original().meter(); }
 
-  /// As `Session::run`. A request to `stop` ends the run too.
+  /// As in `Session`. A request to `stop` ends the run too.
   Tensors run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop = nullptr);
+  void run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options,
+                backends::Stop* stop = nullptr);
+  void close();
 };
 
 }  // namespace whereon::session

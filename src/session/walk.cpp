@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "session/advice.hpp"
+#include "session/expected_outputs.hpp"
 #include "session/reporting.hpp"
 
 namespace whereon::session {
@@ -41,11 +42,22 @@ class Walker {
   Reached walk() && {
     while (const auto group = route_.next()) {
       auto outcome = attempt(*group);
-      if (auto* loaded = std::get_if<std::unique_ptr<LoadedCandidate>>(&outcome)) {
-        Report report = make_report(route_, **loaded);
-        return {std::move(route_), std::move(*loaded), std::move(report)};
+      if (const auto* failed = std::get_if<FailedAttempt>(&outcome)) {
+        blame(*group, *failed);
+        continue;
       }
-      blame(*group, std::get<FailedAttempt>(outcome));
+      auto& loaded = std::get<std::unique_ptr<LoadedCandidate>>(outcome);
+      Report report = make_report(route_, *loaded);
+      try {
+        if (route_.resolved().expected)
+          report.model->expected_outputs = check_outputs(route_.resolved(), *loaded, report);
+      } catch (const Refusal& refusal) {
+        if (group->empty())
+          throw Error(ErrorCode::inference, "a saved case fails to run", {refusal.what()});
+        blame(*group, {{Reason::run_failed, {refusal.what()}}});
+        continue;
+      }
+      return {std::move(route_), std::move(loaded), std::move(report)};
     }
     const auto failed = route_.failures();
     if (route_.last().profile)

@@ -43,8 +43,11 @@ std::vector<Key> make_keys() {
       {{"fp16_model", "FILE", "the model with half-precision weights"}, &S::fp16_model},
       {{"tuned_dir", "FOLDER", "what tune --accept exported, for precision tuned"}, &S::tuned_dir},
       {{"record", "FOLDER", "keep the model and a sample of its inputs there"}, &S::record},
-      {{"expect_fingerprint", "TEXT", "refuse to run if the fingerprint differs"},
+      {{"expect_fingerprint", "LIST", "refuse to run under any other fingerprint"},
        &S::expect_fingerprint},
+      {{"expect_outputs", "FILE", "refuse to run if outputs differ from what verify saved"},
+       &S::expect_outputs},
+      {{"models", "TABLE", "settings for each model"}, &S::models},
       {{"cache", "NAME", "the cache mode", {"read", "write", "off"}}, &S::cache},
       {{"cache_dir", "FOLDER", "the cache folder"}, &S::cache_dir},
       {{"cache_limit_mb", "N", "the cache's size limit in MB"}, &S::cache_limit_mb},
@@ -71,6 +74,12 @@ const std::vector<Key>& keys() {
   return *table;
 }
 
+std::vector<Key> flat_keys() {
+  std::vector<Key> flat = keys();
+  std::erase_if(flat, [](const Key& key) { return key.name == "models"; });
+  return flat;
+}
+
 std::string key_name(std::string_view spelling) {
   const std::string name = replace_all(lower(trim(spelling)), "-", "_");
   // A flag that adds one entry is named in the singular.
@@ -94,7 +103,8 @@ std::vector<std::string> accelerator_names() {
 }
 
 std::vector<SettingKey> setting_keys() {
-  return {settings::keys().begin(), settings::keys().end()};
+  const auto flat = settings::flat_keys();
+  return {flat.begin(), flat.end()};
 }
 
 }  // namespace whereon

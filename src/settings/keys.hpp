@@ -18,11 +18,13 @@ struct Key : SettingKey {
   MemberOf<std::optional<std::string>, std::optional<int>, std::optional<bool>,
            std::optional<fs::path>, std::vector<fs::path>, std::vector<ProviderChoice>,
            std::map<std::string, Options>, std::optional<std::variant<std::string, Policy>>,
-           Entries>
+           Entries, std::map<std::string, Settings>>
       member;
 };
 
 const std::vector<Key>& keys();
+/// Those that a flag or a variable can set.
+std::vector<Key> flat_keys();
 
 /// "Intra-Threads" is "intra_threads".
 std::string key_name(std::string_view spelling);

@@ -13,6 +13,7 @@ namespace settings {
 namespace {
 
 constexpr std::size_t kLargestConfig = 1'000'000;
+constexpr std::string_view kDigestStart = "xxh128:";
 
 // Expands "~", and takes relative paths from `base`.
 void anchor_paths(Settings& layer, const fs::path& base, const fs::path& home) {
@@ -44,7 +45,7 @@ Settings read_environment(const Environment& environment, std::vector<Diagnostic
     const std::string key = key_name(variable.substr(kEnvPrefix.size()));
     // Others use the prefix too: Kubernetes sets WHEREON_PORT for a service of that name. So only
     // what looks like a slip for a setting is an error.
-    if (name_hints(key, names_of(keys())).size() < 2) {
+    if (name_hints(key, names_of(flat_keys())).size() < 2) {
       diagnostics.push_back({Level::info, "variable_ignored", variable + " is not a setting"});
       continue;
     }
@@ -59,8 +60,8 @@ Settings read_environment(const Environment& environment, std::vector<Diagnostic
 }
 
 // As in ONNX Runtime, 0 stands for the default.
-std::optional<int> threads_in(const char* variable, const Environment& environment,
-                              std::vector<Diagnostic>& diagnostics) {
+std::optional<int> count_in(const char* variable, const Environment& environment,
+                            std::vector<Diagnostic>& diagnostics) {
   const auto found = environment.runtime_variables.find(variable);
   if (found == environment.runtime_variables.end() || found->second.empty()) return std::nullopt;
   const std::int64_t count = parse_integer(trim(found->second)).value_or(-1);
@@ -82,11 +83,15 @@ void override_with(std::vector<T>& base, const std::vector<T>& top) {
   if (!top.empty()) base = top;
 }
 
+void merge(Settings& base, const Settings& top);
+
 template <class T>
 void override_with(std::map<std::string, T>& base, const std::map<std::string, T>& top) {
   for (const auto& [key, value] : top) {
     if constexpr (std::is_same_v<T, Options>) {
       override_with(base[key], value);
+    } else if constexpr (std::is_same_v<T, Settings>) {
+      merge(base[key], value);
     } else {
       base[key] = value;
     }
@@ -105,6 +110,12 @@ void forget_options_set_by(const ProviderChoice& choice, Settings& base) {
 }
 
 void merge(Settings& base, const Settings& top) {
+  if (!base.models.empty()) {  // a later layer wins over these too
+    Settings for_all = top;
+    for_all.models.clear();
+    for_all.config.reset();
+    for (auto& [name, own] : base.models) merge(own, for_all);
+  }
   if (top.device || !top.providers.empty()) {
     base.device.reset();
     base.providers.clear();
@@ -114,6 +125,16 @@ void merge(Settings& base, const Settings& top) {
   for (const Key& key : keys()) {
     std::visit([&](auto member) { override_with(base.*member, top.*member); }, key.member);
   }
+}
+
+// By whole names of files and folders.
+bool is_part_of(const std::string& name, const fs::path& file) {
+  std::vector<fs::path> wanted;
+  for (const fs::path& part : to_path(name).lexically_normal()) {
+    if (!part.empty()) wanted.push_back(part);
+  }
+  const std::vector<fs::path> parts(file.begin(), file.end());
+  return !std::ranges::search(parts, wanted).empty();
 }
 
 }  // namespace
@@ -142,9 +163,24 @@ Layered layer(const Settings& given, const Environment& environment) {
   merge(result.settings, from_environment);
   merge(result.settings, from_caller);
   result.by_runtime_variables = {
-      threads_in("ORT_INTRA_OP_NUM_THREADS", environment, result.diagnostics),
-      threads_in("ORT_INTER_OP_NUM_THREADS", environment, result.diagnostics)};
+      count_in("ORT_INTRA_OP_NUM_THREADS", environment, result.diagnostics),
+      count_in("ORT_INTER_OP_NUM_THREADS", environment, result.diagnostics)};
+  result.web_concurrency = count_in(kWebConcurrency, environment, result.diagnostics);
   return result;
+}
+
+void narrow(Layered& layered, const fs::path& file, const std::function<std::string()>& digest) {
+  const auto tables = std::exchange(layered.settings.models, {});
+  std::vector<std::string> matching;
+  for (const auto& [name, own] : tables) {
+    if (name.starts_with(kDigestStart) ? digest().starts_with(name) : is_part_of(name, file))
+      matching.push_back(name);
+  }
+  std::ranges::stable_sort(matching, {}, &std::string::size);
+  for (const std::string& name : matching) merge(layered.settings, tables.at(name));
+  if (!matching.empty() || tables.empty()) return;
+  layered.diagnostics.push_back(
+      {Level::info, "model_not_listed", "none of the names under models matches this model"});
 }
 
 }  // namespace settings
@@ -158,6 +194,7 @@ std::vector<fs::path*> Settings::paths() {
   for (auto* list : {&plugins, &custom_ops}) {
     for (fs::path& library : *list) all.push_back(&library);
   }
+  for (auto& [name, own] : models) append(all, own.paths());
   return all;
 }
 

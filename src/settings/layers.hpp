@@ -11,6 +11,8 @@
 namespace whereon::settings {
 
 inline constexpr std::string_view kEnvPrefix = "WHEREON_";
+/// The number of workers, as gunicorn, uvicorn and hosting platforms know it.
+inline constexpr const char* kWebConcurrency = "WEB_CONCURRENCY";
 
 /// What layering needs to know of the process.
 struct Environment {
@@ -19,7 +21,7 @@ struct Environment {
   /// What a leading "~" in a path stands for.
   fs::path home{};
   char path_separator = ':';
-  /// Those that start with "ORT_".
+  /// Those that start with "ORT_", and `kWebConcurrency`.
   Entries runtime_variables{};
 };
 
@@ -32,10 +34,18 @@ struct Layered {
     std::optional<int> intra_threads;
     std::optional<int> inter_threads;
   } by_runtime_variables{};
+  /// It shares the CPUs out where `workers` is not set.
+  std::optional<int> web_concurrency{};
+  /// As in `LoadRequest`. No setting leads to it.
+  std::optional<fs::path> profiler_folder{};
 };
 
 /// The configuration file, then the environment, then `given`; later wins.
 Layered layer(const Settings& given, const Environment& environment);
+
+/// Leaves what holds for one model: the tables of `models` that name it win, the longest name last.
+/// `file` is absolute, or empty for a model in memory.
+void narrow(Layered& layered, const fs::path& file, const std::function<std::string()>& digest);
 
 /// One configuration file alone.
 Settings read_config(const fs::path& file, const fs::path& home);

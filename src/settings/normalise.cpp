@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/within.hpp"
 #include "providers/provider.hpp"
 #include "settings/keys.hpp"
 
@@ -104,6 +105,13 @@ Settings normalise(Settings layer) {
   if (layer.session_options.contains("session.disable_cpu_ep_fallback")) {
     throw Error(ErrorCode::config, "session.disable_cpu_ep_fallback cannot be set directly", {},
                 {"to keep every node off the CPU, give providers without cpu"});
+  }
+  for (auto& [name, own] : layer.models) {
+    within(strf("models.{}", quote(name)), [&own = own] {
+      if (own.config || !own.models.empty())
+        throw Error(ErrorCode::config, "one model's settings cannot have config or models");
+      own = normalise(std::move(own));
+    });
   }
   return layer;
 }

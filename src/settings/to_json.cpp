@@ -22,6 +22,12 @@ struct Writer {
                              [&](const char* key, const auto& field) { put(table, key, field); });
     return table;
   }
+  static Json write(const Settings& settings) {
+    Json table = Json::object();
+    for (const settings::Key& key : settings::keys())
+      std::visit([&](auto member) { put(table, key.name, settings.*member); }, key.member);
+    return table;
+  }
   template <class T>
   static Json write(const std::optional<T>& value) {
     return value ? write(*value) : Json();
@@ -62,13 +68,7 @@ std::string toml_value(const Json& value) {
 
 }  // namespace
 
-std::string Settings::to_json() const {
-  Json table = Json::object();
-  for (const settings::Key& key : settings::keys()) {
-    std::visit([&](auto member) { Writer::put(table, key.name, this->*member); }, key.member);
-  }
-  return dump(table);
-}
+std::string Settings::to_json() const { return dump(Writer::write(*this)); }
 
 std::string Settings::to_toml() const {
   const Json table = parse_json(to_json(), {ErrorCode::config, SIZE_MAX});

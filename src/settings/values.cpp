@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/within.hpp"
 #include "settings/policies.hpp"
 
 namespace whereon::settings {
@@ -58,6 +59,15 @@ void read(OptionValue& field, std::string_view key, const Json& value) {
   } else {
     wrong_type(key, "a string, a number or a boolean", value);
   }
+}
+
+void read(Settings& field, std::string_view key, const Json& value) {
+  // TOML reads the dot in an unquoted name as the start of another table.
+  if (value.contains("onnx") || value.contains("ort")) {
+    throw Error(ErrorCode::config, strf("the name in {} has a dot", key), {},
+                {R"(quote it, as in [models."model.onnx"])"});
+  }
+  field = within(key, [&] { return from_table(value); });
 }
 
 template <class T>
@@ -164,6 +174,12 @@ void read(std::optional<T>& field, std::string_view key, const Json& value) {
 void assign(Settings& settings, std::string_view key, const Json& value) {
   const Key& known = key_named(key);
   if (value.is_null()) return;
+  if (known.name == "expect_fingerprint" && value.is_array()) {
+    std::vector<std::string> all;
+    for (const Json& item : value) read(all.emplace_back(), known.name, item);
+    settings.expect_fingerprint = join(all, ",");
+    return;
+  }
   std::visit([&](auto member) { read(settings.*member, known.name, value); }, known.member);
 }
 

@@ -1,8 +1,10 @@
 #include "tools/json_calls.hpp"
 
+#include <whereon/profile.hpp>
 #include <whereon/tune.hpp>
 
 #include "core/text.hpp"
+#include "os/output.hpp"
 #include "recording/recording.hpp"
 #include "tools/doctor/doctor.hpp"
 
@@ -71,6 +73,12 @@ Candidate candidate_of(const std::string& name, Json settings) {
   return candidate;
 }
 
+template <class Result>
+std::string answer(const JsonCall& call, const Result& result) {
+  if (call.html != nullptr) *call.html = result.to_html();
+  return result.to_json();
+}
+
 std::string call_tune(const fs::path& model, const JsonCall& call, OptionReader& given) {
   TuneOptions options{call.settings};
   given.read("accept", options.accept);
@@ -82,16 +90,14 @@ std::string call_tune(const fs::path& model, const JsonCall& call, OptionReader&
       .read(options.tolerance)
       .read(options.supervision)
       .finish();
-  const auto answer = [&](const auto& result) {
-    if (call.html != nullptr) *call.html = result.to_html();
-    return result.to_json();
-  };
-  return recording::models_in(model).empty() ? answer(tune(model, options))
-                                             : answer(tune_recording(model, options));
+  return recording::models_in(model).empty() ? answer(call, tune(model, options))
+                                             : answer(call, tune_recording(model, options));
 }
 
-std::string call_bench(const fs::path& model, const JsonCall& call, OptionReader& given) {
-  BenchOptions options{call.settings};
+// For `bench` and `profile`.
+template <class Options>
+Options options_to_compare(const JsonCall& call, OptionReader& given) {
+  Options options{call.settings};
   std::vector<std::pair<std::string, Json>> compare;
   given.read("compare", compare)
       .read("seconds", options.seconds)
@@ -100,9 +106,15 @@ std::string call_bench(const fs::path& model, const JsonCall& call, OptionReader
       .finish();
   for (const auto& [name, settings] : compare)
     options.compare.push_back(candidate_of(name, settings));
-  const Benchmark result = bench(model, options);
-  if (call.html != nullptr) *call.html = result.to_html();
-  return result.to_json();
+  return options;
+}
+
+std::string call_profile(const fs::path& model, const JsonCall& call, OptionReader& given) {
+  std::optional<fs::path> trace;
+  given.read("trace", trace);
+  const auto result = profile_time(model, options_to_compare<TimeProfileOptions>(call, given));
+  if (trace) os::write_file(*trace, result.to_trace());
+  return answer(call, result);
 }
 
 }  // namespace
@@ -113,7 +125,9 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
     if (!call.model) throw Error(ErrorCode::config, strf("{} needs a model", tool));
     return *call.model;
   };
-  if (tool == "bench") return call_bench(model(), call, given);
+  if (tool == "bench")
+    return answer(call, bench(model(), options_to_compare<BenchOptions>(call, given)));
+  if (tool == "profile") return call_profile(model(), call, given);
   if (tool == "doctor") {
     doctor::Options options{call.settings, call.model};
     given.read(options.supervision).finish();
@@ -125,6 +139,7 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
     given.read("runs", options.runs)
         .read("accept", options.accept)
         .read("reference", reference)
+        .read("save", options.save)
         .read(options.workload)
         .read(options.tolerance)
         .read(options.supervision)

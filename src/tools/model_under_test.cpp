@@ -5,6 +5,7 @@
 #include <whereon/session.hpp>
 
 #include "core/text.hpp"
+#include "core/within.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 #include "tools/random_inputs.hpp"
@@ -54,6 +55,13 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
 
 }  // namespace
 
+Settings settings_of(const Candidate& candidate) {
+  Settings own = candidate.settings;
+  if (own.config) own = overlay(Settings::from_file(*own.config), own);
+  own.config.reset();
+  return own;
+}
+
 std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std::size_t count) {
   if (items.size() <= count) return items;
   std::vector<std::size_t> chosen;
@@ -65,7 +73,9 @@ std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std:
 ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given,
                                const Workload& workload, const Supervision& supervision,
                                bool fills_tables)
-    : model(model_path), settings(layered_settings(given)), supervisor(supervision) {
+    : model(model_path),
+      settings(layered_settings_for(model_path, given)),
+      supervisor(supervision) {
   plan(settings);
   info = inspect(model);
   if (fills_tables) rows = table_rows_of(model);
@@ -142,6 +152,19 @@ ChildSession ModelUnderTest::start(const Contender& with, double* load_seconds) 
   if (load_seconds != nullptr) *load_seconds = seconds;
   for (const Tensors& each : inputs) child.give(each);
   return child;
+}
+
+Contender ModelUnderTest::contender_for(const Candidate& candidate) const {
+  return within(candidate.name, [&] {
+    if (candidate.model) inspect(*candidate.model);
+    Contender contender(overlay(settings, settings_of(candidate)), candidate.model);
+    try {
+      plan(contender.settings);
+    } catch (const Error& error) {  // what is only unavailable shows when it is tried
+      if (error.code() == ErrorCode::config) throw;
+    }
+    return contender;
+  });
 }
 
 // It keeps a lower optimisation level, since some models load only with one.

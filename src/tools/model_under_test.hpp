@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <whereon/bench.hpp>
 #include <whereon/model.hpp>
 
 #include "model/graph.hpp"
@@ -19,6 +20,9 @@ struct Contender {
   std::optional<fs::path> model;
 };
 
+/// With those of its config file.
+Settings settings_of(const Candidate& candidate);
+
 /// At most `count` of the items, evenly spaced.
 std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std::size_t count);
 
@@ -31,6 +35,8 @@ struct ModelUnderTest {
 
   /// A child that has opened the model and holds the cases.
   ChildSession start(const Contender& with, double* load_seconds = nullptr) const;
+  /// Its settings over those under test. Throws for a mistake in them.
+  Contender contender_for(const Candidate& candidate) const;
   /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
   void keep_cases(const std::vector<std::size_t>& indices);

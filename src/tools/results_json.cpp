@@ -2,6 +2,7 @@
 #include <whereon/tune.hpp>
 
 #include "report/json.hpp"
+#include "tools/results_json.hpp"
 
 namespace whereon {
 
@@ -9,7 +10,6 @@ std::string_view to_string(Verdict verdict) {
   return std::array{"no_difference", "better", "worse"}.at(static_cast<std::size_t>(verdict));
 }
 
-WHEREON_JSON_FIELDS(Case, label, shapes, made_up)
 WHEREON_JSON_FIELDS(Ratio, median, low, high, noise, verdict)
 WHEREON_JSON_FIELDS(Tolerance, relative, absolute)
 WHEREON_JSON_FIELDS(LeftLayer, name, op, reason)
@@ -71,7 +71,8 @@ std::string Verification::to_json() const {
                {"accuracy", accuracy},
                {"diagnostics", diagnostics},
                {"report", report},
-               {"reference", reference}};
+               {"reference", reference},
+               {"saved", saved}};
   if (error) json["error"] = *error;
   return dump(json);
 }

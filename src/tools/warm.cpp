@@ -28,7 +28,7 @@ Report open_and_run(const fs::path& model, const Settings& settings,
 }  // namespace
 
 Report warm_cache(const fs::path& model, const WarmOptions& options) {
-  Settings settings = layered_settings(options.settings);
+  Settings settings = layered_settings_for(model, options.settings);
   if (settings.cache == "off")
     throw Error(ErrorCode::config, "the cache is off", {}, {"leave the setting cache unset"});
   const Sweeper sweeper{cache::Store(settings)};

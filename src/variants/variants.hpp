@@ -38,6 +38,9 @@ class Variants {
   void own_bytes() { files_.front().own_bytes(); }
   /// As the functions of `ModelFile`, for each file.
   void hold_files();
+  void release() {
+    for (model::ModelFile& file : files_) file.release();
+  }
   Variants as_opened() const;
 
  private:

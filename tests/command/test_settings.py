@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from harness import HOSTS, MODELS
 
 TOML = """
 policy = "text_embed"
@@ -137,3 +138,44 @@ def test_a_run_keeps_the_settings_of_a_pipe(whereon):
 def test_a_windows_path_whose_backslashes_are_escapes(whereon, tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert "forward slashes" in whereon.error(2, "plan --config", name)
+
+
+def test_settings_for_one_model(whereon, tmp_path):
+    (tmp_path / "c.toml").write_text("""
+        intra_threads = 5
+        [models.test-models]
+        intra_threads = 4
+        opt_level = "basic"
+        [models."test-models/relu.onnx"]
+        intra_threads = 3
+        [models."lu.onnx"]
+        opt_level = "none"
+    """)
+
+    def chosen(model, *flags, **options):
+        settings = whereon.run(model, "--config c.toml", *flags, **options)["settings"]
+        return settings["intra_threads"], settings["opt_level"]
+
+    assert [chosen("relu.onnx"), chosen("pair.onnx")] == [(3, "basic"), (4, "basic")]
+    assert chosen("relu.onnx", "--opt-level all", env={"WHEREON_INTRA_THREADS": 1}) == (1, "all")
+    assert chosen("relu.onnx", env={"WHEREON_MODEL": "x", "WHEREON_MODELS": "y"}) == (3, "basic")
+    (tmp_path / "copy.onnx").write_bytes((MODELS / "relu.onnx").read_bytes())
+    other = whereon.run(tmp_path / "copy.onnx", "--config c.toml")
+    assert [note["code"] for note in other["diagnostics"]] == ["model_not_listed"]
+    for text, words in [
+        ('[models.relu.onnx]\ndevice = "cpu"', "quote it"),
+        ("[models.a]\ndevise = 1", "models.a: unknown setting"),
+        ("[models.a.models.b]\nworkers = 1", "cannot have"),
+    ]:
+        (tmp_path / "c.toml").write_text(text)
+        assert words in whereon.error(2, "plan --config c.toml")
+
+
+def test_web_concurrency_stands_in_for_workers(whereon):
+    def threads(*flags, value):
+        host = "--host", HOSTS / "nvidia-server.json"
+        plan = whereon.json("plan", *host, *flags, env={"WEB_CONCURRENCY": value})
+        return plan["settings"]["intra_threads"]
+
+    assert threads(value=4) == threads("--workers 4", value=None) < threads(value=None)
+    assert threads("--workers 1", value=4) == threads(value="auto") == threads(value=None)

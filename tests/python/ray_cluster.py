@@ -58,6 +58,11 @@ try:
     embed(on_mismatch="error")[0].take_all()
 except Exception as error:
     outcome["error"] = str(error)
+whereon.verify(sys.argv[1], save="saved", opt_level="none")
+dataset, tracker = embed(on_mismatch="error", settings={"expect_outputs": "saved"})
+os.remove("saved")  # the workers need not see the driver's files
+dataset.take_all()
+outcome["checked"] = {r.fingerprint: r.expected_outputs.cases_run for _, r in tracker.reports()}
 Path("outcome.json").write_text(json.dumps(outcome))
 
 Path("model.onnx").write_bytes(Path(sys.argv[1]).read_bytes())

@@ -42,3 +42,4 @@ def test_two_nodes_and_a_killed_worker(tmp_path):
     )
     assert "fingerprints differ" in result.stderr
     assert "fingerprints differ" in outcome["error"]
+    assert list(outcome["checked"].values()) == [2, 2]

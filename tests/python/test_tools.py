@@ -60,3 +60,24 @@ def test_sessions_follow_the_profile_and_the_cache(tmp_path):
         "profile",
     }
     assert whereon.list_cache(**cache).entries == []
+
+
+@pytest.mark.parametrize("kind", [whereon.Session, whereon.InferenceSession])
+@pytest.mark.parametrize("model", ["linear.onnx", "classifier.onnx"])
+def test_saved_outputs_guard_either_kind_of_session(tmp_path, kind, model):
+    file = tmp_path / "saved"
+    assert whereon.verify(MODELS / model, save=file).saved == str(file)
+    session = kind(MODELS / model, expect_outputs=file, opt_level="basic")
+    assert (session.report.expected_outputs.cases_run, session.stats().runs) == (2, 0)
+    whereon.verify(MODELS / "scalar.onnx", save=file)
+    with pytest.raises(whereon.MismatchError):
+        kind(MODELS / model, expect_outputs=file)
+
+
+def test_profile(tmp_path):
+    result = whereon.profile(
+        MODELS / "relu.onnx", {"x": [1]}, compare=[{"opt_level": "none"}], trace=tmp_path / "t.json"
+    )
+    assert (result.ops[0].op, result.compared[0].name) == ("Relu", "opt_level=none")
+    assert "Relu" in result.to_html()
+    assert "Relu" in (tmp_path / "t.json").read_text()

@@ -47,8 +47,7 @@ TEST(Statistics, OneLuckyProcessIsNoDifference) {
 TEST(Comparing, IntegersMustBeEqualHoweverLarge) {
   const auto problem = [](std::int64_t actual, std::int64_t expected) {
     OutputCheck check;
-    tools::compare(Tensor(std::vector{actual}, {1}), Tensor(std::vector{expected}, {1}), {0.01}, 1,
-                   check);
+    compare(Tensor(std::vector{actual}, {1}), Tensor(std::vector{expected}, {1}), {0.01}, 1, check);
     return check.problem.has_value();
   };
   EXPECT_TRUE(problem(30001, 30000));

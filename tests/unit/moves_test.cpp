@@ -35,6 +35,28 @@ TEST_F(Moves, AFailedFirstRunIsRepeatedWithFp32AndEverySettingKept) {
   EXPECT_NE(after.model.value().fingerprint, before.model.value().fingerprint);
   EXPECT_EQ(after.settings.cpu_arena, false);
   EXPECT_EQ(after.settings.intra_threads, 1);
+  const Stats stats = session.stats();
+  EXPECT_EQ(std::tuple(stats.runs, stats.moves, stats.errors.size()), std::tuple(1, 1, 0));
+}
+
+TEST_F(Moves, ThreadsThatRunWhileTheSessionClosesAreAllCounted) {
+  const Session session = open({.device = "cuda", .fallback = "lenient"});
+  std::atomic<std::uint64_t> results = 0;
+  std::vector<std::thread> threads;
+  threads.reserve(4);
+  for (int i = 0; i < 4; ++i) {
+    threads.emplace_back([&] {
+      EXPECT_TRUE(fails(ErrorCode::config, "closed", [&] {
+        for (;; ++results) session.run(inputs);
+      }));
+    });
+  }
+  while (results < 100) std::this_thread::yield();
+  session.close();
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(session.stats().runs, results);
+  EXPECT_EQ(session.stats().in_flight, 0);
+  EXPECT_EQ(session.report().active().front(), "cuda");
 }
 
 TEST_F(Moves, AfterAResultOnlyALenientSessionMoves) {

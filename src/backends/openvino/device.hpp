@@ -19,6 +19,7 @@ class OpenDevice {
   Device describe() const;
   /// Sets the precision, the threads, and the accelerator's own options.
   void configure(const Tuning& tuning, DType weights) const;
+  void set(const std::string& key, const std::string& value) const;
   Owned<Compiled> compile(const model::ModelFile& file) const;
   /// `bytes` must outlive the model.
   Owned<Compiled> import(std::string_view bytes) const;
@@ -29,7 +30,6 @@ class OpenDevice {
 
  private:
   std::string get(const char* key) const;
-  void set(const std::string& key, const std::string& value) const;
   std::string type_for(const Tuning& tuning, DType weights) const;
   void set_threads(const Tuning& tuning) const;
   Owned<Model> read(const model::ModelFile& file) const;

@@ -6,6 +6,7 @@
 #include "backends/openvino/canceller.hpp"
 #include "backends/openvino/device.hpp"
 #include "backends/openvino/limits.hpp"
+#include "backends/openvino/profiler.hpp"
 #include "backends/openvino/values.hpp"
 #include "os/locale.hpp"
 #include "os/process.hpp"
@@ -24,6 +25,7 @@ class OpenVinoModel final : public LoadedModel {
         lookups_(request.model.lookups()) {
     const ModelInfo& info = request.model.info();
     device_.configure(request.tuning, model::precision_of(info));
+    if (request.profiler_folder) device_.set("PERF_COUNT", "YES");
     if (exported) exported_ = read_file(*exported, PTRDIFF_MAX, ErrorCode::model);
     compiled_ = exported ? device_.import(exported_) : device_.compile(request.model);
     if (request.save_optimised)
@@ -31,7 +33,11 @@ class OpenVinoModel final : public LoadedModel {
     find_ports(info);
     idle_.push_back(new_request());
     note_settings(request.tuning);
-    note_nodes(request.accelerators.empty() ? "cpu" : request.accelerators.front().name, info);
+    const std::string provider =
+        request.accelerators.empty() ? "cpu" : request.accelerators.front().name;
+    note_nodes(provider, info);
+    if (request.profiler_folder)
+      profiler = profiler_of(library_, idle_.front().get(), finished_, provider);
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
@@ -52,6 +58,7 @@ class OpenVinoModel final : public LoadedModel {
       if (control.stop != nullptr)
         canceller.emplace(*control.stop, [&] { library_.cancel(request); });
       library_.check(library_.infer(request));
+      if (profiler) ++finished_;
     }
     for (auto& [name, tensor] : outputs) {
       const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
@@ -147,18 +154,13 @@ class OpenVinoModel final : public LoadedModel {
   // Only the CPU lists its nodes without being told to time them.
   void note_nodes(const std::string& provider, const ModelInfo& info) {
     if (!device_.is_cpu()) return;
-    Nodes list{};
-    library_.check(library_.list_nodes(idle_.front().get(), &list));
-    const std::unique_ptr<Nodes, void (*)(Nodes*)> owned(&list, library_.nodes_free);
     ProviderNodes share{.provider = provider, .ops = std::map<std::string, std::size_t>()};
     bool has_bf16 = false;
-    for (const Node& node : std::span(list.nodes, list.size)) {
-      // A node that was fused into another has no type.
-      if (!mentions(node.kernel, "_") || contains(Names{"Parameter", "Result"}, node.op)) continue;
+    for_each_node(library_, idle_.front().get(), [&](const Node& node) {
       ++share.nodes;
       ++(*share.ops)[node.op];
       has_bf16 = has_bf16 || lower(node.kernel).ends_with("_bf16");
-    }
+    });
     placement = share.nodes != 0 ? Placement{share} : Placement();
     if (compute != "bf16" || has_bf16) return;
     // It keeps fp32 where bf16 would gain nothing, and does not list the nodes of a subgraph.
@@ -178,6 +180,7 @@ class OpenVinoModel final : public LoadedModel {
   std::vector<ValueInfo> outputs_;
   std::vector<model::Lookup> lookups_;
   mutable std::atomic<int> runs_{0};
+  mutable std::atomic<std::size_t> finished_{0};
   mutable std::mutex mutex_;
   mutable std::vector<Owned<Request>> idle_;
 };

@@ -48,7 +48,7 @@ class HostedRuntimeInfo final : public RuntimeInfo {
 class HostedModel final : public LoadedModel {
  public:
   HostedModel(HostedSession session, const Tuning& tuning, bool on_cpu_alone)
-      : run_(std::move(session.run)) {
+      : run_(std::move(session.run)), compute_(std::move(session.compute)) {
     const Json facts = Json::parse(session.facts);
     applied = accepted(tuning, facts.at("entries").get<Entries>());
     if (facts.at("own_threads") == false)
@@ -70,13 +70,13 @@ class HostedModel final : public LoadedModel {
     placement = count_nodes(assignments);
   }
 
-  void run(const Tensors& /*inputs*/, Tensors& /*outputs*/,
-           const RunControl& /*control*/) const override {
-    run_();
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
+    control.own_run_of != nullptr ? compute_(*control.own_run_of, inputs, outputs) : run_();
   }
 
  private:
   std::function<void()> run_;
+  decltype(HostedSession::compute) compute_;
 };
 
 Json model_json(const model::ModelFile& model) {

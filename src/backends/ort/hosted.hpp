@@ -27,6 +27,8 @@ struct HostedSession {
   std::string facts;
   /// Repeats the host's current call on this session.
   std::function<void()> run;
+  /// As `LoadedModel::run`.
+  std::function<void(const ModelInfo&, const Tensors& inputs, Tensors& outputs)> compute;
 };
 
 /// One session of the host's, which may take several loads.

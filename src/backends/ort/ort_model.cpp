@@ -6,6 +6,7 @@
 #include "backends/ort/arguments.hpp"
 #include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
+#include "backends/ort/profiler.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/values.hpp"
 #include "os/denormals.hpp"
@@ -56,6 +57,8 @@ class OrtModel final : public LoadedModel {
       runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
     if (const auto& file = request.save_optimised)
       runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
+    if (const auto& folder = request.profiler_folder)
+      runtime.check(api.EnableProfiling(options.handle.get(), (*folder / "profile").c_str()));
     for (const fs::path& library : custom_ops)
       register_custom_ops(runtime, options.handle.get(), library);
     runs_serially_ = runs_serially(request.accelerators);
@@ -64,6 +67,7 @@ class OrtModel final : public LoadedModel {
     survives_fork = request.accelerators.empty() && !insists_on_threads(request.tuning);
     logs_verbosely_ = !records_placement(runtime, request.model.info());
     load_and_read_log(request.model, options.handle.get());
+    if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), request.accelerators.front());

@@ -65,6 +65,8 @@ std::optional<Memory> memory_in_use() {
   return Memory{info.resident_size, info.resident_size_max};
 }
 
+int sibling_workers(const fs::path& /*library*/) { return 0; }
+
 void release_free_memory() { ::malloc_zone_pressure_relief(nullptr, 0); }
 
 }  // namespace whereon::os

@@ -234,6 +234,8 @@ std::optional<Memory> memory_in_use() {
   return Memory{counters.WorkingSetSize, counters.PeakWorkingSetSize};
 }
 
+int sibling_workers(const fs::path& /*library*/) { return 0; }
+
 void release_free_memory() { ::HeapCompact(::GetProcessHeap(), 0); }
 
 }  // namespace whereon::os

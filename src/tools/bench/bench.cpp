@@ -3,7 +3,6 @@
 #include <whereon/session.hpp>
 
 #include "core/text.hpp"
-#include "core/within.hpp"
 #include "tools/bench/comparison.hpp"
 #include "tools/verify/check.hpp"
 
@@ -97,18 +96,7 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
       .progress = [&](double done) { subject.supervisor.done = done; }};
   std::vector<std::string> names{"baseline"};
   for (const Candidate& candidate : options.compare) {
-    within(candidate.name, [&] {
-      Settings own = candidate.settings;
-      if (own.config) own = overlay(Settings::from_file(*own.config), own);
-      own.config.reset();
-      if (candidate.model) inspect(*candidate.model);
-      comparison.contenders.emplace_back(overlay(subject.settings, own), candidate.model);
-      try {
-        plan(comparison.contenders.back().settings);
-      } catch (const Error& error) {  // what is only unavailable becomes its row's error
-        if (error.code() == ErrorCode::config) throw;
-      }
-    });
+    comparison.contenders.push_back(subject.contender_for(candidate));
     names.push_back(candidate.name);
   }
   names.emplace_back("A/A control");

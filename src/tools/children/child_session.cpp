@@ -35,6 +35,7 @@ Supervisor::Supervisor(const Supervision& given)
   if (!(given.time_limit > 0)) throw Error(ErrorCode::config, "the time limit must be above 0");
   if (!supervision.command) supervision.command = installed_command();
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
+  environment["WEB_CONCURRENCY"] = "1";  // children take turns, unless `workers` says otherwise
   std::string& folders = environment[os::kPackageFoldersVariable] = "";
   for (const auto& folder : os::python_package_folders())
     folders += utf8(folder) + os::layout().path_separator;
@@ -129,6 +130,18 @@ Tensors ChildSession::outputs_for(const Tensors& inputs) {
 
 Report ChildSession::report() {
   return Report::from_json(ask({{{"do", "look"}}}).body.at("report").get<std::string>());
+}
+
+Timeline ChildSession::time_nodes(const fs::path& model, const Settings& settings, double seconds) {
+  const Json answer = ask({{{"do", "profile"},
+                            {"version", version()},
+                            {"model", utf8(model)},
+                            {"seconds", seconds},
+                            {"settings", encode_settings(settings)}}})
+                          .body;
+  return {answer.at("spans").get<std::vector<NodeSpan>>(), answer.at("is_averaged"),
+          answer.at("runs"), answer.at("seconds"),
+          Report::from_json(answer.at("report").get<std::string>())};
 }
 
 void ChildSession::close() { ask({{{"do", "close"}}}); }

@@ -30,6 +30,12 @@ class CrashOrHang : public Error {
 /// A backend on the CPU and without the cache, from the libraries that `settings` name.
 Settings on_the_cpu(const std::optional<std::string>& backend, const Settings& settings);
 
+/// For work that tries other numbers on purpose.
+inline void expect_nothing(Settings& settings) {
+  settings.expect_fingerprint.reset();
+  settings.expect_outputs.reset();
+}
+
 /// What the children of one piece of work have in common.
 struct Supervisor {
   explicit Supervisor(const Supervision& given);
@@ -63,6 +69,8 @@ class ChildSession {
   /// For inputs that are not kept as a case.
   Tensors outputs_for(const Tensors& inputs);
   Report report();
+  /// On the cases, in a session of its own.
+  Timeline time_nodes(const fs::path& model, const Settings& settings, double seconds);
   /// Ends the session, which then stores what its providers compiled.
   void close();
 

@@ -5,7 +5,12 @@
 #include <string_view>
 #include <whereon/settings.hpp>
 #include <whereon/tensor.hpp>
+#include <whereon/timeline.hpp>
 #include "core/json.hpp"
+
+namespace whereon {
+WHEREON_JSON_FIELDS(NodeSpan, name, op, provider, start, seconds, thread)
+}
 
 namespace whereon::tools {
 

@@ -38,6 +38,7 @@ class Server {
     if (action == "run") return run(cases_.at(body.at("case")), body.at("return"));
     if (action == "try") return run(request.tensors, true);
     if (action == "time") return time(cases_.at(body.at("case")), body.at("seconds"));
+    if (action == "profile") return profile(body);
     if (action == "look") return look();
     if (action == "store") return store(body);
     session_.reset();  // "close"
@@ -94,6 +95,16 @@ class Server {
     const Shape shape{static_cast<std::int64_t>(times.size())};
     return {{{"cpu", (os::cpu_seconds() - cpu_before) / runs}},
             {{"times", Tensor(std::move(times), shape)}}};
+  }
+
+  Message profile(const Json& body) const {
+    const Timeline timeline =
+        time_nodes(body.at("model").get<fs::path>(), cases_, body.at("seconds"), settings_in(body));
+    return {{{"spans", timeline.spans},
+             {"is_averaged", timeline.is_averaged},
+             {"runs", timeline.runs},
+             {"seconds", timeline.seconds},
+             {"report", timeline.report.to_json()}}};
   }
 
   Message look() const {

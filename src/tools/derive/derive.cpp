@@ -1,8 +1,8 @@
 #include <whereon/derive.hpp>
 
 #include "core/text.hpp"
-#include "tools/accuracy/exam.hpp"
 #include "tools/derive/recipes.hpp"
+#include "tools/verify/exam.hpp"
 
 namespace whereon {
 
@@ -22,7 +22,7 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   Settings settings = overlay(subject.settings, {.precision = "auto", .cache = "off"});
   if (!settings.device && settings.providers.empty()) settings.device = "cpu";
   settings.fp16_model.reset();
-  settings.expect_fingerprint.reset();
+  expect_nothing(settings);
   std::optional<Derived> best;
   std::optional<Exam::Marks> closest;
   const auto attempt = [&](const Derived& derived) {

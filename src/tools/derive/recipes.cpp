@@ -19,13 +19,6 @@ constexpr double kAim = 0.9;
 constexpr double kCloseEnough = 0.75;
 constexpr std::size_t kLargestAnswer = 100'000'000;
 
-cache::Scratch temporary_folder() try {
-  return cache::Scratch(fs::temp_directory_path());
-} catch (const std::system_error& error) {
-  throw Error(ErrorCode::output, "cannot make a temporary folder", {error.code().message()},
-              {"set TMPDIR to a folder with room for three copies of the model"});
-}
-
 }  // namespace
 
 void expect_derivable(const ModelInfo& model) {
@@ -40,7 +33,7 @@ void expect_derivable(const ModelInfo& model) {
 }
 
 Recipes::Recipes(ModelUnderTest& subject, const std::vector<Tensors>& calibration, fs::path name)
-    : subject_(&subject), scratch_(temporary_folder()), name_(std::move(name)) {
+    : subject_(&subject), scratch_(cache::Scratch::temporary()), name_(std::move(name)) {
   expect_derivable(subject.info);
   for (const auto& [file, text] : recipe_files()) os::write_file(scratch_.path() / file, text);
   for (std::size_t i = 0; i < calibration.size(); ++i) {

@@ -46,7 +46,7 @@ Settings settings_to_try(const std::vector<std::string>& names, const Plan& plan
   Settings settings = given;
   settings.device.reset();
   settings.options.clear();
-  settings.expect_fingerprint.reset();
+  expect_nothing(settings);
   settings.fallback = "lenient";
   settings.providers = {"cpu"};
   for (const auto& name : names) {

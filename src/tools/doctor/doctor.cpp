@@ -15,7 +15,8 @@ class Doctor {
  public:
   explicit Doctor(const Options& options)
       : options_(options),
-        settings_(layered_settings(options.settings)),
+        settings_(options.model ? layered_settings_for(*options.model, options.settings)
+                                : layered_settings(options.settings)),
         supervisor_(options.supervision) {
     settings_.cache = "off";  // the doctor writes nothing, and neither may the drivers
     supervisor_.environment["CUDA_CACHE_DISABLE"] = "1";

@@ -4,11 +4,11 @@
 #include "core/text.hpp"
 #include "model/numerics.hpp"
 #include "registry/backends.hpp"
-#include "tools/accuracy/exam.hpp"
 #include "tools/derive/recipes.hpp"
 #include "tools/tune/cost.hpp"
 #include "tools/tune/forms.hpp"
 #include "tools/tune/search.hpp"
+#include "tools/verify/exam.hpp"
 #include "tuned/form.hpp"
 
 namespace whereon::tools {
@@ -273,7 +273,7 @@ class FormSearch : Search {
       warn("profile_not_stored", strf("{}: {}", error.message(), words_of(error)));
     }
     if (result_.profile.file.empty()) use.tuned_dir = options_.export_dir;
-    use.expect_fingerprint.reset();
+    expect_nothing(use);
     if (best_ && (use.tuned_dir || !result_.profile.file.empty()))
       result_.report = subject_.start(use).report();
   }

@@ -57,7 +57,7 @@ Settings Search::isolated(Settings settings) const {
   settings.cache = scratch_ ? "read" : "off";
   settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
   settings.fallback = "strict";
-  settings.expect_fingerprint.reset();
+  expect_nothing(settings);
   return settings;
 }
 

@@ -30,7 +30,7 @@ TunedRecording tune_recording(const fs::path& recording, const TuneOptions& opti
   // A bound on one output is for the models that have it.
   ModelInfo all;
   for (const auto& each : models) append(all.outputs, inspect(each.copy).outputs);
-  const auto bounds = tools::parse_bounds(options.accept, all);
+  const auto bounds = parse_bounds(options.accept, all);
 
   TunedRecording result;
   for (const auto& each : models) {

@@ -1,7 +1,7 @@
 #include "tools/tune/words.hpp"
 
+#include "accuracy/bounds.hpp"
 #include "core/text.hpp"
-#include "tools/accuracy/bounds.hpp"
 
 namespace whereon::tools {
 namespace {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <whereon/verify.hpp>
-#include "tools/accuracy/bounds.hpp"
+#include "accuracy/bounds.hpp"
+#include "accuracy/compare.hpp"
 #include "tools/model_under_test.hpp"
 
 // The steps of `verify`, which `tune` takes too.
@@ -46,9 +47,5 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
 /// reached.
 void try_other_values(const Reference& reference, const ModelUnderTest& subject,
                       ChildSession& tested, const Thoroughness& how, Verification& result);
-
-/// Adds one run's tensor to `check`. `tolerance.relative` must be set.
-void compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance, int run,
-             OutputCheck& check);
 
 }  // namespace whereon::tools

@@ -5,12 +5,13 @@
 #include <whereon/host.hpp>
 #include <whereon/model.hpp>
 
+#include "accuracy/judge.hpp"
+#include "accuracy/saved_outputs.hpp"
 #include "core/text.hpp"
 #include "model/locate.hpp"
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
-#include "tools/accuracy/judge.hpp"
 #include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
@@ -27,17 +28,21 @@ constexpr double kBf16Tolerance = 5e-2;
 // fused and the unfused form of an int8 MiniLM differ by up to 0.11.
 constexpr double kUnfusedTolerance = 0.2;
 constexpr double kFusedTolerance = 5e-2;
-constexpr Tolerance kAnyError{0, std::numeric_limits<double>::infinity()};
+
+bool names_only_a_runtime(const Candidate& asked) {
+  Settings rest = asked.settings;
+  for (const auto& backend : backends::all()) (rest.*backend.library).reset();
+  return !asked.model && rest.to_json() == Settings().to_json() &&
+         rest.to_json() != asked.settings.to_json();
+}
 
 // The model as it is written, without the runtime's rewriting. Only a rewriting keeps a quantised
 // model's sums from saturating, though, and some models do not load without one.
 Reference most_trustworthy(const ModelUnderTest& subject, const Candidate& asked) {
   const auto under = [&](const Settings& settings) {
-    Settings own = asked.settings;
-    if (own.config) own = overlay(Settings::from_file(*own.config), own);
-    own.config.reset();
-    return compute_reference(subject, {overlay(settings, own), asked.model});
+    return compute_reference(subject, {overlay(settings, settings_of(asked)), asked.model});
   };
+  if (names_only_a_runtime(asked)) return under(subject.settings);
   const Settings plain = subject.reference_settings();
   if (plain.backend || asked.settings.backend) return under(plain);
   Settings settings = plain;
@@ -110,11 +115,24 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
   }
 }
 
+void save(ModelUnderTest& subject, const VerifyOptions& options) {
+  subject.supervisor.doing = "saving the outputs";
+  const Reference own = compute_reference(subject, subject.settings);
+  const Report& report = own.report.value();
+  const Tolerance tolerance{
+      options.tolerance.relative.value_or(tolerance_for(report, std::nullopt)),
+      options.tolerance.absolute};
+  SavedOutputs{report.model.value().fingerprint, tolerance, options.accept, subject.inputs,
+               own.outputs}
+      .write(options.save.value());
+}
+
 Verification verify_once(const fs::path& model, const VerifyOptions& options, bool fills_tables) {
   Workload workload = options.workload;
   // Stored outputs are of one size, which must not be guessed.
   if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
   ModelUnderTest subject(model, options.settings, workload, options.supervision, fills_tables);
+  expect_nothing(subject.settings);
   const std::vector<Bound> bounds = parse_bounds(options.accept, subject.info);
 
   subject.supervisor.doing = "computing the reference";
@@ -129,6 +147,10 @@ Verification verify_once(const fs::path& model, const VerifyOptions& options, bo
   if (result.outputs.empty())
     throw Error(ErrorCode::model, "the model has no output that whereon can compare");
   add_caveats(result, reference, subject);
+  if (options.save && !result.failure()) {
+    save(subject, options);
+    result.saved = options.save;
+  }
   return result;
 }
 

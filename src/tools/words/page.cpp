@@ -27,6 +27,8 @@ svg { width: 100%; min-width: 40rem; font-size: 13px; fill: var(--ink); color: v
 svg line { stroke: currentColor } svg rect, svg circle { fill: currentColor } .light { opacity: .35 }
 .axis { color: var(--line); fill: var(--soft) } .better { color: var(--better) }
 .worse { color: var(--worse) }
+.bar { display: inline-block; height: .7rem; margin-right: .5rem; background: var(--plain) }
+.row1 { background: #2e7dd7 } .row2 { background: #b565d8 } .row3 { background: #c99700 }
 .prose td:last-child { white-space: normal }
 </style>
 )";

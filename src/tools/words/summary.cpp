@@ -1,7 +1,7 @@
 #include "tools/words/summary.hpp"
 
+#include "accuracy/bounds.hpp"
 #include "registry/backends.hpp"
-#include "tools/accuracy/bounds.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -49,6 +49,13 @@ std::string output_text(const OutputReport& output) {
   std::vector<std::string> sizes;
   for (const auto& size : *output.shape) sizes.push_back(size ? strf("{}", *size) : "?");
   return strf("{}[{}]", output.dtype, join(sizes, ","));
+}
+
+std::string expected_text(const ExpectedOutputsReport& expected) {
+  const std::string file = short_path(expected.file);
+  if (expected.cases_run == 0) return strf("the same fingerprint as in {}", file);
+  return strf("within {:.2g} of {}, in {}", expected.absolute_error.value_or(0), file,
+              count_of(expected.cases_run, "case"));
 }
 
 }  // namespace
@@ -145,6 +152,7 @@ std::string summary(const Report& report, const Host& host, bool may_colour) {
     for (const auto& output : model->outputs) outputs.push_back({output.name, output_text(output)});
     sheet.add_table("outputs", outputs);
     if (!model->fingerprint.empty()) sheet.add("numbers", "fingerprint " + model->fingerprint);
+    if (model->expected_outputs) sheet.add("numbers", expected_text(*model->expected_outputs));
     if (!model->influences.empty())
       sheet.add("numbers", "also depend on " + entries_text(model->influences));
   }

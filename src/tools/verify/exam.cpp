@@ -1,4 +1,4 @@
-#include "tools/accuracy/exam.hpp"
+#include "tools/verify/exam.hpp"
 
 #include <set>
 

@@ -5,7 +5,7 @@
 
 #include <whereon/tensor.hpp>
 
-namespace whereon::tools {
+namespace whereon {
 
 /// The magnitude that an element's error is judged by. That is the tensor's largest, unless the
 /// element lies among far smaller values: beside masked logits, or in a row or column of scores
@@ -26,4 +26,4 @@ class Scales {
   std::vector<double> columns_;
 };
 
-}  // namespace whereon::tools
+}  // namespace whereon

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/accuracy/judge.hpp"
+#include "accuracy/judge.hpp"
 #include "tools/verify/check.hpp"
 
 namespace whereon::tools {

@@ -3,7 +3,7 @@
 #include <whereon/model.hpp>
 #include <whereon/report.hpp>
 
-namespace whereon::tools {
+namespace whereon {
 
 enum class Metric { cosine, worst_cosine, error, argmax };
 
@@ -29,4 +29,4 @@ std::string figure_text(const Accuracy& accuracy, Metric metric);
 std::string accuracy_text(const std::vector<Accuracy>& accuracy,
                           const std::vector<std::string>& accept);
 
-}  // namespace whereon::tools
+}  // namespace whereon

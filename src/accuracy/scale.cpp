@@ -1,11 +1,11 @@
-#include "tools/verify/scale.hpp"
+#include "accuracy/scale.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/elements.hpp"
 
-namespace whereon::tools {
+namespace whereon {
 namespace {
 
 // Values are on another scale from this ratio on.
@@ -55,4 +55,4 @@ double Scales::of(std::size_t index, double magnitude) const {
   return line * kFarLarger <= tier ? line : tier;
 }
 
-}  // namespace whereon::tools
+}  // namespace whereon

@@ -1,11 +1,11 @@
-#include "tools/accuracy/judge.hpp"
+#include "accuracy/judge.hpp"
 
 #include <cmath>
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
 
-namespace whereon::tools {
+namespace whereon {
 namespace {
 
 // Standard errors. Another sample of this size then stays within the bound 24 times in 25.
@@ -222,4 +222,4 @@ std::vector<Diagnostic> Judge::caveats(const std::vector<Bound>& bounds) const {
   return found;
 }
 
-}  // namespace whereon::tools
+}  // namespace whereon

@@ -4,9 +4,9 @@
 
 #include <whereon/tensor.hpp>
 
-#include "tools/accuracy/bounds.hpp"
+#include "accuracy/bounds.hpp"
 
-namespace whereon::tools {
+namespace whereon {
 
 struct Judgement {
   /// Empty if all bounds hold.
@@ -57,4 +57,4 @@ class Judge {
   std::vector<Output> outputs_;
 };
 
-}  // namespace whereon::tools
+}  // namespace whereon

@@ -1,12 +1,12 @@
-#include "tools/verify/check.hpp"
+#include "accuracy/compare.hpp"
 
 #include <cmath>
 
+#include "accuracy/scale.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
-#include "tools/verify/scale.hpp"
 
-namespace whereon::tools {
+namespace whereon {
 namespace {
 
 struct Sums {
@@ -114,4 +114,4 @@ void compare(const Tensor& actual, const Tensor& expected, const Tolerance& tole
   check.first_failed_run = run;
 }
 
-}  // namespace whereon::tools
+}  // namespace whereon

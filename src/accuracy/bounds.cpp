@@ -1,10 +1,10 @@
-#include "tools/accuracy/bounds.hpp"
+#include "accuracy/bounds.hpp"
 
 #include <cmath>
 
 #include "core/text.hpp"
 
-namespace whereon::tools {
+namespace whereon {
 namespace {
 
 constexpr std::array<std::string_view, 4> kMetrics{"cosine", "worst_cosine", "error", "argmax"};
@@ -89,4 +89,4 @@ std::string accuracy_text(const std::vector<Accuracy>& accuracy,
   return join(parts);
 }
 
-}  // namespace whereon::tools
+}  // namespace whereon

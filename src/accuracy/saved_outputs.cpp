@@ -1,0 +1,82 @@
+#include "accuracy/saved_outputs.hpp"
+
+#include "core/hash.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "core/value_proto.hpp"
+#include "core/within.hpp"
+#include "os/output.hpp"
+
+namespace whereon {
+namespace {
+
+constexpr std::string_view kSavedHeading = "whereon outputs ";
+constexpr std::size_t kLargestSaved = 1'000'000'000;
+
+Error damaged_outputs(std::string cause) {
+  return {ErrorCode::config,
+          "it is damaged",
+          {std::move(cause)},
+          {"restore the file, which is binary, or save it again with whereon verify --save"}};
+}
+
+std::string_view body_of(std::string_view bytes) {
+  if (!bytes.starts_with(kSavedHeading)) {
+    throw Error(ErrorCode::config, "it is not a file of saved outputs", {},
+                {"make one with whereon verify MODEL -i INPUTS --save FILE"});
+  }
+  const std::string_view line = bytes.substr(0, bytes.find('\n'));
+  const Names words = split(line.substr(kSavedHeading.size()), ' ');
+  expect_schema("saved outputs", parse_integer(words.front()).value_or(1));
+  const std::string_view body = bytes.substr(std::min(bytes.size(), line.size() + 1));
+  if (words.back() != hash_hex(body)) throw damaged_outputs("its checksum does not match");
+  return body;
+}
+
+SavedOutputs parse_saved(std::string_view body) try {
+  SavedOutputs saved;
+  Source source(body);
+  for (protobuf::Reader reader(source); reader.next();) {
+    if (reader.field() == 2) saved.inputs.push_back(decode_values(reader.message()));
+    if (reader.field() == 3) saved.outputs.push_back(decode_values(reader.message()));
+    if (reader.field() != 1) continue;
+    const Json json = parse_json(reader.bytes(), ErrorCode::config);
+    saved.fingerprint = json.at("fingerprint");
+    saved.tolerance = {json.at("relative").get<double>(), json.at("absolute")};
+    json.at("accept").get_to(saved.accept);
+  }
+  if (!saved.tolerance.relative || saved.inputs.empty() ||
+      saved.inputs.size() != saved.outputs.size())
+    throw damaged_outputs("it is not complete");
+  return saved;
+} catch (const Malformed& problem) {
+  throw damaged_outputs(problem.what());
+} catch (const Json::exception& problem) {
+  throw damaged_outputs(problem.what());
+}
+
+}  // namespace
+
+SavedOutputs SavedOutputs::read(const fs::path& file) {
+  const std::string bytes = read_file(file, kLargestSaved, ErrorCode::config);
+  return within(utf8(file), [&] { return parse_saved(body_of(bytes)); });
+}
+
+void SavedOutputs::write(const fs::path& file) const {
+  std::string body = protobuf::field(1, dump({{"fingerprint", fingerprint},
+                                              {"relative", tolerance.relative.value_or(0)},
+                                              {"absolute", tolerance.absolute},
+                                              {"accept", accept}}));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    body += protobuf::field(2, encode_values(inputs[i]));
+    body += protobuf::field(3, encode_values(outputs.at(i)));
+  }
+  const std::string heading = strf("{}1 {}\n", kSavedHeading, hash_hex(body));
+  if (heading.size() + body.size() > kLargestSaved) {
+    throw Error(ErrorCode::output, strf("cannot write {}", utf8(file)),
+                {strf("the cases exceed {}", human_size(kLargestSaved))}, {"give fewer cases"});
+  }
+  os::write_file(file, heading + body);
+}
+
+}  // namespace whereon
