@@ -1,2 +1,2 @@
 add_executable(whereon_bench EXCLUDE_FROM_ALL overhead.cpp)
-target_link_libraries(whereon_bench PRIVATE whereon whereon_onnxruntime-headers ${CMAKE_DL_LIBS})
+target_link_libraries(whereon_bench PRIVATE whereon_session whereon_api whereon_static whereon_onnxruntime-headers ${CMAKE_DL_LIBS})

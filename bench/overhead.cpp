@@ -23,6 +23,8 @@
 
 #include <whereon/whereon.hpp>
 
+#include "session/meter.hpp"
+
 namespace {
 
 using Work = std::function<void()>;
@@ -196,6 +198,9 @@ int main(int argc, char** argv) try {
   compare_runs("run MiniLM, 32 tokens", argv[1], threads,
                {{"input_ids", ones}, {"attention_mask", ones}, {"token_type_ids", ones}}, 300, 3);
   compare_runs("run one node", argv[2], threads, {{"x", {std::vector<float>(4), {4}}}}, 600, 1000);
+  whereon::session::Meter meter;
+  const Work nothing = [] {};
+  compare("count a run", 600, 1000, {nothing, [&] { meter.count([] {}); }, nothing});
   compare_opens("open MiniLM", argv[1], threads, 60);
   compare_opens("open one node", argv[2], threads, 600);
   time_plan(argv[3]);

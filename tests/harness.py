@@ -49,6 +49,12 @@ def vulkan():
     return {"VK_DRIVER_FILES": driver, "LD_LIBRARY_PATH": prefix / "lib"}
 
 
+def webgpu():
+    """The variables that offer WebGPU on that driver."""
+    plugin = next((BUILD / "deps/plugins").rglob("libonnxruntime_providers_webgpu.so"))
+    return vulkan() | {"WHEREON_PLUGINS": plugin, "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": 1}
+
+
 def environment_with(folder, *packages):
     """The variables of a virtual environment that has these packages."""
     site = folder / "venv/lib/python3.12/site-packages"

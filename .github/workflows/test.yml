@@ -26,7 +26,7 @@ jobs:
       - name: Let the tests make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
-      - run: make test-separate
+      - run: make test-separate test-sanitize-library
 
   native:
     strategy:

@@ -5,7 +5,7 @@ import os
 
 import onnx
 import pytest
-from harness import BUILD, MODELS, runtime, vulkan
+from harness import MODELS, runtime, webgpu
 from models import parse
 
 CONV = (MODELS / "conv.onnx", "--dim batch=16")
@@ -48,9 +48,8 @@ def test_a_loop_does_not_count_its_body_again(whereon, tmp_path):
 
 @pytest.mark.suite("default")
 def test_copies_between_devices(whereon):
-    plugin = next((BUILD / "deps/plugins").rglob("libonnxruntime_providers_webgpu.so"))
-    flags = "--device webgpu --plugin", plugin, "--compare device=cpu"
-    result = whereon.json("profile", MODELS / "determinant.onnx", *flags, env=vulkan())
+    flags = "--device webgpu", "--compare device=cpu"
+    result = whereon.json("profile", MODELS / "determinant.onnx", *flags, env=webgpu())
     assert {each["provider"] for each in result["providers"]} == {"webgpu", "cpu"}
     assert "MemcpyToHost" in {each["op"] for each in result["copies"]}
     assert result["compared"][0]["copies"] == []

@@ -158,7 +158,7 @@ def test_settings_for_one_model(whereon, tmp_path):
 
     assert [chosen("relu.onnx"), chosen("pair.onnx")] == [(3, "basic"), (4, "basic")]
     assert chosen("relu.onnx", "--opt-level all", env={"WHEREON_INTRA_THREADS": 1}) == (1, "all")
-    assert chosen("relu.onnx", env={"WHEREON_MODEL": "x", "WHEREON_MODELS": "y"}) == (3, "basic")
+    assert chosen("relu.onnx", env={"WHEREON_MODELS": "y"}) == (3, "basic")
     (tmp_path / "copy.onnx").write_bytes((MODELS / "relu.onnx").read_bytes())
     other = whereon.run(tmp_path / "copy.onnx", "--config c.toml")
     assert [note["code"] for note in other["diagnostics"]] == ["model_not_listed"]

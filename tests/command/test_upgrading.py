@@ -46,7 +46,7 @@ def test_a_list_of_fingerprints(whereon, tmp_path):
 
 
 def test_wrong_numbers_do_not_open(whereon, build):
-    whereon.json("verify", MODELS / "relu.onnx", "--save s")
+    whereon.json("verify", MODELS / "relu.onnx", "--dim n=8,9 --save s")
     plugin = {"WHEREON_PLUGINS": build / "fakes/libtest_plugin.so", "WHEREON_DEVICE": "test"}
     report = whereon.run("relu.onnx", "--expect-outputs s", env=plugin)
     assert (list(report["placement"]), report["expected_outputs"]["cases_run"]) == (["test"], 2)
@@ -54,7 +54,9 @@ def test_wrong_numbers_do_not_open(whereon, build):
     error = whereon.refusal(1, "relu.onnx", "--expect-outputs s --fallback lenient", env=wrong)
     assert "the outputs on test, cpu differ" in error
     assert "'y' in case" in error
-    assert whereon("verify", MODELS / "relu.onnx", "--save never", env=wrong).returncode == 1
+    assert (
+        whereon("verify", MODELS / "relu.onnx", "--dim n=8 --save never", env=wrong).returncode == 1
+    )
     assert not (whereon.folder / "never").exists()
     assert "do not fit this model" in whereon.refusal(1, "pair.onnx", "--expect-outputs s")
 

@@ -58,7 +58,7 @@ try:
     embed(on_mismatch="error")[0].take_all()
 except Exception as error:
     outcome["error"] = str(error)
-whereon.verify(sys.argv[1], save="saved", opt_level="none")
+whereon.verify(sys.argv[1], dims={"n": [8, 9]}, save="saved", opt_level="none")
 dataset, tracker = embed(on_mismatch="error", settings={"expect_outputs": "saved"})
 os.remove("saved")  # the workers need not see the driver's files
 dataset.take_all()

@@ -9,7 +9,7 @@ import threading
 import numpy as np
 import pytest
 import whereon
-from harness import BUILD, MINILM, MODELS, vulkan
+from harness import BUILD, MINILM, MODELS, webgpu
 
 pytestmark = pytest.mark.suite("default")
 
@@ -108,17 +108,16 @@ def test_run_into():
 
 
 def test_outputs_stay_on_the_device(python):
-    plugin = next((BUILD / "deps/plugins").rglob("libonnxruntime_providers_webgpu.so"))
     source = f"""
         import numpy, whereon
-        session = whereon.Session("{MODELS}/scalar.onnx", providers="webgpu", plugins="{plugin}")
+        session = whereon.Session("{MODELS}/scalar.onnx", providers="webgpu")
         kept = session.run({{"x": 3}}, keep_on_device=["y"])["y"]
         print(isinstance(kept, whereon.DeviceTensor), kept.dtype, kept.shape, kept.__dlpack_device__())
         print(type(kept.__dlpack__()).__name__, list(session.report.placement))
         print(session.run({{"x": kept}})["y"])
         print(whereon.Session("{MODELS}/scalar.onnx", device="cpu").run({{"x": 3}}, keep_on_device=["y"]))
     """
-    assert python.output(source, env=vulkan()).splitlines() == [
+    assert python.output(source, env=webgpu()).splitlines() == [
         "True float32 () (15, 0)",
         "PyCapsule ['webgpu']",
         "3.0",

@@ -68,7 +68,7 @@ def test_saved_outputs_guard_either_kind_of_session(tmp_path, kind, model):
     file = tmp_path / "saved"
     assert whereon.verify(MODELS / model, save=file).saved == str(file)
     session = kind(MODELS / model, expect_outputs=file, opt_level="basic")
-    assert (session.report.expected_outputs.cases_run, session.stats().runs) == (2, 0)
+    assert (session.report.expected_outputs.cases_run, session.stats().runs) == (1, 0)
     whereon.verify(MODELS / "scalar.onnx", save=file)
     with pytest.raises(whereon.MismatchError):
         kind(MODELS / model, expect_outputs=file)

@@ -32,5 +32,7 @@ x = Tensor(b"x", 1, 2, c.addressof(shape), c.addressof(data), c.sizeof(data))
 session, outputs, report = c.c_void_p(), c.c_void_p(), c.c_char_p()
 call("session_open", model.encode(), settings.encode(), c.byref(session))
 call("session_run", session, c.byref(x), c.c_size_t(1), None, c.c_size_t(0), c.byref(outputs))
+call("session_stats", session, c.byref(report))
+assert json.loads(report.value)["runs"] == 1
 call("session_report", session, c.byref(report))
 print(report.value.decode())

@@ -87,6 +87,14 @@ TEST_F(ToolsInC, FillListAndClearTheCache) {
   EXPECT_TRUE(result_of(whereon_list_cache, &plain).at("entries").empty());
 }
 
+TEST_F(ToolsInC, ProfileNamesTheOperators) {
+  const whereon_job plain = job();
+  const Json result = result_of(
+      [](const whereon_job* work, char** json) { return whereon_profile(work, json, nullptr); },
+      &plain);
+  EXPECT_EQ(result.at("ops").at(0).at("provider"), "cpu");
+}
+
 TEST_F(ToolsInC, TheDoctorTriesTheModel) {
   const whereon_job plain = job();
   EXPECT_EQ(result_of(whereon_doctor, &plain).at("request_works"), true);
