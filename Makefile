@@ -31,7 +31,7 @@ QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-parity test-mutation \
         test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
-        conformance bench lint format lock clean
+        candle-cuda candle-metal conformance bench lint format lock clean
 
 build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
@@ -131,6 +131,22 @@ test-gpu: configure test-data
 	@$(FETCH) unpack build/deps nvidia
 	$(CMAKE) --build build -j $(JOBS)
 	$(PY) -m pytest --suite gpu tests/command
+
+# candle for NVIDIA's GPUs, into build/candle-cuda. Needs no GPU. CUDA_COMPUTE_CAP=90 is for an H100.
+CUDA_COMPUTE_CAP ?= 80
+CUDA := $(CURDIR)/build/deps/cuda-compiler
+CANDLE_CARGO = cd src/backends/candle/rust && PROTOC=$(CURDIR)/build/deps/protoc/bin/protoc \
+               CARGO_TARGET_DIR=$(CURDIR)/build/$@
+candle-cuda: | $(PY)
+	@$(FETCH) unpack build/deps protoc cuda-compiler
+	$(CANDLE_CARGO) PATH=$(CUDA)/bin:$(CUDA)/nvvm/bin:$$PATH CUDA_HOME=$(CUDA)/targets/x86_64-linux \
+	    CUDA_COMPUTE_CAP=$(CUDA_COMPUTE_CAP) cargo build --locked --profile $(CANDLE_PROFILE) --features cuda
+
+# Type-checks candle's Metal code on any system.
+candle-metal: | $(PY)
+	@$(FETCH) unpack build/deps protoc
+	rustup target add aarch64-apple-darwin
+	$(CANDLE_CARGO) cargo check --locked --target aarch64-apple-darwin --features metal
 
 # Downloads PyTorch, for silero-vad.
 test-clients: build test-data

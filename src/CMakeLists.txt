@@ -37,7 +37,8 @@ whereon_part(registry USES providers)
 whereon_part(settings USES registry)
 target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 
-whereon_part(host EXCEPT "${not_${WHEREON_OS}}" USES os providers)
+whereon_part(host EXCEPT "${not_${WHEREON_OS}}" USES os providers
+  LINKS $<$<PLATFORM_ID:Windows>:setupapi>)
 
 whereon_part(model USES os data)
 

@@ -24,8 +24,11 @@ struct Cpus {
   std::optional<std::string> name{};
   /// The instruction set extensions that runtimes use to choose kernels.
   std::vector<std::string> instruction_set{};
-  /// The physical cores of the fastest kind, if the system distinguishes kinds.
+  /// The physical cores of the fastest kind, if the system distinguishes kinds. On Windows, all
+  /// but the low-power cores that have no L3 cache.
   std::optional<int> performance{};
+  /// The physical cores in the affinity mask, where that leaves some CPUs out.
+  std::optional<int> affinity_cores{};
 };
 
 /// A GPU or NPU that the system shows, whether or not it can be used.

@@ -68,19 +68,22 @@ def description() -> str:
     )
 
 
-def register_plugin(name: str, library: str) -> str:
+def register_plugin(name: str, library: str) -> None:
     try:
         package.register_execution_provider_library(name, library)
     except RUNTIME_ERRORS as error:
         raise Refusal(error) from error
-    added = []
+
+
+def devices() -> str:
+    found = []
     for device in package.get_ep_devices():
-        if device.ep_metadata.get("library_path") != library:
-            continue
+        if device not in _devices:  # the package keeps one object for each while that lives
+            _devices.append(device)
         hardware = device.device
-        added.append(
+        found.append(
             {
-                "id": len(_devices),
+                "id": _devices.index(device),
                 "provider": device.ep_name,
                 "kind": hardware.type.name.lower(),
                 "vendor": hardware.vendor,
@@ -89,18 +92,15 @@ def register_plugin(name: str, library: str) -> str:
                 "metadata": device.ep_metadata | hardware.metadata,
             }
         )
-        _devices.append(device)
-    return json.dumps(added)
+    return json.dumps(found)
 
 
-def plugins_of(names: set[str]) -> dict[str, bool]:
-    """The plugins that offer these providers, and whether it was whereon that registered each."""
-    if names <= {"CPUExecutionProvider"}:
-        return {}
-    ours = {each.ep_metadata["library_path"] for each in _devices[1:]}
-    devices = (each for each in getattr(package, "get_ep_devices", list)() if each.ep_name in names)
-    libraries = {each.ep_metadata.get("library_path") for each in devices} - {None}
-    return {library: library in ours for library in sorted(libraries)}
+def plugins_of(name: str) -> set[str]:
+    """The libraries that are registered for this provider."""
+    offered = getattr(package, "get_ep_devices", list)() if name != "CPUExecutionProvider" else ()
+    return {each.ep_metadata.get("library_path") for each in offered if each.ep_name == name} - {
+        None
+    }
 
 
 class Loaded:

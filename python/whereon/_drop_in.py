@@ -181,10 +181,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
                 raise _asked.NotForWhereon("its SessionOptions already have providers")
             _log.warning("the list of providers replaces those on the SessionOptions")
         names = {name for name, _ in providers}
-        plugins = plugins_of(names)
-        if not all(plugins.values()):
-            raise _asked.NotForWhereon("it names a plugin that the application has registered")
-        settings = self._whereon_settings(_asked.settings_of(options, providers, list(plugins)))
+        plugins = sorted(set().union(*map(plugins_of, names)))
+        if any("device_id" in given and plugins_of(name) for name, given in providers):
+            raise _asked.NotForWhereon("it chooses a plugin's device by device_id")
+        settings = self._whereon_settings(_asked.settings_of(options, providers, plugins))
         if (
             not forgiving
             and _asked.unknown_among(providers)
@@ -206,7 +206,12 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             if _asked.forbids_the_cpu(options) and _installed.settings is None:
                 raise _asked.NotForWhereon(error.message) from error
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
-        self._whereon_asked_for = set(map(_core.canonical_name, names))
+        own = json.loads(_core.overlay("{}", settings_json(self._whereon_given)))
+        chosen = [*names, own.get("device", ""), *own.get("providers", ())]
+        self._whereon_asked_for = {
+            _core.canonical_name((c if isinstance(c, str) else c["name"]).partition(":")[0])
+            for c in filter(None, chosen)
+        }
         return opened
 
     def _whereon_open_plainly(

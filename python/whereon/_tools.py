@@ -88,9 +88,11 @@ def _call(
     return _core.call_tool(tool, path, given, options, _cases(inputs), _cases(expected), progress)
 
 
-def doctor(model: Path | None = None, time_limit: float = 60, **settings: Any) -> Record:
+def doctor(
+    model: Path | None = None, time_limit: float = 60, *, full: bool = False, **settings: Any
+) -> Record:
     """Tests every accelerator in a child process, and explains how to fix failures."""
-    return Record(_call("doctor", model, settings, time_limit=time_limit)[0])
+    return Record(_call("doctor", model, settings, time_limit=time_limit, full=full)[0])
 
 
 def bench(

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from . import _core
 from ._api import Model, Session, settings_json
-from ._errors import ConfigError, MismatchError
+from ._errors import ConfigError, InputError, MismatchError
 from ._records import Report
 
 __all__ = ["Tracker", "map_batches"]
@@ -45,6 +46,21 @@ def _mismatch(first: Report, other: Report) -> MismatchError:
     return MismatchError(
         "the workers' fingerprints differ, so their outputs may differ too", causes, [hint]
     )
+
+
+def _dense(name: str, column: Any) -> Any:
+    """Ray gives a column of lists, as Parquet has them, as an array of arrays."""
+    if column.dtype != object or not len(column) or not isinstance(column[0], np.ndarray | list):
+        return column
+    rows = [None if row is None else _dense(name, np.asarray(row)) for row in column]
+    shapes = {None if row is None else row.shape for row in rows}
+    if len(shapes) > 1:
+        raise InputError(
+            f"the rows of the column {name!r} differ in shape",
+            [f"one batch has {' and '.join(sorted(map(str, shapes))[:4])}"],
+            ["pad the rows to one length and fill in the missing ones, or use batch_size=1"],
+        )
+    return np.stack(rows)  # type: ignore[arg-type]
 
 
 class _Worker:
@@ -82,7 +98,9 @@ class _Worker:
         # Not in __init__, where Ray would answer an error by starting the worker again.
         self._session = self._session or self._open()
         names = [value["name"] for value in self._session.model.inputs]
-        results = self._session.run({n: batch[n] for n in names if n in batch}, self._outputs)
+        results = self._session.run(
+            {n: _dense(n, batch[n]) for n in names if n in batch}, self._outputs
+        )
 
         report = self._session.report  # after the run, which may have moved the session
         if report.fingerprint != self._accepted:
@@ -141,6 +159,8 @@ def map_batches(
     """
     if on_mismatch not in ("warn", "error"):
         raise ConfigError(f"unknown on_mismatch {on_mismatch!r}", hints=["allowed: warn, error"])
+    if ray_options.get("num_gpus") and not isinstance(ray_options.get("batch_size"), int):
+        raise ConfigError("with num_gpus, Ray needs a batch_size", hints=["add batch_size=32"])
     given = settings_json(settings or {})
     _core.plan(_core.overlay(given, '{"fallback": "lenient"}'), None)  # mistakes show on the driver
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)

@@ -71,6 +71,8 @@ class LoadedModel {
   virtual bool is_locked() const { return false; }
 
   AppliedSettings applied;
+  /// From a backend that has fitted their options to its runtime.
+  std::vector<Step> accelerators;
   /// The lowest floating type that it computes in, from a backend that `tells_compute`.
   std::optional<std::string> compute;
   /// Empty where the runtime cannot say.

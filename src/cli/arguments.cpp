@@ -247,6 +247,7 @@ class Grammar {
 
   void add_doctor(CLI::App& command) {
     add_model(command);
+    command.add_flag("--full", arguments_.full, "run more checks, and leave private paths out");
     finish_measuring(command);
   }
 

@@ -18,6 +18,7 @@ struct Arguments {
   std::string action;
   bool json = false;
   bool verbose = false;
+  bool full = false;
   Settings settings;
   std::string model;
   InputSources inputs;

@@ -121,6 +121,12 @@ std::string view(const tools::doctor::Findings& findings) {
                                  utf8(runtime->library)));
   }
   add_small_types(sheet, findings);
+  std::vector<std::vector<std::string>> checks;
+  for (const auto& [provider, check, passed, detail] : findings.checks)
+    checks.push_back({provider, check, passed ? "passes" : "FAILS", detail});
+  for (const auto& each : findings.not_checked)
+    checks.push_back({each.provider, each.check, "not checked", each.detail});
+  sheet.add_table("checks", checks);
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);
   sheet.add("request",

@@ -166,10 +166,13 @@ void warm(const Arguments& arguments) {
 int do_doctor(const Arguments& arguments) {
   tools::doctor::Options options{arguments.settings};
   if (!arguments.model.empty()) options.model = to_path(arguments.model);
+  options.full = arguments.full;
   const auto findings =
       supervised(arguments, options.supervision, [&] { return tools::doctor::examine(options); });
   show(arguments, findings);
-  return findings.request_works ? 0 : static_cast<int>(ErrorCode::unavailable);
+  if (!findings.request_works) return static_cast<int>(ErrorCode::unavailable);
+  const bool all_pass = std::ranges::all_of(findings.checks, &tools::doctor::Check::passed);
+  return all_pass ? 0 : static_cast<int>(ErrorCode::mismatch);
 }
 
 int do_bench(const Arguments& arguments) {

@@ -24,6 +24,8 @@ Host Host::current() {
   static const auto* const hardware = new Host(this_machine());
   Host host = *hardware;
   host.cpus.affinity = os::cpus_in_affinity_mask();
+  if (host.cpus.affinity && *host.cpus.affinity < host.cpus.logical)
+    host.cpus.affinity_cores = host::cores_in_affinity_mask();
   host.cpus.quota = host::current_quota();
   host::derive_allowed(host.cpus);
   return host;

@@ -28,6 +28,21 @@ std::optional<std::string_view> vendor_named(std::string_view id) {
   return std::nullopt;
 }
 
+Hardware npu_named(std::string_view hardware_id, std::string name) {
+  const std::string id = lower(hardware_id);
+  const auto after = [&](std::string_view mark) {
+    const auto at = id.find(mark);
+    return at != std::string::npos ? id.substr(at + mark.size(), 4) : "";
+  };
+  const std::string vendor = after("ven_");
+  Hardware npu{.vendor = std::string(mentions(id, "qcom") ? "qualcomm"
+                                                          : vendor_named(vendor).value_or("other")),
+               .kind = DeviceKind::npu,
+               .name = std::move(name)};
+  if (id.starts_with("pci")) npu.pci_id = strf("{}:{}", vendor, after("dev_"));
+  return npu;
+}
+
 std::vector<Hardware> hardware_among(const std::vector<Adapter>& adapters) {
   std::vector<Hardware> devices;
   int index = -1;

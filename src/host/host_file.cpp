@@ -75,6 +75,7 @@ Cpus read_cpus(const Json& table) {
   cpus.physical = cpu_count(table, "physical");
   cpus.performance = cpu_count(table, "performance");
   cpus.affinity = cpu_count(table, "affinity");
+  cpus.affinity_cores = cpu_count(table, "affinity_cores");
   cpus.quota = optional_field<double>(table, "quota", "a number");
   if (cpus.quota && *cpus.quota <= 0) invalid("cpus.quota", "above 0", table.at("quota"));
   host::derive_allowed(cpus);
@@ -120,8 +121,8 @@ Host Host::from_json(std::string_view text) {
   return host;
 }
 
-WHEREON_JSON_FIELDS(Cpus, logical, physical, performance, affinity, quota, allowed, name,
-                    instruction_set)
+WHEREON_JSON_FIELDS(Cpus, logical, physical, performance, affinity, affinity_cores, quota, allowed,
+                    name, instruction_set)
 WHEREON_JSON_FIELDS(Hardware, vendor, kind, pci_id, driver, node, access, name, adapter)
 WHEREON_JSON_FIELDS(Nvidia, driver_version, cuda, tensorrt)
 

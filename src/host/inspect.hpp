@@ -9,12 +9,14 @@
 
 namespace whereon::host {
 
-// Each system has a file with these two.
+// Each system has a file with these three.
 
 /// Fills all but `os`, `arch`, the logical CPUs and the limits on them.
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders);
 /// In CPUs.
 std::optional<double> current_quota();
+/// The physical cores that the affinity mask touches.
+std::optional<int> cores_in_affinity_mask();
 
 // The same on every system, and so tested on any.
 
@@ -25,6 +27,14 @@ struct Adapter {
   std::uint32_t device_id = 0;
   bool is_software = false;
 };
+
+/// From an ID of a Windows device, such as "PCI\VEN_8086&DEV_7D1D&SUBSYS_0001".
+Hardware npu_named(std::string_view hardware_id, std::string name);
+
+/// A processor group, and a mask of its CPUs.
+using CpuSet = std::pair<int, std::uint64_t>;
+/// How many of the cores have a CPU in any of the sets.
+int cores_touching(const std::vector<CpuSet>& cores, const std::vector<CpuSet>& sets);
 
 std::vector<Hardware> hardware_among(const std::vector<Adapter>& adapters);
 
@@ -44,6 +54,9 @@ void derive_allowed(Cpus& cpus);
 
 /// The processor's name, physical cores and instruction set.
 Cpus read_processor(const fs::path& root);
+
+/// The physical cores that these CPUs belong to.
+std::optional<int> read_cores_of(const fs::path& root, const std::vector<int>& cpus);
 
 /// The tightest CPU quota of this process's cgroups and their parents, v1 or v2, in CPUs.
 std::optional<double> read_cpu_quota(const fs::path& root);

@@ -55,6 +55,8 @@ void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   detect_accelerators(host, library_folders);
 }
 
+std::optional<int> cores_in_affinity_mask() { return std::nullopt; }
+
 std::optional<double> current_quota() { return std::nullopt; }
 
 }  // namespace whereon::host

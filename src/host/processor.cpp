@@ -49,6 +49,25 @@ Cpus read_processor(const fs::path& root) {
   return cpus;
 }
 
+std::optional<int> read_cores_of(const fs::path& root, const std::vector<int>& cpus) {
+  std::set<std::string> cores;
+  for (const int cpu : cpus) {
+    auto siblings = read_system_file(
+        root / strf("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    if (!siblings) return std::nullopt;
+    cores.insert(std::move(*siblings));
+  }
+  return cores.empty() ? std::nullopt : std::optional(static_cast<int>(cores.size()));
+}
+
+int cores_touching(const std::vector<CpuSet>& cores, const std::vector<CpuSet>& sets) {
+  return static_cast<int>(std::ranges::count_if(cores, [&](const CpuSet& core) {
+    return std::ranges::any_of(sets, [&](const CpuSet& set) {
+      return set.first == core.first && (set.second & core.second) != 0;
+    });
+  }));
+}
+
 // A rate is in hundredths of a percent of the whole machine. A weight caps nothing.
 std::optional<double> quota_of_job(std::uint32_t flags, std::uint32_t rate, int logical_cpus) {
   constexpr std::uint32_t kEnabled = 0x1;

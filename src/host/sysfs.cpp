@@ -21,14 +21,28 @@ std::optional<std::string> intel_node(std::string_view vendor, const fs::path& d
   return std::nullopt;
 }
 
+bool is_jetson(const fs::path& root) {
+  return std::ranges::any_of(
+      Names{"etc/nv_tegra_release", "dev/nvmap", "dev/nvhost-gpu", "sys/module/nvgpu"},
+      [&](auto sign) { return is_present(root / sign); });
+}
+
+// A container in WSL has the driver's library in a folder of the Windows driver's.
+bool has_cuda_through_wsl(const fs::path& root, std::vector<fs::path> folders) {
+  if (is_present(root / "usr/lib/wsl/lib/libcuda.so.1")) return true;
+  if (!is_present(root / "dev/dxg")) return false;
+  append(folders, list_folder(root / "usr/lib/wsl/drivers"));
+  return std::ranges::any_of(folders, [](const fs::path& folder) {
+    return is_present(folder / "libcuda.so.1") || is_present(folder / "libcuda.so.1.1");
+  });
+}
+
 void check_access(Hardware& device, const fs::path& root) {
   const auto under_root = [&](std::string_view node) { return root / node.substr(1); };
   if (device.vendor == "amd") device.node = "/dev/kfd";
   if (device.vendor == "nvidia") {
-    const Names nodes{"/dev/nvidiactl", "/dev/dxg", "/dev/nvhost-gpu"};  // also WSL and Jetson
-    const auto found =
-        std::ranges::find_if(nodes, [&](auto node) { return is_present(under_root(node)); });
-    device.node = found != nodes.end() ? *found : nodes.front();
+    const bool is_wsl = is_present(root / "dev/dxg") && !is_present(root / "dev/nvidiactl");
+    device.node = is_jetson(root) ? "/dev/nvmap" : is_wsl ? "/dev/dxg" : "/dev/nvidiactl";
   }
   if (!device.node) return;
   const fs::path node = under_root(*device.node);
@@ -58,15 +72,18 @@ std::vector<Hardware> read_pci_devices(const fs::path& root) {
 }
 
 // Systems on a chip, sandboxes and WSL show no PCI bus.
-void add_devices_without_pci(Host& host, const fs::path& root) {
+void add_devices_without_pci(Host& host, const fs::path& root,
+                             const std::vector<fs::path>& library_folders) {
   const auto add = [&](const char* vendor, DeviceKind kind, const Names& signs) {
     const auto present = [&](std::string_view sign) { return is_present(root / sign); };
     if (!host.has_vendor(vendor) && std::ranges::any_of(signs, present)) {
       host.devices.push_back({vendor, kind});
     }
   };
-  add("nvidia", DeviceKind::gpu,
-      {"dev/nvidiactl", "etc/nv_tegra_release", "dev/nvhost-gpu", "usr/lib/wsl/lib/libcuda.so.1"});
+  add("nvidia", DeviceKind::gpu, {"dev/nvidiactl"});
+  if (!host.has_vendor("nvidia") &&
+      (is_jetson(root) || has_cuda_through_wsl(root, library_folders)))
+    host.devices.push_back({"nvidia"});
   add("amd", DeviceKind::gpu, {"dev/kfd"});
   add("qualcomm", DeviceKind::npu, {"dev/fastrpc-cdsp", "dev/fastrpc-cdsp-secure"});
 }
@@ -76,7 +93,7 @@ void add_devices_without_pci(Host& host, const fs::path& root) {
 void read_accelerators(Host& host, const fs::path& root,
                        const std::vector<fs::path>& library_folders) {
   host.devices = read_pci_devices(root);
-  add_devices_without_pci(host, root);
+  add_devices_without_pci(host, root, library_folders);
   for (Hardware& device : host.devices) check_access(device, root);
   host.container =
       std::ranges::any_of(Names{".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io"},

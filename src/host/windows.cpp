@@ -1,6 +1,7 @@
 #include "os/windows/windows.hpp"
-// This needs windows.h first.
+// These need windows.h first.
 #include <dxgi.h>
+#include <setupapi.h>
 
 #include "core/text.hpp"
 #include "host/inspect.hpp"
@@ -20,18 +21,56 @@ std::optional<std::string> processor_name() {
   return std::string(trim(os::narrow(text.data())));
 }
 
-std::optional<int> physical_cores() {
+// Each core's CPUs, or those of each L3 cache.
+std::vector<CpuSet> cpu_sets(LOGICAL_PROCESSOR_RELATIONSHIP relation) {
   using Record = SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX;
   DWORD size = 0;
-  ::GetLogicalProcessorInformationEx(RelationProcessorCore, nullptr, &size);
+  ::GetLogicalProcessorInformationEx(relation, nullptr, &size);
   std::vector<std::byte> records(size);
-  if (size == 0 ||
-      ::GetLogicalProcessorInformationEx(RelationProcessorCore,
-                                         reinterpret_cast<Record*>(records.data()), &size) == 0)
-    return std::nullopt;
-  int cores = 0;
-  for (DWORD at = 0; at < size; at += reinterpret_cast<const Record*>(&records[at])->Size) ++cores;
-  return cores;
+  if (size == 0 || ::GetLogicalProcessorInformationEx(
+                       relation, reinterpret_cast<Record*>(records.data()), &size) == 0)
+    return {};
+  std::vector<CpuSet> sets;
+  for (DWORD at = 0; at < size;) {
+    const Record& record = *reinterpret_cast<const Record*>(&records[at]);
+    at += record.Size;
+    if (relation == RelationCache && record.Cache.Level != 3) continue;
+    const GROUP_AFFINITY& cpus =
+        relation == RelationCache ? record.Cache.GroupMask : record.Processor.GroupMask[0];
+    sets.emplace_back(cpus.Group, cpus.Mask);
+  }
+  return sets;
+}
+
+void count_cores(Cpus& cpus) {
+  const auto cores = cpu_sets(RelationProcessorCore);
+  if (cores.empty()) return;
+  cpus.physical = static_cast<int>(cores.size());
+  // A cache that spans several groups names only its first here.
+  const int fast = cores.back().first == 0 ? cores_touching(cores, cpu_sets(RelationCache)) : 0;
+  if (fast > 0 && fast < *cpus.physical) cpus.performance = fast;
+}
+
+// DXGI leaves them out. Windows lists them in the device class ComputeAccelerator.
+std::vector<Hardware> npus() {
+  constexpr GUID kClass{
+      0xf01a9d53, 0x3ff6, 0x48d2, {0x9f, 0x97, 0xc8, 0xa7, 0x00, 0x4b, 0xe1, 0x0c}};
+  const HDEVINFO list = ::SetupDiGetClassDevsW(&kClass, nullptr, nullptr, DIGCF_PRESENT);
+  if (list == INVALID_HANDLE_VALUE) return {};
+  std::vector<Hardware> found;
+  SP_DEVINFO_DATA device{};
+  device.cbSize = sizeof device;
+  const auto property = [&](DWORD which) {
+    std::array<wchar_t, 1024> text{};
+    ::SetupDiGetDeviceRegistryPropertyW(list, &device, which, nullptr,
+                                        reinterpret_cast<BYTE*>(text.data()),
+                                        sizeof text - sizeof(wchar_t), nullptr);
+    return os::narrow(text.data());
+  };
+  while (::SetupDiEnumDeviceInfo(list, static_cast<DWORD>(found.size()), &device) != 0)
+    found.push_back(npu_named(property(SPDRP_HARDWAREID), property(SPDRP_DEVICEDESC)));
+  ::SetupDiDestroyDeviceInfoList(list);
+  return found;
 }
 
 // In the order of EnumAdapters1, by which DirectML's device_id counts.
@@ -58,9 +97,18 @@ std::vector<Adapter> dxgi_adapters() {
 
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   host.cpus.name = processor_name();
-  host.cpus.physical = physical_cores();
+  count_cores(host.cpus);
   host.devices = hardware_among(dxgi_adapters());
+  append(host.devices, npus());
   detect_accelerators(host, library_folders);
+}
+
+std::optional<int> cores_in_affinity_mask() {
+  DWORD_PTR own = 0;
+  DWORD_PTR all = 0;
+  if (::GetProcessAffinityMask(::GetCurrentProcess(), &own, &all) == 0) return std::nullopt;
+  const int cores = cores_touching(cpu_sets(RelationProcessorCore), {{0, own}});
+  return cores > 0 ? std::optional(cores) : std::nullopt;
 }
 
 std::optional<double> current_quota() {

@@ -12,6 +12,7 @@ constexpr std::size_t kMostLibraries = 1000;
 
 struct Search {
   const PreferredFolders& preferred;
+  fs::path home;
   std::vector<fs::path> system = system_library_folders();
   std::set<std::string> seen{};
   std::vector<Dependency> found{};
@@ -26,7 +27,11 @@ struct Search {
     folders.insert(folders.end(), system.begin(), system.end());
     Dependency dependency{name};
     for (const auto& folder : folders) {
-      const fs::path path = folder / to_path(name);
+      fs::path path = folder / to_path(name);
+      // A wheel cannot hold links, so it may have only the file with the whole version in its name.
+      const auto longer = folder == home && !is_present(path) ? list_folder(folder, name + ".")
+                                                              : std::vector<fs::path>();
+      if (!longer.empty()) path = longer.back();
       if (!is_present(path)) continue;
       if (belongs_to_system(path)) return found.push_back({name, path});
       try {
@@ -52,7 +57,7 @@ std::vector<Dependency> find_dependencies(const fs::path& library,
   auto folders = read_library_header(library).search_folders;
   folders.push_back(
       fs::absolute(library).parent_path());  // a runtime loads its own parts from there
-  Search search{preferred};
+  Search search{preferred, folders.back()};
   for (const auto& name : names) search.visit(name, folders);
   return std::move(search.found);
 }

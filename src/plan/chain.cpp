@@ -93,6 +93,9 @@ class ChainBuilder {
       if (step.index && !provider->index_option.empty())
         step.options.emplace(provider->index_option, strf("{}", *step.index));
       if (provider->aim != nullptr) provider->aim(step.options, wants, step.index);
+      if (provider->ask_for_fp32 != nullptr && request_.precision == settings::Precision::fp32 &&
+          backends::is_default(request_.backend))
+        provider->ask_for_fp32(step.options);
       step.blocked = blocked(*provider);
     } else if (step.name == "azure") {  // every Python package lists it, so applications name it
       step.blocked = Failure{Reason::no_nodes, {"it never computes a model's nodes"}};

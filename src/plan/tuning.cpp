@@ -29,7 +29,8 @@ void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus
   } else if (policy.cpu_share) {
     const int share = std::max(1, static_cast<int>(cpus.allowed * *policy.cpu_share));
     const int cores = policy.physical_cores == true
-                          ? cpus.performance.value_or(cpus.physical.value_or(share))
+                          ? std::min(cpus.performance.value_or(cpus.physical.value_or(share)),
+                                     cpus.affinity_cores.value_or(cpus.logical))
                           : share;
     const int alone = std::min(share, cores);
     const int usable = policy.physical_cores == true ? std::min(cores, cpus.allowed) : cpus.allowed;

@@ -11,6 +11,17 @@ std::optional<DeviceKind> coreml_kind(const Entries& options) {
   return std::nullopt;
 }
 
+// Only the newer format has types. The older one is fp32 on the CPU alone.
+std::string_view coreml_lowers_to(const Entries& options) {
+  const bool keeps_types = option_in(options, "ModelFormat") == "MLProgram" &&
+                           option_in(options, "AllowLowPrecisionAccumulationOnGPU") != "1";
+  return keeps_types || coreml_kind(options) == DeviceKind::cpu ? "" : "fp16";
+}
+
+void ask_coreml_for_fp32(Entries& options) {
+  if (!coreml_lowers_to(options).empty()) options.emplace("ModelFormat", "MLProgram");
+}
+
 }  // namespace
 
 Provider coreml() {
@@ -26,7 +37,10 @@ Provider coreml() {
       .install_hint = "to get this provider on macOS: pip install onnxruntime",
       .kind_from = coreml_kind,
       .neutral_options = {"ModelCacheDirectory", "ProfileComputePlan"},
+      .lowers_to = coreml_lowers_to,
+      .ask_for_fp32 = ask_coreml_for_fp32,
       .cache_folder_options = {"ModelCacheDirectory"},
+      .caches_by_path = true,
       .compiles = true,
   };
 }

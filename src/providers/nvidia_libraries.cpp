@@ -23,6 +23,7 @@ constexpr auto kPackages = std::to_array<Package>({
     {"nvjitlink", "nvjitlink"},
     {"nvinfer", "tensorrt"},
     {"nvonnxparser", "tensorrt"},
+    {"tensorrt_", "tensorrt-rtx"},
 });
 
 std::string_view package_of(std::string_view file_name) {
@@ -54,7 +55,7 @@ std::string cuda_driver_library(std::string_view os) {
 
 std::string nvidia_library(std::string_view os, std::string_view stem, int major) {
   if (os != "windows") return strf("lib{}.so.{}", stem, major);
-  return strf("{}{}_{}.dll", stem, stem == "nvinfer" ? "" : "64", major);
+  return strf("{}{}_{}.dll", stem, stem.starts_with("nvinfer") ? "" : "64", major);
 }
 
 bool is_nvidia_library(std::string_view file_name) { return !package_of(file_name).empty(); }
@@ -71,13 +72,33 @@ std::string cudnn_for(std::string_view os, int cuda_major) {
   return nvidia_library(os, "cudnn", cuda_major >= 12 ? 9 : 8);
 }
 
+std::vector<std::string> optional_libraries(std::string_view os, std::string_view library,
+                                            const std::vector<std::string>& needed) {
+  std::vector<std::string> names;
+  for (const std::string& file : needed) {
+    const VersionedName each(file);
+    if (each.stem == "nvinfer" && each.major)
+      names.push_back(nvidia_library(os, "nvinfer_plugin", *each.major));
+  }
+  const int cuda = cuda_major_of(needed).value_or(0);
+  if (cuda < 12 || !mentions(library, "providers_cuda")) return names;
+  names.push_back(nvidia_library(os, "cufft", cuda - 1));
+  names.push_back(os == "windows" ? strf("nvrtc64_{}0_0.dll", cuda)
+                                  : nvidia_library(os, "nvrtc", cuda));
+  if (os != "windows") return names;
+  for (const char* part : {"graph", "ops", "adv", "cnn", "heuristic", "engines_precompiled",
+                           "engines_runtime_compiled", "engines_tensor_ir"})
+    names.push_back(nvidia_library(os, strf("cudnn_{}", part), 9));
+  return names;
+}
+
 std::string pip_requirement(std::string_view file_name, int cuda_major) {
   const std::string_view package = package_of(file_name);
   // From CUDA 13 on, only what is released apart from CUDA keeps the suffix.
-  const std::string name = package == "tensorrt" ? strf("tensorrt-cu{}-libs", cuda_major)
-                           : package == "cudnn" || cuda_major < 13
-                               ? strf("nvidia-{}-cu{}", package, cuda_major)
-                               : strf("nvidia-{}", package);
+  const std::string name =
+      package.starts_with("tensorrt")         ? strf("{}-cu{}-libs", package, cuda_major)
+      : package == "cudnn" || cuda_major < 13 ? strf("nvidia-{}-cu{}", package, cuda_major)
+                                              : strf("nvidia-{}", package);
   const auto major = VersionedName(file_name).major;
   return major ? strf("{}=={}.*", name, *major) : name;
 }

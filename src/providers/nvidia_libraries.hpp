@@ -30,6 +30,11 @@ std::optional<int> cuda_major_of(const std::vector<std::string>& needed);
 /// The cuDNN that ONNX Runtime opens by name where it does not depend on one.
 std::string cudnn_for(std::string_view os, int cuda_major);
 
+/// What a provider's `library`, which depends on `needed`, opens by name if it is there. On Windows
+/// that includes the parts of cuDNN, which cuDNN does not look for beside itself.
+std::vector<std::string> optional_libraries(std::string_view os, std::string_view library,
+                                            const std::vector<std::string>& needed);
+
 /// The pip requirement that has an NVIDIA library, as in "nvidia-cublas-cu12==12.*".
 std::string pip_requirement(std::string_view file_name, int cuda_major);
 

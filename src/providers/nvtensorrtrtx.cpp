@@ -9,9 +9,15 @@ Provider nvtensorrtrtx() {
       .platforms = {{"linux"}, {"windows"}},
       .vendor = "nvidia",
       .ort_name = "NvTensorRTRTXExecutionProvider",
+      .generic_name = "NvTensorRtRtx",
+      .library = "onnxruntime_providers_nv_tensorrt_rtx",
       .install_hint = "pip install onnxruntime-ep-nv-tensorrt-rtx",
       .plugin_package = "onnxruntime_ep_nv_tensorrt_rtx",
       .plugin_library = "onnxruntime_providers_nv_tensorrt_rtx",
+      .index_option = "device_id",
+      .neutral_options = {"device_id", "user_compute_stream", "has_user_compute_stream",
+                          "nv_runtime_cache_path"},
+      .model_options = {"nv_profile_min_shapes", "nv_profile_opt_shapes", "nv_profile_max_shapes"},
       .compiles = true,
   };
 }

@@ -70,17 +70,30 @@ Options check_options(std::string_view canonical, const Options& options) {
   return checked;
 }
 
+std::optional<bool> parse_switch(std::string_view text) {
+  if (contains(Names{"1", "true", "True"}, text)) return true;
+  return contains(Names{"0", "false", "False"}, text) ? std::optional(false) : std::nullopt;
+}
+
 Entries spell_options(std::string_view canonical, const Options& options) {
   const Provider* provider = find(canonical);
   const bool words = provider != nullptr && provider->booleans_as_words;
   Entries entries;
   for (const auto& [key, value] : options) {
-    const bool* flag = std::get_if<bool>(&value);
-    entries[key] = flag != nullptr && !words
-                       ? strf("{:d}", *flag)
-                       : std::visit([](const auto& v) { return strf("{}", v); }, value);
+    std::string& text = entries[key] =
+        std::visit([](const auto& v) { return strf("{}", v); }, value);
+    const bool is_switch =
+        std::holds_alternative<bool>(value) ||
+        (provider != nullptr && provider->is_switch != nullptr && provider->is_switch(key));
+    if (const auto flag = is_switch ? parse_switch(text) : std::nullopt)
+      text = words ? strf("{}", *flag) : strf("{:d}", *flag);
   }
   return entries;
+}
+
+std::string stable_spelling(std::string_view canonical, const std::string& value) {
+  const auto flag = canonical == "tensorrt" ? parse_switch(value) : std::nullopt;
+  return flag ? strf("{:d}", *flag) : value;
 }
 
 }  // namespace whereon::providers

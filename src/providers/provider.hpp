@@ -62,6 +62,8 @@ struct Provider {
 
   /// It parses "true" and "false" rather than "1" and "0".
   bool booleans_as_words = false;
+  /// Its boolean options, of which it takes every spelling in C. They are sent in one spelling.
+  bool (*is_switch)(std::string_view key) = nullptr;
   /// The option that takes the index of `name:index`.
   std::string_view index_option{};
   /// Checks an option and returns the key that is sent; throws a `config` error. Keys pass
@@ -73,10 +75,20 @@ struct Provider {
   std::optional<DeviceKind> (*kind_from)(const Entries& options) = nullptr;
   /// Options that cannot change the numbers, and so stay out of the fingerprint.
   Names neutral_options{};
+  /// Options that suit only the model that they were written for.
+  Names model_options{};
+  /// The switch that makes it replay its first run, on the buffers of that run.
+  std::string_view replay_option{};
+  /// The smaller type that it may compute an fp32 model in under these options; empty for none.
+  std::string_view (*lowers_to)(const Entries& options) = nullptr;
+  /// Adds the options that keep it from that, unless the user has set them.
+  void (*ask_for_fp32)(Entries& options) = nullptr;
   /// For one that can keep what it compiles: the options that take a folder, and those to switch
   /// on.
   Names cache_folder_options{};
   Names cache_switch_options{};
+  /// It names what it keeps after the model's path.
+  bool caches_by_path = false;
 
   /// It compiles groups of nodes, rather than running them one by one.
   bool compiles = false;
@@ -107,5 +119,17 @@ Options check_options(std::string_view canonical, const Options& options);
 
 /// Checked options as the provider parses them.
 Entries spell_options(std::string_view canonical, const Options& options);
+
+/// "1", "true" and "True" are true, and their opposites false.
+std::optional<bool> parse_switch(std::string_view text);
+
+/// An option's value in a fingerprint or a cache key, which is as the first release sent it.
+std::string stable_spelling(std::string_view canonical, const std::string& value);
+
+/// Empty if it is not set.
+inline std::string option_in(const Entries& options, std::string_view key) {
+  const auto found = options.find(std::string(key));
+  return found != options.end() ? found->second : "";
+}
 
 }  // namespace whereon::providers

@@ -13,7 +13,13 @@ std::optional<DeviceKind> qnn_kind(const Entries& options) {
     if (is("gpu")) return DeviceKind::gpu;
     if (is("cpu")) return DeviceKind::cpu;
   }
-  return std::nullopt;
+  if (options.contains("backend_type") || options.contains("backend_path")) return std::nullopt;
+  return DeviceKind::npu;
+}
+
+// The NPU has no fp32.
+std::string_view qnn_lowers_to(const Entries& options) {
+  return qnn_kind(options) == DeviceKind::npu ? "fp16" : "";
 }
 
 }  // namespace
@@ -35,6 +41,7 @@ Provider qnn() {
       .kind_from = qnn_kind,
       .neutral_options = {"device_id", "profiling_level", "profiling_file_path",
                           "htp_performance_mode", "rpc_control_latency", "qnn_context_priority"},
+      .lowers_to = qnn_lowers_to,
       .compiles = true,
   };
 }

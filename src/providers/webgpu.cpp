@@ -17,6 +17,7 @@ Provider webgpu() {
       .plugin_library = "onnxruntime_providers_webgpu",
       .neutral_options = {"validationMode", "storageBufferCacheMode", "uniformBufferCacheMode",
                           "defaultBufferCacheMode", "queryResolveBufferCacheMode"},
+      .replay_option = "enableGraphCapture",
       .keeps_types = true,
   };
 }

@@ -76,7 +76,6 @@ DType plain_type(nb::handle value) {
 
 Tensor view_on_device(nb::handle value, const std::string& name, nb::object& owner) {
   nb::ndarray<nb::ro, nb::c_contig> array;
-  const bool is_writable = nb::isinstance<nb::ndarray<nb::c_contig>>(value);
   if (nb::try_cast(value, array, /*convert=*/false)) {
     const auto [code, bits, lanes] = array.dtype();
     const char kind = code == 0 ? 'i' : code == 1 ? 'u' : code == 2 ? 'f' : code == 6 ? 'b' : '?';
@@ -86,10 +85,9 @@ Tensor view_on_device(nb::handle value, const std::string& name, nb::object& own
     if (type != kTypes.end()) {
       owner = nb::capsule(new auto(array),
                           [](void* held) noexcept { delete static_cast<decltype(array)*>(held); });
-      const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-      return (is_writable ? Tensor::borrow(type->dtype, shape, const_cast<void*>(array.data()),
-                                           array.nbytes())
-                          : Tensor::borrow(type->dtype, shape, array.data(), array.nbytes()))
+      // DLPack's plain capsule cannot say that it is read-only.
+      return Tensor::borrow(type->dtype, {array.shape_ptr(), array.shape_ptr() + array.ndim()},
+                            const_cast<void*>(array.data()), array.nbytes())
           .located_at({static_cast<Location::Type>(array.device_type()), array.device_id()});
     }
   }

@@ -68,10 +68,15 @@ ort::HostedOptions options_of(nb::object loader) {
 
 session::Embedding embedding_for(const std::string& description, nb::object loader) {
   const ort::HostedRuntime runtime{
-      description, [](const std::string& name, const std::string& library) {
-        return in_python([&] {
-          return nb::cast<std::string>(
-              nb::module_::import_("whereon._backend").attr("register_plugin")(name, library));
+      description,
+      [](const std::string& name, const std::string& library) {
+        in_python([&] {
+          nb::module_::import_("whereon._backend").attr("register_plugin")(name, library);
+        });
+      },
+      [] {
+        return in_python([] {
+          return nb::cast<std::string>(nb::module_::import_("whereon._backend").attr("devices")());
         });
       }};
   return {.opener =

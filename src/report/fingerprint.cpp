@@ -34,8 +34,13 @@ enum class Rules : std::uint8_t { current, first_release };
 
 std::string provider_text(const ProviderReport& active, Rules rules) {
   const auto* provider = providers::find(active.name);
-  return active.name + entries_text(active.options, [&](const std::string& key) {
+  Entries options = active.options;
+  for (auto& [key, value] : options) {
+    if (rules == Rules::current) value = providers::stable_spelling(active.name, value);
+  }
+  return active.name + entries_text(options, [&](const std::string& key) {
            if (rules == Rules::current && providers::is_about_profiling(key)) return false;
+           if (rules == Rules::first_release && key == "num_of_threads") return true;
            if (provider == nullptr) return true;
            // An index stands in for a device whose model is unknown.
            if (key == provider->index_option && !active.device.name) return true;
@@ -100,6 +105,38 @@ std::string hashed(const std::array<Part, 6>& parts) {
   return text;
 }
 
+// The first release sent a boolean as the user had spelled it, and added no option for the threads
+// or the precision. These are the reports that it could have made of the same session.
+std::vector<Report> as_first_released(const Report& report) {
+  constexpr std::size_t kMostGuesses = 1000;
+  std::vector<Report> guesses{report};
+  for (std::size_t i = 0; i < report.providers.size(); ++i) {
+    const ProviderReport& active = report.providers[i];
+    const auto* provider = providers::find(active.name);
+    for (const auto& [key, value] : active.options) {
+      const auto flag =
+          provider != nullptr && provider->is_switch != nullptr && provider->is_switch(key)
+              ? providers::parse_switch(value)
+              : std::nullopt;
+      const bool is_added = key == "num_of_threads" || (key == "precision" && value == "FP32" &&
+                                                        active.device.kind == DeviceKind::cpu);
+      const Names others = is_added ? Names{""}
+                           : !flag  ? Names()
+                           : *flag  ? Names{"1", "true", "True"}
+                                    : Names{"0", "false", "False"};
+      for (std::size_t n = guesses.size() < kMostGuesses ? guesses.size() : 0; n-- > 0;) {
+        for (const std::string_view other : others) {
+          if (other == value) continue;
+          Entries& options = guesses.emplace_back(Report(guesses[n])).providers[i].options;
+          options.erase(key);
+          if (!other.empty()) options.emplace(key, other);
+        }
+      }
+    }
+  }
+  return guesses;
+}
+
 struct Difference {
   std::vector<std::string> causes{};
   bool is_same_model = false;
@@ -152,9 +189,11 @@ std::string fingerprint(const Report& report, const Host& host) {
 }
 
 bool has_fingerprint(const Report& report, const Host& host, std::string_view fingerprint) {
-  return std::ranges::any_of(std::array{Rules::current, Rules::first_release}, [&](Rules rules) {
-    return lower(fingerprint) == hashed(parts_of(report, host, rules));
-  });
+  const std::string wanted = lower(fingerprint);
+  return wanted == hashed(parts_of(report, host, Rules::current)) ||
+         std::ranges::any_of(as_first_released(report), [&](const Report& guess) {
+           return wanted == hashed(parts_of(guess, host, Rules::first_release));
+         });
 }
 
 void expect_fingerprint(const Report& report, const Host& host, std::string_view expected) {

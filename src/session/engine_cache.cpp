@@ -20,7 +20,10 @@ bool keeps_engines(const Step& step, const Device& device) {
 
 std::string identity_of(const Step& step, const Device& device) {
   std::vector<std::string> parts{device.name.value_or("?"), device.driver.value_or("?")};
-  for (const auto& [key, value] : step.options) parts.push_back(strf("{}={}", key, value));
+  for (const auto& [key, value] : step.options) {
+    if (!key.ends_with("user_compute_stream"))  // an address
+      parts.push_back(strf("{}={}", key, providers::stable_spelling(step.name, value)));
+  }
   for (const auto& library : device.libraries) {
     std::error_code ignored;
     const fs::path file = fs::weakly_canonical(to_path(library), ignored);
@@ -52,6 +55,10 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   Entries made_for = route.cache_key(influences);
   made_for["providers"] = join(names_of(group));
   for (const Step& step : group) made_for[step.name] = identity_of(step, route.device_of(step));
+  for (const std::string& name : keepers) {
+    if (providers::find(name)->caches_by_path)
+      made_for["path"] = utf8(file.info().path.value_or(""));
+  }
   std::unique_ptr<EngineCache> engines(new EngineCache(store, {kEngines, file, made_for}));
 
   use.report = {.status = "miss", .kind = kEngines.name};
@@ -77,7 +84,8 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   for (Step& step : engines->group_) {
     if (!contains(keepers, step.name)) continue;
     const auto& provider = *providers::find(step.name);
-    for (const auto key : provider.cache_switch_options) step.options.emplace(key, "1");
+    for (const auto key : provider.cache_switch_options)
+      step.options.emplace(key, provider.booleans_as_words ? "true" : "1");
     for (const auto key : provider.cache_folder_options)
       step.options.emplace(key, utf8(engines->folder() / step.name));
   }

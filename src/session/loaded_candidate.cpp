@@ -5,6 +5,7 @@
 
 #include "core/logging.hpp"
 #include "os/process.hpp"
+#include "providers/provider.hpp"
 #include "variants/variants.hpp"
 
 namespace whereon::session {
@@ -50,6 +51,15 @@ Tensor convert(const Tensor& tensor, DType dtype) {
                            [](Float16 value) { return static_cast<float>(value); });
   }
   return result;
+}
+
+bool names_a_cache_option(std::string_view words, const Group& group) {
+  return std::ranges::any_of(group, [&](const Step& step) {
+    const auto* provider = providers::find(step.name);
+    const auto is_named = [&](std::string_view key) { return mentions(words, key); };
+    return provider != nullptr && (std::ranges::any_of(provider->cache_folder_options, is_named) ||
+                                   std::ranges::any_of(provider->cache_switch_options, is_named));
+  });
 }
 
 }  // namespace
@@ -114,6 +124,7 @@ void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
     engines_ = EngineCache::prepare(route, file_, group_, influences_, use);
   if (engines_) load_with_engines(route, use);
   if (!model_) load_file(route, group_);
+  if (!model_->accelerators.empty()) group_ = model_->accelerators;
 }
 
 void LoadedCandidate::load_file(const Route& route, const Group& group) {
@@ -135,7 +146,8 @@ void LoadedCandidate::load_with_engines(const Route& route, cache::Use& use) {
   try {
     load_file(route, engines_->group());
   } catch (const backends::Refusal& refusal) {
-    if (refusal.unregistered) {  // this version of the provider does not know the options
+    // This version of the provider does not know the options. Python says so only as it loads.
+    if (refusal.unregistered || names_a_cache_option(refusal.what(), group_)) {
       engines_.reset();
       use.report = {.status = "unused"};
       return;

@@ -84,6 +84,21 @@ void warn_of_numbers(Report& report, const LoadedCandidate& loaded, const Resolv
   }
 }
 
+void tell_of_lower_precision(Report& report, const Resolved& resolved) {
+  if (!backends::is_default(report.backend) || report.model->precision != "fp32") return;
+  const bool insists = resolved.request.precision == settings::Precision::fp32;
+  for (const ProviderReport& each : report.providers) {
+    const auto* provider = each.failure ? nullptr : providers::find(each.name);
+    if (provider == nullptr || provider->lowers_to == nullptr) continue;
+    const std::string_view type = provider->lowers_to(each.options);
+    if (type.empty()) continue;
+    report.diagnostics.push_back(
+        {insists ? Level::warning : Level::info, "lower_precision",
+         strf("{} may compute in {} on this device and under these options{}", each.name, type,
+              insists ? ", although precision is fp32" : "")});
+  }
+}
+
 void warn_of_siblings(Report& report, const Resolved& resolved) {
   const int threads = report.settings.intra_threads.value_or(1);
   if (threads == 1 || resolved.request.settings.workers || resolved.request.web_concurrency ||
@@ -180,6 +195,7 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
 
   note_ignored_settings(route, report);
   warn_of_numbers(report, loaded, resolved);
+  tell_of_lower_precision(report, resolved);
   warn_of_siblings(report, resolved);
   append(report.diagnostics, loaded.model().diagnostics);
   append(report.diagnostics, candidate.warnings);

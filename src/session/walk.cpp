@@ -179,7 +179,9 @@ class Walker {
 
   static FailedAttempt needs_cpu(const Group& group, std::string cause) {
     return {.failure = {Reason::load_failed,
-                        {std::move(cause)},
+                        {std::move(cause),
+                         "the runtime also keeps arithmetic on shapes on the CPU on purpose, even "
+                         "where the accelerator supports it"},
                         {strf("to let those nodes run on the CPU, use --device {}",
                               group.front().name)}},
             .needs_cpu = true};

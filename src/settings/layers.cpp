@@ -109,6 +109,31 @@ void forget_options_set_by(const ProviderChoice& choice, Settings& base) {
   }
 }
 
+// The options in a list of providers, such as an application's `device_id`, outlive that list for
+// the providers that `top` may still choose.
+void keep_options_of_the_list(Settings& base, const Settings& top) {
+  std::vector<IndexedName> chosen;
+  for (const auto& choice : top.providers) chosen.push_back(IndexedName::parse(choice.name));
+  if (chosen.empty()) chosen.push_back(IndexedName::parse(top.device.value_or("")));
+  const std::string& first = chosen.front().name;
+  const bool is_open = contains(Names{"auto", "gpu", "npu"}, first);
+  for (const ProviderChoice& choice : base.providers) {
+    const std::string name = IndexedName::parse(choice.name).name;
+    const auto* provider = providers::find(name);
+    const auto again = std::ranges::find(chosen, name, &IndexedName::name);
+    if (name == "cpu" || (again == chosen.end() && (!is_open || provider == nullptr))) continue;
+    Entries aimed;  // what the later choice decides
+    if (provider != nullptr && provider->aim != nullptr) {
+      provider->aim(aimed,
+                    is_open && first != "auto" ? std::optional(DeviceKind::gpu) : std::nullopt,
+                    again != chosen.end() ? again->index : std::nullopt);
+    }
+    for (const auto& [key, value] : choice.options) {
+      if (!aimed.contains(key)) base.options[name].emplace(key, value);
+    }
+  }
+}
+
 void merge(Settings& base, const Settings& top) {
   if (!base.models.empty()) {  // a later layer wins over these too
     Settings for_all = top;
@@ -117,6 +142,7 @@ void merge(Settings& base, const Settings& top) {
     for (auto& [name, own] : base.models) merge(own, for_all);
   }
   if (top.device || !top.providers.empty()) {
+    keep_options_of_the_list(base, top);
     base.device.reset();
     base.providers.clear();
     if (top.providers.empty()) forget_options_set_by(top.device.value_or(""), base);

@@ -11,10 +11,10 @@ namespace {
 bool is_choice_word(std::string_view name) { return contains(Names{"auto", "gpu", "npu"}, name); }
 
 // Providers that some ONNX Runtime lists, and that whereon has no facts about.
-bool is_runtimes_own(std::string_view spelling) {
+bool is_runtimes_own(std::string_view name) {
   const Names others{"acl",   "armnn", "azure", "cann",    "dnnl",   "js",
                      "nnapi", "rknpu", "snpe",  "vitisai", "vsinpu", "webnn"};
-  return contains(others, IndexedName::parse(spelling).name);
+  return contains(others, name);
 }
 
 class Resolver {
@@ -55,7 +55,8 @@ class Resolver {
 
  private:
   bool is_known(std::string_view name) const {
-    return contains(names_, name) || (believe_any_name_ && !is_choice_word(name));
+    return contains(names_, name) || is_runtimes_own(name) ||
+           (believe_any_name_ && !is_choice_word(name));
   }
 
   void warn(std::string code, std::string message) {
@@ -117,7 +118,7 @@ class Resolver {
     for (const auto& choice : given_.providers) {
       const auto link = IndexedName::parse(choice.name);
       asked.push_back(link.text());
-      if (!is_known(link.name) && !is_runtimes_own(choice.name)) {
+      if (!is_known(link.name)) {
         auto hints = name_hints(link.name, names_);
         if (is_choice_word(link.name)) hints = {strf("to use {}, set device instead", link.name)};
         complain("unknown_provider", strf("unknown provider {}", quote(trim(choice.name))),

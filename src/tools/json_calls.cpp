@@ -130,7 +130,7 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
   if (tool == "profile") return call_profile(model(), call, given);
   if (tool == "doctor") {
     doctor::Options options{call.settings, call.model};
-    given.read(options.supervision).finish();
+    given.read("full", options.full).read(options.supervision).finish();
     return doctor::examine(options).to_json();
   }
   if (tool == "verify") {

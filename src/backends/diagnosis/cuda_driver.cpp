@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "os/library.hpp"
+#include "os/lifetime.hpp"
 #include "os/system.hpp"
 #include "providers/nvidia_libraries.hpp"
 
@@ -11,10 +12,12 @@ namespace whereon::backends {
 namespace {
 
 // From the CUDA driver API, whose headers are not freely packaged.
+constexpr int kNotInitialised = 3;
 constexpr int kNoDevice = 100;
 constexpr int kNotFound = 500;
 constexpr int kDriverMismatch = 803;
 constexpr int kComputeCapabilityMajor = 75;
+constexpr int kComputeCapabilityMinor = 76;
 constexpr int kFirstWithTf32 = 8;
 
 class Driver {
@@ -46,6 +49,12 @@ Failure cannot_start(const Driver& driver, int status, const Host& host) {
     failure = {Reason::no_device,
                {"NVIDIA's library and kernel module have different versions"},
                {"restart the machine to finish the driver's upgrade"}};
+  } else if (status == kNotInitialised) {
+    failure = {Reason::no_device,
+               {strf("CUDA does not start, {} this process was forked from one that had started it",
+                     os::forks() > 0 ? "since" : "as happens if")},
+               {"start workers with spawn rather than fork, or leave CUDA alone before the fork; "
+                "even info() starts it"}};
   } else if (auto obstacle = hardware_obstacle(host, "nvidia")) {
     failure = std::move(*obstacle);
   }
@@ -100,12 +109,42 @@ std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, c
   if (std::array<char, 256> name{}; driver.call("cuDeviceGetName", name.data(), 255, handle) == 0)
     device.name = name.data();
   int major = 0;
-  if (step.name == "cuda" &&
-      driver.call("cuDeviceGetAttribute", &major, kComputeCapabilityMajor, handle) == 0) {
+  int minor = 0;
+  if (driver.call("cuDeviceGetAttribute", &major, kComputeCapabilityMajor, handle) != 0 ||
+      driver.call("cuDeviceGetAttribute", &minor, kComputeCapabilityMinor, handle) != 0)
+    return device;
+  if (cuda_major >= 13 && std::pair(major, minor) < std::pair(7, 5)) {
+    return Failure{Reason::no_device,
+                   {strf("{} has compute capability {}.{}, but CUDA {} needs 7.5 or newer",
+                         device.name.value_or("the GPU"), major, minor, *cuda_major)},
+                   {"install a build of the runtime for CUDA 12"}};
+  }
+  if (step.name == "cuda") {
     device.tf32 = major >= kFirstWithTf32 && os::env("NVIDIA_TF32_OVERRIDE") != "0" &&
                   !contains(Names{"0", "false"}, lower(option(step, "use_tf32", "1")));
   }
   return device;
+}
+
+void wait_for_cuda(int device_id) {
+  const auto library = os::Library::from_system(providers::cuda_driver_library(os::name()));
+  if (!library)
+    throw Error(ErrorCode::input, "a tensor is on a GPU, but there is no NVIDIA driver");
+  const Driver driver(*library);
+  int device = 0;
+  void* context = nullptr;
+  int status = driver.call("cuDeviceGet", &device, device_id);
+  if (status == 0) status = driver.call("cuDevicePrimaryCtxRetain", &context, device);
+  if (status == 0) {
+    status = driver.call("cuCtxPushCurrent_v2", context);
+    if (status == 0) {
+      status = driver.call("cuCtxSynchronize");
+      driver.call("cuCtxPopCurrent_v2", &context);
+    }
+    driver.call("cuDevicePrimaryCtxRelease_v2", device);
+  }
+  if (status != 0)
+    throw Error(ErrorCode::inference, "cannot wait for the GPU", {driver.words_for(status)});
 }
 
 }  // namespace whereon::backends

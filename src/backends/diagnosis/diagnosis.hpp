@@ -51,12 +51,17 @@ class NeededLibraries {
   std::vector<os::Dependency> required_;
   /// cuDNN and what it needs, where the library opens it by name.
   std::vector<os::Dependency> opened_later_;
+  /// Others that it opens by name, and can do without.
+  std::vector<os::Dependency> optional_;
 };
 
 /// Asks NVIDIA's driver about the device that a step selects. A provider registers even where it
 /// has no device, so this is what tells. Empty if there is no driver library to ask.
 std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, const Host& host,
                                                              std::optional<int> cuda_major);
+
+/// Returns once all the work that this process has queued on that GPU is done. Throws `Error`.
+void wait_for_cuda(int device_id);
 
 /// Loads the DirectML.dll that came with the runtime, or else the system's, and returns its path.
 /// The runtime would load it only when it is first called, and crash if it cannot.

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "os/library.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::backends {
 
@@ -22,6 +23,9 @@ std::variant<fs::path, Failure> load_directml(const fs::path& runtime_folder) {
 
 std::variant<Device, Failure> directml_device(const Step& step, const Host& host) {
   const auto given = step.options.find("device_id");
+  if (const auto kind = providers::find(step.name)->kind_from(step.options);
+      kind != DeviceKind::gpu)
+    return Device{.kind = kind, .software = false};
   std::vector<std::string> adapters;
   std::vector<const Hardware*> fitting;
   for (const Hardware& device : host.devices) {

@@ -6,7 +6,9 @@
 namespace whereon::backends {
 namespace {
 
-std::string container_hint(std::string_view vendor) {
+std::string container_hint(std::string_view vendor, std::string_view node = {}) {
+  if (node == "/dev/nvmap")
+    return "on a Jetson, start the container with: docker run --runtime nvidia";
   if (vendor == "nvidia") {
     return "start the container with the GPU: docker run --gpus all (needs the NVIDIA Container "
            "Toolkit)";
@@ -57,7 +59,7 @@ std::optional<Failure> hardware_obstacle(const Host& host, std::string_view vend
     return Failure{
         Reason::no_device,
         {strf("the container was started without the {} GPU: {} is missing", label, node)},
-        {container_hint(vendor)}};
+        {container_hint(vendor, node)}};
   }
   return Failure{Reason::no_device,
                  {strf("the {} driver is not installed or not loaded: {} is missing{}", label, node,

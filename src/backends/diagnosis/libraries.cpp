@@ -20,6 +20,12 @@ NeededLibraries::NeededLibraries(fs::path library, const std::vector<fs::path>& 
   try {
     const auto needed = os::read_library_header(library_).needed;
     cuda_major_ = providers::cuda_major_of(needed);
+    // PyTorch's copies suit only a runtime that is built for the same CUDA.
+    for (const fs::path& packages : cuda_major_ ? package_folders : std::vector<fs::path>()) {
+      const fs::path torch = packages / "torch" / "lib";
+      if (is_file(torch / providers::nvidia_library(os::name(), "cudart", *cuda_major_)))
+        nvidia_folders_.insert(nvidia_folders_.begin(), torch);
+    }
     required_ = os::find_dependencies(library_, needed, preferred);
     const bool names_cudnn =
         std::ranges::any_of(needed, [](auto& name) { return mentions(name, "cudnn"); });
@@ -27,6 +33,9 @@ NeededLibraries::NeededLibraries(fs::path library, const std::vector<fs::path>& 
       opened_later_ = os::find_dependencies(
           library_, {providers::cudnn_for(os::name(), *cuda_major_)}, preferred);
     }
+    optional_ = os::find_dependencies(
+        library_, providers::optional_libraries(os::name(), utf8(library_.filename()), needed),
+        preferred);
   } catch (const os::LibraryError& error) {
     problem_ = error.what();
   }
@@ -39,13 +48,16 @@ std::vector<std::string> NeededLibraries::preload() {
     return !each.path && is_nvidia_library(each.name);
   };
   if (std::ranges::any_of(required_, is_lacking)) return loaded;
-  for (auto* list : {&required_, &opened_later_}) {
+  for (auto* list : {&required_, &opened_later_, &optional_}) {
     for (os::Dependency& dependency : *list) {
       if (!dependency.path || !is_nvidia_library(dependency.name)) continue;
       const std::string path = utf8(*dependency.path);
       if (contains(loaded, path)) continue;
       try {
         os::Library::open(*dependency.path);
+        // It opens itself by that name, which pip does not install.
+        if (dependency.name.starts_with("libtensorrt_rtx.so."))
+          os::add_library_alias("libtensorrt_rtx.so", dependency.name);
         loaded.push_back(path);
       } catch (const os::LibraryError& error) {
         dependency = {dependency.name, std::nullopt, strf("{}: {}", path, error.what())};

@@ -1,5 +1,6 @@
 #include "backends/ort/base_backend.hpp"
 
+#include "backends/ort/fitting.hpp"
 #include "backends/ort/influences.hpp"
 #include "os/denormals.hpp"
 #include "os/library.hpp"
@@ -74,7 +75,13 @@ std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const
   const os::Denormals denormals(
       providers::is_on(request.tuning.session_options, providers::kDenormalsAsZero));
   const os::DecimalPoint decimal_point;
-  auto loaded = load_with_weights(request);
+  std::vector<Step> accelerators;
+  for (const Step& step : request.accelerators)
+    accelerators.push_back(fitted(step, info_, plugins_, request.tuning));
+  LoadRequest sent = request;
+  sent.accelerators = accelerators;
+  auto loaded = load_with_weights(sent);
+  loaded->accelerators = std::move(accelerators);
   if (takes_options_from_model()) note_options_from_model(request, *loaded);
   if (providers::is_on(loaded->applied.session_options, providers::kDenormalsAsZero) &&
       !os::Denormals::can_be_zero()) {
@@ -95,7 +102,8 @@ std::unique_ptr<LoadedModel> BaseBackend::load_with_weights(const LoadRequest& r
       throw;
   }
   return load_as_it_is({request.model.with_true_locations(), request.accelerators, request.tuning,
-                        request.cpu_allowed, request.is_optimised, request.save_optimised});
+                        request.cpu_allowed, request.is_optimised, request.save_optimised,
+                        request.profiler_folder});
 }
 
 void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend,

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "backends/ort/base_backend.hpp"
+#include "backends/ort/fitting.hpp"
 #include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
 #include "backends/ort/tuning.hpp"
@@ -16,8 +17,7 @@ namespace {
 
 class HostedRuntimeInfo final : public RuntimeInfo {
  public:
-  explicit HostedRuntimeInfo(const HostedRuntime& runtime)
-      : register_plugin_(runtime.register_plugin) {
+  explicit HostedRuntimeInfo(const HostedRuntime& runtime) : host_(runtime) {
     const Json description = Json::parse(runtime.description);
     path = description.at("path").get<fs::path>();
     version = description.at("version");
@@ -27,10 +27,13 @@ class HostedRuntimeInfo final : public RuntimeInfo {
     misread_constants = description.at("misread_constants");
   }
 
-  std::vector<OfferedDevice> register_plugin(const std::string& name,
-                                             const fs::path& library) const override {
+  void register_plugin(const std::string& name, const fs::path& library) const override {
+    host_.register_plugin(name, utf8(library));
+  }
+
+  std::vector<OfferedDevice> devices() const override {
     std::vector<OfferedDevice> devices;
-    for (const Json& device : Json::parse(register_plugin_(name, utf8(library)))) {
+    for (const Json& device : Json::parse(host_.devices())) {
       devices.push_back({std::bit_cast<const void*>(device.at("id").get<std::uintptr_t>()),
                          device.at("provider"), device.at("kind"), device.at("vendor"),
                          device.at("vendor_id"), device.at("device_id"),
@@ -42,7 +45,7 @@ class HostedRuntimeInfo final : public RuntimeInfo {
   bool misread_constants;
 
  private:
-  decltype(HostedRuntime::register_plugin) register_plugin_;
+  HostedRuntime host_;
 };
 
 class HostedModel final : public LoadedModel {
@@ -100,8 +103,10 @@ class HostedBackend final : public BaseBackend {
   }
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
-    return ort::probe(runtime_, plugins(), step, host,
-                      [&] { ask(nullptr, {&step, 1}, {.intra_threads = 1}); });
+    return ort::probe(runtime_, plugins(), step, host, [&] {
+      const Step tried = fitted(without_model_options(step), runtime_, plugins(), {});
+      ask(nullptr, {&tried, 1}, {.intra_threads = 1});
+    });
   }
 
   AppliedSettings check_tuning(const Tuning& tuning) const override {
@@ -124,7 +129,7 @@ class HostedBackend final : public BaseBackend {
     const Plugin* plugin = plugins().providing(step.name);
     if (const PluginDevice* device = plugin != nullptr ? plugin->choose(step) : nullptr) {
       return {{"name", nullptr},
-              {"options", device->options_for(step)},
+              {"options", options_for(*device, step)},
               {"device", std::bit_cast<std::uintptr_t>(device->handle)}};
     }
     return {{"name", runtime_.name_of(step.name).value()},

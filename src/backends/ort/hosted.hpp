@@ -15,9 +15,9 @@ struct HostedRuntime {
   /// {"path", "version", "build_info", "providers", "misread_constants": whether it was started
   /// under a locale that made it read fractions wrongly}.
   std::string description;
-  /// Returns the devices added: [{"id", "provider", "kind", "vendor", "vendor_id", "device_id",
-  /// "metadata"}]. Ids start at 1.
-  std::function<std::string(const std::string& name, const std::string& library)> register_plugin;
+  std::function<void(const std::string& name, const std::string& library)> register_plugin;
+  /// [{"id", "provider", "kind", "vendor", "vendor_id", "device_id", "metadata"}]. Ids start at 1.
+  std::function<std::string()> devices;
 };
 
 struct HostedSession {

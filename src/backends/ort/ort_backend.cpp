@@ -1,6 +1,7 @@
 #include "backends/ort/ort_backend.hpp"
 
 #include "backends/ort/base_backend.hpp"
+#include "backends/ort/fitting.hpp"
 #include "backends/ort/options.hpp"
 #include "backends/ort/runtime.hpp"
 #include "backends/ort/wheels.hpp"
@@ -15,8 +16,10 @@ class OrtBackend final : public BaseBackend {
       : BaseBackend(*found.runtime, found.provisioning, libraries), runtime_(*found.runtime) {}
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
-    return ort::probe(runtime_, plugins(), step, host,
-                      [&] { make_options(runtime_, plugins(), {&step, 1}, {}); });
+    return ort::probe(runtime_, plugins(), step, host, [&] {
+      const Step tried = fitted(step, runtime_, plugins(), {});
+      make_options(runtime_, plugins(), {&tried, 1}, {});
+    });
   }
 
   AppliedSettings check_tuning(const Tuning& tuning) const override {
@@ -24,12 +27,14 @@ class OrtBackend final : public BaseBackend {
   }
 
   std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
+    expect_no_replay(request.accelerators, request.tuning);
     return load_model(runtime_, plugins(), custom_ops(), request);
   }
 
   void register_on(OrtSessionOptions* options, std::span<const Step> accelerators,
                    bool cpu_allowed) const {
-    for (const Step& step : accelerators) add_accelerator(runtime_, plugins(), options, step);
+    for (const Step& step : accelerators)
+      add_accelerator(runtime_, plugins(), options, fitted(step, runtime_, plugins(), {}));
     if (!cpu_allowed)
       runtime_.check(runtime_.api->AddSessionConfigEntry(options, kNoCpuFallback, "1"));
   }

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/arguments.hpp"
 #include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
@@ -106,6 +107,7 @@ class OrtModel final : public LoadedModel {
       ++i;
     }
     const bool keeps = !on_device.empty() && device_memory_;
+    if (device_memory_) await_producers(inputs, outputs);
     {
       std::unique_lock turn(one_at_a_time_, std::defer_lock);
       if (runs_serially_) turn.lock();
@@ -128,6 +130,14 @@ class OrtModel final : public LoadedModel {
         deliver(result_of(std::move(value), output.name), output.tensor);
       }
     }
+  }
+
+  // The providers' streams do not wait for the one that fills a caller's tensor.
+  void await_producers(const Tensors& inputs, const Tensors& outputs) const {
+    const auto is_on_device = [](const NamedTensor& item) { return item.tensor.on_device(); };
+    if (device_memory_->location.type == Location::cuda &&
+        (std::ranges::any_of(inputs, is_on_device) || std::ranges::any_of(outputs, is_on_device)))
+      wait_for_cuda(device_memory_->location.id);
   }
 
   void load(const model::ModelFile& model, const OrtSessionOptions* options) {

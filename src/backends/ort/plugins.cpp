@@ -5,7 +5,9 @@
 
 #include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/wheels.hpp"
+#include "core/hash.hpp"
 #include "os/library.hpp"
+#include "os/system.hpp"
 #include "providers/provider.hpp"
 
 namespace whereon::backends::ort {
@@ -37,6 +39,34 @@ const providers::Provider* official_provider(const fs::path& library) {
   return nullptr;
 }
 
+// The application may have registered this library itself, or another under the same name.
+std::vector<OfferedDevice> devices_of(const RuntimeInfo& runtime, const std::string& registration,
+                                      const fs::path& library) {
+  const auto listed = [&] {
+    auto devices = runtime.devices();
+    std::erase_if(devices, [&](const OfferedDevice& each) {
+      std::error_code ignored;
+      return !fs::equivalent(to_path(providers::option_in(each.metadata, "library_path")), library,
+                             ignored);
+    });
+    return devices;
+  };
+  if (auto devices = listed(); !devices.empty()) return devices;
+  const auto before = runtime.devices();
+  try {
+    runtime.register_plugin(registration, library);
+  } catch (const Refusal& refusal) {
+    if (!mentions(refusal.what(), "already registered")) throw;
+    runtime.register_plugin(strf("{}_{}", registration, hash_hex(utf8(library)).substr(0, 8)),
+                            library);
+  }
+  auto added = runtime.devices();
+  std::erase_if(added, [&](const OfferedDevice& each) {
+    return std::ranges::find(before, each.handle, &OfferedDevice::handle) != before.end();
+  });
+  return added;
+}
+
 std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
                             const std::string& registration) {
   const std::string heading = strf("the plugin {}", utf8(plugin.path));
@@ -52,7 +82,7 @@ std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
     if (os::Library::open(plugin.path).function<void()>("CreateEpFactories") == nullptr) {
       throw os::LibraryError("it is not a plugin provider: it has no CreateEpFactories");
     }
-    for (const auto& device : runtime.register_plugin(registration, plugin.path))
+    for (const auto& device : devices_of(runtime, registration, plugin.path))
       plugin.devices.push_back(describe(device));
   } catch (const os::LibraryError& error) {
     return needed.obstacle().value_or(
@@ -82,23 +112,12 @@ const Plugin& loaded(const RuntimeInfo& runtime, const fs::path& library) {
       plugin.known_provider = official->name;
       registration = official->ort_name;
     }
-    const bool is_taken = std::ranges::any_of(*plugins, [&](const auto& other) {
-      return &other.second != &plugin && other.first.first == &runtime &&
-             other.second.path.filename() == path.filename();
-    });
-    plugin.failure = load(runtime, plugin,
-                          is_taken ? strf("{}{}", registration, plugins->size()) : registration);
+    plugin.failure = load(runtime, plugin, registration);
   }
   return plugin;
 }
 
 }  // namespace
-
-Entries PluginDevice::options_for(const Step& step) const {
-  Entries options = step.options;
-  if (!openvino_name.empty()) options.erase("device_type");
-  return options;
-}
 
 const PluginDevice* Plugin::choose(const Step& step) const {
   const auto type = step.options.find("device_type");
@@ -128,9 +147,14 @@ Plugins::Plugins(const RuntimeInfo& runtime, const std::vector<fs::path>& config
 std::optional<fs::path> Plugins::installed(const std::string& provider) const {
   const auto* known = providers::find(provider);
   if (known == nullptr || known->plugin_package.empty()) return std::nullopt;
+  // QNN's package for Windows on x64 also serves where an Arm processor emulates that.
+  const bool is_emulated = os::env("PROCESSOR_IDENTIFIER").value_or("").starts_with("ARM");
   for (const auto& packages : package_folders_) {
-    fs::path library = packages / known->plugin_package / os::library_file(known->plugin_library);
-    if (is_present(library)) return library;
+    for (const char* folder : {"", is_emulated ? "libs/arm64ec" : "libs/amd64"}) {
+      fs::path library =
+          packages / known->plugin_package / folder / os::library_file(known->plugin_library);
+      if (is_present(library)) return library;
+    }
   }
   return std::nullopt;
 }

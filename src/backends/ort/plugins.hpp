@@ -15,9 +15,6 @@ struct PluginDevice {
   Device device;
   /// OpenVINO's own name for it, such as "GPU.1".
   std::string openvino_name;
-
-  /// A step's options, without those that the choice of this device has settled.
-  Entries options_for(const Step& step) const;
 };
 
 /// A plugin provider's library. Once registered with a runtime, it stays for good.

@@ -130,6 +130,11 @@ class Probe {
       if (auto failure = software_only()) return *failure;
       device = vulkan_device();
     }
+    // QNN's plugin follows its options, whatever device it was given.
+    const bool names_backend =
+        step_.options.contains("backend_type") || step_.options.contains("backend_path");
+    if (step_.name == "qnn" && names_backend && provider_->kind_from(step_.options) != device.kind)
+      device = {.kind = provider_->kind_from(step_.options)};
     if (device.kind == DeviceKind::cpu && !device.name) device.name = host_.cpus.name;
     device.libraries = plugin.libraries;
     device.libraries.push_back(utf8(plugin.path));

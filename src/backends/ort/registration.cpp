@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/ort/fitting.hpp"
 #include "providers/catalogue.hpp"
 
 namespace whereon::backends::ort {
@@ -20,7 +21,7 @@ struct CStrings {
   std::size_t count;
 };
 
-// Before 1.24, MIGraphX takes a struct whose layout changed between versions. Only its first two
+// Before 1.23, MIGraphX takes a struct whose layout changed between versions. Only its first two
 // fields kept their place; the memory limit lies past the end of the layouts without one.
 OrtMIGraphXProviderOptions old_migraphx_options(const Step& step) {
   OrtMIGraphXProviderOptions fields{};
@@ -28,7 +29,7 @@ OrtMIGraphXProviderOptions old_migraphx_options(const Step& step) {
   for (const auto& [key, value] : step.options) {
     const auto number = parse_integer(value);
     if (!number || (key != "device_id" && key != "migraphx_fp16_enable"))
-      throw Refusal(strf("the option {}={} needs ONNX Runtime 1.24 or newer", key, value));
+      throw Refusal(strf("the option {}={} needs ONNX Runtime 1.23 or newer", key, value));
     (key == "device_id" ? fields.device_id : fields.migraphx_fp16_enable) =
         static_cast<int>(*number);
   }
@@ -37,7 +38,7 @@ OrtMIGraphXProviderOptions old_migraphx_options(const Step& step) {
 
 }  // namespace
 
-// The first five have calls of their own. `is_built` is a constant, so the code of an accelerator
+// Several have calls of their own. `is_built` is a constant, so the code of an accelerator
 // that is left out is not emitted.
 void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step) {
   const OrtApi& api = *runtime.api;
@@ -66,12 +67,27 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
                        api.SessionOptionsAppendExecutionProvider_ROCM,
                        api.ReleaseROCMProviderOptions);
   }
-  if (is_built("migraphx") && name == "migraphx" && runtime.api_version < 24) {
+  if (is_built("migraphx") && name == "migraphx" && runtime.api_version < 23) {
     const auto fields = old_migraphx_options(step);
     return runtime.check(api.SessionOptionsAppendExecutionProvider_MIGraphX(options, &fields));
   }
   if (is_built("openvino") && name == "openvino")
     return with_options(api.SessionOptionsAppendExecutionProvider_OpenVINO_V2, options);
+  if (name == "coreml" && runtime.api_version < 21)
+    throw Refusal(
+        strf("whereon needs ONNX Runtime 1.21 or newer for CoreML, not {}", runtime.version));
+  if (name == "dnnl") {
+    return with_struct(api.CreateDnnlProviderOptions, api.UpdateDnnlProviderOptions,
+                       api.SessionOptionsAppendExecutionProvider_Dnnl,
+                       api.ReleaseDnnlProviderOptions);
+  }
+  if (name == "cann") {
+    return with_struct(api.CreateCANNProviderOptions, api.UpdateCANNProviderOptions,
+                       api.SessionOptionsAppendExecutionProvider_CANN,
+                       api.ReleaseCANNProviderOptions);
+  }
+  if (name == "vitisai")
+    return with_options(api.SessionOptionsAppendExecutionProvider_VitisAI, options);
   const auto* provider = providers::find(name);
   if (provider == nullptr) {
     return with_options(api.SessionOptionsAppendExecutionProvider, options,
@@ -88,7 +104,7 @@ void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
   const PluginDevice* chosen = plugin.choose(step);
   if (chosen == nullptr) throw Refusal(strf("the plugin offers no device for {}", step.name));
   Step sent = step;
-  sent.options = chosen->options_for(step);
+  sent.options = options_for(*chosen, step);
   const CStrings given(sent);
   const auto* device = static_cast<const OrtEpDevice*>(chosen->handle);
   runtime.check(runtime.api->SessionOptionsAppendExecutionProvider_V2(

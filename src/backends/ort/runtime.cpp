@@ -54,13 +54,6 @@ void initialise(Runtime& runtime) {
       api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
 }
 
-std::vector<const OrtEpDevice*> all_devices(const Runtime& runtime) {
-  const OrtEpDevice* const* devices = nullptr;
-  std::size_t count = 0;
-  runtime.check(runtime.api->GetEpDevices(runtime.env, &devices, &count));
-  return {devices, devices + count};
-}
-
 OfferedDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
   const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
   const auto type = api.HardwareDevice_Type(hardware);
@@ -107,15 +100,17 @@ void Runtime::refuse(OrtStatus* status) const {
   throw Refusal(refusal);
 }
 
-std::vector<OfferedDevice> Runtime::register_plugin(const std::string& name,
-                                                    const fs::path& library) const {
-  const auto before = all_devices(*this);
+void Runtime::register_plugin(const std::string& name, const fs::path& library) const {
   check(api->RegisterExecutionProviderLibrary(env, name.c_str(), library.c_str()));
-  std::vector<OfferedDevice> added;
-  for (const auto* device : all_devices(*this)) {
-    if (!contains(before, device)) added.push_back(describe(*api, device));
-  }
-  return added;
+}
+
+std::vector<OfferedDevice> Runtime::devices() const {
+  const OrtEpDevice* const* handles = nullptr;
+  std::size_t count = 0;
+  check(api->GetEpDevices(env, &handles, &count));
+  std::vector<OfferedDevice> all;
+  for (const auto* handle : std::span(handles, count)) all.push_back(describe(*api, handle));
+  return all;
 }
 
 const Runtime& start_runtime(const fs::path& library) {

@@ -26,8 +26,8 @@ struct Runtime final : RuntimeInfo {
   OrtEnv* env = nullptr;
   OrtMemoryInfo* cpu_memory = nullptr;
 
-  std::vector<OfferedDevice> register_plugin(const std::string& name,
-                                             const fs::path& library) const override;
+  void register_plugin(const std::string& name, const fs::path& library) const override;
+  std::vector<OfferedDevice> devices() const override;
 
   /// Throws a `Refusal` for a failed call.
   void check(OrtStatus* status) const {

@@ -34,9 +34,10 @@ struct OfferedDevice {
 struct RuntimeInfo {
   virtual ~RuntimeInfo() = default;
 
-  /// The devices that the library adds. Throws `Refusal`.
-  virtual std::vector<OfferedDevice> register_plugin(const std::string& name,
-                                                     const fs::path& library) const = 0;
+  /// Throws `Refusal`.
+  virtual void register_plugin(const std::string& name, const fs::path& library) const = 0;
+  /// All that it and its plugins offer, whoever has registered those.
+  virtual std::vector<OfferedDevice> devices() const = 0;
 
   /// Its own name for a provider, if it lists that provider.
   std::optional<std::string> name_of(std::string_view provider) const {

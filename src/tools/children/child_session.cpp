@@ -128,6 +128,11 @@ Tensors ChildSession::outputs_for(const Tensors& inputs) {
   return ask({{{"do", "try"}}, inputs}).tensors;
 }
 
+std::optional<Tensors> ChildSession::outputs_fed_back(std::size_t case_index) {
+  Tensors outputs = ask({{{"do", "feed back"}, {"case", case_index}}}).tensors;
+  return outputs.empty() ? std::nullopt : std::optional(std::move(outputs));
+}
+
 Report ChildSession::report() {
   return Report::from_json(ask({{{"do", "look"}}}).body.at("report").get<std::string>());
 }

@@ -68,6 +68,9 @@ class ChildSession {
   Tensors outputs_of(std::size_t case_index);
   /// For inputs that are not kept as a case.
   Tensors outputs_for(const Tensors& inputs);
+  /// Of a second run, on what the first has left on the device. Empty if it left nothing there. The
+  /// model has one input and one output.
+  std::optional<Tensors> outputs_fed_back(std::size_t case_index);
   Report report();
   /// On the cases, in a session of its own.
   Timeline time_nodes(const fs::path& model, const Settings& settings, double seconds);

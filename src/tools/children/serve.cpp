@@ -37,6 +37,7 @@ class Server {
     if (action == "take") return take(request.tensors);
     if (action == "run") return run(cases_.at(body.at("case")), body.at("return"));
     if (action == "try") return run(request.tensors, true);
+    if (action == "feed back") return feed_back(cases_.at(body.at("case")));
     if (action == "time") return time(cases_.at(body.at("case")), body.at("seconds"));
     if (action == "profile") return profile(body);
     if (action == "look") return look();
@@ -76,6 +77,11 @@ class Server {
     const double seconds = watch.seconds();
     if (!returns_outputs) settle();
     return {{{"seconds", seconds}}, returns_outputs ? std::move(outputs) : Tensors()};
+  }
+
+  Message feed_back(const Tensors& inputs) const {
+    const Tensor kept = session_.value().run(inputs, {.keep_on_device = options_.outputs})[0];
+    return kept.on_device() ? run({{inputs.begin()->name, kept}}, true) : Message();
   }
 
   // The first run after a pause finds the caches cold, so it is not timed unless it is all there

@@ -11,6 +11,10 @@ namespace {
 
 using Strings = std::vector<std::string>;
 
+// For `full`, which leaves a little of its two minutes for ending a child that hangs.
+constexpr double kFullSeconds = 110;
+constexpr double kLongestFullStep = 25;
+
 class Doctor {
  public:
   explicit Doctor(const Options& options)
@@ -61,16 +65,43 @@ class Doctor {
     try_bf16();
     if (needs_bf16)
       findings_.request_works = findings_.bf16 && findings_.bf16->works && plans_bf16();
+    if (options_.full) check_all();
     return std::move(findings_);
   }
 
  private:
+  // Shortens the time limit of what comes next to a share of what is left.
+  bool pace() {
+    if (!options_.full) return true;
+    const double left = kFullSeconds - started_.seconds();
+    supervisor_.supervision.time_limit =
+        std::min({options_.supervision.time_limit, kLongestFullStep, std::max(0.5, left / 2)});
+    return left > 2;
+  }
+
+  void check_all() {
+    for (const Finding& finding : findings_.accelerators) {
+      if (!finding.works && finding.reason != "wrong_numbers") continue;
+      const auto may_start = [&](const std::string& check) {
+        supervisor_.doing = strf("checking {} on {}", check, finding.name);
+        return pace();
+      };
+      check_fully(supervisor_, settings_to_try({finding.name}, plan_, settings_), finding.name,
+                  may_start, findings_);
+    }
+    Settings named = options_.settings;
+    auto paths = named.paths();
+    append(paths, settings_.paths());
+    anonymise(findings_, paths);
+  }
+
   bool is_offered(const std::string& name) const {
     return findings_.runtime && contains(findings_.runtime->offers, name);
   }
 
   void try_backend(const std::string& backend) {
     const Settings settings = on_the_cpu(backend, settings_);
+    pace();
     Reply reply;
     try {
       reply = try_in_child(supervisor_, settings, "cpu", options_.model);
@@ -102,12 +133,14 @@ class Doctor {
     Settings settings = on_the_cpu(std::string(backend->name), settings_);
     settings.precision = "bf16";
     supervisor_.doing = "trying bf16";
+    pace();
     findings_.bf16 = judge("cpu", try_in_child(supervisor_, settings, "cpu", options_.model));
     findings_.bf16->name = backend->name;
   }
 
   // Registers `names`, and runs the model if `provider` is among those that do.
   Reply ask(const Strings& names, const std::optional<std::string>& provider) {
+    pace();
     Reply reply = try_in_child(supervisor_, settings_to_try(names, plan_, settings_), provider,
                                options_.model);
     if (reply.report) note_warnings(*reply.report);
@@ -149,6 +182,7 @@ class Doctor {
   const Options& options_;
   Settings settings_;
   Supervisor supervisor_;
+  Stopwatch started_;
   Plan plan_;
   Findings findings_;
 };

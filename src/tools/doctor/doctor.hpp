@@ -16,6 +16,8 @@ struct Options {
   /// Tried in place of the built-in model, on made-up inputs.
   std::optional<fs::path> model{};
   Supervision supervision{};
+  /// Also makes the `checks`, within two minutes, and leaves private paths out.
+  bool full = false;
 };
 
 struct Finding {
@@ -40,6 +42,14 @@ struct OtherBackend {
   std::optional<RuntimeReport> runtime{};
 };
 
+struct Check {
+  std::string provider{};
+  std::string check{};
+  bool passed = false;
+  /// What was seen, or why nothing was.
+  std::string detail{};
+};
+
 struct Findings {
   Host host{};
   Tuning tuning{};
@@ -58,11 +68,14 @@ struct Findings {
   std::optional<Finding> bf16{};
   /// Something in the chain that the settings ask for works.
   bool request_works = false;
+  std::vector<Check> checks{};
+  /// Those that do not apply, or for which the time ran out.
+  std::vector<Check> not_checked{};
 
   std::string to_json() const;
 };
 
-/// Tries each accelerator in a child process; loads nothing into this one, and writes nothing.
+/// Tries each accelerator in a child process; loads nothing into this one, and leaves no file.
 /// Throws only for bad settings or a bad model.
 Findings examine(const Options& options);
 

@@ -21,7 +21,11 @@ void to_json(Json& json, const OtherBackend& other) {
   json["runtime"] = other.runtime;
 }
 
+WHEREON_JSON_FIELDS(Check, provider, check, passed, detail)
+
 std::string Findings::to_json() const {
+  Json left_out = not_checked;
+  for (Json& each : left_out) each.erase("passed");
   return dump({{"schema", 1},
                {"whereon_version", version()},
                {"host", host},
@@ -36,6 +40,8 @@ std::string Findings::to_json() const {
                {"other_backends", other_backends},
                {"instructions", {{"bf16", bf16_instructions}, {"int8", int8_instructions}}},
                {"bf16", bf16},
+               {"checks", checks},
+               {"not_checked", left_out},
                {"diagnostics", diagnostics},
                {"request_works", request_works}});
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "tools/doctor/test_models.hpp"
 #include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
@@ -11,15 +12,6 @@ namespace {
 
 // Some faults show only from the second run on.
 constexpr int kRuns = 3;
-// Wide enough for TF32 and half precision; a broken provider is off by far more.
-constexpr double kTolerance = 0.02;
-
-// Infinite where the shapes, the strings or the NaNs differ.
-double difference(const Tensor& actual, const Tensor& expected) {
-  OutputCheck check;
-  compare(actual, expected, {0, HUGE_VAL}, 1, check);
-  return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
-}
 
 Tensors outputs_on_the_cpu(const Supervisor& supervisor, const fs::path& model, Settings settings,
                            const Tensors& inputs) {
@@ -33,7 +25,9 @@ Tensors outputs_on_the_cpu(const Supervisor& supervisor, const fs::path& model, 
 
 double run_model(const Supervisor& supervisor, ChildSession& child, Settings settings,
                  const std::optional<fs::path>& model) {
-  auto [bytes, inputs, expected] = tiny_model();
+  const TestModel own = convolution_model();
+  Tensors inputs = own.inputs.front();
+  Tensors expected = own.expected.front();
   if (model) {
     child.open(*model, settings);
     add_random_inputs(inspect(*model), table_rows_of(*model), {}, 0, inputs = {});
@@ -41,7 +35,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
   } else {
     if (settings.precision != "bf16") settings.precision.reset();
     settings.fp16_model.reset();
-    child.open(std::string_view(bytes), settings);
+    child.open(std::string_view(own.bytes), settings);
   }
   child.give(inputs);
   double worst = 0;
@@ -60,8 +54,7 @@ void judge_run(Finding& finding, const Report& report, double difference) {
     if (share.provider == finding.name) finding.nodes = {share.nodes, all};
   }
   if (std::isfinite(difference)) finding.difference = difference;
-  const double allowed =
-      std::max(kTolerance, report.settings.precision ? tolerance_for(report, {}) : 0);
+  const double allowed = allowed_difference(report);
   finding.works = difference <= allowed;
   if (finding.works) return;
   finding.reason = "wrong_numbers";
@@ -73,6 +66,16 @@ void judge_run(Finding& finding, const Report& report, double difference) {
 }
 
 }  // namespace
+
+double difference(const Tensor& actual, const Tensor& expected) {
+  OutputCheck check;
+  compare(actual, expected, kAnyError, 1, check);
+  return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
+}
+
+double allowed_difference(const Report& report) {
+  return std::max(0.02, report.settings.precision ? tolerance_for(report, {}) : 0);
+}
 
 Reply try_in_child(const Supervisor& supervisor, const Settings& settings,
                    const std::optional<std::string>& provider,

@@ -37,14 +37,21 @@ std::vector<std::string> providers_to_try(const Plan& plan, std::vector<std::str
 Settings settings_to_try(const std::vector<std::string>& names, const Plan& plan,
                          const Settings& given);
 
-/// A convolution, a Relu and a matrix product: enough to need cuDNN and cuBLAS, or their likes.
-struct TinyModel {
-  std::string bytes;
-  Tensors inputs;
-  /// Computed here without any runtime, so that the CPU provider is checked too.
-  Tensors expected;
-};
+/// The largest error, relative to the largest expected value. Infinite where the shapes, the
+/// strings or the NaNs differ.
+double difference(const Tensor& actual, const Tensor& expected);
 
-TinyModel tiny_model();
+/// Wide enough for TF32 and half precision; a broken provider is off by far more.
+double allowed_difference(const Report& report);
+
+/// Adds the checks of `doctor --full` for one provider, under the settings that register it.
+/// `may_start` says whether there is time for one.
+void check_fully(const Supervisor& supervisor, Settings settings, const std::string& provider,
+                 const std::function<bool(const std::string& check)>& may_start,
+                 Findings& findings);
+
+/// Takes the folders out of every path, since they may name the user or the user's work.
+/// `named` are the paths in the settings.
+void anonymise(Findings& findings, const std::vector<fs::path*>& named);
 
 }  // namespace whereon::tools::doctor
