@@ -155,7 +155,7 @@ test-clients: build test-data
 
 # Many more programs than `make test` tries, and on the oldest runtime too.
 test-parity: build test-data
-	@$(FETCH) beside build oldest
+	@$(FETCH) beside build oldest gpu-package
 	$(PY) -m pytest -n $(JOBS) --suite parity
 
 # Damages MiniLM in many small ways, and counts what verify catches.

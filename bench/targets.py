@@ -21,13 +21,14 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import whereon
-from accuracy import derived, tuned, tuned_rapidocr
 from forking import forking
 from huggingface_hub import hf_hub_download
 from precision import bf16, openvino
 from processes import Side, quota_of_one_cpu, race, running, side
 from rounds import Figures, show, take_turns, with_control
 from workloads import BUILD, EVERYDAY, VOICE, inputs_of
+
+from accuracy import derived, tuned, tuned_rapidocr
 
 SCRIPT = """import sys, numpy, onnxruntime
 outputs = onnxruntime.InferenceSession(sys.argv[1]).run(None, dict(numpy.load(sys.argv[2])))

@@ -35,6 +35,8 @@ function(add_fake name)
 endfunction()
 
 add_fake(recording_runtime fakes/recording_runtime.cpp "$<$<PLATFORM_ID:Windows>:fakes/runtime.def>")
+target_compile_definitions(recording_runtime PRIVATE
+                           "PROVIDER_OPTIONS=\"${CMAKE_CURRENT_SOURCE_DIR}/fakes/provider_options.txt\"")
 add_fake(test_plugin fakes/test_plugin.cpp)
 add_dependencies(whereon_tests fakes)
 set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS ${test_flags})

@@ -1,9 +1,10 @@
 """Broken installations and machines, built from files and fake libraries."""
 
+import re
 import shutil
 import subprocess
 
-from harness import Command, runtime
+from harness import Command, run, runtime
 
 VENDORS = {"nvidia": "0x10de", "amd": "0x1002", "intel": "0x8086"}
 NODES = {"nvidia": "dev/nvidiactl", "amd": "dev/kfd", "intel": "dev/dri/renderD128"}
@@ -21,6 +22,26 @@ def library(path, *needed):
     (stubs / path.name).rename(path)
     shutil.rmtree(stubs)
     return path
+
+
+def stand_ins(folder, *users):
+    """NVIDIA's libraries, as far as `users` call them: each function does nothing, with success."""
+    functions = {}
+    for user in users:
+        needed = re.findall(r"\[(lib(?:cu|nv).*)\]", run("readelf", "-d", user))
+        functions |= {name: set() for name in needed if name not in functions}
+        for name, version in re.findall(r"U (\w+)@?(\S*)", run("nm", "-Du", user)):
+            if version in needed or not (version or name == "Provider_GetHost"):
+                functions[version or needed[0]].add(name)
+    folder.mkdir()
+    for name, names in functions.items():
+        source = "".join(
+            f"long {each}(int* out) {{ {'*out = 99;' * (each == 'cudaGetDeviceCount')} return 0; }}"
+            for each in names
+        )
+        flags = ["-shared", "-nostdlib", f"-Wl,-soname,{name},--default-symver"]
+        run("cc", *flags, "-xc", "-", "-o", folder / name, input=source)
+    return folder
 
 
 class Machine(Command):

@@ -85,7 +85,8 @@ void warn_of_numbers(Report& report, const LoadedCandidate& loaded, const Resolv
 }
 
 void tell_of_lower_precision(Report& report, const Resolved& resolved) {
-  if (!backends::is_default(report.backend) || report.model->precision != "fp32") return;
+  if (!backends::is_default(report.backend) || report.model->precision.value_or("fp32") != "fp32")
+    return;
   const bool insists = resolved.request.precision == settings::Precision::fp32;
   for (const ProviderReport& each : report.providers) {
     const auto* provider = each.failure ? nullptr : providers::find(each.name);

@@ -245,7 +245,7 @@ def test_an_engine_that_the_provider_rejects_is_compiled_again(fake):
 def test_tensorrt_is_given_a_folder_that_does_not_change_the_fingerprint(fake):
     report = fake.run("linear.onnx", "--device tensorrt")
     options = report["providers"][0]["options"]
-    assert options["trt_engine_cache_enable"] == "1"
+    assert options["trt_engine_cache_enable"] == "true"
     assert any(options["trt_engine_cache_path"] in call for call in fake.last_load())
     assert not Path(options["trt_engine_cache_path"]).exists()
     off = fake.run("linear.onnx", "--device tensorrt --cache off")

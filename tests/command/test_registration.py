@@ -12,10 +12,14 @@ RECORD = "AddSessionConfigEntry session.record_ep_graph_assignment_info=1"
     ("flags", "call"),
     [
         ("--device cuda:1 --option cuda.use_tf32=false", "CUDA_V2 device_id=1 use_tf32=0"),
-        ("--device trt --option trt.fp16=true", "TensorRT_V2 trt_fp16_enable=1"),
+        ("--device trt --option trt.fp16=true", "TensorRT_V2 trt_fp16_enable=true"),
         ("--device rocm:2", "ROCM device_id=2"),
         ("--device migraphx:1", "generic MIGraphX device_id=1"),
-        ("--device openvino --option openvino.on=true", "OpenVINO_V2 on=true"),
+        ("--device trt --option trt.user_compute_stream=64", "TensorRT_V2 user_compute_stream=64"),
+        (
+            "--device openvino --option openvino.enable_qdq_optimizer=1 --intra-threads 3",
+            "OpenVINO_V2 enable_qdq_optimizer=true num_of_threads=3",
+        ),
         ("--device qnn --option qnn.on=true", "generic QNN on=1"),
         ("--device webgpu --option webgpu.on=false", "generic WebGPU on=0"),
         pytest.param("--device xnnpack", "generic XNNPACK", marks=pytest.mark.suite("default")),
@@ -27,13 +31,15 @@ def test_each_accelerator_has_its_call(fake, flags, call):
     assert list(report["placement"]) == [report["accelerator_registered"]] == report["active"][:-1]
 
 
-def test_migraphx_takes_a_struct_before_1_24(fake):
+def test_migraphx_takes_a_struct_before_1_23(fake):
     fake.set(version="1.22.0").json(
         "info --device migraphx:1 --option migraphx.migraphx_fp16_enable=true"
     )
     assert fake.calls("Append") == ["Append MIGraphX 1 1"]
     report = fake.json("info --device migraphx --option migraphx.new=1")
-    assert "needs ONNX Runtime 1.24" in report["providers"][0]["detail"]
+    assert "needs ONNX Runtime 1.23" in report["providers"][0]["detail"]
+    fake.set(version="1.23.0").json("info --device migraphx --option migraphx.migraphx_mem_limit=9")
+    assert fake.calls("Append") == ["Append generic MIGraphX migraphx_mem_limit=9"]
 
 
 def test_providers_come_before_the_optimisation_level(fake):

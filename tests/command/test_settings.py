@@ -46,7 +46,7 @@ def test_every_source_speaks_one_vocabulary(whereon, tmp_path, name, text, encod
     (tmp_path / name).write_text(text, encoding, newline="\r\n")
     planned = whereon.json("plan --config", name)
     assert [step["options"] for step in planned["chain"]] == [
-        {"trt_fp16_enable": "1"},
+        {"trt_fp16_enable": "true"},
         {"device_id": "2"},
         {},
     ]
@@ -63,7 +63,7 @@ def test_later_layers_win(whereon, tmp_path):
         True,
         False,
     ]
-    assert planned["chain"][0]["options"] == {"trt_fp16_enable": "0"}
+    assert planned["chain"][0]["options"] == {"trt_fp16_enable": "false"}
 
 
 def test_device_and_providers_are_one_setting(whereon, tmp_path):

@@ -22,6 +22,11 @@ TIME_LIMIT = 30
 CRASHES = {("openvino", "test_constant_pad_negative_pads")}
 
 
+def depends_on_the_cpu(backend, name):
+    """OpenVINO rounds a bfloat16 tensor differently where the CPU has instructions for that."""
+    return backend == "openvino" and ("bf16" in name or "bfloat16" in name.lower())
+
+
 def opener(engine):
     if engine == "onnxruntime":
         import onnxruntime
@@ -80,6 +85,7 @@ def surprises(backend, cases, update):
             file.write_text("".join(f"{kind} {name}\n" for kind, name in failures))
         known = {name: kind for kind, name in map(str.split, file.read_text().splitlines())}
         expected = dict.fromkeys(cases, "passed") | known
+        expected |= {name: results[name] for name in cases if depends_on_the_cpu(backend, name)}
     return [
         f"{backend}: {name} {result}"
         + (f", not {expected[name]}" if result != expected[name] else "")

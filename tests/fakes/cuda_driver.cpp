@@ -1,5 +1,5 @@
 // libcuda.so.1, as far as whereon asks it. FAKE_CUDA_VERSION, FAKE_CUDA_INIT (a status),
-// FAKE_CUDA_DEVICES and FAKE_CUDA_MAJOR (the compute capability) drive it.
+// FAKE_CUDA_DEVICES, FAKE_CUDA_MAJOR and FAKE_CUDA_MINOR (the compute capability) drive it.
 #include <cstdio>
 #include <cstdlib>
 
@@ -27,8 +27,8 @@ int cuInit(unsigned /*flags*/) {
 int cuDriverGetVersion(int* out) { return give(out, number("FAKE_CUDA_VERSION", 13000)); }
 int cuDeviceGetCount(int* out) { return give(out, number("FAKE_CUDA_DEVICES", 2)); }
 int cuDeviceGet(int* out, int index) { return give(out, index); }
-int cuDeviceGetAttribute(int* out, int /*attribute*/, int /*device*/) {
-  return give(out, number("FAKE_CUDA_MAJOR", 9));
+int cuDeviceGetAttribute(int* out, int attribute, int /*device*/) {
+  return give(out, attribute == 75 ? number("FAKE_CUDA_MAJOR", 9) : number("FAKE_CUDA_MINOR", 5));
 }
 int cuDeviceGetName(char* name, int size, int device) {
   return std::snprintf(name, static_cast<std::size_t>(size), "Fake GPU %d", device) < 0 ? 1 : 0;

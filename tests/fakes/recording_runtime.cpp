@@ -1,5 +1,6 @@
 // A runtime that records each call, pretends to have any accelerator, and fails on request. It
-// computes with a real ONNX Runtime's CPU provider. Variables drive it, read at each use:
+// takes the options of provider_options.txt, and computes with a real ONNX Runtime's CPU provider.
+// Variables drive it, read at each use:
 //
 //   FAKE_REAL        the real library
 //   FAKE_LOG         the file that gets a line per call
@@ -33,6 +34,7 @@
 #include <onnxruntime_c_api.h>
 
 #include "portable.hpp"
+#include "provider_options.hpp"
 
 namespace {
 
@@ -133,6 +135,25 @@ std::string pairs(Keys keys, Keys values, std::size_t count) {
   return line;
 }
 
+OrtStatus* parse(const std::string& provider, Keys keys, Keys values, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    if (provider_takes(provider, keys[i], values[i])) continue;
+    const std::string words = "Invalid provider option:" + pairs(&keys[i], &values[i], 1);
+    return real().CreateStatus(ORT_INVALID_ARGUMENT, words.c_str());
+  }
+  return nullptr;
+}
+
+// The version that first took each name, from core/session/provider_registration.cc.
+bool has_generic_name(const std::string& name) {
+  const std::map<std::string, int> since{{"CoreML", 21},        {"DML", 16}, {"MIGraphX", 23},
+                                         {"NvTensorRtRtx", 22}, {"QNN", 15}, {"WebGPU", 20},
+                                         {"XNNPACK", 13}};
+  const std::string version = env("FAKE_VERSION");
+  return since.contains(name) &&
+         (version.empty() || std::stoi(version.substr(2)) >= since.at(name));
+}
+
 // Records a call and passes it on.
 template <auto Member, class... Args>
 void forward(const char* name, OrtStatus* (*&slot)(Args...) noexcept) {
@@ -191,7 +212,8 @@ void fake_struct(const char* provider, const char* function,
   };
   update = [](Fields* fields, Keys keys, Keys values, std::size_t count) noexcept {
     *reinterpret_cast<std::string*>(fields) += pairs(keys, values, count);
-    return call(std::string("UpdateProviderOptions ") + name);
+    OrtStatus* failure = call(std::string("UpdateProviderOptions ") + name);
+    return failure != nullptr ? failure : parse(name, keys, values, count);
   };
   append_slot = [](OrtSessionOptions* options, const Fields* fields) noexcept {
     return append(options, name, label + *reinterpret_cast<const std::string*>(fields));
@@ -224,10 +246,14 @@ void fake_registration(OrtApi& api) {
   api.SessionOptionsAppendExecutionProvider = [](OrtSessionOptions* options, const char* name,
                                                  Keys keys, Keys values,
                                                  std::size_t count) noexcept {
+    if (!has_generic_name(name))
+      return real().CreateStatus(ORT_INVALID_ARGUMENT, "Unknown provider name");
+    if (OrtStatus* failure = parse(name, keys, values, count)) return failure;
     return append(options, name, "Append generic" + text(name) + pairs(keys, values, count));
   };
   api.SessionOptionsAppendExecutionProvider_OpenVINO_V2 =
       [](OrtSessionOptions* options, Keys keys, Keys values, std::size_t count) noexcept {
+        if (OrtStatus* failure = parse("OpenVINO", keys, values, count)) return failure;
         return append(options, "OpenVINO", "Append OpenVINO_V2" + pairs(keys, values, count));
       };
   api.SessionOptionsAppendExecutionProvider_MIGraphX =

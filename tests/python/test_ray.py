@@ -43,3 +43,21 @@ def test_two_nodes_and_a_killed_worker(tmp_path):
     assert "fingerprints differ" in result.stderr
     assert "fingerprints differ" in outcome["error"]
     assert list(outcome["checked"].values()) == [2, 2]
+
+
+def test_columns_of_lists_and_the_batch_size_of_a_gpu(python):
+    source = """
+        import pyarrow, pytest, whereon, whereon.ray
+        from ray.data.block import BlockAccessor
+
+        def dense(*rows):
+            column = BlockAccessor.for_block(pyarrow.table({"x": rows})).to_numpy()["x"]
+            return whereon.ray._dense("x", column)
+
+        assert dense([[1], [2]], [[3], [4]]).shape == (2, 2, 1)
+        with pytest.raises(whereon.InputError, match="differ in shape"):
+            dense([1, 2], [3])
+        with pytest.raises(whereon.ConfigError, match="batch_size"):
+            whereon.ray.map_batches(None, b"", num_gpus=1)
+    """
+    python.output(source, env={"PYTHONPATH": BUILD / "ray/site-packages"})

@@ -91,10 +91,11 @@ def test_a_session_inside_anothers_call(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("asked", "moves"), [({"providers": ["test"]}, False), ({"device": "test"}, True)]
+    ("asked", "moves"), [({"providers": ["test"]}, False), ({"device": "test"}, False), ({}, True)]
 )
 def test_disable_fallback_holds_for_the_applications_own_providers(monkeypatch, asked, moves):
     monkeypatch.setenv("PLUGIN_FAIL_RUN", "1")
+    monkeypatch.setenv("WHEREON_DEVICE", "test")
     session = whereon.InferenceSession(RELU, plugins=[PLUGIN], **asked)
     session.disable_fallback()
     if not moves:

@@ -74,6 +74,8 @@ TEST(Cpus, CoresAndInstructionSet) {
   EXPECT_EQ(cpus.physical, 2);
   EXPECT_EQ(cpus.name, "A CPU");
   EXPECT_EQ(cpus.instruction_set, (Strings{"avx2", "fma"}));
+  EXPECT_EQ(host::read_cores_of(machine.path, {0, 2}), 1);
+  EXPECT_EQ(host::read_cores_of(machine.path, {0, 1}), 2);
 }
 
 TEST(Detection, NvidiaWithItsSoftware) {
@@ -93,6 +95,22 @@ TEST(Detection, NvidiaWithItsSoftware) {
   EXPECT_EQ(host.devices[0].pci_id, "10de:2330");
   EXPECT_EQ(host.nvidia.value().driver_version, "580.65.06");
   EXPECT_EQ(host.nvidia.value().cuda, (std::vector{12, 13}));
+}
+
+TEST(Detection, AContainerInWsl) {
+  const Machine machine;
+  machine.write("dev/dxg", "");
+  EXPECT_EQ(machine.inspect().detected, Strings{});
+  machine.write("usr/lib/wsl/drivers/nv_dispi.inf_amd64/libcuda.so.1.1", "");
+  EXPECT_EQ(machine.inspect().detected, Strings{"cuda"});
+}
+
+TEST(Detection, WhatWindowsSaysOfNpusAndCores) {
+  const Hardware npu = host::npu_named(R"(PCI\VEN_8086&DEV_7D1D&SUBSYS_0001)", "AI Boost");
+  EXPECT_EQ(npu.vendor, "intel");
+  EXPECT_EQ(npu.pci_id, "8086:7d1d");
+  EXPECT_EQ(host::npu_named(R"(ACPI\VEN_QCOM&DEV_0D0A)", "Hexagon").vendor, "qualcomm");
+  EXPECT_EQ(host::cores_touching({{0, 0x3}, {0, 0xc}, {0, 0x10}, {1, 0x1}}, {{0, 0xf}}), 2);
 }
 
 TEST(Detection, OtherVendors) {
