@@ -162,10 +162,10 @@ test-parity: build test-data
 test-mutation: build test-data
 	$(PY) -m pytest -s --suite mutation
 
-# Builds whereon three times, once from the last commit.
-test-install: configure test-data
+# Builds whereon five times, with pip and with cargo; twice from the last commit.
+test-install: build test-data
 	@$(FETCH) beside build freezer
-	$(PY) -m pytest --suite install tests/python/test_packaging.py
+	$(PY) -m pytest --suite install tests/python/test_packaging.py tests/test_rust.py
 
 .PHONY: programs applications
 programs:
@@ -188,6 +188,7 @@ bench: configure test-data
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx
 	$(PY) bench/scaling.py
+	$(PY) bench/pools.py
 	$(PY) bench/targets.py $(SECTIONS)
 
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
@@ -200,6 +201,8 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	@$(FETCH) unpack build/deps actionlint zig
 	build/deps/actionlint/bin/actionlint -shellcheck= -pyflakes= .github/workflows/*.yml
 	$(if $(CANDLE),MAKEFLAGS= $(CMAKE) --build build --target whereon_clippy)
+	$(if $(CANDLE),cd rust && cargo fmt --check && DOCS_RS=1 CARGO_TARGET_DIR=../build/rust \
+	    cargo clippy --locked --quiet --all-targets --all-features -- -D warnings)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	$(PY) scripts/tidy.py build/lint build/deps $(JOBS)
@@ -209,6 +212,7 @@ format: .venv/.lint
 	.venv/bin/ruff check --quiet --fix-only
 	.venv/bin/ruff format
 	$(if $(CANDLE),cd src/backends/candle/rust && cargo fmt)
+	$(if $(CANDLE),cd rust && cargo fmt)
 
 # After a pin in dependencies.ini has changed.
 lock: .venv/.uv .venv/.demo

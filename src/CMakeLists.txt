@@ -16,7 +16,7 @@ whereon_part(os EXCEPT "${not_${WHEREON_OS}}"
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
 
 # The public types of some parts, for those that may not call them.
-whereon_part(data PUBLIC host.hpp model.hpp plan.hpp report.hpp settings.hpp timeline.hpp)
+whereon_part(data PUBLIC host.hpp model.hpp own_session.hpp plan.hpp report.hpp settings.hpp timeline.hpp)
 
 # Each is a file in src/providers. The order is that of every list of providers, with the CPU last.
 set(providers cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack nvtensorrtrtx metal)

@@ -113,6 +113,9 @@ def test_cpp(tmp_path):
     write_the_files_that_examples_name(tmp_path)
     folder = next(BUILD.glob("lib*/libwhereon.so")).parent
     flags = ["-std=c++20", f"-I{ROOT}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lwhereon"]
+    (tmp_path / "libonnxruntime.so.1").symlink_to(next(folder.glob("whereon/libonnxruntime.so*")))
+    headers = next((BUILD / "deps/onnxruntime-headers").rglob("onnxruntime_c_api.h")).parent
+    flags += [f"-I{headers}", "libonnxruntime.so.1", f"-Wl,-rpath,{tmp_path}"]
     subprocess.run(["c++", "a.cpp", *flags], cwd=tmp_path, check=True)
     result = Command(tmp_path / "a.out", tmp_path)()
     assert result.returncode == 0, result.stderr

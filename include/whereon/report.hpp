@@ -31,7 +31,7 @@ struct ProviderReport {
 
 /// The runtime library that is loaded.
 struct RuntimeReport {
-  /// "bundled", "dynamic" or "system".
+  /// "bundled", "dynamic", "system", or "application" for one that was handed over.
   std::string provisioning{};
   /// The value of ORT_DYLIB_PATH.
   std::optional<std::string> dylib_path{};

@@ -11,14 +11,12 @@
 #include <whereon/export.hpp>
 #include <whereon/host.hpp>
 #include <whereon/model.hpp>
+#include <whereon/own_session.hpp>
 #include <whereon/plan.hpp>
 #include <whereon/report.hpp>
 #include <whereon/settings.hpp>
 #include <whereon/stats.hpp>
 #include <whereon/tensor.hpp>
-
-struct OrtApiBase;
-struct OrtSessionOptions;
 
 namespace whereon {
 
@@ -85,12 +83,6 @@ WHEREON_API Settings layered_settings_for(const std::filesystem::path& model,
 /// The report without a model: loads the runtime and registers the providers on throw-away
 /// options. Throws only for bad settings; the report lists what cannot be used.
 WHEREON_API Report info(const Settings& settings = {});
-
-/// For an application that makes its own ONNX Runtime sessions: registers on `options` the
-/// providers that register on throw-away options, and reports them. `runtime` is its
-/// `OrtGetApiBase()`. No tuning is applied. Throws where the request cannot be met.
-WHEREON_API Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
-                                      const Settings& settings = {});
 
 /// What would be tried on `host`. Loads nothing. Throws where the plan alone shows that the
 /// request must fail.

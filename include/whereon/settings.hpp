@@ -92,6 +92,8 @@ struct WHEREON_API Settings {
   std::optional<std::filesystem::path> expect_outputs{};
   /// What applies to some models only, by a part of their path or the start of their digest.
   std::map<std::string, Settings> models{};
+  /// Reads no WHEREON_* variable, and so no file but one that `config` names.
+  std::optional<bool> ignore_environment{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);

@@ -11,7 +11,8 @@
 #define WHEREON_RUNTIME_SETTINGS(ROW)                 \
   ROW(int, inter_threads, "threads across operators") \
   ROW(bool, cpu_arena, "keep CPU memory in an arena") \
-  ROW(bool, spin, "let waiting threads spin")
+  ROW(bool, spin, "let waiting threads spin")         \
+  ROW(bool, shared_threads, "use one pool of threads for all sessions")
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
 #define WHEREON_SETTING_FIELD(Type, name, help) std::optional<Type> name{};

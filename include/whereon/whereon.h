@@ -22,7 +22,9 @@ extern "C" {
 #endif
 
 struct OrtApiBase;
+struct OrtSession;
 struct OrtSessionOptions;
+struct OrtStatus;
 
 typedef struct whereon_error whereon_error;
 typedef struct whereon_session whereon_session;
@@ -53,7 +55,8 @@ typedef struct whereon_text {
   size_t size;
 } whereon_text;
 
-/* A view of a dense, row-major array in the CPU's memory. */
+/* A view of a dense, row-major array, in the CPU's memory unless a whereon_location says otherwise.
+ */
 typedef struct whereon_tensor {
   const char* name;
   int32_t dtype;
@@ -103,6 +106,40 @@ WHEREON_C_API whereon_error* whereon_session_run_into_limited(
     const whereon_session* session, const whereon_tensor* inputs, size_t input_count,
     const whereon_tensor* outputs, size_t output_count, double seconds,
     const whereon_cancellation* cancellation);
+
+/* Where a tensor's memory is, numbered as DLPack's DLDevice is: 1 is the CPU, 2 CUDA, 10 ROCm, 15
+ * WebGPU and 12 any other. On a device, `data` is that device's address or handle. */
+typedef struct whereon_location {
+  int32_t type;
+  int32_t id;
+} whereon_location;
+
+/* All that a run can be asked. Start from zeros, and fill in what is needed. */
+typedef struct whereon_run {
+  const whereon_tensor* inputs;
+  /* One for each input, or NULL if all are on the CPU. */
+  const whereon_location* input_locations;
+  size_t input_count;
+  /* The outputs to return; all of them if there are no names. */
+  const char* const* names;
+  size_t name_count;
+  /* Those to leave in the accelerator's memory, if it has any, as inputs of a later run. */
+  const char* const* keep_on_device;
+  size_t keep_count;
+  double seconds;
+  const whereon_cancellation* cancellation;
+} whereon_run;
+
+WHEREON_C_API whereon_error* whereon_session_run_with(const whereon_session* session,
+                                                      const whereon_run* run,
+                                                      whereon_outputs** outputs);
+/* `locations` is as `input_locations`. The run's `names` and `keep_on_device` do not apply. */
+WHEREON_C_API whereon_error* whereon_session_run_into_with(const whereon_session* session,
+                                                           const whereon_run* run,
+                                                           const whereon_tensor* outputs,
+                                                           const whereon_location* locations,
+                                                           size_t output_count);
+
 /* Whether a time limit or a cancellation ended the run. */
 WHEREON_C_API int whereon_error_is_cancelled(const whereon_error* error);
 
@@ -115,6 +152,9 @@ WHEREON_C_API size_t whereon_outputs_count(const whereon_outputs* outputs);
 /* Lives as long as `outputs`, which may outlive the session. NULL past the end. */
 WHEREON_C_API const whereon_tensor* whereon_outputs_at(const whereon_outputs* outputs,
                                                        size_t index);
+/* Zeros past the end. */
+WHEREON_C_API whereon_location whereon_outputs_location(const whereon_outputs* outputs,
+                                                        size_t index);
 WHEREON_C_API void whereon_outputs_free(whereon_outputs* outputs);
 
 /* These give JSON, which whereon_json_free frees. `host` is a host file's content, or NULL. */
@@ -123,16 +163,48 @@ WHEREON_C_API whereon_error* whereon_session_model(const whereon_session* sessio
 WHEREON_C_API whereon_error* whereon_session_stats(const whereon_session* session, char** json);
 WHEREON_C_API whereon_error* whereon_info(const char* settings, char** json);
 WHEREON_C_API whereon_error* whereon_plan(const char* settings, const char* host, char** json);
-/* Registers providers on the application's own options, and reports them. `runtime` is its
- * OrtGetApiBase(). */
-WHEREON_C_API whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
-                                                        struct OrtSessionOptions* options,
-                                                        const char* settings, char** json);
 WHEREON_C_API whereon_error* whereon_plan_for(const char* model, const char* settings,
                                               const char* host, char** json);
 WHEREON_C_API whereon_error* whereon_inspect(const char* model, char** json);
 WHEREON_C_API whereon_error* whereon_inspect_bytes(const void* bytes, size_t size, char** json);
 WHEREON_C_API void whereon_json_free(char* json);
+
+/* How an application makes its own ONNX Runtime sessions. whereon may try several, and calls these
+ * on the calling thread, only until it returns. */
+typedef struct whereon_session_maker {
+  void* context;
+  /* Makes fresh options, without providers. Returns NULL if it cannot. */
+  struct OrtSessionOptions* (*make_options)(void* context);
+  /* The rest is for a binding that wraps the runtime's objects. NULL stands for the runtime's own
+   * function. `create` loads `path`, or if that is NULL, the bytes. */
+  void (*release_options)(void* context, struct OrtSessionOptions* options);
+  struct OrtStatus* (*create)(void* context, struct OrtSessionOptions* options, const char* path,
+                              const void* bytes, size_t size, struct OrtSession** session);
+  void (*release_session)(void* context, struct OrtSession* session);
+} whereon_session_maker;
+
+/* Walks the chain on the application's options, and gives it the session, which it must release,
+ * and the report. Here and below, `runtime` is its OrtGetApiBase(). */
+WHEREON_C_API whereon_error* whereon_open_own_session(const struct OrtApiBase* runtime,
+                                                      const char* path,
+                                                      const whereon_session_maker* maker,
+                                                      const char* settings,
+                                                      struct OrtSession** session, char** json);
+WHEREON_C_API whereon_error* whereon_open_own_session_bytes(const struct OrtApiBase* runtime,
+                                                            const void* bytes, size_t size,
+                                                            const whereon_session_maker* maker,
+                                                            const char* settings,
+                                                            struct OrtSession** session,
+                                                            char** json);
+/* Without a model: puts the settings and the providers on the options, and reports them. */
+WHEREON_C_API whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
+                                                        struct OrtSessionOptions* options,
+                                                        const char* settings, char** json);
+/* From now on all of whereon uses it, unless ort_library or ORT_DYLIB_PATH names another. */
+WHEREON_C_API whereon_error* whereon_link_runtime(const struct OrtApiBase* runtime);
+/* For a binding that shows only its OrtApi: the runtime in whose library `address` lies. */
+WHEREON_C_API whereon_error* whereon_runtime_holding(const void* address,
+                                                     const struct OrtApiBase** runtime);
 
 /* The inputs, or the outputs, of one run. */
 typedef struct whereon_case {
@@ -169,6 +241,10 @@ WHEREON_C_API whereon_error* whereon_list_cache(const whereon_job* job, char** j
 WHEREON_C_API whereon_error* whereon_clear_cache(const whereon_job* job, char** json);
 /* The profile's settings, or null. */
 WHEREON_C_API whereon_error* whereon_stored_profile(const whereon_job* job, char** json);
+
+/* The tools work in child processes of the whereon command. A program that links whereon statically
+ * can stand in for it by calling this first in main. In such a child it does not return. */
+WHEREON_C_API whereon_error* whereon_serve_tools(void);
 
 /* Levels are 0 debug, 1 info, 2 warning and 3 error. NULL restores the default sink. */
 typedef void (*whereon_log_sink)(void* context, int level, const char* message);

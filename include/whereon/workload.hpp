@@ -54,4 +54,8 @@ struct Supervision {
   std::optional<std::filesystem::path> python{};
 };
 
+/// Lets a program that links whereon statically stand in for the command, as the tools' child
+/// process. Call it first in `main`: in such a child it does not return.
+WHEREON_API void serve_tools();
+
 }  // namespace whereon

@@ -16,6 +16,7 @@
 #include <whereon/timeline.hpp>
 
 #include "backends/stop.hpp"
+#include "core/caller.hpp"
 #include "model/model_file.hpp"
 #include "registry/backends.hpp"
 
@@ -81,6 +82,8 @@ class LoadedModel {
   std::vector<Diagnostic> diagnostics;
   /// A forked child can go on running it, on the calling thread alone.
   bool survives_fork = false;
+  /// The runtime's own session, from a backend that can hand it to an application.
+  void* handle = nullptr;
   /// Set if the load asked for it, and the backend has one.
   std::unique_ptr<Profiler> profiler;
 };
@@ -103,7 +106,7 @@ inline Error always_uses_default(std::string_view runtime, const std::string& in
   return {ErrorCode::input,
           strf("{} always uses the default of the input {}", runtime, quote(input)),
           {},
-          {"omit that input, or use --backend ort"}};
+          {"omit that input, or use " + spelled("backend", "ort")}};
 }
 
 /// For a backend that reads no .ort files. Throws a `Refusal`.
@@ -180,6 +183,8 @@ struct Libraries {
   /// The application's own runtime, which then is the only candidate.
   const OrtApiBase* applications = nullptr;
   std::vector<fs::path> custom_ops{};
+  /// Set to start the runtime with one pool of threads for all sessions.
+  std::optional<Tuning> shared_threads{};
 };
 
 /// A backend, or the error that says why there is none.

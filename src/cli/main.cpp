@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
@@ -15,6 +16,7 @@ constexpr int kInterrupted = 130;
 int main(int argc, char** argv) {
   bool json = false;
   try {
+    set_caller(Caller::person);
     os::prepare_command();
     os::try_libraries_in_a_child();
     const auto words = os::arguments(argc, argv);

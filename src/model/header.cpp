@@ -143,6 +143,7 @@ class HeaderReader {
     for (auto& input : info.inputs) input.optional |= initializers_.contains(input.name);
     if (info.ir_version < 4) std::erase_if(info.inputs, [](const auto& v) { return v.optional; });
     for (const auto& [file, size] : header_.external_sizes) info.external_data.push_back(file);
+    for (const auto& [name, shape] : initializers_) header_.weight_names.push_back(name);
     for (Lookup& lookup : header_.lookups) {
       if (initializers_.contains(lookup.data)) lookup.weight_shape = initializers_.at(lookup.data);
     }

@@ -29,6 +29,8 @@ struct Header {
   /// The least size that each external file must have.
   std::map<std::string, std::uint64_t> external_sizes;
   std::vector<Lookup> lookups;
+  /// Of the main graph.
+  std::vector<std::string> weight_names;
   /// The attributes that are one number or word, as in "Resize with antialias=1".
   std::set<std::string> modes;
 };

@@ -104,6 +104,7 @@ void ModelFile::read(Source& source) {
   }
   info_ = std::move(header.info);
   lookups_ = std::move(header.lookups);
+  weight_names_ = std::move(header.weight_names);
   modes_ = std::move(header.modes);
   info_.size_bytes = source.size();
   if (!parts_.empty()) info_.path = parts_.front().path;

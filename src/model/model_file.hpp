@@ -42,6 +42,7 @@ class ModelFile {
 
   const ModelInfo& info() const { return info_; }
   const std::vector<Lookup>& lookups() const { return lookups_; }
+  const std::vector<std::string>& weight_names() const { return weight_names_; }
   const std::set<std::string>& modes() const { return modes_; }
   /// The path, or "the model in memory".
   const std::string& label() const { return label_; }
@@ -96,6 +97,7 @@ class ModelFile {
 
   ModelInfo info_;
   std::vector<Lookup> lookups_;
+  std::vector<std::string> weight_names_;
   std::set<std::string> modes_;
   std::string label_;
   std::span<const std::byte> bytes_;

@@ -1,3 +1,4 @@
+#include "core/caller.hpp"
 #include "plan/planner.hpp"
 #include "providers/catalogue.hpp"
 #include "registry/backends.hpp"
@@ -122,7 +123,7 @@ class ChainBuilder {
       return Failure{Reason::unsupported_platform,
                      {strf("{} runs on {}, not on {} {}", provider.name, join(platforms), host_.os,
                            host_.arch)},
-                     {"use --device auto to choose a supported device"}};
+                     {strf("use {} to choose a supported device", spelled("device", "auto"))}};
     }
     if (!providers::is_built(provider.name)) {
       const std::string option = "WHEREON_WITH_" + upper(provider.name);

@@ -1,4 +1,5 @@
 // Which backend serves a request, and when the default one takes its place.
+#include "core/caller.hpp"
 #include "plan/planner.hpp"
 #include "providers/instructions.hpp"
 #include "registry/backends.hpp"
@@ -20,7 +21,8 @@ std::string backend_for_bf16(const Request& request, const Host& host) {
   if (plain.choice != Choice::automatic &&
       (plain.chain.back().name != "cpu" || std::ranges::any_of(plain.chain, is_there))) {
     throw because(strf("only the CPU computes in bf16, and {} is asked for", plain.requested),
-                  "use --device cpu, or --precision fp16 with fp16 weights");
+                  strf("use {}, or {} with fp16 weights", spelled("device", "cpu"),
+                       spelled("precision", "fp16")));
   }
   if (providers::bf16_instructions(host.cpus).empty()) {
     throw because("this CPU has no bf16 instructions",
@@ -36,7 +38,7 @@ std::string backend_for_bf16(const Request& request, const Host& host) {
   if (!request.settings.backend) return std::string(able.front());
   if (contains(able, request.backend)) return request.backend;
   throw because(strf("the {} backend does not compute in bf16 on {}", request.backend, host.arch),
-                strf("use --backend {}", able.front()));
+                "use " + spelled("backend", able.front()));
 }
 
 }  // namespace
@@ -67,8 +69,9 @@ Error backend_refused(const Request& request, const Error& why) {
   std::vector<std::string> causes = why.causes();
   causes.insert(causes.begin(), why.message());
   auto hints = why.code() == ErrorCode::unavailable ? why.hints() : std::vector<std::string>();
-  hints.push_back(strf("to fall back to {}, use --fallback lenient",
-                       is_bf16 ? "fp32 on ONNX Runtime" : "ONNX Runtime"));
+  hints.push_back(strf("to fall back to {}, use {}",
+                       is_bf16 ? "fp32 on ONNX Runtime" : "ONNX Runtime",
+                       spelled("fallback", "lenient")));
   return {ErrorCode::unavailable,
           strf("{} was requested but cannot be used",
                is_bf16 ? "bf16" : strf("the {} backend", request.backend)),

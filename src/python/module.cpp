@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "backends/ort/wheels.hpp"
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/external.hpp"
 #include "os/environments.hpp"
@@ -70,6 +71,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // applications keep sessions until they exit
   nb::register_exception_translator(translate);
   set_log_sink(log_to_python);
+  set_caller(Caller::person);
 
   module.attr("version") = std::string(version());
   module.attr("package_folders_variable") = os::kPackageFoldersVariable;

@@ -1,12 +1,13 @@
 #include "session/advice.hpp"
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/model_file.hpp"
 
 namespace whereon::session {
 namespace {
 
-constexpr std::string_view kUpgrade = "pip install --upgrade onnxruntime";
+std::string upgrade() { return by_caller("pip install --upgrade onnxruntime", "upgrade it"); }
 
 // What follows `mark`, up to the first character that is not in `allowed`.
 std::string_view after(std::string_view words, std::string_view mark, std::string_view allowed) {
@@ -32,16 +33,17 @@ std::optional<Shortage> shortage_in(std::string_view words) {
     return std::ranges::any_of(parts, [&](auto part) { return mentions(words, part); });
   };
   if (says({"pthread_create failed", "_beginthreadex failed"})) {
-    return Shortage{"the system refused to start a thread",
-                    "lower --intra-threads, or raise the limit on processes (ulimit -u, or a "
-                    "container's pids limit)",
-                    true};
+    return Shortage{
+        "the system refused to start a thread",
+        strf("lower {}, or raise the limit on processes (ulimit -u, or a container's pids limit)",
+             spelled("intra_threads")),
+        true};
   }
   if (says(
           {"bad_alloc", "bad allocation", "Failed to allocate memory", "Cannot allocate memory"})) {
     return Shortage{"there is not enough memory",
-                    "free some memory or raise the process's limit, use smaller inputs, or try "
-                    "--policy low_memory"};
+                    "free some memory or raise the process's limit, use smaller inputs, or try " +
+                        spelled("policy", "low_memory")};
   }
   if (says({"Failed to construct locale"})) {
     return Shortage{
@@ -57,7 +59,7 @@ std::vector<std::string> hints_for_load(std::string_view words, const ModelInfo&
   if (const auto newest = after(words, "max supported IR version: ", "0123456789");
       !newest.empty()) {
     return {strf("the model has IR version {}, but ONNX Runtime {} reads up to {}: {}",
-                 model.ir_version, version, newest, kUpgrade),
+                 model.ir_version, version, newest, upgrade()),
             strf("most models also load once they declare the older version: in Python, m = "
                  "onnx.load(FILE); "
                  "m.ir_version = {}; onnx.save(m, NEW_FILE)",
@@ -69,14 +71,14 @@ std::vector<std::string> hints_for_load(std::string_view words, const ModelInfo&
     if (!is_unknown || !mentions(words, domain + ":")) continue;
     return {strf(
         "the model has custom operators of the domain {}, which usually come from {}; name their "
-        "library with --custom-ops FILE",
-        domain, source_of(domain))};
+        "library with {}",
+        domain, source_of(domain), spelled("custom_ops", "FILE"))};
   }
   if (is_unknown || mentions(words, "Could not find an implementation") ||
       mentions(words, "Failed to find kernel")) {
     return {
         strf("ONNX Runtime {} does not have this operator for these types, but a newer one may: {}",
-             version, kUpgrade)};
+             version, upgrade())};
   }
   if (mentions(words, "IR version") || mentions(lower(words), "opset")) {
     const auto& opsets = model.opsets;

@@ -11,7 +11,7 @@ namespace whereon::session {
 struct Shortage {
   /// As in "the machine ran out of memory".
   std::string_view what;
-  std::string_view hint;
+  std::string hint;
   bool of_threads = false;
 };
 

@@ -1,7 +1,6 @@
 // The questions that open no session.
 #include <whereon/session.hpp>
 
-#include "backends/ort/ort_backend.hpp"
 #include "core/logging.hpp"
 #include "os/system.hpp"
 #include "session/reporting.hpp"
@@ -97,32 +96,6 @@ Report info(const Settings& settings) {
   Report report =
       request.precision == settings::Precision::bf16 ? report_on_bf16(request) : report_on(request);
   if (report.runtime) log_new_warnings(report.diagnostics);
-  return report;
-}
-
-Report register_providers(const OrtApiBase& runtime, OrtSessionOptions* options,
-                          const Settings& settings) {
-  const auto request = session::request_for(settings);
-  if (!backends::is_default(request.backend))
-    throw Error(ErrorCode::config, "session options need the ort backend");
-  if (request.precision == settings::Precision::bf16)
-    throw Error(ErrorCode::config, "bf16 needs a session of whereon's own");
-  const auto resolved = session::resolve(request, nullptr, [&](backends::Libraries libraries) {
-    libraries.applications = &runtime;
-    return backends::ort::open(libraries);
-  });
-  session::Route route(resolved, resolved.plan.candidates);
-  const auto group = route.next();
-  if (!group) throw session::nothing_left(resolved.plan.requested, route.failures());
-  try {
-    backends::ort::register_on(route.backend(), options, *group, resolved.plan.cpu_allowed);
-  } catch (const backends::Refusal& refusal) {
-    throw Error(ErrorCode::unavailable, "cannot register the providers on these options",
-                {refusal.what()}, {"create new options: these may be partly modified"});
-  }
-  Report report = route.report(&*group);
-  report.settings.policy = "ort_defaults";
-  log_new_warnings(report.diagnostics);
   return report;
 }
 

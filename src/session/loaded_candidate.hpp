@@ -25,6 +25,9 @@ class LoadedCandidate {
     converts_ ? run_converting(inputs, outputs, control) : model_->run(inputs, outputs, control);
   }
 
+  /// For a session that outlives this object, and whose providers may go on compiling.
+  void store_engines_at_exit();
+
   const Plan::Candidate& candidate() const { return candidate_; }
   /// With the options that were sent.
   const Group& group() const { return group_; }

@@ -135,6 +135,13 @@ void add_fingerprint(Report& report, const std::vector<std::string>& unseen,
 }  // namespace
 
 void note_ignored_settings(const Route& route, Report& report) {
+  if (backends::is_default(report.backend) && route.tuning().shared_threads == true &&
+      report.settings.shared_threads != true) {
+    report.diagnostics.push_back(
+        {Level::warning, "setting_ignored",
+         "this session has threads of its own, since it has no shared pool to use; set "
+         "shared_threads before anything else in the process starts ONNX Runtime"});
+  }
   if (!backends::named(report.backend).tuned_by) return;
   const Resolved& resolved = route.resolved();
   const Settings& given = resolved.request.settings;

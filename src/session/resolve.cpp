@@ -51,14 +51,24 @@ settings::Request request_for(const Settings& given, const Model& model) {
   return request;
 }
 
+backends::Libraries libraries_for(const std::string& backend, const settings::Request& request) {
+  backends::Libraries libraries{request.settings.*backends::named(backend).library};
+  if (request.uses_plugins()) libraries.plugins = request.settings.plugins;
+  libraries.custom_ops = request.settings.custom_ops;
+  if (request.settings.shared_threads.value_or(request.policy.shared_threads == true))
+    libraries.shared_threads = planner::make_tuning(request, Host::current().cpus);
+  return libraries;
+}
+
 backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
                                      const RuntimeOpener& opener) {
   const os::InRuntime in_runtime;
-  const backends::BackendInfo& info = backends::named(name);
-  backends::Libraries libraries{request.settings.*info.library};
-  if (request.uses_plugins()) libraries.plugins = request.settings.plugins;
-  libraries.custom_ops = request.settings.custom_ops;
-  return opener && backends::is_default(name) ? opener(libraries) : info.open(libraries);
+  const backends::Libraries libraries = libraries_for(name, request);
+  if (backends::is_default(name)) return (opener ? opener : backends::named(name).open)(libraries);
+  if (!request.needs_default) return backends::named(name).open(libraries);
+  return {.error = Error(ErrorCode::unavailable,
+                         strf("the {} backend cannot make a session of ONNX Runtime's", name), {},
+                         {"use a Session of whereon's"})};
 }
 
 variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,

@@ -39,6 +39,7 @@ variants::Variants variants_of(const variants::ModelSource& model, const setting
 Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener = {}, const Host& host = Host::current());
 
+backends::Libraries libraries_for(const std::string& backend, const settings::Request& request);
 backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
                                      const RuntimeOpener& opener = {});
 

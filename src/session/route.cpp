@@ -1,5 +1,6 @@
 #include "session/route.hpp"
 
+#include "core/caller.hpp"
 #include "report/fingerprint.hpp"
 
 namespace whereon::session {
@@ -28,7 +29,7 @@ Error nothing_left(const std::string& requested, const std::vector<ProviderRepor
       if (!contains(hints, hint)) hints.push_back(hint);
     }
   }
-  hints.push_back(strf("to fall back to the CPU, use --providers {},cpu", requested));
+  hints.push_back("to fall back to the CPU, use " + spelled("providers", requested + ",cpu"));
   return {ErrorCode::unavailable,
           single ? strf("{} was requested but cannot be used", requested)
                  : strf("none of {} can be used", requested),

@@ -127,6 +127,12 @@ void Runner::close() {
   os::release_free_memory();
 }
 
+void* Runner::hand_over() {
+  LoadedCandidate& loaded = *current()->loaded;
+  loaded.store_engines_at_exit();
+  return loaded.model().handle;
+}
+
 void Runner::run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control) {
   const os::InRuntime in_runtime;
   if (const Reached* settled = settled_.load(std::memory_order_acquire)) {

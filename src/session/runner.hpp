@@ -53,6 +53,8 @@ class Runner {
   void run_on_default(const std::string& why);
   /// Frees the model, once the meter is closed. The report stays.
   void close();
+  /// `LoadedModel::handle`, for an application that goes on with that session alone.
+  void* hand_over();
 
  private:
   /// A run in flight keeps a candidate alive after the session has left it.

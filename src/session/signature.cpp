@@ -4,6 +4,7 @@
 
 #include <whereon/error.hpp>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/type_name.hpp"
 
@@ -78,7 +79,8 @@ const ValueInfo& Signature::output_named(const std::string& name) const {
   if (found->dtype == DType::undefined && TypeName(found->type).kind == Tensor::Kind::none) {
     throw Error(ErrorCode::input,
                 strf("the output {} is {}, which whereon cannot return", quote(name), found->type),
-                {}, {"choose the other outputs (--only NAME)"});
+                {},
+                {by_caller("choose the other outputs (--only NAME)", "choose the other outputs")});
   }
   return *found;
 }

@@ -1,6 +1,7 @@
 #include <whereon/timeline.hpp>
 
 #include "cache/scratch.hpp"
+#include "core/caller.hpp"
 #include "session/state.hpp"
 
 namespace whereon {
@@ -33,7 +34,7 @@ Timeline time_nodes(const fs::path& model, const std::vector<Tensors>& cases, do
   if (profiler == nullptr) {
     throw Error(ErrorCode::unavailable,
                 strf("the {} backend has no profiler", timeline.report.backend), {},
-                {"use --backend ort or --backend openvino"});
+                {strf("use {} or {}", spelled("backend", "ort"), spelled("backend", "openvino"))});
   }
   const Stats before = state.meter().stats();
   try {

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "core/caller.hpp"
 #include "session/advice.hpp"
 #include "session/expected_outputs.hpp"
 #include "session/reporting.hpp"
@@ -182,8 +183,8 @@ class Walker {
                         {std::move(cause),
                          "the runtime also keeps arithmetic on shapes on the CPU on purpose, even "
                          "where the accelerator supports it"},
-                        {strf("to let those nodes run on the CPU, use --device {}",
-                              group.front().name)}},
+                        {"to let those nodes run on the CPU, use " +
+                         spelled("device", group.front().name)}},
             .needs_cpu = true};
   }
 
@@ -205,14 +206,14 @@ class Walker {
       return {ErrorCode::unavailable,
               strf("cannot load {}: {}", file.label(), shortage->what),
               {words},
-              {std::string(shortage->hint)}};
+              {shortage->hint}};
     }
-    auto hints =
-        backends::is_default(route_.backend_name())
-            ? hints_for_load(words, file.info(), runtime)
-            : std::vector<std::string>{"ONNX Runtime supports more models: use --backend ort"};
+    auto hints = backends::is_default(route_.backend_name())
+                     ? hints_for_load(words, file.info(), runtime)
+                     : std::vector<std::string>{"ONNX Runtime supports more models: use " +
+                                                spelled("backend", "ort")};
     if (const auto level = hints.empty() ? level_that_loads() : std::nullopt)
-      hints.push_back(strf("the model loads with --opt-level {}", *level));
+      hints.push_back("the model loads with " + spelled("opt_level", *level));
     return {ErrorCode::model,
             strf("the runtime ({} {}) cannot load {}", route_.backend_name(),
                  runtime.version_string, file.label()),

@@ -57,6 +57,7 @@ std::vector<Key> make_keys() {
       {{"custom_ops", "FILE", "a library of custom operators"}, &S::custom_ops},
       {{"session_options", "KEY=VALUE", "a session option, passed unchanged"}, &S::session_options},
       {{"config", "FILE", "a TOML or JSON file of settings"}, &S::config},
+      {{"ignore_environment", "BOOL", "read no WHEREON_* variable"}, &S::ignore_environment},
   };
   static auto* const help_texts = new std::deque<std::string>;  // a key only views its text
   for (const auto& backend : backends::all()) {

@@ -179,14 +179,19 @@ Settings read_config(const fs::path& file, const fs::path& home) {
 
 Layered layer(const Settings& given, const Environment& environment) {
   Layered result;
-  Settings from_environment = read_environment(environment, result.diagnostics);
   Settings from_caller = normalise(given);
+  Settings from_environment;
+  if (from_caller.ignore_environment != true)
+    from_environment = read_environment(environment, result.diagnostics);
+  if (from_environment.ignore_environment == true && !from_caller.ignore_environment)
+    from_environment = {.ignore_environment = true};
   anchor_paths(from_environment, {}, environment.home);
   anchor_paths(from_caller, {}, environment.home);
   if (const auto& file = from_caller.config ? from_caller.config : from_environment.config) {
     result.settings = read_config(*file, environment.home);
   }
-  merge(result.settings, from_environment);
+  if ((from_caller.ignore_environment ? from_caller : result.settings).ignore_environment != true)
+    merge(result.settings, from_environment);
   merge(result.settings, from_caller);
   result.by_runtime_variables = {
       count_in("ORT_INTRA_OP_NUM_THREADS", environment, result.diagnostics),

@@ -38,6 +38,8 @@ struct Layered {
   std::optional<int> web_concurrency{};
   /// As in `LoadRequest`. No setting leads to it.
   std::optional<fs::path> profiler_folder{};
+  /// Nor to this: the application gets the runtime's session, which no other backend can make.
+  bool needs_default = false;
 };
 
 /// The configuration file, then the environment, then `given`; later wins.

@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/caller.hpp"
 #include "core/within.hpp"
 #include "providers/provider.hpp"
 #include "settings/keys.hpp"
@@ -20,7 +21,8 @@ std::string choose(const Key& key, std::string_view given) {
       throw Error(ErrorCode::config, "precision 'int8' is not supported",
                   {"int8 needs a model that is calibrated on your inputs"},
                   {"write one with whereon derive MODEL --precision int8 -i INPUTS -o FILE",
-                   "or run whereon tune --accept cosine=0.998, and then use --precision tuned",
+                   "or run whereon tune --accept cosine=0.998, and then use " +
+                       spelled("precision", "tuned"),
                    "allowed: " + join(key.choices)});
     }
   }
@@ -106,8 +108,8 @@ Settings normalise(Settings layer) {
     throw Error(ErrorCode::config, "session.disable_cpu_ep_fallback cannot be set directly", {},
                 {"to keep every node off the CPU, give providers without cpu"});
   }
-  for (auto& [name, own] : layer.models) {
-    within(strf("models.{}", quote(name)), [&own = own] {
+  for (auto& entry : layer.models) {
+    within(strf("models.{}", quote(entry.first)), [&own = entry.second] {
       if (own.config || !own.models.empty())
         throw Error(ErrorCode::config, "one model's settings cannot have config or models");
       own = normalise(std::move(own));

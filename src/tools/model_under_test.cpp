@@ -4,6 +4,7 @@
 
 #include <whereon/session.hpp>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
 #include "providers/session_options.hpp"
@@ -140,7 +141,8 @@ void ModelUnderTest::guess_cases(const Workload& workload) {
     } catch (const Error& error) {
       if (index > 0 || !running.empty()) continue;
       throw Error(ErrorCode::input, "the model does not run on random inputs", error.causes(),
-                  {"give real inputs with -i FILE, or sizes with --dim and --shape"});
+                  {by_caller("give real inputs with -i FILE, or sizes with --dim and --shape",
+                             "give real inputs, or sizes with dims and shapes")});
     }
   }
   keep_cases(running);

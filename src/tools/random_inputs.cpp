@@ -5,6 +5,7 @@
 
 #include <whereon/error.hpp>
 
+#include "core/caller.hpp"
 #include "core/elements.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
@@ -59,7 +60,8 @@ Shape shape_of(const ValueInfo& input, const Sizes& sizes, std::int64_t otherwis
   if (!input.shape) {
     throw Error(ErrorCode::input,
                 strf("the model gives no shape for its input {}", quote(input.name)), {},
-                {strf("give a shape, as in --shape {}=1x3", input.name)});
+                {by_caller(strf("give a shape, as in --shape {}=1x3", input.name),
+                           "give its shape in shapes")});
   }
   Shape shape;
   for (const auto& [size, name] : *input.shape) {

@@ -1,6 +1,7 @@
 #include "variants/variants.hpp"
 
 #include "cache/store.hpp"
+#include "core/caller.hpp"
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 
@@ -101,7 +102,8 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
   const auto& own = named().info().path;
   throw Error(ErrorCode::config, "precision fp16 was requested, but there are no fp16 weights",
               {weights_text(named())},
-              {own ? strf("put them in {}, or set --fp16-model", utf8(model::fp16_sibling(*own)))
+              {own ? strf("put them in {}, or set {}", utf8(model::fp16_sibling(*own)),
+                          spelled("fp16_model"))
                    : "set fp16_model to their path"});
 }
 

@@ -41,4 +41,4 @@ def test_the_doctor(whereon, cuda):
 def test_tensors_stay_on_the_gpu(build, tmp_path, cuda):
     tests = Command(build / "bin/whereon_tests", tmp_path)
     result = tests("--gtest_filter=OnAccelerator.*", env=cuda | {"WHEREON_DEVICE": "cuda"})
-    assert "[  PASSED  ] 1 test" in result.stdout, result.stdout + result.stderr
+    assert "[  PASSED  ] 2 tests" in result.stdout, result.stdout + result.stderr

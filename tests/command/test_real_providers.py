@@ -48,7 +48,7 @@ def test_webgpu_without_the_cpu(whereon, webgpu):
 def test_tensors_stay_on_the_webgpu_device(build, tmp_path, webgpu):
     tests = Command(build / "bin/whereon_tests", tmp_path)
     result = tests("--gtest_filter=OnAccelerator.*", env=webgpu | {"WHEREON_DEVICE": "webgpu"})
-    assert "[  PASSED  ] 1 test" in result.stdout, result.stdout + result.stderr
+    assert "[  PASSED  ] 2 tests" in result.stdout, result.stdout + result.stderr
     assert result.returncode == 0
 
 

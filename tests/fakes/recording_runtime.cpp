@@ -301,6 +301,11 @@ void fake_sessions(OrtApi& api) {
     if (failure == nullptr) setup_of(*out) = {};
     return failure;
   };
+  api.CloneSessionOptions = [](const OrtSessionOptions* options, OrtSessionOptions** out) noexcept {
+    OrtStatus* failure = real().CloneSessionOptions(options, out);
+    if (failure == nullptr) setup_of(*out) = setup_of(options);
+    return failure;
+  };
   api.AddSessionConfigEntry = [](OrtSessionOptions* options, const char* key,
                                  const char* value) noexcept {
     if (OrtStatus* failure = call("AddSessionConfigEntry" + pairs(&key, &value, 1))) return failure;

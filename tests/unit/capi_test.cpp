@@ -103,10 +103,13 @@ TEST_F(OwnOptions, GetOnlyWhatRegistersOnThrowAwayOnes) {
   ASSERT_EQ(whereon_register_providers(base, options, R"({"device": "gpu"})", &json), nullptr);
   EXPECT_NE(taken(json).find(R"("accelerator_registered": "cuda")"), std::string::npos);
   // Each trial starts with options of its own; the last registration is on the caller's.
-  EXPECT_EQ(read_system_file(folder.path / "calls"),
-            "CreateSessionOptions\nCreateProviderOptions Tensorrt\nAppend TensorRT_V2\n"
-            "CreateSessionOptions\nCreateProviderOptions CUDA\nAppend CUDA_V2\n"
-            "CreateProviderOptions CUDA\nAppend CUDA_V2");
+  const std::string calls = read_system_file(folder.path / "calls").value();
+  EXPECT_NE(calls.find("CreateSessionOptions\nCreateProviderOptions Tensorrt\nAppend TensorRT_V2\n"
+                       "CreateSessionOptions\nCreateProviderOptions CUDA\nAppend CUDA_V2\n"),
+            std::string::npos);
+  const std::string on_the_callers = calls.substr(calls.rfind("SetIntraOpNumThreads"));
+  EXPECT_TRUE(on_the_callers.ends_with("CreateProviderOptions CUDA\nAppend CUDA_V2"));
+  EXPECT_EQ(on_the_callers.find("Tensor"), std::string::npos);
   api.ReleaseSessionOptions(options);
 }
 

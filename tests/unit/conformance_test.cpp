@@ -75,7 +75,7 @@ TEST_P(Backend, PassesEachCommonTypeUnchanged) {
 
 TEST_P(Backend, WhatItCannotPassIsRefusedWhenOpened) {
   for (const char* model : {"strings.onnx", "sequence.onnx"}) {
-    const bool refused = fails(ErrorCode::model, "--backend ort", [&] { open(model); });
+    const bool refused = fails(ErrorCode::model, "backend=ort", [&] { open(model); });
     EXPECT_EQ(refused, settings.backend != "ort") << model;
   }
 }

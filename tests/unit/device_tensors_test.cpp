@@ -1,5 +1,6 @@
 #include <array>
 
+#include <whereon/whereon.h>
 #include <whereon/dlpack.hpp>
 
 #include "support.hpp"
@@ -38,6 +39,32 @@ TEST(OnAccelerator, TensorsStayOnTheDeviceBetweenRuns) {
     Session::open(model_path("pair.onnx"), {.device = "cpu"}).run(inputs);
   }));
   exported->deleter(exported);
+}
+
+TEST(OnAccelerator, TensorsStayOnTheDeviceInC) {
+  whereon_session* session = nullptr;
+  ASSERT_EQ(whereon_session_open(utf8(model_path("pair.onnx")).c_str(), nullptr, &session),
+            nullptr);
+  const std::int64_t two = 2;
+  std::array<float, 2> values{1, 2};
+  std::array<whereon_tensor, 2> inputs{
+      {{"a", WHEREON_FLOAT32, 1, &two, values.data(), sizeof values},
+       {"b", WHEREON_FLOAT32, 1, &two, values.data(), sizeof values}}};
+  const char* const sum = "sum";
+  whereon_run run{inputs.data(), nullptr, 2, &sum, 1, &sum, 1, 0, nullptr};
+  whereon_outputs* kept = nullptr;
+  ASSERT_EQ(whereon_session_run_with(session, &run, &kept), nullptr);
+  const std::array<whereon_location, 2> locations{{whereon_outputs_location(kept, 0), {1, 0}}};
+  EXPECT_NE(locations[0].type, 1);
+
+  inputs[0].data = whereon_outputs_at(kept, 0)->data;
+  run.input_locations = locations.data();
+  std::array<float, 2> result{};
+  const whereon_tensor output{sum, WHEREON_FLOAT32, 1, &two, result.data(), sizeof result};
+  ASSERT_EQ(whereon_session_run_into_with(session, &run, &output, nullptr, 1), nullptr);
+  EXPECT_EQ(result, (std::array<float, 2>{3, 6}));
+  whereon_outputs_free(kept);
+  whereon_session_free(session);
 }
 
 TEST(DeviceTensors, OnTheCpuNothingIsKept) {

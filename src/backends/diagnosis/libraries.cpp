@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
@@ -88,10 +89,14 @@ std::string NeededLibraries::install_command(const std::vector<std::string>& nam
   std::vector<std::string> requirements;
   for (const auto& name : names) {
     if (!cuda_major_ || !is_nvidia_library(name)) continue;
-    std::string requirement = strf("\"{}\"", providers::pip_requirement(name, *cuda_major_));
+    std::string requirement =
+        by_caller(strf("\"{}\"", providers::pip_requirement(name, *cuda_major_)), name);
     if (!contains(requirements, requirement)) requirements.push_back(std::move(requirement));
   }
-  return requirements.empty() ? "" : "pip install " + join(requirements, " ");
+  if (requirements.empty()) return "";
+  return by_caller("pip install " + join(requirements, " "),
+                   strf("install {}, in a folder on {}", join(requirements),
+                        os::layout().library_path_variable));
 }
 
 std::optional<Failure> NeededLibraries::obstacle() const {
@@ -129,9 +134,9 @@ std::optional<Failure> NeededLibraries::obstacle() const {
   const std::string driver = providers::cuda_driver_library(os::name());
   if (contains(lacking, driver)) {
     failure.hints.push_back(
-        strf("{} comes with NVIDIA's driver, not with pip: install the driver, or "
+        strf("{} comes with NVIDIA's driver{}: install the driver, or "
              "start the container with --gpus all",
-             driver));
+             driver, by_caller(", not with pip", "")));
   }
   std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || name == driver; });
   if (!lacking.empty()) {

@@ -1,6 +1,7 @@
 #include "backends/finding.hpp"
 #include "backends/openvino/device.hpp"
 #include "backends/openvino/model.hpp"
+#include "core/caller.hpp"
 #include "os/system.hpp"
 
 namespace whereon::backends::openvino {
@@ -75,14 +76,16 @@ class OpenVinoBackend final : public Backend {
 };
 
 OpenedBackend open(const Libraries& libraries) {
-  return find_backend({.name = "openvino",
-                       .stem = "openvino_c",
-                       .hint = "pip install \"whereon[openvino]\" in the active environment, or "
-                               "conda install openvino",
-                       .package_folder = "openvino/libs"},
-                      libraries, [](const fs::path& file, std::string_view provisioning) {
-                        return std::make_shared<OpenVinoBackend>(file, provisioning);
-                      });
+  return find_backend(
+      {.name = "openvino",
+       .stem = "openvino_c",
+       .hint = by_caller(
+           "pip install \"whereon[openvino]\" in the active environment, or conda install openvino",
+           "install OpenVINO"),
+       .package_folder = "openvino/libs"},
+      libraries, [](const fs::path& file, std::string_view provisioning) {
+        return std::make_shared<OpenVinoBackend>(file, provisioning);
+      });
 }
 
 }  // namespace

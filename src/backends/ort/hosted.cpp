@@ -54,9 +54,12 @@ class HostedModel final : public LoadedModel {
       : run_(std::move(session.run)), compute_(std::move(session.compute)) {
     const Json facts = Json::parse(session.facts);
     applied = accepted(tuning, facts.at("entries").get<Entries>());
-    if (facts.at("own_threads") == false)
+    const bool shares_threads = facts.at("own_threads") == false;
+    if (shares_threads || applied.shared_threads) applied.shared_threads = shares_threads;
+    if (shares_threads) {
       applied.intra_threads = applied.inter_threads = std::nullopt;
-    if (facts.at("own_threads") == false) applied.threads_decided_by.reset();
+      applied.threads_decided_by.reset();
+    }
     survives_fork = facts.at("parallel") == false && on_cpu_alone;
     if (const std::size_t count = facts.at("overridable");
         count != 0) {  // the runtime has printed it

@@ -1,5 +1,7 @@
 #include "backends/ort/options.hpp"
 
+#include "backends/ort/shared_threads.hpp"
+
 namespace whereon::backends::ort {
 namespace {
 
@@ -12,13 +14,12 @@ GraphOptimizationLevel level_named(std::string_view name) {
 
 void apply_resources(const Runtime& runtime, OrtSessionOptions* options, const Tuning& tuning) {
   const OrtApi& api = *runtime.api;
+  if (tuning.shared_threads == true) runtime.check(api.DisablePerSessionThreads(options));
   if (tuning.intra_threads) runtime.check(api.SetIntraOpNumThreads(options, *tuning.intra_threads));
   if (tuning.inter_threads) runtime.check(api.SetInterOpNumThreads(options, *tuning.inter_threads));
   if (tuning.cpu_arena)
     runtime.check((*tuning.cpu_arena ? api.EnableCpuMemArena : api.DisableCpuMemArena)(options));
 }
-
-}  // namespace
 
 void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionOptions* options,
                      const Step& step) {
@@ -38,6 +39,14 @@ void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionO
   }
 }
 
+Error rejected(const Refusal& refusal) {
+  return {refusal.blames_input ? ErrorCode::config : ErrorCode::unavailable,
+          "ONNX Runtime rejects the settings",
+          {refusal.what()}};
+}
+
+}  // namespace
+
 void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
                          const fs::path& library) {
   try {
@@ -49,29 +58,52 @@ void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
   }
 }
 
-SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
-                            std::span<const Step> accelerators, const Tuning& tuning,
-                            const Entries& own_entries) {
+AppliedSettings prepare_options(const Runtime& runtime, const Plugins& plugins,
+                                OrtSessionOptions* options, std::span<const Step> accelerators,
+                                Tuning tuning, const Entries& own_entries,
+                                const GivenOptions* given) try {
   const OrtApi& api = *runtime.api;
   check_supported(runtime, tuning);
-  try {
-    auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
-    // Providers read the threads and the entries as they register.
-    apply_resources(runtime, options.get(), tuning);
-    const Entries entries = session_entries(tuning, own_entries);
-    for (const auto& [key, value] : entries)
-      runtime.check(api.AddSessionConfigEntry(options.get(), key.c_str(), value.c_str()));
-    for (const Step& step : accelerators) add_accelerator(runtime, plugins, options.get(), step);
-    // Last, because a provider may change the level as it registers.
-    if (tuning.opt_level)
-      runtime.check(
-          api.SetSessionGraphOptimizationLevel(options.get(), level_named(*tuning.opt_level)));
-    return {std::move(options), accepted(tuning, entries)};
-  } catch (const Refusal& refusal) {
-    if (refusal.unregistered) throw;
-    throw Error(refusal.blames_input ? ErrorCode::config : ErrorCode::unavailable,
-                "ONNX Runtime rejects the settings", {refusal.what()});
+  const bool shares =
+      (given != nullptr && given->settings.shared_threads) || can_share_threads(runtime, tuning);
+  if (tuning.shared_threads) tuning.shared_threads = shares;
+  if (shares) tuning.intra_threads = tuning.inter_threads = std::nullopt;
+  if (given != nullptr) {
+    tuning.shrink_arena.reset();  // an option of each run
+    disarm_selection_policy(runtime, options);
   }
+  // Providers read the threads and the entries as they register.
+  apply_resources(runtime, options, tuning);
+  const Entries entries = session_entries(tuning, own_entries);
+  for (const auto& [key, value] : entries) {
+    if (given == nullptr || providers::option_in(given->settings.session_options, key) != value)
+      runtime.check(api.AddSessionConfigEntry(options, key.c_str(), value.c_str()));
+  }
+  for (const Step& step : accelerators) add_accelerator(runtime, plugins, options, step);
+  // Last, because a provider may change the level as it registers.
+  if (tuning.opt_level)
+    runtime.check(api.SetSessionGraphOptimizationLevel(options, level_named(*tuning.opt_level)));
+  AppliedSettings applied = accepted(tuning, entries);
+  if (shares) note_shared_threads(runtime, applied);
+  return applied;
+} catch (const Refusal& refusal) {
+  if (refusal.unregistered) throw;
+  throw rejected(refusal);
+}
+
+SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
+                            std::span<const Step> accelerators, const Tuning& tuning,
+                            const Entries& own_entries, const OwnRuntime* own) {
+  const OrtApi& api = *runtime.api;
+  std::shared_ptr<OrtSessionOptions> options;
+  try {
+    if (own != nullptr) options.reset(own->maker().make_options(), own->maker().release_options);
+    if (own == nullptr) options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+  } catch (const Refusal& refusal) {
+    throw rejected(refusal);
+  }
+  return {options, prepare_options(runtime, plugins, options.get(), accelerators, tuning,
+                                   own_entries, own != nullptr ? &own->given() : nullptr)};
 }
 
 }  // namespace whereon::backends::ort

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include "backends/ort/own_backend.hpp"
 #include "backends/ort/plugins.hpp"
 #include "backends/ort/runtime.hpp"
 #include "backends/ort/tuning.hpp"
@@ -9,20 +10,22 @@
 namespace whereon::backends::ort {
 
 struct SessionOptions {
-  Owned<OrtSessionOptions> handle;
+  std::shared_ptr<OrtSessionOptions> handle;
   AppliedSettings applied;
 };
 
-/// Registers one accelerator, with what it needs of the options. Throws a `Refusal` that names it.
-void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionOptions* options,
-                     const Step& step);
+/// Registers the accelerators and applies the tuning; `own_entries` are whereon's and are not
+/// reported. `given` is set for an application's options. Throws a `Refusal` that names an
+/// accelerator that does not register, and an `Error` for a setting that the runtime does not take.
+AppliedSettings prepare_options(const Runtime& runtime, const Plugins& plugins,
+                                OrtSessionOptions* options, std::span<const Step> accelerators,
+                                Tuning tuning, const Entries& own_entries,
+                                const GivenOptions* given);
 
-/// Fresh options with the accelerators registered and the tuning applied; `own_entries` are
-/// whereon's and are not reported. Throws a `Refusal` that names an accelerator that does not
-/// register, and an `Error` for a setting that the runtime does not take.
+/// The same on fresh options, which `own` makes if it is set.
 SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
                             std::span<const Step> accelerators, const Tuning& tuning,
-                            const Entries& own_entries = {});
+                            const Entries& own_entries = {}, const OwnRuntime* own = nullptr);
 
 /// Throws a `config` error for a library that the runtime does not take.
 void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
@@ -37,6 +40,7 @@ void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
 
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
                                         const std::vector<fs::path>& custom_ops,
-                                        const LoadRequest& request);
+                                        const LoadRequest& request,
+                                        const OwnRuntime* own = nullptr);
 
 }  // namespace whereon::backends::ort

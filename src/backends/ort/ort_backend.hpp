@@ -1,17 +1,24 @@
 #pragma once
 
-#include "backends/backend.hpp"
-
-struct OrtSessionOptions;
+#include "backends/ort/base_backend.hpp"
+#include "backends/ort/runtime.hpp"
 
 namespace whereon::backends::ort {
 
-/// Finds and starts ONNX Runtime.
-OpenedBackend open(const Libraries& libraries);
+/// ONNX Runtime through its C API.
+class OrtBackend : public BaseBackend {
+ public:
+  OrtBackend(const Found& found, const Libraries& libraries)
+      : BaseBackend(*found.runtime, found.provisioning, libraries), runtime_(*found.runtime) {}
 
-/// Registers accelerators on an application's own options. `backend` is one that `open` gave.
-/// Throws `Refusal`.
-void register_on(const Backend& backend, OrtSessionOptions* options,
-                 std::span<const Step> accelerators, bool cpu_allowed);
+  std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override;
+  AppliedSettings check_tuning(const Tuning& tuning) const override;
+
+ protected:
+  std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override;
+
+ private:
+  const Runtime& runtime_;
+};
 
 }  // namespace whereon::backends::ort

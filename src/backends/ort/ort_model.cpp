@@ -9,6 +9,7 @@
 #include "backends/ort/placement.hpp"
 #include "backends/ort/profiler.hpp"
 #include "backends/ort/runtime_log.hpp"
+#include "backends/ort/shared_threads.hpp"
 #include "backends/ort/values.hpp"
 #include "os/denormals.hpp"
 #include "providers/session_options.hpp"
@@ -44,14 +45,14 @@ bool insists_on_threads(const Tuning& tuning) {
 class OrtModel final : public LoadedModel {
  public:
   OrtModel(const Runtime& runtime, const Plugins& plugins, const std::vector<fs::path>& custom_ops,
-           const LoadRequest& request)
+           const LoadRequest& request, const OwnRuntime* own)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(request.model.info())),
         composite_inputs_(composites_among(request.model.info().inputs)),
         composite_outputs_(composites_among(request.model.info().outputs)),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
     const auto options = make_options(runtime, plugins, request.accelerators, request.tuning,
-                                      entries_for(runtime, request));
+                                      entries_for(runtime, request), own);
     applied = options.applied;
     const OrtApi& api = *runtime.api;
     if (request.is_optimised)
@@ -66,8 +67,10 @@ class OrtModel final : public LoadedModel {
     flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
                          !takes_options_from_model();
     survives_fork = request.accelerators.empty() && !insists_on_threads(request.tuning);
-    logs_verbosely_ = !records_placement(runtime, request.model.info());
-    load_and_read_log(request.model, options.handle.get());
+    logs_verbosely_ = own == nullptr && !records_placement(runtime, request.model.info());
+    own != nullptr ? load_through(own->maker(), request.model, options.handle.get())
+                   : load_and_read_log(request.model, options.handle.get());
+    handle = session_.get();
     if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
@@ -140,13 +143,16 @@ class OrtModel final : public LoadedModel {
       wait_for_cuda(device_memory_->location.id);
   }
 
-  void load(const model::ModelFile& model, const OrtSessionOptions* options) {
-    const OrtApi& api = *runtime_.api;
-    const auto& path = model.info().path;
-    session_ = path ? runtime_.make(api.ReleaseSession, api.CreateSession, runtime_.env,
-                                    path->c_str(), options)
-                    : runtime_.make(api.ReleaseSession, api.CreateSessionFromArray, runtime_.env,
-                                    model.bytes().data(), model.bytes().size(), options);
+  // The session keeps the application's logger, so only a runtime that records placement tells it.
+  void load_through(const SessionMaker& maker, const model::ModelFile& model,
+                    OrtSessionOptions* options) {
+    OrtSession* made = nullptr;
+    runtime_.check(maker.create(options, model.info().path, model.bytes(), &made));
+    if (made == nullptr) throw Error(ErrorCode::config, "the application made no session");
+    session_.reset(made, maker.release_session);
+    if (records_placement(runtime_, model.info())) placement = recorded_placement(runtime_, made);
+    // The ort crate asks for its pool only as it makes the session.
+    if (shares_threads(runtime_, options)) note_shared_threads(runtime_, applied);
   }
 
   void load_and_read_log(const model::ModelFile& model, OrtSessionOptions* options) {
@@ -156,7 +162,9 @@ class OrtModel final : public LoadedModel {
     if (logs_verbosely_)
       runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
     LogCapture log;
-    load(model, options);
+    OrtSession* made = nullptr;
+    runtime_.check(runtime_.load(options, model.info().path, model.bytes(), &made));
+    session_.reset(made, api.ReleaseSession);
     placement = logs_verbosely_ ? logged_placement(log.placements)
                                 : recorded_placement(runtime_, session_.get());
     diagnostics = log.useful_warnings();
@@ -252,8 +260,8 @@ class OrtModel final : public LoadedModel {
 
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
                                         const std::vector<fs::path>& custom_ops,
-                                        const LoadRequest& request) {
-  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request);
+                                        const LoadRequest& request, const OwnRuntime* own) {
+  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request, own);
 }
 
 }  // namespace whereon::backends::ort

@@ -5,6 +5,7 @@
 
 #include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/wheels.hpp"
+#include "core/caller.hpp"
 #include "core/hash.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
@@ -74,7 +75,7 @@ std::optional<Failure> load(const RuntimeInfo& runtime, Plugin& plugin,
     return Failure{
         Reason::not_in_runtime,
         {strf("{} needs ONNX Runtime 1.{} or newer, not {}", heading, kPluginApi, runtime.version)},
-        {"upgrade the runtime: pip install --upgrade onnxruntime"}};
+        {"upgrade the runtime" + by_caller(": pip install --upgrade onnxruntime", "")}};
   }
   NeededLibraries needed(plugin.path, package_folders_for(runtime.path));
   plugin.libraries = needed.preload();

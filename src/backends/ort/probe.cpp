@@ -3,6 +3,7 @@
 #include "backends/diagnosis/diagnosis.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/wheels.hpp"
+#include "core/caller.hpp"
 #include "os/library.hpp"
 #include "providers/nvidia_libraries.hpp"
 #include "providers/provider.hpp"
@@ -84,6 +85,15 @@ class Probe {
     }
   }
 
+  std::string install_hint() const {
+    const std::string plugin =
+        provider_->plugin_library.empty()
+            ? ""
+            : strf(", or name {} in plugins", os::library_file(provider_->plugin_library));
+    return by_caller(provider_->install_hint, strf("use a build of ONNX Runtime that has {}{}",
+                                                   provider_->ort_name, plugin));
+  }
+
   Failure not_in_runtime() const {
     if (provider_ == nullptr)
       return {Reason::not_in_runtime,
@@ -91,7 +101,7 @@ class Probe {
     Failure failure{
         Reason::not_in_runtime,
         {strf("ONNX Runtime {} does not have {}", runtime_.version, provider_->ort_name)},
-        {std::string(provider_->install_hint)}};
+        {install_hint()}};
     if (step_.wants && !step_.detected) return failure;  // nobody is waiting for the explanation
     if (host_.has_vendor(vendor()) && plugins_.all_names().size() == 1) {
       failure.causes.push_back(
@@ -103,7 +113,7 @@ class Probe {
       failure.causes.push_back(problems.front().cause);
       failure.hints.insert(failure.hints.begin(), problems.front().command);
     } else if (const auto wheels = folders.empty() ? Words() : runtime_wheels(folders.front());
-               !wheels.empty() && provider_->plugin_package.empty()) {
+               !wheels.empty() && provider_->plugin_package.empty() && caller() == Caller::person) {
       failure.hints.push_back(
           strf("runtimes overwrite each other, so first run: pip uninstall -y {}", wheels.front()));
     }
@@ -167,7 +177,7 @@ class Probe {
                 ? needed->obstacle()
                 : std::nullopt) {
       failure = std::move(*obstacle);
-      if (failure.hints.empty()) failure.hints.emplace_back(provider_->install_hint);
+      if (failure.hints.empty()) failure.hints.push_back(install_hint());
     } else if (auto outcome = identify(needed); std::holds_alternative<Failure>(outcome)) {
       failure = std::get<Failure>(std::move(outcome));
     } else if (!words) {
@@ -217,7 +227,8 @@ class Probe {
     return Failure{
         Reason::no_device,
         {strf("Vulkan has only a software device ({})", vulkan_device().name.value_or("several"))},
-        {"install the GPU's Vulkan driver, or ask for the software device with --device webgpu"}};
+        {"install the GPU's Vulkan driver, or ask for the software device with " +
+         spelled("device", "webgpu")}};
   }
 
   // Adds what the machine shows, then the runtime's own words.

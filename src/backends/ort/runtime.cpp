@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "backends/ort/runtime_log.hpp"
+#include "backends/ort/shared_threads.hpp"
 #include "os/library.hpp"
+#include "os/lifetime.hpp"
 #include "os/locale.hpp"
 #include "os/system.hpp"
 
@@ -37,13 +39,18 @@ void negotiate(Runtime& runtime, const OrtApiBase& base) {
   }
 }
 
-void initialise(Runtime& runtime) {
+void initialise(Runtime& runtime, const std::optional<Tuning>& shared_threads) {
   const os::DecimalPoint decimal_point;
   const OrtApi& api = *runtime.api;
   const char* build_info = api.GetBuildInfoString();
   runtime.build_info = build_info != nullptr ? build_info : "";
-  runtime.check(api.CreateEnvWithCustomLogger(forward_log, nullptr, ORT_LOGGING_LEVEL_WARNING,
-                                              "whereon", &runtime.env));
+  runtime.forks = os::forks();
+  if (shared_threads) {
+    start_with_shared_threads(runtime, *shared_threads);
+  } else {
+    runtime.check(api.CreateEnvWithCustomLogger(forward_log, nullptr, ORT_LOGGING_LEVEL_WARNING,
+                                                "whereon", &runtime.env));
+  }
   runtime.check(api.DisableTelemetryEvents(runtime.env));
   char** names = nullptr;
   int count = 0;
@@ -54,7 +61,8 @@ void initialise(Runtime& runtime) {
       api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
 }
 
-OfferedDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
+OfferedDevice describe(const Runtime& runtime, const OrtEpDevice* handle) {
+  const OrtApi& api = *runtime.api;
   const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
   const auto type = api.HardwareDevice_Type(hardware);
   OfferedDevice device{handle,
@@ -65,18 +73,13 @@ OfferedDevice describe(const OrtApi& api, const OrtEpDevice* handle) {
                        api.HardwareDevice_Vendor(hardware),
                        api.HardwareDevice_VendorId(hardware),
                        api.HardwareDevice_DeviceId(hardware)};
-  for (const auto* pairs :
-       {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)}) {
-    const char* const* keys = nullptr;
-    const char* const* values = nullptr;
-    std::size_t count = 0;
-    if (pairs != nullptr) api.GetKeyValuePairs(pairs, &keys, &values, &count);
-    for (std::size_t i = 0; i < count; ++i) device.metadata.emplace(keys[i], values[i]);
-  }
+  for (const auto* pairs : {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)})
+    device.metadata.merge(runtime.entries_in(pairs));
   return device;
 }
 
-const Runtime& start_locked(const OrtApiBase& base, const fs::path& path) {
+const Runtime& start_locked(const OrtApiBase& base, const fs::path& path,
+                            const std::optional<Tuning>& shared_threads) {
   if (const auto known = started().runtimes.find(&base); known != started().runtimes.end()) {
     return known->second;
   }
@@ -84,7 +87,7 @@ const Runtime& start_locked(const OrtApiBase& base, const fs::path& path) {
   runtime.path = path;
   negotiate(runtime, base);
   try {
-    initialise(runtime);
+    initialise(runtime, shared_threads);
   } catch (const Refusal& refusal) {
     throw os::LibraryError(strf("it does not start: {}", refusal.what()));
   }
@@ -100,6 +103,31 @@ void Runtime::refuse(OrtStatus* status) const {
   throw Refusal(refusal);
 }
 
+OrtStatus* Runtime::load(const OrtSessionOptions* options, const std::optional<fs::path>& file,
+                         std::span<const std::byte> bytes, OrtSession** session) const {
+  return file ? api->CreateSession(env, file->c_str(), options, session)
+              : api->CreateSessionFromArray(env, bytes.data(), bytes.size(), options, session);
+}
+
+std::string Runtime::words_on_no_model(const OrtSessionOptions* options) const try {
+  constexpr std::string_view kNoModel = "\xff";
+  make(api->ReleaseSession, api->CreateSessionFromArray, env, kNoModel.data(), kNoModel.size(),
+       options);
+  return {};
+} catch (const Refusal& refusal) {
+  return refusal.what();
+}
+
+Entries Runtime::entries_in(const OrtKeyValuePairs* pairs) const {
+  const char* const* keys = nullptr;
+  const char* const* values = nullptr;
+  std::size_t count = 0;
+  if (pairs != nullptr) api->GetKeyValuePairs(pairs, &keys, &values, &count);
+  Entries entries;
+  for (std::size_t i = 0; i < count; ++i) entries.emplace(keys[i], values[i]);
+  return entries;
+}
+
 void Runtime::register_plugin(const std::string& name, const fs::path& library) const {
   check(api->RegisterExecutionProviderLibrary(env, name.c_str(), library.c_str()));
 }
@@ -109,11 +137,11 @@ std::vector<OfferedDevice> Runtime::devices() const {
   std::size_t count = 0;
   check(api->GetEpDevices(env, &handles, &count));
   std::vector<OfferedDevice> all;
-  for (const auto* handle : std::span(handles, count)) all.push_back(describe(*api, handle));
+  for (const auto* handle : std::span(handles, count)) all.push_back(describe(*this, handle));
   return all;
 }
 
-const Runtime& start_runtime(const fs::path& library) {
+const Runtime& start_runtime(const fs::path& library, const std::optional<Tuning>& shared_threads) {
   const fs::path path = fs::absolute(library);
   const std::scoped_lock lock(started().mutex);
   if (const auto known = started().by_path.find(path); known != started().by_path.end()) {
@@ -124,15 +152,16 @@ const Runtime& start_runtime(const fs::path& library) {
       os::Library::open(path).function<const OrtApiBase * ORT_API_CALL()>("OrtGetApiBase");
   const OrtApiBase* base = entry != nullptr ? entry() : nullptr;
   if (base == nullptr) throw os::LibraryError("it is not ONNX Runtime: it has no OrtGetApiBase");
-  const Runtime& runtime = start_locked(*base, path);
+  const Runtime& runtime = start_locked(*base, path, shared_threads);
   started().by_path.emplace(path, &runtime);
   return runtime;
 }
 
-const Runtime& start_runtime(const OrtApiBase& linked) {
+const Runtime& start_runtime(const OrtApiBase& linked,
+                             const std::optional<Tuning>& shared_threads) {
   const std::scoped_lock lock(started().mutex);
   switch_telemetry_off();
-  return start_locked(linked, os::module_holding(&linked));
+  return start_locked(linked, os::module_holding(&linked), shared_threads);
 }
 
 }  // namespace whereon::backends::ort

@@ -25,9 +25,20 @@ struct Runtime final : RuntimeInfo {
   const OrtApi* api = nullptr;
   OrtEnv* env = nullptr;
   OrtMemoryInfo* cpu_memory = nullptr;
+  /// Set if it was whereon that gave `env` a pool of threads.
+  std::optional<Tuning> shared_threads;
+  /// `os::forks()` as it started.
+  int forks = 0;
 
   void register_plugin(const std::string& name, const fs::path& library) const override;
   std::vector<OfferedDevice> devices() const override;
+
+  /// As `SessionMaker::create`.
+  OrtStatus* load(const OrtSessionOptions* options, const std::optional<fs::path>& file,
+                  std::span<const std::byte> bytes, OrtSession** session) const;
+  /// How a session without a model fails, once it has taken its options.
+  std::string words_on_no_model(const OrtSessionOptions* options) const;
+  Entries entries_in(const OrtKeyValuePairs* pairs) const;
 
   /// Throws a `Refusal` for a failed call.
   void check(OrtStatus* status) const {
@@ -47,8 +58,8 @@ struct Runtime final : RuntimeInfo {
 };
 
 /// Starts the library once per process. Throws `os::LibraryError`.
-const Runtime& start_runtime(const fs::path& library);
-const Runtime& start_runtime(const OrtApiBase& linked);
+const Runtime& start_runtime(const fs::path& library, const std::optional<Tuning>& shared_threads);
+const Runtime& start_runtime(const OrtApiBase& linked, const std::optional<Tuning>& shared_threads);
 
 struct Found {
   const Runtime* runtime;

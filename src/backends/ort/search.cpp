@@ -1,14 +1,19 @@
 #include "backends/ort/runtime.hpp"
 
+#include <atomic>
 #include <functional>
 
 #include "backends/finding.hpp"
+#include "backends/ort/own_backend.hpp"
+#include "core/caller.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
 
 namespace whereon::backends::ort {
 namespace {
+
+std::atomic<const OrtApiBase*> linked_by_the_program{nullptr};
 
 // Official builds carry their version in the file's name. The newest comes first, each file once.
 std::vector<fs::path> runtimes_in(const fs::path& folder) {
@@ -49,10 +54,10 @@ std::vector<Place> system_places() {
 }
 
 const Runtime* first_that_starts(const std::vector<fs::path>& libraries, const std::string& source,
-                                 std::vector<RejectedLibrary>& rejected) {
+                                 const Libraries& wanted, std::vector<RejectedLibrary>& rejected) {
   for (const auto& library : libraries) {
     try {
-      return &start_runtime(library);
+      return &start_runtime(library, wanted.shared_threads);
     } catch (const os::LibraryError& error) {
       rejected.push_back({library, source, error.what()});
     }
@@ -69,10 +74,11 @@ Error no_runtime(const std::string& message, const std::vector<RejectedLibrary>&
   return {ErrorCode::unavailable, message, causes, {hint}};
 }
 
-Found named_runtime(const Place& place, std::vector<RejectedLibrary>& rejected) {
+Found named_runtime(const Place& place, const Libraries& wanted,
+                    std::vector<RejectedLibrary>& rejected) {
   const auto& [path, source] = place;
   const auto libraries = is_folder(path) ? runtimes_in(path) : std::vector{path};
-  if (const Runtime* runtime = first_that_starts(libraries, source, rejected))
+  if (const Runtime* runtime = first_that_starts(libraries, source, wanted, rejected))
     return {runtime, "dynamic"};
   if (libraries.empty()) {
     rejected.push_back(
@@ -83,25 +89,34 @@ Found named_runtime(const Place& place, std::vector<RejectedLibrary>& rejected) 
                         source, kOldestApi));
 }
 
-Found linked_runtime(const OrtApiBase& base, std::vector<RejectedLibrary>& rejected) {
+Found linked_runtime(const OrtApiBase& base, const Libraries& wanted,
+                     std::vector<RejectedLibrary>& rejected) {
   try {
-    return {&start_runtime(base), "system"};
+    return {&start_runtime(base, wanted.shared_threads), "system"};
   } catch (const os::LibraryError& error) {
     rejected.push_back({os::module_holding(&base), "linked", error.what()});
   }
   throw no_runtime("the linked ONNX Runtime cannot be used", rejected,
-                   "upgrade it, or choose another with --ort-library");
+                   wanted.applications != nullptr
+                       ? "upgrade it"
+                       : "upgrade it, or choose another with " + spelled("ort_library"));
 }
 
 }  // namespace
 
+void set_linked_runtime(const OrtApiBase& runtime) { linked_by_the_program = &runtime; }
+
 Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected) {
-  if (libraries.applications != nullptr) return linked_runtime(*libraries.applications, rejected);
-  if (libraries.runtime) return named_runtime({*libraries.runtime, "ort_library"}, rejected);
+  if (libraries.applications != nullptr)
+    return linked_runtime(*libraries.applications, libraries, rejected);
+  if (libraries.runtime)
+    return named_runtime({*libraries.runtime, "ort_library"}, libraries, rejected);
   if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty())
-    return named_runtime({to_path(path), "ORT_DYLIB_PATH"}, rejected);
+    return named_runtime({to_path(path), "ORT_DYLIB_PATH"}, libraries, rejected);
+  if (const OrtApiBase* linked = linked_by_the_program)
+    return {linked_runtime(*linked, libraries, rejected).runtime, "application"};
 #ifdef WHEREON_LINKED_RUNTIME
-  return linked_runtime(*OrtGetApiBase(), rejected);
+  return linked_runtime(*OrtGetApiBase(), libraries, rejected);
 #endif
   for (const auto places : {nearby_places, system_places}) {  // listing the latter reads files
     for (const auto& [folder, source] : places()) {
@@ -109,14 +124,16 @@ Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rej
       if (!files.empty() && os::belongs_to_system(folder)) {
         rejected.push_back(
             {files.front(), source, "it is Windows's internal copy, not meant for applications"});
-      } else if (const Runtime* runtime = first_that_starts(files, source, rejected)) {
+      } else if (const Runtime* runtime = first_that_starts(files, source, libraries, rejected)) {
         return {runtime, source == "bundled" ? "bundled" : "dynamic"};
       }
     }
   }
-  throw no_runtime("no usable ONNX Runtime was found", rejected,
-                   "pip install onnxruntime in the active environment, or choose a library with "
-                   "--ort-library or ORT_DYLIB_PATH");
+  throw no_runtime(
+      "no usable ONNX Runtime was found", rejected,
+      strf("{}, or choose a library with {} or ORT_DYLIB_PATH",
+           by_caller("pip install onnxruntime in the active environment", "install ONNX Runtime"),
+           spelled("ort_library")));
 }
 
 }  // namespace whereon::backends::ort

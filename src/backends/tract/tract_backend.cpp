@@ -1,6 +1,7 @@
 #include "backends/finding.hpp"
 #include "backends/indices.hpp"
 #include "backends/tract/library.hpp"
+#include "core/caller.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
 
@@ -218,7 +219,8 @@ class TractBackend final : public Backend {
 OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "tract",
                        .stem = "tract",
-                       .hint = "pip install \"tract~=0.23.9\" in the active environment",
+                       .hint = by_caller("pip install \"tract~=0.23.9\" in the active environment",
+                                         "install the C library of tract 0.23"),
                        .package_folder = "tract"},
                       libraries, [](const fs::path& file, std::string_view provisioning) {
                         return std::make_shared<TractBackend>(file, provisioning);

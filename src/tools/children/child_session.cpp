@@ -1,5 +1,9 @@
 #include "tools/children/child_session.hpp"
 
+#include <atomic>
+#include <cstdlib>
+
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
@@ -10,16 +14,21 @@
 namespace whereon::tools {
 namespace {
 
+std::atomic<bool> program_serves{false};
+
 // This code is in the command itself, in the library beside its folder, or in the Python module.
 fs::path installed_command() {
   const fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);
+  if (program_serves && !os::is_library_named(holder, "whereon")) return holder;
   const fs::path home = holder.parent_path();
   for (const auto& folder : {home / "bin", home / WHEREON_LIB_TO_BIN}) {
     const fs::path command = folder / strf("whereon{}", os::layout().program_suffix);
     if (is_file(command)) return command.lexically_normal();
   }
   throw Error(ErrorCode::unavailable, "the whereon command was not found beside the library",
-              {strf("the library is {}", utf8(holder))}, {"set Supervision::command to its path"});
+              {strf("the library is {}", utf8(holder))},
+              {"set the option command to its path",
+               "or in a program that links whereon statically, call serve_tools first in main"});
 }
 
 }  // namespace
@@ -35,6 +44,7 @@ Supervisor::Supervisor(const Supervision& given)
   if (!(given.time_limit > 0)) throw Error(ErrorCode::config, "the time limit must be above 0");
   if (!supervision.command) supervision.command = installed_command();
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
+  environment[kChildVariable] = by_caller("person", "program");
   environment["WEB_CONCURRENCY"] = "1";  // children take turns, unless `workers` says otherwise
   std::string& folders = environment[os::kPackageFoldersVariable] = "";
   for (const auto& folder : os::python_package_folders())
@@ -90,12 +100,12 @@ CrashOrHang ChildSession::crash_or_hang(bool timed_out) const {
                 : strf("the process exited with status {}", child_->exit_status())};
   if (const auto last = split(trim(child_->printed()), '\n').back(); !last.empty())
     causes.push_back("its last output: " + quote(last));
-  return {
-      timed_out ? "the runtime or a provider hangs" : "the runtime or a provider crashed",
-      std::move(causes),
-      {timed_out ? "if it is only slow to compile, raise --time-limit"
-                 : "upgrade its driver and library, and until then leave it out of --providers"},
-      timed_out};
+  return {timed_out ? "the runtime or a provider hangs" : "the runtime or a provider crashed",
+          std::move(causes),
+          {timed_out ? "if it is only slow to compile, raise " + spelled("time_limit")
+                     : "upgrade its driver and library, and until then leave it out of " +
+                           spelled("providers")},
+          timed_out};
 }
 
 Report ChildSession::info(const Settings& settings) {
@@ -152,3 +162,11 @@ Timeline ChildSession::time_nodes(const fs::path& model, const Settings& setting
 void ChildSession::close() { ask({{{"do", "close"}}}); }
 
 }  // namespace whereon::tools
+
+void whereon::serve_tools() {
+  tools::program_serves = true;
+  if (!os::env(tools::kChildVariable)) return;
+  os::prepare_command();
+  tools::serve();
+  std::exit(0);  // NOLINT(concurrency-mt-unsafe): main has not begun its own work
+}

@@ -35,6 +35,9 @@ Message decode(std::string_view bytes);
 /// The hidden command that makes a process one.
 inline constexpr std::string_view kChildCommand = "child";
 
+/// Set in each child, to "program" or "person": the parent's `Caller`.
+inline constexpr const char* kChildVariable = "_WHEREON_CHILD_OF";
+
 /// Answers messages until the parent goes. A message's "do" names a method of `Server` in
 /// serve.cpp; the answer has its results, or an "error".
 void serve();

@@ -4,6 +4,7 @@
 
 #include <whereon/whereon.hpp>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/type_name.hpp"
 #include "os/process.hpp"
@@ -138,6 +139,7 @@ class Server {
 
 void serve() {
   const os::Parent parent;
+  set_caller(os::env(kChildVariable) == "program" ? Caller::program : Caller::person);
   set_log_sink([](Level, std::string_view) {});
   Server server;
   while (const auto length = parent.read(kLengthBytes)) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "tools/doctor/test_models.hpp"
 #include "tools/random_inputs.hpp"
@@ -62,7 +63,8 @@ void judge_run(Finding& finding, const Report& report, double difference) {
       finding.difference ? strf("its results are off by {:.2g} of the largest value; {} is allowed",
                                 difference, allowed)
                          : "its results differ from the reference in NaN, infinity or shape");
-  finding.hints.emplace_back("avoid this provider, upgrade its driver, or try --precision fp32");
+  finding.hints.emplace_back("avoid this provider, upgrade its driver, or try " +
+                             spelled("precision", "fp32"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Looks for the cheapest form of a model that meets the user's bounds.
 #include <cmath>
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/numerics.hpp"
 #include "registry/backends.hpp"
@@ -67,7 +68,7 @@ class FormSearch : Search {
     throw Error(
         ErrorCode::config,
         strf("with bounds, tune chooses the precision, so it cannot be {}", *pinned_.precision), {},
-        {"leave out --precision, or --accept"});
+        {strf("leave out {}, or {}", spelled("precision"), spelled("accept"))});
   }
 
   void start() {

@@ -1,5 +1,6 @@
 #include "tools/tune/search.hpp"
 
+#include "core/caller.hpp"
 #include "core/text.hpp"
 
 namespace whereon::tools {
@@ -90,7 +91,7 @@ void Search::within_budget(const std::function<void()>& work) {
 
 TuneResult Search::finish() {
   if (is_out_of_time_)
-    warn("budget_spent", "the budget ran out before all trials ran; raise --budget");
+    warn("budget_spent", "the budget ran out before all trials ran; raise " + spelled("budget"));
   result_.model = subject_.model;
   result_.cases = subject_.cases;
   result_.seconds = watch_.seconds();

@@ -1,4 +1,5 @@
 // Varies one kind of setting at a time, and keeps what gives the same numbers at a lower cost.
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/locate.hpp"
 #include "tools/bench/words.hpp"
@@ -33,7 +34,8 @@ class SettingsSearch : Search {
     if (!result_.cost && !is_out_of_time_ && !subject_.info.numerics().quantization) {
       result_.diagnostics.push_back({Level::info, "try_accept",
                                      "int8 or bf16 may be faster: with real inputs, add a bound "
-                                     "such as --accept cosine=0.998"});
+                                     "such as " +
+                                         spelled("accept", "cosine=0.998")});
     }
     return finish();
   }
@@ -231,7 +233,8 @@ class SettingsSearch : Search {
     // It may only have been compiling, so do not store the CPU as the best choice.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
       return warn("profile_not_stored",
-                  "the device that auto chose did not finish; raise --time-limit and --budget");
+                  strf("the device that auto chose did not finish; raise {} and {}",
+                       spelled("time_limit"), spelled("budget")));
     subject_.supervisor.doing = "storing the profile";
     try {
       const Json stored = ChildSession(subject_.supervisor)

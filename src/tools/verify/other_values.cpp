@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/caller.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
 #include "tools/random_inputs.hpp"
@@ -64,10 +65,11 @@ class Sweep {
     for (const auto& [name, rows] : tables(like)) {
       const std::uint64_t reached = compared * like[name].size();
       if (has_failed_ || std::cmp_greater_equal(reached, rows)) continue;
-      result_.diagnostics.push_back({Level::warning, "table_not_covered",
-                                     strf("{} reached only {} of its table's {} rows; give larger "
-                                          "sizes with --dim, or raise --time-limit",
-                                          quote(name), reached, rows)});
+      result_.diagnostics.push_back(
+          {Level::warning, "table_not_covered",
+           strf("{} reached only {} of its table's {} rows; give larger "
+                "sizes with {}, or raise {}",
+                quote(name), reached, rows, by_caller("--dim", "dims"), spelled("time_limit"))});
     }
   }
 

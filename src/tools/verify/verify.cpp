@@ -7,6 +7,7 @@
 
 #include "accuracy/judge.hpp"
 #include "accuracy/saved_outputs.hpp"
+#include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/locate.hpp"
 #include "model/numerics.hpp"
@@ -91,19 +92,21 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
       reference.report ? reference.report->model.value().precision : std::nullopt;
   if (precision == "fp16" || precision == "bf16") {
     warn("reference_not_fp32",
-         strf("the reference also has {} weights; give the fp32 model, and this as --fp16-model",
-              *precision));
+         strf("the reference also has {} weights; give the fp32 model, and this as {}", *precision,
+              spelled("fp16_model")));
   }
   if (reference.report && !backends::is_default(reference.report->backend)) {
-    warn("reference_not_independent", strf("there is no ONNX Runtime, so {} is compared with "
-                                           "itself; give stored outputs with --expect",
-                                           reference.report->backend));
+    warn("reference_not_independent",
+         strf("there is no ONNX Runtime, so {} is compared with "
+              "itself; give stored outputs with {}",
+              reference.report->backend, by_caller("--expect", "expected")));
   } else if (reference.report &&
              reference.report->model->fingerprint == result.report.model->fingerprint) {
     warn("reference_not_independent",
          "these settings compute the model exactly as the reference does, so it is compared with "
          "itself; give "
-         "stored outputs with --expect");
+         "stored outputs with " +
+             by_caller("--expect", "expected"));
   }
   for (const auto& output : subject.info.outputs) {
     if (!contains(names_of(result.outputs), output.name))
@@ -273,10 +276,11 @@ std::optional<Error> Verification::failure() const {
                  {"give real inputs with -i FILE"});
   }
   if (causes.empty()) return std::nullopt;
-  return Error(ErrorCode::mismatch,
-               strf("the outputs on {} differ from the reference", join(report.active())), causes,
-               {"try --precision fp32 or another device; if the error is harmless, raise "
-                "--tolerance or set a bound with --accept"});
+  return Error(
+      ErrorCode::mismatch,
+      strf("the outputs on {} differ from the reference", join(report.active())), causes,
+      {strf("try {} or another device; if the error is harmless, raise {} or set a bound with {}",
+            spelled("precision", "fp32"), spelled("tolerance"), spelled("accept"))});
 }
 
 }  // namespace whereon
