@@ -48,7 +48,7 @@ def example_outside(folder, source, ort_features, env):
     return Command(Path(program), folder)
 
 
-def check_example(embed):
+def check_example(embed, for_the_doctor=None):
     (embed.folder / "own.toml").write_text("intra_threads = 3\nshared_threads = true\n")
     result = embed(MINILM, env={"WHEREON_CONFIG": "own.toml"})
     assert result.returncode == 0, result.stderr
@@ -64,7 +64,7 @@ def check_example(embed):
     by_command = Command(BUILD / "bin/whereon", embed.folder).run(MINILM)
     assert report["fingerprint"] == by_command["fingerprint"]
 
-    findings = json.loads(embed("--doctor").stdout)
+    findings = json.loads(embed("--doctor", env=for_the_doctor).stdout)
     assert finding(findings, "cpu")["works"]
     assert "pip" not in finding(findings, "cuda")["hint"]
     (embed.folder / "own.toml").write_text("\ndevice = cuda\n")
@@ -80,7 +80,8 @@ def test_the_crate_and_an_example_outside(tmp_path_factory):
     assert "README.md" in cargo(CRATE, "test", "--locked", *features, env=PREBUILT | data)
     for ort in ("std,api-24", "std,api-24,load-dynamic"):
         folder = tmp_path_factory.mktemp("rust")
-        check_example(example_outside(folder, ["--path", CRATE, *features], ort, PREBUILT))
+        embed = example_outside(folder, ["--path", CRATE, *features], ort, PREBUILT)
+        check_example(embed, data if "load-dynamic" in ort else None)
 
 
 @pytest.mark.suite("default")

@@ -59,9 +59,14 @@ CASES = {
     "lfs pointer": ("pointer.onnx", CHAIN, {}, 4, "Git LFS pointer"),
     "newer opset": ("newer.onnx", CHAIN, {}, 4, "opset 999"),
     "weights missing": ("external.onnx", CHAIN, {}, 4, "external.data does not exist"),
-    "optimiser fails": ("hub", CHAIN, {"best_level": 1}, 4, "loads with --opt-level basic"),
+    "optimiser fails": ("hub", CHAIN, {"best_level": 1}, 4, "the model loads with "),
     "wrong type": ("pass-7.onnx", CHAIN, {}, 5, "'x' must be int64[d0,d1], but is float32[1,4]"),
 }
+
+
+def without_hints(answer):
+    """They are worded for each caller."""
+    return json.loads(json.dumps(answer), object_hook=lambda t: t | {"hint": 0, "hints": 0})
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -98,7 +103,9 @@ def test_through_every_interface(fake, tmp_path, case):
     assert [result.returncode for result in results] == [status] * 3, [r.stderr for r in results]
     answers = [json.loads(result.stdout) for result in results]
     assert all(said in json.dumps(answer) for answer in answers), answers
-    first, *others = (
-        answer | {"outputs": None} for answer in answers
+    command, in_c, in_python = (
+        a | {"outputs": None} for a in answers
     )  # the command's are of its run
-    assert others == [first, first]
+    assert in_python == command
+    assert without_hints(in_c) == without_hints(command)
+    assert " --" not in json.dumps(in_c)

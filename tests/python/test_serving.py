@@ -18,6 +18,7 @@ pytestmark = pytest.mark.suite("default")
 class Server:
     def __init__(self, python, flags):
         self.report = python.folder / "r.json"
+        self.printed = python.folder / "printed"
         self.temporary = python.folder / "temporary"
         self.temporary.mkdir()
         env = python.environment() | {
@@ -32,7 +33,10 @@ class Server:
             launcher = [python.program, "-m", "whereon", "--report", self.report]
             command = [*launcher, "-m", "gunicorn", "service:app", f"--bind=fd://{handle}", *flags]
             folder = ROOT / "examples/serve"
-            self.process = subprocess.Popen(command, cwd=folder, env=env, pass_fds=[handle])
+            with self.printed.open("w") as file:
+                self.process = subprocess.Popen(
+                    command, cwd=folder, env=env, pass_fds=[handle], stdout=file
+                )
 
     def ask(self, path, body=None):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -94,6 +98,8 @@ def test_two_workers_under_load_of_which_one_is_killed(server):
     assert {int(each["pid"]) for each in info} - {server.process.pid} == server.workers("open")
     assert {each["fingerprint"] for each in info} == {session["fingerprint"]}
 
+    # A worker closes its session only if it has finished starting.
+    wait_for(lambda: server.printed.read_text().count("worker ") == 3, server.process)
     server.process.terminate()
     assert server.process.wait() == 0
     assert (len(server.workers("closed")), server.workers("open")) == (2, set())

@@ -96,7 +96,8 @@ const GivenOptions& OwnRuntime::use(SessionMaker maker, const model::ModelFile& 
 OpenedBackend OwnRuntime::open(const Libraries& libraries) const {
   OpenedBackend opened;
   BaseBackend::hand_over(std::make_shared<OwnBackend>(*this, libraries), opened);
-  if (libraries.runtime) {
+  std::error_code ignored;
+  if (libraries.runtime && !fs::equivalent(*libraries.runtime, runtime_->path, ignored)) {
     opened.diagnostics.push_back(
         {Level::warning, "setting_ignored", "ort_library is ignored: the runtime is your own"});
   }
