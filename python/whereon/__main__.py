@@ -18,6 +18,7 @@ import runpy
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -26,7 +27,7 @@ from ._errors import ConfigError, Error
 from ._imports import after_onnxruntime
 from ._journal import Journal
 
-_EMPTY_FILES = {"report": lambda: "[]\n", "metrics": str}
+_EMPTY_FILES: dict[str, Callable[[], str]] = {"report": lambda: "[]\n", "metrics": str}
 
 
 def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:

@@ -97,7 +97,9 @@ def devices() -> str:
 
 def plugins_of(name: str) -> set[str]:
     """The libraries that are registered for this provider."""
-    offered = getattr(package, "get_ep_devices", list)() if name != "CPUExecutionProvider" else ()
+    offered: Any = (
+        getattr(package, "get_ep_devices", list)() if name != "CPUExecutionProvider" else ()
+    )
     return {each.ep_metadata.get("library_path") for each in offered if each.ep_name == name} - {
         None
     }

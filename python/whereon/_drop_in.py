@@ -257,7 +257,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         if self._whereon_opened and isinstance(self._whereon_opened.current, Outline):
             del self._sess  # so that a call that needs it moves the session
         self._whereon_direct: tuple[Any, Any] = None, None
-        """A session's `run` and that session, once a run needs nothing of whereon unless it fails."""
+        """A session's `run` and that session, once only a failed run needs whereon."""
         opened = self._whereon_opened
         self._whereon_entry.note(opened.runner.report() if opened else None)
 

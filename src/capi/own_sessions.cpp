@@ -16,8 +16,8 @@ SessionMaker maker_from(const whereon_session_maker& in_c) {
   if (in_c.create == nullptr) return maker;
   maker.create = [in_c](OrtSessionOptions* options, const std::optional<fs::path>& file,
                         std::span<const std::byte> bytes, OrtSession** session) {
-    return in_c.create(in_c.context, options, file ? utf8(*file).c_str() : nullptr, bytes.data(),
-                       bytes.size(), session);
+    return in_c.create(in_c.context, options, file ? whereon::utf8(*file).c_str() : nullptr,
+                       bytes.data(), bytes.size(), session);
   };
   return maker;
 }
@@ -71,7 +71,8 @@ whereon_error* whereon_runtime_holding(const void* address, const OrtApiBase** r
     const fs::path file = os::module_holding(given(address, "address"));
     const auto entry = os::Library::open(file).function<const OrtApiBase*()>("OrtGetApiBase");
     if (entry == nullptr)
-      throw Error(ErrorCode::unavailable, strf("{} is not ONNX Runtime's library", utf8(file)));
+      throw Error(ErrorCode::unavailable,
+                  strf("{} is not ONNX Runtime's library", whereon::utf8(file)));
     *given(runtime, "runtime") = entry();
   });
 }

@@ -127,7 +127,8 @@ std::vector<Report> as_first_released(const Report& report) {
       for (std::size_t n = guesses.size() < kMostGuesses ? guesses.size() : 0; n-- > 0;) {
         for (const std::string_view other : others) {
           if (other == value) continue;
-          Entries& options = guesses.emplace_back(Report(guesses[n])).providers[i].options;
+          guesses.push_back(guesses[n]);
+          Entries& options = guesses.back().providers[i].options;
           options.erase(key);
           if (!other.empty()) options.emplace(key, other);
         }

@@ -53,6 +53,7 @@ def test_a_plugin_that_the_application_has_registered(python):
         import onnxruntime
         onnxruntime.register_execution_provider_library("own", "{BUILD}/fakes/libtest_plugin.so")
         model = "{MODELS / "relu.onnx"}"
-        print(*onnxruntime.InferenceSession(model, providers=["TestExecutionProvider"]).report.placement)
+        session = onnxruntime.InferenceSession(model, providers=["TestExecutionProvider"])
+        print(*session.report.placement)
     """
     assert python.output(source, "-m whereon") == "test"

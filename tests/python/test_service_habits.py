@@ -112,10 +112,12 @@ def test_outputs_stay_on_the_device(python):
         import numpy, whereon
         session = whereon.Session("{MODELS}/scalar.onnx", providers="webgpu")
         kept = session.run({{"x": 3}}, keep_on_device=["y"])["y"]
-        print(isinstance(kept, whereon.DeviceTensor), kept.dtype, kept.shape, kept.__dlpack_device__())
+        is_kept = isinstance(kept, whereon.DeviceTensor)
+        print(is_kept, kept.dtype, kept.shape, kept.__dlpack_device__())
         print(type(kept.__dlpack__()).__name__, list(session.report.placement))
         print(session.run({{"x": kept}})["y"])
-        print(whereon.Session("{MODELS}/scalar.onnx", device="cpu").run({{"x": 3}}, keep_on_device=["y"]))
+        on_the_cpu = whereon.Session("{MODELS}/scalar.onnx", device="cpu")
+        print(on_the_cpu.run({{"x": 3}}, keep_on_device=["y"]))
     """
     assert python.output(source, env=webgpu()).splitlines() == [
         "True float32 () (15, 0)",
@@ -155,7 +157,8 @@ SIBLINGS = f"""
         whereon.info()
         barrier.wait()
         report = whereon.Session({str(RELU)!r}).report
-        print(report.settings.intra_threads, *(each.code for each in report.diagnostics), flush=True)
+        codes = [each.code for each in report.diagnostics]
+        print(report.settings.intra_threads, *codes, flush=True)
         barrier.wait()
 
     barrier = multiprocessing.Barrier(2)

@@ -18,7 +18,7 @@ std::atomic<bool> program_serves{false};
 
 // This code is in the command itself, in the library beside its folder, or in the Python module.
 fs::path installed_command() {
-  const fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);
+  fs::path holder = os::module_holding(WHEREON_LIB_TO_BIN);
   if (program_serves && !os::is_library_named(holder, "whereon")) return holder;
   const fs::path home = holder.parent_path();
   for (const auto& folder : {home / "bin", home / WHEREON_LIB_TO_BIN}) {

@@ -84,7 +84,7 @@ Table operators_table(const TimeProfile& profile, std::size_t most) {
     if (table.size() > most) break;
     auto& line = table.emplace_back(std::vector{op, provider});
     for (const TimeShare* share : shares)
-      line.push_back(share_text(share) + (share ? strf(", ×{:.4g}", share->calls) : ""));
+      line.push_back(share_text(share) + (share != nullptr ? strf(", ×{:.4g}", share->calls) : ""));
   }
   return table;
 }
