@@ -131,11 +131,11 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_entry.meter.count_move()
 
     def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
-        direct, session = self._whereon_direct
+        direct, session, all_outputs = self._whereon_direct
         if direct is None:
             return self._whereon_call(self, "run", (output_names, input_feed), run_options, {})
         try:
-            return direct(output_names, input_feed, run_options)
+            return direct(output_names or all_outputs, input_feed, run_options)
         except RUNTIME_ERRORS as error:
             failures = {session: error}
         return self._whereon_call(self, "run", (output_names, input_feed), run_options, failures)
@@ -256,8 +256,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_adopted = session
         if self._whereon_opened and isinstance(self._whereon_opened.current, Outline):
             del self._sess  # so that a call that needs it moves the session
-        self._whereon_direct: tuple[Any, Any] = None, None
-        """A session's `run` and that session, once only a failed run needs whereon."""
+        self._whereon_direct: tuple[Any, Any, list[str]] = None, None, []
+        """A session's `run`, the session and its outputs, once only a failed run needs whereon."""
         opened = self._whereon_opened
         self._whereon_entry.note(opened.runner.report() if opened else None)
 
@@ -272,7 +272,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
     def _whereon_go_direct(self, session: Any) -> None:
         if self._whereon_direct[1] is not session:
             counted = self._whereon_entry.meter.counted(session.run, _kind_of_final_failure)
-            self._whereon_direct = counted, session
+            self._whereon_direct = counted, session, [each.name for each in session.get_outputs()]
 
     def _whereon_move(self, opened: Opened, why: str) -> None:
         try:
@@ -348,7 +348,7 @@ def _after_fork() -> None:
     for session in _sessions.values():
         if (opened := session._whereon_opened) is not None:
             opened.forked()
-            session._whereon_direct, session._whereon_adopted = (None, None), None
+            session._whereon_direct, session._whereon_adopted = (None, None, []), None
             session.__dict__.pop("_sess", None)
 
 

@@ -62,7 +62,7 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   std::unique_ptr<EngineCache> engines(new EngineCache(store, {kEngines, file, made_for}));
 
   use.report = {.status = "miss", .kind = kEngines.name};
-  const auto [entry, damage] = store.find(engines->key_);
+  const auto [entry, damage] = store.find(engines->key_.value());
   if (damage) use.note_damage(*damage);
   try {
     engines->scratch_ = scratch_anywhere(store);
@@ -92,6 +92,13 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   return engines;
 }
 
+void EngineCache::copy_the_model() {
+  const cache::Key given = key_.value();
+  model::ModelFile& copy = own_model_.emplace(given.model);
+  if (!copy.info().path) copy.own_bytes();
+  key_.emplace(cache::Key{given.kind, copy, given.made_for});
+}
+
 void EngineCache::make_folders() const {
   for (const Step& step : group_) os::make_private_folder(folder() / step.name);
 }
@@ -117,7 +124,7 @@ void EngineCache::store(cache::Use& use) {
     fs::copy(folder(), copy->path() / "files", fs::copy_options::recursive, error);
     if (error)
       throw Error(ErrorCode::output, "cannot copy the compiled engines", {error.message()});
-    use.report.entry = store_.add(key_, copy->path() / "files", /*replace=*/true).path;
+    use.report.entry = store_.add(key_.value(), copy->path() / "files", /*replace=*/true).path;
   } catch (const Error& error) {
     use.note_not_stored(error);
   }

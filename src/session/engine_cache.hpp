@@ -25,6 +25,8 @@ class EngineCache {
   void start_afresh();
   /// Stores the folder if the providers have changed it.
   void store(cache::Use& use);
+  /// From now on it needs neither the `ModelFile` that it was given nor the caller's bytes.
+  void copy_the_model();
 
  private:
   EngineCache(cache::Store store, cache::Key key)
@@ -33,7 +35,8 @@ class EngineCache {
   void make_folders() const;
 
   cache::Store store_;
-  cache::Key key_;
+  std::optional<model::ModelFile> own_model_;
+  std::optional<cache::Key> key_;
   Group group_;
   std::unique_ptr<cache::Scratch> scratch_;
   std::optional<fs::path> given_from_;

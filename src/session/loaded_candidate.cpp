@@ -130,6 +130,7 @@ LoadedCandidate::~LoadedCandidate() {
 
 void LoadedCandidate::store_engines_at_exit() {
   if (!engines_) return;
+  engines_->copy_the_model();
   static std::mutex mutex;
   static std::list<EnginesToStore> until_exit;
   const std::scoped_lock lock(mutex);

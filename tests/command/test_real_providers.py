@@ -138,3 +138,10 @@ def test_an_older_runtime_with_an_accelerator(whereon):
         "cpu": {"nodes": 1, "ops": {"Det": 1}},
     }
     assert "Det ×1" in whereon.refusal(3, "determinant.onnx", "--providers openvino", *flags)
+
+
+@pytest.mark.parametrize("section", ["onnxruntime-1.20", "onnxruntime-1.22", "onnxruntime-1.27"])
+def test_an_applications_options_are_read_on_older_runtimes(build, tmp_path, section):
+    tests = Command(build / "bin/whereon_tests", tmp_path)
+    result = tests("--gtest_filter=Own.EachLevel*", env={"ORT_DYLIB_PATH": runtime(section)})
+    assert ("[  PASSED  ] 1 test" in result.stdout, result.stderr) == (True, ""), result.stdout

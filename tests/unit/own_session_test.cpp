@@ -66,7 +66,7 @@ class Own : public testing::Test {
   const Settings on_plugin{.device = "test", .plugins = {fake("test_plugin")}};
   const OrtApiBase& base = *os::Library::open(info().runtime.value().library)
                                 .function<const OrtApiBase*()>("OrtGetApiBase")();
-  const OrtApi& api = *base.GetApi(ORT_API_VERSION);
+  const OrtApi& api = *base.GetApi(info().runtime.value().api_version);
   std::vector<std::shared_ptr<OrtSession>> sessions;
   std::shared_ptr<OrtSessionOptions> given;
 };
@@ -121,6 +121,22 @@ TEST_F(Own, OptionsWinOverThePolicyAndLoseToSettings) {
   EXPECT_EQ(report.model.value().fingerprint, open(same).report.model.value().fingerprint);
   EXPECT_NE(report.model.value().fingerprint, open({}).report.model.value().fingerprint);
   EXPECT_EQ(open({.intra_threads = 3}, change).report.settings.intra_threads, 3);
+}
+
+// pytest also runs this on the oldest runtimes.
+TEST_F(Own, EachLevelIsReadFromTheOptions) {
+  const std::map<GraphOptimizationLevel, std::optional<std::string>> levels{
+      {ORT_DISABLE_ALL, "none"}, {ORT_ENABLE_EXTENDED, "extended"}, {ORT_ENABLE_ALL, std::nullopt}};
+  for (const auto& each : levels) {
+    const Report report = open({}, [&](OrtSessionOptions* options) {
+                            ok(api.SetSessionGraphOptimizationLevel(options, each.first));
+                            ok(api.SetIntraOpNumThreads(options, 3));
+                          }).report;
+    EXPECT_EQ(report.settings.opt_level, each.second);
+    EXPECT_EQ(report.settings.intra_threads, 3);
+    EXPECT_NE(report.model.value().fingerprint, "");
+  }
+  EXPECT_EQ(registered({}).active(), Words{"cpu"});
 }
 
 TEST_F(Own, ASelectionPolicyChoosesNothing) {

@@ -175,7 +175,8 @@ bool shares_threads(const Runtime& runtime, const OrtSessionOptions* options) {
 }
 
 void disarm_selection_policy(const Runtime& runtime, OrtSessionOptions* options) {
-  if (runtime.api_version < 22) return;
+  // Where the runtime lists no devices, as 1.22 on Linux does, no policy can choose any.
+  if (runtime.api_version < 22 || runtime.devices().empty()) return;
   const EpSelectionDelegate select_the_cpu =
       [](auto devices, std::size_t count, auto /*model*/, auto /*runtime*/, auto selected,
          std::size_t /*room*/, std::size_t* selected_count, void* api) -> OrtStatus* {
