@@ -1,9 +1,10 @@
 """What each accelerator needs of whereon, as its source has it."""
 
 import json
+import shutil
 
 import pytest
-from harness import BUILD, HOSTS, finding, run, warnings
+from harness import BUILD, HOSTS, finding, run, runtime, warnings
 from machine import library
 from test_installations import diagnosed
 
@@ -82,6 +83,14 @@ def test_qnn_gets_a_backend_where_it_has_no_default(fake):
     report = fake.set(version="1.21.0").json("info --device qnn")
     assert fake.calls("Append")[-1] == "Append generic QNN backend_path=libQnnHtp.so"
     assert report["providers"][0]["device"]["kind"] == "npu"
+
+
+def test_qnns_plugin_is_found_in_the_folder_for_its_processor(machine):
+    machine.add_wheel("onnxruntime")
+    (folder := machine.site / "onnxruntime_qnn/libs/amd64").mkdir(parents=True)
+    shutil.copy(machine.fakes / "libtest_plugin.so", folder / "libonnxruntime_providers_qnn.so")
+    env = {"PLUGIN_NAME": "QNNExecutionProvider", "ORT_DYLIB_PATH": runtime()}
+    assert list(machine.run("relu.onnx", "--device qnn", env=env)["placement"]) == ["qnn"]
 
 
 def test_tensorrt_rtx_where_the_runtime_includes_it(fake):

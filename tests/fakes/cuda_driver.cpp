@@ -1,5 +1,6 @@
 // libcuda.so.1, as far as whereon asks it. FAKE_CUDA_VERSION, FAKE_CUDA_INIT (a status),
 // FAKE_CUDA_DEVICES, FAKE_CUDA_MAJOR and FAKE_CUDA_MINOR (the compute capability) drive it.
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 
@@ -15,6 +16,8 @@ int give(int* out, int value) {
   return 0;
 }
 
+int current_device = -1;
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -29,6 +32,15 @@ int cuDeviceGetCount(int* out) { return give(out, number("FAKE_CUDA_DEVICES", 2)
 int cuDeviceGet(int* out, int index) { return give(out, index); }
 int cuDeviceGetAttribute(int* out, int attribute, int /*device*/) {
   return give(out, attribute == 75 ? number("FAKE_CUDA_MAJOR", 9) : number("FAKE_CUDA_MINOR", 5));
+}
+int cuDevicePrimaryCtxRetain(int** context, int device) {
+  static std::array<int, 4> devices{0, 1, 2, 3};
+  *context = &devices.at(static_cast<std::size_t>(device));
+  return 0;
+}
+int cuCtxPushCurrent_v2(const int* context) { return give(&current_device, *context); }
+int cuCtxSynchronize() {
+  return std::fprintf(stderr, "waited for GPU %d\n", current_device) < 0 ? 1 : 0;
 }
 int cuDeviceGetName(char* name, int size, int device) {
   return std::snprintf(name, static_cast<std::size_t>(size), "Fake GPU %d", device) < 0 ? 1 : 0;

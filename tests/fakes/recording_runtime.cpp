@@ -144,11 +144,11 @@ OrtStatus* parse(const std::string& provider, Keys keys, Keys values, std::size_
   return nullptr;
 }
 
-// The version that first took each name, from core/session/provider_registration.cc.
+// The first version from 1.20 on that takes each name: core/session/provider_registration.cc.
 bool has_generic_name(const std::string& name) {
-  const std::map<std::string, int> since{{"CoreML", 21},        {"DML", 16}, {"MIGraphX", 23},
-                                         {"NvTensorRtRtx", 22}, {"QNN", 15}, {"WebGPU", 20},
-                                         {"XNNPACK", 13}};
+  const std::map<std::string, int> since{{"CoreML", 21},        {"DML", 20}, {"MIGraphX", 23},
+                                         {"NvTensorRtRtx", 23}, {"QNN", 20}, {"WebGPU", 20},
+                                         {"XNNPACK", 20}};
   const std::string version = env("FAKE_VERSION");
   return since.contains(name) &&
          (version.empty() || std::stoi(version.substr(2)) >= since.at(name));

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.suite(*PLATFORMS)
 def test_the_librarys_tests(program, request):
     left_out = "OnAccelerator.*:Soak.*"
     if request.config.option.suite == "arm64":  # qemu aborts when a forked child starts a thread
-        left_out += ":Fork.AChildLoadsAgain"
+        left_out += ":Fork.AChildLoadsAgain*"
     result = program("whereon_tests")(f"--gtest_brief=1 --gtest_filter=-{left_out}")
     assert result.returncode == 0, result.stdout + result.stderr
     assert "PASSED" in result.stdout

@@ -42,6 +42,17 @@ def test_the_applications_device_outlives_the_launchers_choice(python, device, i
     assert sent == {"CUDAExecutionProvider": {"device_id": index, "use_tf32": "0"}}
 
 
+def test_the_trial_leaves_out_the_options_for_one_model(python):
+    source = f"""
+        import accelerated, onnxruntime
+        loads = accelerated.pretend("OpenVINO")
+        providers = [("OpenVINOExecutionProvider", {{"reshape_input": "x[2]"}})]
+        onnxruntime.InferenceSession("{MODELS / "relu.onnx"}", providers=providers)
+        print(*("reshape_input" in options for load in loads for options in load.values()))
+    """
+    assert python.output(source, "-m whereon", env={"PYTHONPATH": ROOT / "tests"}) == "False True"
+
+
 def test_a_provider_outside_the_catalogue_is_passed_on(python):
     sent, report = last_load(python, [("DnnlExecutionProvider", {"use_arena": "1"})], "'Dnnl'")
     assert sent == {"DnnlExecutionProvider": {"use_arena": "1"}}

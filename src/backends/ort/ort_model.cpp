@@ -147,9 +147,11 @@ class OrtModel final : public LoadedModel {
   void load_through(const SessionMaker& maker, const model::ModelFile& model,
                     OrtSessionOptions* options) {
     OrtSession* made = nullptr;
+    const LogCapture log;  // which hears of the load only if whereon made the environment
     runtime_.check(maker.create(options, model.info().path, model.bytes(), &made));
     if (made == nullptr) throw Error(ErrorCode::config, "the application made no session");
     session_.reset(made, maker.release_session);
+    diagnostics = log.useful_warnings();
     if (records_placement(runtime_, model.info())) placement = recorded_placement(runtime_, made);
     // The ort crate asks for its pool only as it makes the session.
     if (shares_threads(runtime_, options)) note_shared_threads(runtime_, applied);
