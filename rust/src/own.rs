@@ -296,6 +296,8 @@ impl Settings {
     pub fn apply(&self, builder: SessionBuilder) -> Result<(SessionBuilder, Report)> {
         let (settings, runtime) = (self.for_call()?, runtime()?);
         let mut builder = ready(builder).map_err(no_builder)?;
+        // Only a commit puts the environment's pool on the options, and one that fails does too.
+        drop(builder.commit_from_memory(&[0xff]));
         // SAFETY: the options are of this runtime, and they and the text outlive the call.
         let report = ffi::json(|json| unsafe {
             whereon_register_providers(runtime, builder.ptr_mut(), settings.as_ptr(), json)

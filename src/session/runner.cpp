@@ -1,6 +1,7 @@
 #include "session/runner.hpp"
 
 #include "core/logging.hpp"
+#include "os/process.hpp"
 #include "os/system.hpp"
 #include "session/advice.hpp"
 

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "core/type_name.hpp"
 #include "os/process.hpp"
+#include "os/system.hpp"
 #include "tools/children/child_session.hpp"
 #include "tools/stopwatch.hpp"
 

@@ -1,3 +1,4 @@
+#include "core/text.hpp"
 #include "os/environments.hpp"
 #include "os/system.hpp"
 #include "tools/doctor/trial.hpp"

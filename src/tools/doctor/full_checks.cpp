@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "cache/scratch.hpp"
+#include "core/text.hpp"
 #include "os/output.hpp"
 #include "tools/doctor/test_models.hpp"
 #include "tools/doctor/trial.hpp"

@@ -1,6 +1,7 @@
 // A time profile as JSON, as a trace and as a page.
 #include <cmath>
 
+#include "core/text.hpp"
 #include "report/json.hpp"
 #include "tools/profile/words.hpp"
 #include "tools/results_json.hpp"
