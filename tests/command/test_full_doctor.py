@@ -18,7 +18,7 @@ def test_the_cpu_and_webgpu_pass_and_no_path_is_shown(whereon):
     passes = dict.fromkeys([*MODELS, "placement", "repeated_runs"], True)
     assert outcomes(findings, "cpu") == passes | {"cache": True}
     assert outcomes(findings, "webgpu") == passes | {"device_tensors": True}
-    for text in (json.dumps(findings), whereon("doctor --full", env=webgpu()).stdout):
+    for text in (json.dumps(findings), whereon("doctor --full").stdout):
         assert "libonnxruntime.so" in text
         assert str(ROOT) not in text
         assert str(whereon.folder) not in text
