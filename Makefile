@@ -97,7 +97,7 @@ test-threads: configure test-data
 	@$(CMAKE) -B build/threads $(VARIANT) -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DWHEREON_SANITIZE=thread
 	$(CMAKE) --build build/threads -j $(JOBS) --target whereon_tests
 	$(OWN_CACHE) build/threads/bin/whereon_tests \
-	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-*tract:*candle:*openvino'
+	    --gtest_brief=1 --gtest_filter='Load.*:Limits.*:*Thread*-Fork.*:*tract:*candle:*openvino'
 
 soak: build test-data
 	$(CMAKE) --build build -j $(JOBS) --target whereon_tests

@@ -105,6 +105,14 @@ def plugins_of(name: str) -> set[str]:
     }
 
 
+class _Attempt(PlainSession):  # type: ignore[misc]
+    """Never falls back by itself, even on versions that ignore `enable_fallback=0`."""
+
+    def _create_inference_session(self, *arguments: Any) -> None:
+        self.disable_fallback()
+        super()._create_inference_session(*arguments)
+
+
 class Loaded:
     """One of onnxruntime's sessions, and what each run on it must observe."""
 
@@ -156,7 +164,8 @@ def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:
 def _facts(session: Any, entries: dict[str, str]) -> str:
     options = session.get_session_options()
     assignments = None
-    if entry_of(options, "session.record_ep_graph_assignment_info") == "1":
+    records = entry_of(options, "session.record_ep_graph_assignment_info") == "1"
+    if records and hasattr(session, "get_provider_graph_assignment_info"):  # from 1.24
         groups = session.get_provider_graph_assignment_info()
         assignments = [(g.ep_name, [node.op_type for node in g.get_nodes()]) for g in groups]
     return json.dumps(
@@ -182,7 +191,7 @@ class Loader:
     ) -> None:
         self._bytes = model
         self._callers_options = options
-        self._keywords = keywords | {"enable_fallback": 0}
+        self._keywords = keywords
         self._bystanders = bystanders
         self.options = None if options is None else copy_of(options)
         """The caller's options as they are now, for they may be changed and used again."""
@@ -205,7 +214,6 @@ class Loader:
             if not request["providers"]:
                 self.failure_on_cpu = error.with_traceback(None)
             raise Refusal(error) from error
-        session.disable_fallback()
         loaded = Loaded(session, request, entries)
         self.latest = weakref.ref(loaded)
         return loaded, _facts(session, entries)
@@ -250,7 +258,7 @@ class Loader:
         notes = _options.notes_on(options).copy()
         providers = self._providers_for(request, options)
         try:
-            session = PlainSession(model, options, providers, **self._keywords)
+            session = _Attempt(model, options, providers, **self._keywords)
         except native.Fail as error:
             may_be_custom = not notes.is_complete and "is not a registered function/op" in str(
                 error
@@ -275,4 +283,4 @@ class Loader:
         options = self._callers_options
         with changed(options, _attributes(request, options)):
             kept = {key: value for key in request["entries"] if (value := entry_of(options, key))}
-            return PlainSession(model, options, providers, **self._keywords), kept
+            return _Attempt(model, options, providers, **self._keywords), kept

@@ -99,6 +99,7 @@ def logged(text):
 
 def observe(statement, names, printed, errors):
     seen = {}
+    names["kept"].append(names.get("session"))  # a binding does not keep its session alive
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         try:

@@ -11,9 +11,13 @@ OBSERVER = Path(__file__).with_name("observer.py")
 RUNTIMES = {"newest": {}, "oldest": {"PYTHONPATH": str(BUILD / "oldest/site-packages")}}
 
 
+class Crash(Exception):
+    """Of an observer, and with its exit status."""
+
+
 class Observer:
     def __init__(self, folder, env, *launcher):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self.process = subprocess.Popen(
             [sys.executable, *launcher, OBSERVER, MODELS],
             env={"ORT_DISABLE_TELEMETRY": "1", "HOME": str(folder), **env},
@@ -25,17 +29,23 @@ class Observer:
 
     def read(self):
         line = self.process.stdout.readline()
-        assert line, f"the process ended with {self.process.wait()}"
+        if not line:
+            raise Crash(self, self.process.wait())
         return json.loads(line)
 
 
 class Pair:
     def __init__(self, folder, env, *flags):
+        self.arguments = folder, env, *flags
         self.plain = Observer(folder / "plain", env)
         self.launched = Observer(folder / "launched", env, "-m", "whereon", *flags)
         (self.version, plain), (version, launched) = self.plain.read(), self.launched.read()
         assert version == self.version
         assert (plain.split(".")[0], launched.split(".")[0]) == ("onnxruntime", "whereon")
+
+    def restart(self):
+        self.__exit__()
+        self.__init__(*self.arguments)
 
     def observe(self, program):
         for side in (self.plain, self.launched):

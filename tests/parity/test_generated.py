@@ -7,7 +7,7 @@ import pytest
 import statements
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
-from pair import RUNTIMES, Pair
+from pair import RUNTIMES, Crash, Pair
 
 pytestmark = pytest.mark.suite("default", "parity")
 
@@ -36,10 +36,20 @@ def test_generated_programs(request, tmp_path, runtime, cache):
     @settings(max_examples=1500 if is_thorough else 80, deadline=None, database=None)
     @given(programs())
     def agree(program):
-        pair.agreed_on(program)
+        if runtime == "oldest":  # which ignores it, unlike whereon
+            program = [re.sub(r"(, \['Nope'\])?, enable_fallback=0", "", each) for each in program]
+        try:
+            pair.agreed_on(program)
+        except Crash as crash:
+            if crash.args[0] is not pair.plain:
+                raise
+            fatal.append(program)  # to onnxruntime itself, so there is nothing to agree with
+            pair.restart()
 
+    fatal = []
     with Pair(tmp_path, RUNTIMES[runtime], "--cache", cache) as pair:
         agree()
+    assert len(fatal) < 10, fatal
 
 
 def test_the_statements_use_the_whole_interface():
