@@ -18,7 +18,7 @@ from ._package import (
     LEVELS,
     RUNTIME_ERRORS,
     SMALL_MODEL,
-    PlainSession,
+    WithoutFallback,
     changed,
     copy_of,
     entry_of,
@@ -47,9 +47,7 @@ def _has_misread_constants() -> bool:
     options = package.SessionOptions()
     options.intra_op_num_threads = 1
     try:
-        session = PlainSession(
-            _HARD_SWISH_MODEL, options, ["CPUExecutionProvider"], enable_fallback=0
-        )
+        session = WithoutFallback(_HARD_SWISH_MODEL, options, ["CPUExecutionProvider"])
     except RUNTIME_ERRORS:  # the process has a shared pool of threads, or none to spare
         return False
     return bool(session.run(None, {"x": [3.0]})[0][0] != 3)
@@ -103,14 +101,6 @@ def plugins_of(name: str) -> set[str]:
     return {each.ep_metadata.get("library_path") for each in offered if each.ep_name == name} - {
         None
     }
-
-
-class _Attempt(PlainSession):  # type: ignore[misc]
-    """Never falls back by itself, even on versions that ignore `enable_fallback=0`."""
-
-    def _create_inference_session(self, *arguments: Any) -> None:
-        self.disable_fallback()
-        super()._create_inference_session(*arguments)
 
 
 class Loaded:
@@ -258,7 +248,7 @@ class Loader:
         notes = _options.notes_on(options).copy()
         providers = self._providers_for(request, options)
         try:
-            session = _Attempt(model, options, providers, **self._keywords)
+            session = WithoutFallback(model, options, providers, **self._keywords)
         except native.Fail as error:
             may_be_custom = not notes.is_complete and "is not a registered function/op" in str(
                 error
@@ -283,4 +273,4 @@ class Loader:
         options = self._callers_options
         with changed(options, _attributes(request, options)):
             kept = {key: value for key in request["entries"] if (value := entry_of(options, key))}
-            return _Attempt(model, options, providers, **self._keywords), kept
+            return WithoutFallback(model, options, providers, **self._keywords), kept

@@ -14,7 +14,7 @@ from ._backend import Loaded, Loader, Refusal, plugins_of
 from ._errors import ConfigError, Error, InferenceError, InputError, ModelError, UnavailableError
 from ._opened import Opened
 from ._outline import Outline
-from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, native, package
+from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, WithoutFallback, native, package
 from ._records import Record, Report
 
 _log = logging.getLogger("whereon")
@@ -220,8 +220,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         """Lets onnxruntime raise its own exception, or load what whereon cannot."""
         arguments = self._whereon_model, self._whereon_options, providers, provider_options
         try:
-            plain = PlainSession(
-                *arguments, **self._whereon_keywords | {"enable_fallback": forgiving}
+            plain = (PlainSession if forgiving else WithoutFallback)(
+                *arguments, **self._whereon_keywords
             )
         except Exception as error:
             raise error from why

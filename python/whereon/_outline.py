@@ -6,7 +6,7 @@ objects, and bad inputs with its own exceptions.
 
 from typing import Any
 
-from ._package import PlainSession, copy_of, has_own_threads, native, package
+from ._package import WithoutFallback, copy_of, has_own_threads, native, package
 
 # In the order of their numbers in onnx.proto, as are the field numbers below.
 _TYPES = (
@@ -88,7 +88,7 @@ def _idle_session(model: str | bytes, options: Any) -> Any:
     options.execution_mode = package.ExecutionMode.ORT_SEQUENTIAL
     options.log_severity_level = 4
     options.add_session_config_entry("session.disable_prepacking", "1")
-    return PlainSession(model, options, ["CPUExecutionProvider"], enable_fallback=0)
+    return WithoutFallback(model, options, ["CPUExecutionProvider"])
 
 
 class Outline:

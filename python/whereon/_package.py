@@ -39,6 +39,14 @@ SMALL_MODEL = (
 _callers_options = threading.RLock()
 
 
+class WithoutFallback(PlainSession):  # type: ignore[misc]
+    """As under `enable_fallback=0`, which older versions ignore."""
+
+    def _create_inference_session(self, *arguments: Any) -> None:
+        self.disable_fallback()
+        super()._create_inference_session(*arguments)
+
+
 def entry_of(options: Any, key: str) -> str | None:
     try:
         return str(options.get_session_config_entry(key))
