@@ -83,9 +83,9 @@ def test_many_threads_load_it_again_once(python):
     printed = run(
         python,
         f"session = whereon.InferenceSession({str(MODELS / 'relu.onnx')!r}, {PLUGIN})",
-        "plain = whereon._backend.PlainSession",
+        "plain = whereon._backend.WithoutFallback",
         "loads = []",
-        "whereon._backend.PlainSession = lambda *a, **k: loads.append(a[0]) or plain(*a, **k)",
+        "whereon._backend.WithoutFallback = lambda *a, **k: loads.append(a[0]) or plain(*a, **k)",
         "def work():",
         "    threads = [threading.Thread(target=session.run, args=(None, x)) for _ in range(16)]",
         "    for step in (threading.Thread.start, threading.Thread.join):",
