@@ -38,6 +38,9 @@ add_fake(recording_runtime fakes/recording_runtime.cpp "$<$<PLATFORM_ID:Windows>
 target_compile_definitions(recording_runtime PRIVATE
                            "PROVIDER_OPTIONS=\"${CMAKE_CURRENT_SOURCE_DIR}/fakes/provider_options.txt\"")
 add_fake(test_plugin fakes/test_plugin.cpp)
+if(WHEREON_OS STREQUAL "linux")
+  add_fake(cuda_driver fakes/cuda_driver.cpp)
+endif()
 add_dependencies(whereon_tests fakes)
 set_property(TARGET whereon_tests recording_runtime test_plugin APPEND PROPERTY COMPILE_OPTIONS ${test_flags})
 
@@ -66,7 +69,6 @@ add_test(NAME test_data COMMAND make -C "${PROJECT_SOURCE_DIR}" test-data)
 set_tests_properties(test_data PROPERTIES FIXTURES_SETUP test_data ENVIRONMENT MAKEFLAGS=)
 
 add_fake(broken_runtime fakes/broken_runtime.cpp)
-add_fake(cuda_driver fakes/cuda_driver.cpp)
 add_fake(custom_ops fakes/custom_ops.cpp)
 
 # The command, reading /proc, /sys and /dev under a folder that a test has built.
