@@ -95,12 +95,10 @@ def devices() -> str:
 
 def plugins_of(name: str) -> set[str]:
     """The libraries that are registered for this provider."""
-    offered: Any = (
-        getattr(package, "get_ep_devices", list)() if name != "CPUExecutionProvider" else ()
-    )
-    return {each.ep_metadata.get("library_path") for each in offered if each.ep_name == name} - {
-        None
-    }
+    if name == "CPUExecutionProvider" or not hasattr(package, "get_ep_devices"):
+        return set()
+    devices = (each for each in package.get_ep_devices() if each.ep_name == name)
+    return {each.ep_metadata.get("library_path") for each in devices} - {None}
 
 
 class Loaded:

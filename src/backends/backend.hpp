@@ -142,6 +142,12 @@ struct Influences {
   std::vector<std::string> unseen{};
   /// They would not work on an optimised copy of the model.
   bool need_the_original = false;
+
+  void add(const Influences& more) {
+    known.insert(more.known.begin(), more.known.end());
+    append(unseen, more.unseen);
+    need_the_original = need_the_original || more.need_the_original;
+  }
 };
 
 class Backend {

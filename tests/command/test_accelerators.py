@@ -97,6 +97,7 @@ def test_tensorrt_rtx_where_the_runtime_includes_it(fake):
     report = fake.set(providers="NvTensorRTRTX").json("info --device nvtensorrtrtx")
     assert report["active"] == ["nvtensorrtrtx", "cpu"]
     assert fake.calls("Append") == ["Append generic NvTensorRtRtx"]
+    assert fake.json("info --device nvtensorrtrtx --option nvtensorrtrtx.unknown=1")["active"] == []
 
 
 def test_shape_arithmetic_is_named_as_a_cause(fake):

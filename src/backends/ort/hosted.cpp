@@ -98,9 +98,8 @@ class HostedBackend final : public BaseBackend {
   Influences influences(const ModelInfo& model) const override {
     const Json given = Json::parse(options_.description);
     Influences found = BaseBackend::influences(model);
-    found.known.merge(given.at("influences").get<Entries>());
-    append(found.unseen, given.at("unseen").get<std::vector<std::string>>());
-    found.need_the_original = found.need_the_original || given.at("need_the_original");
+    found.add({given.at("influences").get<Entries>(),
+               given.at("unseen").get<std::vector<std::string>>(), given.at("need_the_original")});
     add_custom_ops(found, model, given.at("custom_ops").get<std::vector<fs::path>>());
     return found;
   }

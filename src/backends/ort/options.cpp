@@ -97,8 +97,11 @@ SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
   const OrtApi& api = *runtime.api;
   std::shared_ptr<OrtSessionOptions> options;
   try {
-    if (own != nullptr) options.reset(own->maker().make_options(), own->maker().release_options);
-    if (own == nullptr) options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+    if (own != nullptr) {
+      options.reset(own->maker().make_options(), own->maker().release_options);
+    } else {
+      options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+    }
   } catch (const Refusal& refusal) {
     throw rejected(refusal);
   }

@@ -21,10 +21,7 @@ class OwnBackend final : public OrtBackend {
 
   Influences influences(const ModelInfo& model) const override {
     Influences found = OrtBackend::influences(model);
-    const Influences& given = own_.given().influences;
-    found.known.insert(given.known.begin(), given.known.end());
-    append(found.unseen, given.unseen);
-    found.need_the_original = found.need_the_original || given.need_the_original;
+    found.add(own_.given().influences);
     if (custom_ops().empty() && !model::foreign_domains(model).empty())
       found.unseen.emplace_back("whereon cannot see the custom operators on the options");
     return found;
