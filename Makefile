@@ -30,7 +30,7 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
 QUICK := -OnAccelerator.*:Soak.*
 
 .PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-parity test-mutation \
-        test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
+        test-differential test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
         candle-cuda candle-metal conformance bench lint format lock clean
 
 build: configure
@@ -161,6 +161,10 @@ test-parity: build test-data
 # Damages MiniLM in many small ways, and counts what verify catches.
 test-mutation: build test-data
 	$(PY) -m pytest -s --suite mutation
+
+# Thousands of generated graphs, against plain onnxruntime. SEEDS=5000:9000 chooses others.
+test-differential: build test-data
+	$(PY) -m pytest -n $(JOBS) --suite differential tests/differential $(SEEDS:%=--seeds %)
 
 # Builds whereon five times, with pip and with cargo; twice from the last commit.
 test-install: build test-data

@@ -22,17 +22,29 @@ def pytest_addoption(parser):
             "clients",
             "parity",
             "mutation",
+            "differential",
             "install",
             "soak",
             *PLATFORMS,
         ],
         default="default",
     )
+    parser.addoption("--seeds", metavar="FIRST:END", help="of the generated graphs")
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("seeds"):
+        option = metafunc.config.option
+        count = mark.args[option.suite == "differential"]
+        seeds = range(*map(int, option.seeds.split(":"))) if option.seeds else range(count)
+        metafunc.parametrize("seed", seeds)
 
 
 def belongs(item, suite):
     """A test runs on both builds, unless it is marked for particular suites."""
     marked = {name for mark in item.iter_markers("suite") for name in mark.args}
+    if item.get_closest_marker("seeds"):
+        marked |= {"default", "differential"}
     return suite in marked if marked else suite in ("default", "sanitized")
 
 
