@@ -164,6 +164,7 @@ test-mutation: build test-data
 
 # Thousands of generated graphs, against plain onnxruntime. SEEDS=5000:9000 chooses others.
 test-differential: build test-data
+	@$(FETCH) beside build oldest
 	$(PY) -m pytest -n $(JOBS) --suite differential tests/differential $(SEEDS:%=--seeds %)
 
 # Builds whereon five times, with pip and with cargo; twice from the last commit.

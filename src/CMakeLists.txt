@@ -76,18 +76,14 @@ whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
 whereon_part(tools USES accuracy api recording registry tuned)
-# The recipes travel inside the library, so that they are always of its version.
-file(GLOB recipes CONFIGURE_DEPENDS tools/derive/recipes/*.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recipes})
-set(recipe_files "")
+set(python_source "${CMAKE_CURRENT_SOURCE_DIR}/tools/derive/recipes")
+file(GLOB_RECURSE recipes CONFIGURE_DEPENDS RELATIVE "${python_source}" "${python_source}/*.py")
 foreach(recipe IN LISTS recipes)
-  file(READ "${recipe}" text)
-  cmake_path(GET recipe FILENAME name)
-  string(APPEND recipe_files "{\"${name}\", R\"recipe(${text})recipe\"},\n")
+  configure_file("${python_source}/${recipe}" "${WHEREON_BUNDLE_DIR}/recipes/${recipe}" COPYONLY)
 endforeach()
-configure_file(tools/derive/recipe_files.hpp.in "${PROJECT_BINARY_DIR}/parts/tools/tools/derive/recipe_files.hpp" @ONLY)
 file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}")
-target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\"")
+target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\""
+                           "WHEREON_BUNDLED_FOLDERS=\"${WHEREON_BUNDLED_FOLDERS}\"")
 
 whereon_part(capi USES tools)
 

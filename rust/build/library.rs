@@ -49,9 +49,7 @@ fn configure_headers(src: &Path, cmake: &str, out: &Path) -> Result<()> {
         "providers/catalogue.hpp",
         &[("provider_calls", &calls), ("is_built", "true")],
         out,
-    )?;
-    // The crate does not offer `derive`, which needs Python.
-    configure(src, "tools/derive/recipe_files.hpp", &[("recipe_files", "")], out)
+    )
 }
 
 pub fn compile() -> Result<()> {

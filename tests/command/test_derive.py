@@ -1,5 +1,6 @@
 """whereon derive, judged by plain onnxruntime on inputs that it has not seen."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from deriving import expect_faithful
+from graphs import generate
 from harness import MINILM, Command, warnings
 from lossy import CONVOLUTIONS, DENSE, EXPORTS, build, cases_for, error, outputs
 from onnx import numpy_helper
@@ -113,7 +116,8 @@ def test_what_would_overflow_stays_fp32(whereon, tmp_path):
     assert error(actual, outputs(tmp_path / "model.onnx", [case])) < 0.003
 
 
-def test_the_layer_that_causes_the_error_stays_fp32(whereon, tmp_path):
+@pytest.mark.parametrize(("command", "bound"), [(INT8, 0.03), (FP16, 0.002)], ids=["int8", "fp16"])
+def test_the_layer_that_causes_the_error_stays_fp32(whereon, tmp_path, command, bound):
     """Its input has a large part in common, which its weights cancel."""
     text = """g (float[n,64] x) => (float[n,64] y) <float k = {40}>
         {a = MatMul(x, w1) b = Add(a, k) touchy = MatMul(b, w2)
@@ -122,14 +126,27 @@ def test_the_layer_that_causes_the_error_stays_fp32(whereon, tmp_path):
     weights = numpy_helper.to_array(tensor := model.graph.initializer[2])
     tensor.raw_data = (weights - weights.mean(0)).tobytes()
     lossy.save(tmp_path, model, 16, free=16)
-    assert whereon.json(INT8)["accuracy"][0]["error"] > 0.03
-    result = whereon.json(INT8, "--accept error=0.03")
-    assert ([each["name"] for each in result["left"]], result["cases"]) == (["touchy"], 8)
-    assert error_on_fresh_inputs(tmp_path, model) < 0.03
+    assert whereon.json(command)["accuracy"][0]["error"] > bound
+    result = whereon.json(command, f"--accept error={bound}")
+    left = [each["name"] for each in result["left"] if each["op"] == "MatMul"]
+    assert (left, result["cases"]) == (["touchy"], 8)
+    assert error_on_fresh_inputs(tmp_path, model) < bound
 
     (tmp_path / "small.onnx").write_text("mine")
-    assert "misses error=1e-05" in whereon.error(1, INT8, "--accept error=0.00001")
+    assert "misses error=1e-05" in whereon.error(1, command, "--accept error=0.00001")
     assert (tmp_path / "small.onnx").read_text() == "mine"
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("command", "precision"), [(INT8, "int8"), (FP16, "fp16")])
+def test_generated_graphs(whereon, tmp_path, command, precision, seed):
+    graph = generate(seed)
+    onnx.save(graph.model, tmp_path / "model.onnx")
+    (tmp_path / "cases").mkdir()
+    for index, case in enumerate(cases := graph.cases(6)):
+        np.savez(tmp_path / f"cases/{index}", **case)
+    whereon.json(command)
+    expect_faithful(onnx.load(tmp_path / "small.onnx"), graph.model, cases, precision)
 
 
 def test_refusals(whereon, tmp_path):
@@ -156,6 +173,25 @@ def test_without_the_extra_it_says_what_to_install(whereon, tmp_path):
     (tmp_path / "python").chmod(0o700)
     said = whereon.error(3, INT8, env={"_WHEREON_PYTHON": tmp_path / "python"})
     assert ("lacks onnx" in said, "whereon[derive]" in said) == (True, True)
+
+
+def with_changed_onnx(folder, change):
+    (folder / "site").mkdir()
+    (folder / "site/sitecustomize.py").write_text(f"import onnx\n{change}\n")
+    return {"PYTHONPATH": folder / "site"}
+
+
+def test_an_old_onnx_is_refused(whereon, tmp_path):
+    lossy.save(tmp_path, build(*DENSE))
+    env = with_changed_onnx(tmp_path, "onnx.__version__ = '1.20.1'")
+    said = whereon.error(3, INT8, env=env | {"_WHEREON_PYTHON": sys.executable})
+    assert ("onnx 1.20.1 is older than 1.24" in said, "whereon[derive]" in said) == (True, True)
+
+
+def test_a_failure_keeps_its_traceback(whereon, tmp_path):
+    lossy.save(tmp_path, build(*DENSE))
+    said = whereon.error(4, INT8, env=with_changed_onnx(tmp_path, "onnx.load = None"))
+    assert re.search(r"TypeError.*editing\.py:\d+.*preparing\.py:\d+", said, re.DOTALL)
 
 
 @pytest.mark.slow

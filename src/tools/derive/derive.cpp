@@ -37,10 +37,10 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
     }
     return std::optional(ratio);
   };
-  if (precision == "int8" && !exam.bounds.empty()) {
-    recipes.search(kSecondsToRank, attempt);
-  } else {
+  if (exam.bounds.empty()) {
     attempt(recipes.whole(precision));
+  } else {
+    recipes.search(kSecondsToRank, attempt, precision);
   }
   if (!best) {
     throw Error(ErrorCode::mismatch,

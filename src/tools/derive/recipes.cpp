@@ -8,7 +8,6 @@
 #include "os/environments.hpp"
 #include "os/output.hpp"
 #include "recording/recording.hpp"
-#include "tools/derive/recipe_files.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -18,6 +17,19 @@ constexpr int kMostAttempts = 5;
 constexpr double kAim = 0.9;
 constexpr double kCloseEnough = 0.75;
 constexpr std::size_t kLargestAnswer = 100'000'000;
+
+// They are installed with the command, so that they are of its version.
+fs::path recipes_of(const fs::path& command) {
+  const fs::path home = fs::weakly_canonical(command).parent_path();
+  std::vector<std::string> causes;
+  for (const auto folder : split(WHEREON_BUNDLED_FOLDERS, ':')) {
+    const fs::path recipes = (home / folder / "recipes").lexically_normal();
+    if (is_file(recipes / "whereon_recipes/job.py")) return recipes;
+    causes.push_back(strf("it is not {}", utf8(recipes)));
+  }
+  throw Error(ErrorCode::unavailable, "deriving a model needs whereon's folder recipes", causes,
+              {"copy that folder from whereon's installation to one of these places"});
+}
 
 }  // namespace
 
@@ -35,7 +47,6 @@ void expect_derivable(const ModelInfo& model) {
 Recipes::Recipes(ModelUnderTest& subject, const std::vector<Tensors>& calibration, fs::path name)
     : subject_(&subject), scratch_(cache::Scratch::temporary()), name_(std::move(name)) {
   expect_derivable(subject.info);
-  for (const auto& [file, text] : recipe_files()) os::write_file(scratch_.path() / file, text);
   for (std::size_t i = 0; i < calibration.size(); ++i) {
     recording::write_case(scratch_.path() / strf("{:06}{}", i, recording::kCaseExtension),
                           calibration[i]);
@@ -53,14 +64,16 @@ Json Recipes::answer_of(const fs::path& python) const {
   Entries environment = subject_->supervisor.environment;
   environment["_WHEREON_MODEL"] = utf8(model_);
   environment["ORT_DISABLE_TELEMETRY"] = "1";
-  environment.erase("PYTHONSAFEPATH");  // the recipes import each other
+  const fs::path recipes = recipes_of(subject_->supervisor.supervision.command.value());
   try {
-    os::Child child(python, {utf8(scratch_.path() / "run_job.py")}, environment);
+    os::Child child(python, {"-B", utf8(recipes), utf8(scratch_.path())}, environment);
     while (child.exchange(kTickSeconds)) subject_->supervisor.tick();
     subject_->supervisor.tick();
     if (is_file(answer)) return Json::parse(read_file(answer, kLargestAnswer, ErrorCode::output));
-    if (const auto crash = child.crash())
-      return {{"failure", strf("Python crashed ({}); is there enough memory?", *crash)}};
+    if (const auto crash = child.crash()) {
+      return {{"causes", Json::array({strf("Python crashed ({})", *crash)})},
+              {"hints", Json::array({"see that there is enough memory"})}};
+    }
     return {{"unfit", quote(split(trim(child.printed()), '\n').back())}};
   } catch (const std::system_error& error) {
     return {{"unfit", error.code().message()}};
@@ -87,10 +100,13 @@ const Derived& Recipes::derive(const std::string& precision, double error_share,
                                     ? std::vector{*chosen}
                                     : os::python_programs(supervisor.supervision.command.value())) {
     const Json answer = answer_of(python);
-    if (answer.contains("failure")) {
+    if (answer.contains("causes")) {
+      causes.clear();
+      for (const Json& cause : answer.at("causes"))
+        causes.push_back(one_line(cause.get<std::string>()));
       throw Error(ErrorCode::model,
-                  strf("cannot derive {} from {}", precision, utf8(subject_->model)),
-                  {one_line(answer.at("failure").get<std::string>())});
+                  strf("cannot derive {} from {}", precision, utf8(subject_->model)), causes,
+                  answer.at("hints").get<std::vector<std::string>>());
     }
     if (answer.contains("unfit")) {
       causes.push_back(strf("{}: {}", utf8(python), answer.at("unfit").get<std::string>()));
@@ -116,15 +132,16 @@ const Derived& Recipes::whole(const std::string& precision) {
 }
 
 void Recipes::search(double seconds,
-                     const std::function<std::optional<double>(const Derived&)>& attempt) {
-  whole("int8");
+                     const std::function<std::optional<double>(const Derived&)>& attempt,
+                     const std::string& precision) {
+  whole(precision);
   // Shares of the whole model's error: the largest that has passed and the least that has failed.
   double passing = 0;
   double failing = 1;
   double share = 1;
   std::map<std::size_t, double> ratios;
   for (int attempts = 0; attempts < kMostAttempts; ++attempts) {
-    const Derived& derived = derive("int8", share, seconds);
+    const Derived& derived = derive(precision, share, seconds);
     if (derived.converted != 0 && !ratios.contains(derived.converted)) {
       const auto answer = attempt(derived);
       if (!answer) return;

@@ -25,10 +25,11 @@ class Recipes {
   /// With all the layers that can be converted. Throws a `model` error if there is none.
   const Derived& whole(const std::string& precision);
 
-  /// Hands `attempt` the whole model in int8. While that answers with an error ratio above 1, it
-  /// gets models with more and more layers in fp32. No answer ends the search. `seconds` is about
-  /// how long it may take to find out which layers cause the error.
-  void search(double seconds, const std::function<std::optional<double>(const Derived&)>& attempt);
+  /// Hands `attempt` the whole model in that precision. While that answers with an error ratio
+  /// above 1, it gets models with more and more layers in fp32. No answer ends the search.
+  /// `seconds` is about how long it may take to find out which layers cause the error.
+  void search(double seconds, const std::function<std::optional<double>(const Derived&)>& attempt,
+              const std::string& precision = "int8");
 
  private:
   const Derived& derive(const std::string& precision, double error_share, double seconds);

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx.external_data_helper import ExternalDataInfo
 
 Array = np.ndarray[Any, Any]
 LARGEST_PROTOBUF = 2_000_000_000
@@ -31,8 +33,12 @@ def attribute(node: NodeProto, name: str, default: Any) -> Any:
     return next((helper.get_attribute_value(a) for a in node.attribute if a.name == name), default)
 
 
+def is_standard(node: NodeProto) -> bool:
+    return node.domain in ("", "ai.onnx")
+
+
 def is_a(node: NodeProto, *operators: str) -> bool:
-    return node.op_type in operators and node.domain in ("", "ai.onnx")
+    return node.op_type in operators and is_standard(node)
 
 
 def retain(items: Any, wanted: Callable[[Any], bool]) -> None:
@@ -52,6 +58,14 @@ def _point_at(tensor: TensorProto, file: Path, data: bytes) -> None:
         tensor.external_data.add(key=key, value=str(value))
 
 
+def _bytes_of(tensor: TensorProto, folder: Path) -> bytes:
+    place = ExternalDataInfo(tensor)
+    size = helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize * prod(tensor.dims)
+    with (folder / place.location).open("rb") as stream:
+        stream.seek(place.offset or 0)
+        return bytes(stream.read(place.length or size))
+
+
 class Model:
     def __init__(self, file: Path) -> None:
         self.folder = file.parent
@@ -67,17 +81,34 @@ class Model:
         }
         self._added = self.folder / "added.bin"
         self._added.unlink(missing_ok=True)
-        self._numbers = itertools.count()
+        taken = {*self.weights, *(n for node in self.nodes() for n in (node.name, *node.output))}
+        self._names = (n for n in map("whereon_{}".format, itertools.count()) if n not in taken)
         self._pending: list[NodeProto] = []
 
     def nodes(self) -> Iterator[NodeProto]:
-        return (node for graph in graphs_in(self.graph) for node in graph.node)
+        """Each after all that it uses, so an If comes after the nodes of its branches."""
 
-    def _bytes_of(self, tensor: TensorProto) -> bytes:
-        place = {entry.key: entry.value for entry in tensor.external_data}
-        with (self.folder / place["location"]).open("rb") as stream:
-            stream.seek(int(place.get("offset", 0)))
-            return bytes(stream.read(int(place["length"])))
+        def of(graph: GraphProto) -> Iterator[NodeProto]:
+            for node in graph.node:
+                for inner in subgraphs(node):
+                    yield from of(inner)
+                yield node
+
+        return of(self.graph)
+
+    def _outside(self) -> list[TensorProto]:
+        tensors = (tensor for graph in graphs_in(self.graph) for tensor in graph.initializer)
+        return [tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL]
+
+    def gather(self, origin: Path, file: Path) -> None:
+        """Moves the weights that are still in the folder `origin` into `file`."""
+        for tensor in self._outside():
+            if ExternalDataInfo(tensor).location != file.name:
+                _point_at(tensor, file, _bytes_of(tensor, origin))
+
+    def dims(self, name: str) -> tuple[int, ...]:
+        """Of a float weight. Anything else has none."""
+        return tuple(self.weights[name].dims) if self.is_float_weight(name) else ()
 
     def is_float_weight(self, name: str) -> bool:
         return name in self.weights and self.weights[name].data_type == TensorProto.FLOAT
@@ -87,10 +118,10 @@ class Model:
         tensor = self.weights[name]
         if tensor.data_location != TensorProto.EXTERNAL:
             return numpy_helper.to_array(tensor)
-        return np.frombuffer(self._bytes_of(tensor), np.float32).reshape(tuple(tensor.dims))
+        return np.frombuffer(_bytes_of(tensor, self.folder), np.float32).reshape(self.dims(name))
 
     def new_name(self) -> str:
-        return f"whereon_{next(self._numbers)}"
+        return next(self._names)
 
     def constant(self, value: Any, dtype: Any = None) -> str:
         array = np.asarray(value, dtype)
@@ -103,6 +134,7 @@ class Model:
             _point_at(tensor, self._added, array.tobytes())
         else:
             tensor.raw_data = array.tobytes()
+        self.weights[tensor.name] = tensor
         return str(tensor.name)
 
     def op(self, operator: str, *inputs: str, to_name: str = "", **attributes: Any) -> str:
@@ -111,10 +143,17 @@ class Model:
         self.emit(helper.make_node(operator, inputs, [output], self.new_name(), **attributes))
         return output
 
-    def reduce(self, operator: str, value: str, axis: int) -> str:
-        if self.opset < 18:
-            return self.op(operator, value, axes=[axis])
-        return self.op(operator, value, self.constant([axis], np.int64))
+    def copy(self, node: NodeProto, output: str, inputs: Iterable[str] = ()) -> str:
+        """Emits the node with another output, and perhaps other inputs."""
+        inputs = list(inputs or node.input)
+        self.emit(helper.make_node(node.op_type, inputs, [output], self.new_name()))
+        self._pending[-1].attribute.extend(node.attribute)
+        return output
+
+    def reduce(self, operator: str, value: str, *axes: int) -> str:
+        if self.opset < 18 and operator != "ReduceSum":
+            return self.op(operator, value, axes=axes)
+        return self.op(operator, value, self.constant(axes, np.int64))
 
     def reshape(self, value: str, *shape: int) -> str:
         return self.op("Reshape", value, self.constant(shape, np.int64))
@@ -186,16 +225,11 @@ class Model:
     def save(self, file: Path) -> None:
         """In one file, or with FILE.data beside it where protobuf cannot hold the weights."""
         self.prune()
-        outside = [
-            tensor
-            for graph in graphs_in(self.graph)
-            for tensor in graph.initializer
-            if tensor.data_location == TensorProto.EXTERNAL
-        ]
+        outside = self._outside()
         size = sum(int(e.value) for t in outside for e in t.external_data if e.key == "length")
         is_large = size + self.proto.ByteSize() > LARGEST_PROTOBUF
         for tensor in outside:
-            data = self._bytes_of(tensor)
+            data = _bytes_of(tensor, self.folder)
             if is_large:
                 _point_at(tensor, file.with_name(file.name + ".data"), data)
             else:

@@ -8,16 +8,22 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from editing import Array, Model, attribute, is_a
-from observing import Workbench, observe
 from onnx import NodeProto, TensorProto, helper
-from rounding import round_with_feedback, steps_for
+
+from .editing import Array, Model, attribute, is_a
+from .layers import is_elementwise
+from .observing import Workbench, observe
+from .rounding import round_with_feedback, steps_for
 
 ROWS_IN_ALL = 1024
 STRENGTHS = (0.35, 0.5, 0.65, 0.8)
 WORTH_A_PASS = 0.85
 """Smoothing costs a pass over the input, so it must cut the squared error to this share."""
+WORST_COLUMN = 0.01
+"""The squared error of a column, as a share of its own size, that no total can make up for."""
 TINY = 1e-20
+Rows = tuple[str, str, str]
+"""In uint8, with their scales and their marks."""
 
 
 @dataclass
@@ -79,10 +85,21 @@ def _fit(rows: Array, weights: Array, smoothing: Array | None) -> tuple[float, S
     return float(error), Scaling(zero, smoothing)
 
 
+def _worst_column(rows: Array, squares: Array, how: Scaling) -> float:
+    """`squares` are those of the weights."""
+    by = np.ones(len(squares), np.float32) if how.smoothing is None else how.smoothing
+    energy, rows = np.square(rows).mean(0), rows / by
+    row_steps = np.maximum(rows.max(1) / (255 - how.zero), rows.min(1) / -how.zero)
+    noise = np.square(row_steps).mean() * (np.square(by) @ squares)
+    noise += (squares * np.square(by)[:, None]).max(0) / 127**2 * np.square(rows).sum(1).mean()
+    signal = energy @ squares
+    return float((noise[signal > 0] / 12 / signal[signal > 0]).max(initial=0))
+
+
 def _choose(peaks: Array, rows: Array, weights: Array) -> Scaling:
     reach = np.abs(weights).max(1)
     reach = np.maximum(reach, reach.mean() / 16 + TINY)
-    weights = weights[:, :: 1 + weights.shape[1] // 256]
+    squares, weights = np.square(weights), weights[:, :: 1 + weights.shape[1] // 256]
     # Or a few tokens with huge values would decide for all.
     rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY)
     error, plain = _fit(rows, weights, None)
@@ -93,7 +110,13 @@ def _choose(peaks: Array, rows: Array, weights: Array) -> Scaling:
     for strength in STRENGTHS:
         smoothing = size**strength / reach ** (1 - strength)
         fits.append(_fit(rows, weights, smoothing / np.median(smoothing)))
-    return min(fits, key=lambda fit: fit[0])[1]
+    best = min(fits, key=lambda fit: fit[0])[1]
+    if (worst := _worst_column(rows, squares, best)) <= WORST_COLUMN:
+        return best
+    # Some columns are made of small channels alone, which need the whole range too.
+    size = np.where(peaks.any(0), np.maximum(peaks.max(0), peaks.max() * 1e-9), peaks.max())
+    even = _fit(rows, weights, size / size.max())[1]
+    return even if _worst_column(rows, squares, even) < worst / 4 else best
 
 
 def _groups(nodes: list[NodeProto]) -> list[list[NodeProto]]:
@@ -144,25 +167,28 @@ class Rewriter:
         self.model, self.calibration = model, calibration
         self._weights: dict[tuple[str, int], tuple[str, str]] = {}
         self._negated: dict[str, str] = {}
+        self._marks: dict[str, str] = {}
+        """For each row of a value, NaN if something in it is undefined, and else zero."""
 
     def _number(self, value: float | Array) -> str:
         return self.model.constant(value, np.float32)
 
-    def _quantise(self, name: str) -> tuple[str, str]:
-        """The rows, and their scales."""
+    def _quantise(self, name: str) -> Rows:
         model, how = self.model, self.calibration.inputs[name]
+        if not (mark := self._marks.get(name)):  # only a sum is sure to notice a NaN
+            mark = model.op("Mul", model.reduce("ReduceSum", name, -1), self._number(0))
         if how.smoothing is not None:
             name = model.op("Mul", name, self._number(1 / how.smoothing))
         above = model.op(
             "Mul", model.reduce("ReduceMax", name, -1), self._number(1 / (255 - how.zero))
         )
         below = model.op("Mul", model.reduce("ReduceMin", name, -1), self._number(-1 / how.zero))
-        steps = model.op("Clip", model.op("Max", above, below), self._number(TINY))
+        steps = model.op("Add", model.op("Max", above, below, self._number(TINY)), mark)
         scaled = model.op("Mul", name, model.op("Reciprocal", steps))
         zero = model.constant(how.zero, np.uint8)
-        return model.op("QuantizeLinear", scaled, self._number(1), zero), steps
+        return model.op("QuantizeLinear", scaled, self._number(1), zero), steps, mark
 
-    def emit(self, node: NodeProto, output: str, shared: dict[str, tuple[str, str]]) -> None:
+    def emit(self, node: NodeProto, output: str, shared: dict[str, Rows]) -> None:
         """`shared` holds the inputs that this graph has quantised already."""
         model, name, key = self.model, node.input[0], _matrix_of(node)
         model.import_domain("com.microsoft")
@@ -171,7 +197,7 @@ class Rewriter:
         if key not in self._weights:
             file, scales = self.calibration.weights[key]
             self._weights[key] = model.constant(np.load(file)), self._number(scales)
-        (rows, steps), (weights, columns) = shared[name], self._weights[key]
+        (rows, steps, mark), (weights, columns) = shared[name], self._weights[key]
         alpha = self._number(attribute(node, "alpha", 1))
         zero = model.constant(self.calibration.inputs[name].zero, np.uint8)
         arguments = rows, weights, alpha, columns, zero
@@ -179,10 +205,18 @@ class Rewriter:
         bias = node.input[2] if is_a(node, "Gemm") and len(node.input) > 2 else ""
         product = model.op("Mul", sums, steps, to_name="" if bias else output)
         self._negated[product] = model.op("Mul", sums, model.op("Neg", steps))
+        if not bias or model.is_float_weight(bias):
+            self._marks[output] = mark
         if bias:
             if (beta := attribute(node, "beta", 1)) != 1:
                 bias = model.op("Mul", bias, self._number(beta))
             self.emit_addition(helper.make_node("Add", [product, bias], [output]))
+
+    def pass_on_marks(self, node: NodeProto) -> None:
+        """It spares the next product a sum."""
+        marks = {self._marks.get(n) for n in node.input if n and not self.model.is_float_weight(n)}
+        if len(marks) == 1 and (mark := marks.pop()) and is_elementwise(self.model, node):
+            self._marks[node.output[0]] = mark
 
     def adds_to_a_product(self, node: NodeProto) -> bool:
         return is_a(node, "Add") and any(name in self._negated for name in node.input)

@@ -5,7 +5,8 @@ neighbouring weights add up to at most 128. Here the rows are in the order in wh
 """
 
 import numpy as np
-from editing import Array
+
+from .editing import Array
 
 BLOCK = 64
 DOUBT = 0.3

@@ -1,0 +1,1 @@
+"""Rewrites an ONNX model in int8 or fp16. It imports nothing of whereon."""

@@ -1,0 +1,109 @@
+"""Which layers cause too much of the error to be converted."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import partial
+from math import isfinite
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper
+
+from .editing import Array, Model
+from .observing import Workbench
+
+Lossy = Callable[[NodeProto, str], object]
+"""Emits a layer with its rounding, from fp32 inputs to the fp32 output of that name."""
+MOST_TRIALS = 256
+"""For each case. Beyond this, neighbours are tried together."""
+
+
+def _distance(actual: list[Array], expected: list[Array]) -> float:
+    total = 0.0
+    for got, wanted in zip(actual, expected, strict=True):
+        if not isinstance(wanted, np.ndarray) or wanted.dtype.kind not in "fiub":
+            continue
+        if got.shape != wanted.shape:
+            total += 1
+        elif wanted.dtype.kind != "f":
+            total += np.count_nonzero(got != wanted) / max(wanted.size, 1)
+        else:
+            finite = np.isfinite(wanted)
+            wanted = wanted[finite].astype(float)
+            total += np.square(got[finite] - wanted).sum() / (np.square(wanted).sum() + 1e-30)
+    return total if isfinite(total) else 1
+
+
+def _add_switch(model: Model, numbers: dict[str, int], lossy: Lossy) -> str:
+    """A new input, which says the number of the layers that are lossy in this run."""
+    switch = model.new_name()
+    model.graph.input.append(helper.make_tensor_value_info(switch, TensorProto.INT64, []))
+
+    def branch(emit: Lossy, node: NodeProto) -> object:
+        output = helper.make_tensor_value_info(model.new_name(), TensorProto.FLOAT, None)
+        nodes = model.emitted_by(partial(emit, node, output.name))
+        return helper.make_graph(nodes, "g", [], [output])
+
+    def make_switchable(node: NodeProto) -> None:
+        if (name := node.output[0]) not in numbers:
+            return model.emit(node)
+        model.op(
+            "If",
+            model.op("Equal", switch, model.constant(numbers[name], np.int64)),
+            to_name=name,
+            then_branch=branch(lossy, node),
+            else_branch=branch(model.copy, node),
+        )
+
+    model.rewrite(lambda: make_switchable)
+    return switch
+
+
+class Study(ABC):
+    """What a recipe has learnt of a model. Layers are known by the names of their outputs."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self.work: dict[str, float] = {}
+        """Of each layer that can be converted."""
+        self.left: dict[str, str] = {}
+        """Why the others cannot."""
+        self.errors: dict[str, float] = {}
+        self.learn(bench)
+
+    @abstractmethod
+    def learn(self, bench: Workbench) -> None: ...
+
+    @abstractmethod
+    def lossy(self, model: Model) -> Lossy: ...
+
+    @abstractmethod
+    def write(self, model: Model, chosen: Collection[str]) -> None: ...
+
+    def rank(self, bench: Workbench, seconds: float) -> None:
+        """Measures the error at the outputs with one layer at a time converted."""
+        model, trials = bench.model(), min(len(self.work), MOST_TRIALS)
+        numbers = {name: index * trials // len(self.work) for index, name in enumerate(self.work)}
+        switch = _add_switch(model, numbers, self.lossy(model))
+        session, start = model.session(bench.custom_ops, is_exact=False), time.monotonic()
+        errors = np.zeros(trials)
+        for done, case in enumerate(bench.smallest_first(), 1):
+            expected = session.run(None, case | {switch: np.array(-1, np.int64)})
+            for number in range(trials):
+                actual = session.run(None, case | {switch: np.array(number, np.int64)})
+                errors[number] += _distance(actual, expected)
+            if (time.monotonic() - start) * (done + 1) / done > seconds:
+                break
+        sizes = Counter(numbers.values())
+        self.errors = {name: errors[number] / sizes[number] for name, number in numbers.items()}
+
+    def worst(self, error_share: float) -> list[str]:
+        """The layers with the most error for their work, without which that share is left."""
+        found = []
+        total = remaining = sum(self.errors.values())
+        for name in sorted(self.errors, key=lambda n: -self.errors[n] / (self.work[n] + 1)):
+            if remaining <= error_share * total:
+                break
+            remaining -= self.errors[name]
+            found.append(name)
+        return found

@@ -1,0 +1,53 @@
+"""derive on generated graphs, against plain onnxruntime."""
+
+import numpy as np
+import onnx
+import pytest
+from deriving import derived, expect_faithful, runners
+from graphs import generate, session
+from harness import BUILD
+from lossy import EXPORTS, build, cases_for, save
+
+
+@pytest.mark.seeds(24, 3000)
+@pytest.mark.parametrize("precision", ["int8", "fp16"])
+def test_the_function_stays_the_same(tmp_path, precision, seed):
+    print(graph := generate(seed))
+    cases = graph.cases(6)
+    model, _ = derived(graph.model, cases, precision, tmp_path)
+    onnx.checker.check_model(model, full_check=True)
+    expect_faithful(model, graph.model, cases, precision)
+
+
+@pytest.mark.seeds(10, 1000)
+@pytest.mark.parametrize("precision", ["int8", "fp16"])
+def test_odd_inputs_that_calibration_did_not_see(tmp_path, precision, seed):
+    """Nothing undefined is lost, none comes from nothing, and none reaches another item."""
+    print(graph := generate(seed + 10_000))
+    model, _ = derived(graph.model, graph.cases(6), precision, tmp_path)
+    plain, (case,) = session(graph.model), graph.cases(1, seed=1)
+    case = {name: np.concatenate([value, value]) for name, value in case.items()}
+    for opened in runners(model, precision):
+        for odd in (np.nan, np.inf, 0):
+            x = case["x"].copy()
+            x[(0, 1 % x.shape[1], 2) if odd else 0] = odd
+            fed = case | {"x": x}
+            for got, wanted in zip(opened.run(None, fed), plain.run(None, fed), strict=True):
+                defined = slice(1 if odd else 0, None)
+                assert np.isfinite(got[defined]).all() or not np.isfinite(wanted[defined]).all()
+                assert not (np.isfinite(got) & np.isnan(wanted)).any(), odd
+
+
+@pytest.mark.suite("differential")
+@pytest.mark.parametrize("precision", ["int8", "fp16"])
+def test_the_oldest_runtime_and_external_weights_in_branches(whereon, tmp_path, precision):
+    original = save(tmp_path, build(*EXPORTS["branches"]))
+    moved = build(*EXPORTS["branches"])
+    for branch in moved.graph.node[-1].attribute:
+        branch.g.initializer.append(moved.graph.initializer.pop(1))
+    onnx.save(moved, tmp_path / "model.onnx", save_as_external_data=True, location="w.bin")
+    old = {"PYTHONPATH": BUILD / "oldest/site-packages"}
+    assert (old["PYTHONPATH"] / "onnxruntime").is_dir()
+    whereon.json(f"derive model.onnx --precision {precision} -i cases -o small.onnx", env=old)
+    small = onnx.load(tmp_path / "small.onnx")
+    expect_faithful(small, original, cases_for(original, 8), precision)
