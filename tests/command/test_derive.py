@@ -149,6 +149,19 @@ def test_generated_graphs(whereon, tmp_path, command, precision, seed):
     expect_faithful(onnx.load(tmp_path / "small.onnx"), graph.model, cases, precision)
 
 
+@pytest.mark.parametrize("form", [DENSE, CONVOLUTIONS], ids=["dense", "convolutions"])
+@pytest.mark.parametrize("backend", ["ort", "openvino"])
+def test_a_nan_comes_through_int8(whereon, tmp_path, form, backend):
+    (case,) = cases_for(lossy.save(tmp_path, build(*form)), 1, seed=2)
+    whereon.json(INT8)
+    case["x"][1, 1, 5] = np.nan
+    np.savez(tmp_path / "nan.npz", **case)
+    whereon.json("run small.onnx -i nan.npz -o out.npy --backend", backend)
+    expected = outputs(tmp_path / "model.onnx", [case])
+    assert np.isnan(expected).any()
+    np.testing.assert_array_equal(np.isnan(np.load(tmp_path / "out.npy")), np.isnan(expected))
+
+
 def test_refusals(whereon, tmp_path):
     lossy.save(tmp_path, build(*DENSE), 3)
     assert "made-up" in whereon.error(2, INT8.replace("-i cases", "--random"))
