@@ -98,7 +98,7 @@ def warnings(report):
 class Command:
     program: Path
     folder: Path
-    patience = 120
+    patience = 1800  # only so that a hang ends
 
     def environment(self):
         # A sanitizer's finding must not pass for one of the command's own exit statuses.

@@ -26,9 +26,9 @@ struct RuntimeSettings {
   std::string policy{};
   std::optional<std::string> opt_level{};
   std::optional<int> intra_threads{};
-  /// What decided `intra_threads`: "setting", "policy", "physical_cores", "performance_cores",
-  /// "logical_cpus", "affinity", "quota", "allowed_cpus", "workers", "profile", "backend",
-  /// "variable", "model", "thread_limit" or "fork".
+  /// What decided `intra_threads`: "setting", "application", "policy", "physical_cores",
+  /// "performance_cores", "logical_cpus", "affinity", "quota", "allowed_cpus", "workers",
+  /// "profile", "backend", "variable", "model", "thread_limit" or "fork".
   std::optional<std::string> threads_decided_by{};
   WHEREON_RUNTIME_SETTINGS(WHEREON_SETTING_FIELD)
   std::optional<bool> idle_between_runs{};
@@ -36,6 +36,11 @@ struct RuntimeSettings {
   Entries session_options{};
   /// "bf16" where the runtime may compute in that, in place of the model's float32.
   std::optional<std::string> precision{};
+
+  /// The number of threads was given as such, by the user or by the application.
+  bool has_fixed_threads() const {
+    return threads_decided_by == "setting" || threads_decided_by == "application";
+  }
 };
 
 namespace stage {

@@ -28,6 +28,7 @@ from ._imports import after_onnxruntime
 from ._journal import Journal
 
 _EMPTY_FILES: dict[str, Callable[[], str]] = {"report": lambda: "[]\n", "metrics": str}
+_INPUT_FILES = (".py", ".pyz", ".onnx", ".ort", ".data", "_data")
 
 
 def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -82,6 +83,19 @@ def _destination(kind: str, name: str) -> str:
     return path
 
 
+def _expect_no_input(kind: str, path: str, words: list[str], settings: str) -> None:
+    """What the application will import or load is not known yet, so its kind of file counts too."""
+    named = [word.rpartition("=")[2] for word in words] + _core.paths_in(settings)
+    if os.path.isfile(path) and (
+        path.lower().endswith(_INPUT_FILES)
+        or any(os.path.exists(name) and os.path.samefile(name, path) for name in named)
+    ):
+        raise ConfigError(
+            f"the {kind} would replace {path}, which the application may need",
+            hints=[f"give --{kind} a file of its own"],
+        )
+
+
 def _prepare(words: list[str]) -> list[str]:
     flags, application = _parse(words)
     outlets: dict[str, Any] = {k: _destination(k, name) for k, name in flags if k in _EMPTY_FILES}
@@ -89,6 +103,9 @@ def _prepare(words: list[str]) -> list[str]:
         raise ConfigError("--report and --metrics need a file each")
     settings = [flag for flag in flags if flag[0] not in (*_EMPTY_FILES, "verbose")]
     chosen = _install.checked(_core.from_flags(settings))
+    config = [dict(flags).get("config", ""), os.environ.get("WHEREON_CONFIG", "")]
+    for kind, path in outlets.items():
+        _expect_no_input(kind, path, application + config, chosen)
     for kind, path in outlets.items():
         _core.rewrite(os.fsencode(path), _EMPTY_FILES[kind])
     is_verbose = "verbose" in dict(flags)

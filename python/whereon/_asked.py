@@ -1,9 +1,12 @@
 """What an application asks of onnxruntime, as whereon's settings."""
 
+import json
+import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from . import _core, _options
+from . import _core, _installed, _options
 from ._api import settings_json
 from ._errors import ConfigError
 from ._package import LEVELS, entry_of, package
@@ -25,6 +28,27 @@ _KEYS = (
 
 class NotForWhereon(Exception):
     """Only onnxruntime can say what this means, or what is wrong with it."""
+
+
+@dataclass
+class Layers:
+    """The settings of one session as JSON, for the core to put in order."""
+
+    given: str = "{}"
+    own: str = "{}"
+    """What `settings_of` makes of the application's arguments."""
+    needs_onnxruntime: str | None = None
+    installed: str | None = field(default_factory=lambda: _installed.settings)
+
+
+def expect_no_proof(model: tuple[bytes, bool], layers: Layers, why: str) -> None:
+    """For a session that onnxruntime has made by itself: an error, or else a warning."""
+    settings = json.loads(_core.layered_for(*model, layers))
+    if settings["fallback"] == "strict" or {"expect_fingerprint", "expect_outputs"} & set(settings):
+        raise ConfigError(
+            "whereon cannot verify where this session runs", [why], ["use fallback lenient"]
+        )
+    logging.getLogger("whereon").warning("onnxruntime runs this session without whereon: %s", why)
 
 
 def pairs_of(providers: Any, provider_options: Any) -> Providers:

@@ -31,13 +31,18 @@ _HARD_SWISH_MODEL = SMALL_MODEL.replace(b":3\n\x0c", b":8\n\x11").replace(
     b"\x04Relu", b"\x09HardSwish"
 )[:-1] + bytes([14])  # the opset
 _devices: list[Any] = [None]
+NO_RUN = "io_binding"
+"""The method of a call that only takes the session to onnxruntime."""
 
 
 class Refusal(Exception):
-    def __init__(self, error: Exception, is_final: bool = False) -> None:
+    """What the core needs to know of an exception from onnxruntime."""
+
+    def __init__(self, error: BaseException, is_final: bool = False) -> None:
         self.words = " ".join(str(error).split())
-        cancelled = "terminate flag" in self.words
-        self.blames_input = is_final or cancelled or isinstance(error, native.InvalidArgument)
+        self.is_cancelled = isinstance(error, KeyboardInterrupt) or "terminate flag" in self.words
+        self.blames_input = isinstance(error, native.InvalidArgument | ValueError | TypeError)
+        self.is_final = is_final or not isinstance(error, RUNTIME_ERRORS)
 
 
 def _has_misread_constants() -> bool:
@@ -87,7 +92,7 @@ def devices() -> str:
                 "vendor": hardware.vendor,
                 "vendor_id": hardware.vendor_id,
                 "device_id": hardware.device_id,
-                "metadata": device.ep_metadata | hardware.metadata,
+                "metadata": device.ep_options | device.ep_metadata | hardware.metadata,
             }
         )
     return json.dumps(found)
@@ -104,23 +109,53 @@ def plugins_of(name: str) -> set[str]:
 class Loaded:
     """One of onnxruntime's sessions, and what each run on it must observe."""
 
-    def __init__(self, session: Any, request: dict[str, Any], entries: dict[str, str]) -> None:
+    def __init__(
+        self,
+        session: Any,
+        request: dict[str, Any],
+        entries: dict[str, str],
+        inherited: list["Loaded"],
+    ) -> None:
         self.session = session
+        self._inherited = inherited
         self._run_entries: dict[str, str] = request["run_entries"]
         self._turn = threading.Lock() if request["sequential"] else contextlib.nullcontext()
         self._zeroes_denormals = entries.get("session.set_denormal_as_zero") == "1"
-        self.needs_nothing = not (
+        self._needs_nothing = not (
             self._run_entries or request["sequential"] or self._zeroes_denormals
         )
+        self.stoppable = self._run_options()
+        """For the main thread's runs, which Ctrl-C ends."""
+
+    def _run_options(self) -> Any:
+        options = package.RunOptions()
+        for key, value in self._run_entries.items():
+            options.add_run_config_entry(key, value)
+        return options
 
     def call(self, method: str, arguments: Sequence[Any], run_options: Any) -> Any:
+        if self._needs_nothing and method == "run":
+            return self.session.run(arguments[0], arguments[1], run_options)
         if run_options is None and self._run_entries:
-            run_options = package.RunOptions()
-            for key, value in self._run_entries.items():
-                run_options.add_run_config_entry(key, value)
-        run = functools.partial(getattr(self.session, method), *arguments, run_options)
+            run_options = self._run_options()
+        if method == "run_with_ortvaluevector":
+            run = functools.partial(self.session.run_with_ortvaluevector, run_options, *arguments)
+        elif method == "run_with_iobinding":
+            run = functools.partial(
+                self._bound_to(*arguments).run_with_iobinding, *arguments, run_options
+            )
+        elif method == NO_RUN:
+            return None
+        else:
+            run = functools.partial(getattr(self.session, method), *arguments, run_options)
         with self._turn:
             return _core.with_denormals_as_zero(run) if self._zeroes_denormals else run()
+
+    def _bound_to(self, binding: Any) -> Any:
+        """A binding from before a fork belongs to the parent's session."""
+        sessions = (each.session for each in self._inherited)
+        own = getattr(binding, "_session", None)
+        return next((each for each in sessions if each._sess is own), self.session)
 
     def compute(self, names: list[str], feeds: dict[str, Any]) -> dict[str, Any]:
         """A run of the core's own."""
@@ -184,8 +219,8 @@ class Loader:
         self.options = None if options is None else copy_of(options)
         """The caller's options as they are now, for they may be changed and used again."""
         self.description = _options.description(self.options, keywords.get("disabled_optimizers"))
-        self.why_onnxruntime = _options.why_onnxruntime(self.options)
-        self.latest: weakref.ref[Loaded] | None = None
+        self._made: weakref.WeakKeyDictionary[Loaded, int] = weakref.WeakKeyDictionary()
+        """With the process that each was made in."""
         self.failure_on_cpu: Exception | None = None
         self.outline: Outline | None = None
 
@@ -202,8 +237,9 @@ class Loader:
             if not request["providers"]:
                 self.failure_on_cpu = error.with_traceback(None)
             raise Refusal(error) from error
-        loaded = Loaded(session, request, entries)
-        self.latest = weakref.ref(loaded)
+        inherited = [each for each, pid in self._made.items() if pid != os.getpid()]
+        loaded = Loaded(session, request, entries, inherited)
+        self._made[loaded] = os.getpid()
         return loaded, _facts(session, entries)
 
     def _options_for(self, request: dict[str, Any]) -> Any:

@@ -4,22 +4,18 @@ import functools
 import json
 import logging
 import os
-import weakref
-from collections.abc import Mapping
 from typing import Any
 
-from . import _asked, _core, _installed, _live
+import numpy
+
+from . import _asked, _core, _installed, _live, _options
 from ._api import model_argument, settings_json
-from ._backend import Loaded, Loader, Refusal, plugins_of
-from ._errors import ConfigError, Error, InferenceError, InputError, ModelError, UnavailableError
-from ._opened import Opened
-from ._outline import Outline
+from ._backend import NO_RUN, Loaded, Loader, Refusal, plugins_of
+from ._errors import Error, InferenceError, InputError, ModelError, UnavailableError
 from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, WithoutFallback, native, package
 from ._records import Record, Report
 
 _log = logging.getLogger("whereon")
-_Failures = dict[Any, Exception]
-_sessions: "weakref.WeakValueDictionary[int, InferenceSession]" = weakref.WeakValueDictionary()
 
 
 class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore[misc]
@@ -27,7 +23,7 @@ class ProviderUnavailableError(UnavailableError, native.EPFail):  # type: ignore
 
 
 class RunFailedError(InferenceError, native.Fail):  # type: ignore[misc]
-    """A run failed on another backend, and onnxruntime was not allowed to try."""
+    """A run failed, and onnxruntime has no exception of its own for that."""
 
 
 class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
@@ -36,28 +32,43 @@ class UntrustedModelError(ModelError, native.Fail):  # type: ignore[misc]
     is_untrusted = True
 
 
-def _described(feeds: Any) -> list[str]:
-    arrays = (
-        [pair for pair in feeds.items() if hasattr(pair[1], "dtype")]
-        if isinstance(feeds, Mapping)
-        else []
-    )
-    texts = [f"{name!r} as {array.dtype}{list(array.shape)}" for name, array in arrays]
-    return [f"the run was given {', '.join(texts)}"] if texts else []
+class _Unmanaged:
+    """In the place of the core's runner, for a session that is left to onnxruntime."""
+
+    def __init__(self, session: Any, meter: _core.Meter) -> None:
+        self._loaded = Loaded(session, {"run_entries": {}, "sequential": False}, {}, [])
+        self._meter = meter
+
+    def current(self) -> Loaded:
+        return self._loaded
+
+    def report(self) -> None:
+        return None
+
+    def call(
+        self, face: Any, method: str, arguments: Any, run_options: Any, is_counted: bool = True
+    ) -> Any:
+        session = self._loaded.session
+        session._enable_fallback = face._enable_fallback
+        count = _core.Pending(self._meter) if is_counted else None
+        try:
+            result = self._loaded.call(method, arguments, run_options)
+        except BaseException as error:
+            if count:
+                count.fail(_kind_of(error))
+            raise
+        face._enable_fallback = session._enable_fallback  # off once it has been used
+        if count:
+            count.succeed()
+        return result
 
 
-def _kind_of_failure(error: BaseException) -> int:
+def _kind_of(error: BaseException) -> int:
     """The exit status of its error code, or 0 for a run that was cancelled."""
-    if isinstance(error, KeyboardInterrupt) or "terminate flag" in str(error):
+    verdict = Refusal(error)
+    if verdict.is_cancelled:
         return 0
-    if isinstance(error, Error):
-        return error.exit_status
-    is_input = isinstance(error, native.InvalidArgument | ValueError | TypeError)
-    return (InputError if is_input else InferenceError).exit_status
-
-
-def _kind_of_final_failure(error: BaseException) -> int | None:
-    return None if isinstance(error, RUNTIME_ERRORS) else _kind_of_failure(error)
+    return (InputError if verdict.blames_input else InferenceError).exit_status
 
 
 class InferenceSession(PlainSession):  # type: ignore[misc]
@@ -78,24 +89,32 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         if not isinstance(path_or_bytes, str | os.PathLike | bytes):
             raise TypeError(f"Unable to load from type '{type(path_or_bytes)}'")
         self._whereon_model = path_or_bytes
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
         self._whereon_source = model_argument(path_or_bytes)
         self._whereon_entry = _live.Entry(self, self._whereon_source)
-        self._whereon_call = self._whereon_entry.meter.counted(
-            InferenceSession._whereon_dispatch, _kind_of_failure
-        )
-        self._whereon_options = sess_options
+        self._whereon_options = self._sess_options_initial = sess_options
         self._whereon_given = {
             k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
         }
         self._whereon_keywords = keywords
         self._enable_fallback = int(keywords.get("enable_fallback", 1)) == 1
         self._whereon_open(providers, provider_options, forgiving=self._enable_fallback)
-        _sessions[id(self)] = self
+
+    def __getattr__(self, name: str) -> Any:
+        """onnxruntime's own methods read the fields of whichever session is in use."""
+        if name.startswith(("__", "_whereon")) or "_whereon_runner" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name == "_sess" and self._whereon_runner.current() is None:
+            self._whereon_runner.call(self, NO_RUN, (), None, False)
+        fields = vars((self._whereon_runner.current() or self._whereon_loader.outline).session)
+        if name not in fields:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return fields[name]
 
     def __getstate__(self) -> Any:
         source, is_path = self._whereon_source
-        opened = self._whereon_opened
-        options = opened.loader.options if opened else self._whereon_options
+        options = self._whereon_loader.options if self._whereon_loader else self._whereon_options
         arguments = os.fsdecode(source) if is_path else source, options and PickledOptions(options)
         given = json.loads(settings_json(self._whereon_given))
         return (*arguments, *self._whereon_providers), self._whereon_keywords | given
@@ -109,68 +128,78 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
     @property
     def report(self) -> Report | None:
         """Where the model runs now."""
-        opened = self._whereon_current()
-        return Report(opened.runner.report()) if opened else None
+        report = self._whereon_runner.report()
+        return Report(report) if report else None
 
     def stats(self) -> Record:
         """The runs, errors, moves, runs in flight and latencies in this process."""
         return self._whereon_entry.stats()
 
-    @functools.cached_property
-    def _sess(self) -> Any:
-        """The native session, where a fork has dropped it or another backend computes."""
-        opened = self._whereon_current()
-        if opened is not None and isinstance(opened.current, Outline):
-            self._whereon_move(opened, "only onnxruntime can serve a call, such as io_binding()")
-        return vars(self).get("_sess")
-
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
         for key in ("device", "providers"):
             self._whereon_given.pop(key, None)
+        before = self._whereon_runner.current()
         self._whereon_open(providers, provider_options, forgiving=False)
         self._whereon_entry.meter.count_move()
+        if before and hasattr(before.session, "_release_captured_graphs"):
+            before.session._release_captured_graphs()
 
     def run(self, output_names: Any, input_feed: Any, run_options: Any = None) -> Any:
-        direct, session, all_outputs = self._whereon_direct
-        if direct is None:
-            return self._whereon_call(self, "run", (output_names, input_feed), run_options, {})
-        try:
-            return direct(output_names or all_outputs, input_feed, run_options)
-        except RUNTIME_ERRORS as error:
-            failures = {session: error}
-        return self._whereon_call(self, "run", (output_names, input_feed), run_options, failures)
+        return self._whereon_runner.call(self, "run", (output_names, input_feed), run_options)
 
     def run_with_ort_values(
         self, output_names: Any, input_dict_ort_values: Any, run_options: Any = None
     ) -> Any:
         arguments = output_names, input_dict_ort_values
-        return self._whereon_call(self, "run_with_ort_values", arguments, run_options, {})
+        return self._whereon_runner.call(self, "run_with_ort_values", arguments, run_options)
 
     def run_with_iobinding(self, iobinding: Any, run_options: Any = None) -> None:
-        self._whereon_call(self, "run_with_iobinding", (iobinding,), run_options, {})
+        self._whereon_runner.call(self, "run_with_iobinding", (iobinding,), run_options)
 
-    def _whereon_settings(self, own: str) -> str:
-        given = settings_json(self._whereon_given)
-        if _installed.settings is None:
-            chosen = _core.layered(_core.overlay(own, given))
-        else:  # whoever installed whereon under the application wins over it
-            chosen = _core.overlay(_core.overlay(own, given), _core.layered(_installed.settings))
-        return _core.overlay('{"fallback": "lenient"}', chosen)
+    def run_with_ortvaluevector(
+        self,
+        run_options: Any,
+        feed_names: Any,
+        feeds: Any,
+        fetch_names: Any,
+        fetches: Any,
+        fetch_devices: Any,
+    ) -> None:
+        arguments = feed_names, feeds, fetch_names, fetches, fetch_devices
+        self._whereon_runner.call(self, "run_with_ortvaluevector", arguments, run_options)
+
+    def run_async(
+        self,
+        output_names: Any,
+        input_feed: Any,
+        callback: Any,
+        user_data: Any,
+        run_options: Any = None,
+    ) -> Any:
+        count = _core.Pending(self._whereon_entry.meter)
+
+        def counted(results: Any, data: Any, error: str) -> None:
+            count.fail(_kind_of(RuntimeError(error))) if error else count.succeed()
+            callback(results, data, error)
+
+        arguments = output_names, input_feed, counted if callable(callback) else callback, user_data
+        try:
+            return self._whereon_runner.call(self, "run_async", arguments, run_options, False)
+        except Exception as error:
+            count.fail(_kind_of(error))
+            raise
 
     def _whereon_open(self, providers: Any, provider_options: Any, forgiving: bool) -> None:
         """As in onnxruntime, a mistake in the providers is an error unless it is `forgiving`."""
         try:
-            opened = self._whereon_load(_asked.pairs_of(providers, provider_options), forgiving)
+            self._whereon_load(_asked.pairs_of(providers, provider_options), forgiving)
         except (_asked.NotForWhereon, ModelError) as why:
             if isinstance(why, ModelError) and why.is_untrusted:
                 raise UntrustedModelError(why.message, why.causes, why.hints) from None
             self._whereon_open_plainly(providers, provider_options, forgiving, why)
-        else:
-            self._whereon_opened: Opened | None = opened
-            self._whereon_adopt(opened.current.session)
         self._whereon_providers = providers, provider_options
 
-    def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> Opened:
+    def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> None:
         options = self._whereon_options
         if options is not None and not isinstance(options, package.SessionOptions):
             raise _asked.NotForWhereon("its options are not SessionOptions")
@@ -182,13 +211,13 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             _log.warning("the list of providers replaces those on the SessionOptions")
         names = {name for name, _ in providers}
         plugins = sorted(set().union(*map(plugins_of, names)))
-        if any("device_id" in given and plugins_of(name) for name, given in providers):
-            raise _asked.NotForWhereon("it chooses a plugin's device by device_id")
-        settings = self._whereon_settings(_asked.settings_of(options, providers, plugins))
+        layers = _asked.Layers(
+            settings_json(self._whereon_given), _asked.settings_of(options, providers, plugins)
+        )
         if (
             not forgiving
             and _asked.unknown_among(providers)
-            and "plugins" not in json.loads(settings)
+            and "plugins" not in json.loads(_core.layered_for(*self._whereon_source, layers))
         ):
             raise _asked.NotForWhereon("it names an unknown provider")
         model, is_path = self._whereon_source
@@ -198,8 +227,13 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             loader = Loader(None if is_path else model, options, self._whereon_keywords, bystanders)
         except RUNTIME_ERRORS as error:
             raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
+        layers.needs_onnxruntime = _options.why_onnxruntime(loader.options)
+        entry = self._whereon_entry
         try:
-            opened = Opened(self._whereon_source, settings, loader, self._whereon_entry.meter)
+            runner = _core.Runner(model, is_path, layers, loader, entry.meter, entry.note)
+            if runner.current() is None and loader.outline is None:
+                layers.needs_onnxruntime = "onnxruntime does not load the model as it is"
+                runner = _core.Runner(model, is_path, layers, loader, entry.meter, entry.note)
         except UnavailableError as error:
             if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
                 raise loader.failure_on_cpu from error
@@ -212,7 +246,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             _core.canonical_name((c if isinstance(c, str) else c["name"]).partition(":")[0])
             for c in filter(None, chosen)
         }
-        return opened
+        self._whereon_runner: _core.Runner | _Unmanaged = runner
+        self._whereon_loader: Any = loader
 
     def _whereon_open_plainly(
         self, providers: Any, provider_options: Any, forgiving: bool, why: Exception
@@ -225,134 +260,76 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
             )
         except Exception as error:
             raise error from why
-        settings = json.loads(
-            _core.layered_for(*self._whereon_source, self._whereon_settings("{}"))
+        layers = _asked.Layers(settings_json(self._whereon_given))
+        _asked.expect_no_proof(self._whereon_source, layers, why.args[0])
+        # It is off once it has been used.
+        self._enable_fallback &= plain._enable_fallback or not forgiving
+        self._whereon_runner = _Unmanaged(plain, self._whereon_entry.meter)
+        self._whereon_loader = None
+        self._whereon_entry.note(None)
+
+    # src/python/drop_in_call.cpp asks for the rest, the first two only on another backend.
+
+    def _whereon_outputs_of(self, method: str, arguments: Any, run_options: Any) -> list[str] | str:
+        """The names of the outputs, or why only onnxruntime can serve the call."""
+        if method != "run":
+            return f"only onnxruntime can serve {method}()"
+        names, feeds = arguments
+        is_plain = (  # the core takes more than onnxruntime does
+            type(feeds) is dict
+            and all(type(each) is numpy.ndarray for each in feeds.values())
+            and (names is None or (type(names) is list and all(type(n) is str for n in names)))
         )
-        if settings["fallback"] == "strict" or {"expect_fingerprint", "expect_outputs"} & set(
-            settings
+        if not is_plain or run_options is not None:
+            self._whereon_check(arguments, run_options)
+        if run_options is not None and self.get_overridable_initializers():
+            return "only onnxruntime takes RunOptions that may have adapters"
+        return list(names or ())
+
+    def _whereon_check(self, arguments: Any, run_options: Any) -> None:
+        """Raises what onnxruntime raises before it starts to compute."""
+        outline = self._whereon_loader.outline
+        if run_options is not None and getattr(run_options, "terminate", True):
+            outline.session.run(*arguments, run_options)  # which raises, for other objects too
+        outline.check(*arguments)
+
+    def _whereon_judge(self, error: BaseException, method: str, loaded: Loaded | None) -> Refusal:
+        if loaded is None or method not in ("run", "run_with_ort_values"):
+            return Refusal(error, is_final=True)
+        # disable_fallback() holds the session to a provider of the application's choice.
+        chosen = _core.canonical_name(loaded.session.get_providers()[0]) in self._whereon_asked_for
+        return Refusal(error, is_final=chosen and not self._enable_fallback)
+
+    def _whereon_raise(self, error: Error, failure: BaseException | None) -> None:
+        if isinstance(failure, RUNTIME_ERRORS) and not isinstance(
+            error, UnavailableError | ModelError
         ):
-            raise ConfigError(
-                "whereon cannot verify where this session runs",
-                [why.args[0]],
-                ["use fallback lenient"],
-            )
-        _log.warning("onnxruntime runs this session without whereon: %s", why.args[0])
-        self._whereon_opened = None
-        self._enable_fallback &= (
-            plain._enable_fallback or not forgiving
-        )  # off once it has been used
-        self._whereon_adopt(plain)
-
-    def _whereon_adopt(self, session: Any) -> None:
-        """Takes over the session's fields, which onnxruntime's own methods read."""
-        model = self._whereon_model
-        self.__dict__.update(
-            vars(session),
-            _enable_fallback=self._enable_fallback,
-            _sess_options_initial=self._whereon_options,
-            _model_path=None if isinstance(model, bytes) else os.fspath(model),
-            _model_bytes=model if isinstance(model, bytes) else None,
-        )
-        self._whereon_adopted = session
-        if self._whereon_opened and isinstance(self._whereon_opened.current, Outline):
-            del self._sess  # so that a call that needs it moves the session
-        self._whereon_direct: tuple[Any, Any, list[str]] = None, None, []
-        """A session's `run`, the session and its outputs, once only a failed run needs whereon."""
-        opened = self._whereon_opened
-        self._whereon_entry.note(opened.runner.report() if opened else None)
-
-    def _whereon_current(self) -> Opened | None:
-        opened = self._whereon_opened
-        if opened is not None and opened.is_inherited:
-            opened.settle_in()
-        if opened is not None and self._whereon_adopted is not opened.current.session:
-            self._whereon_adopt(opened.current.session)
-        return opened
-
-    def _whereon_go_direct(self, session: Any) -> None:
-        if self._whereon_direct[1] is not session:
-            counted = self._whereon_entry.meter.counted(session.run, _kind_of_final_failure)
-            self._whereon_direct = counted, session, [each.name for each in session.get_outputs()]
-
-    def _whereon_move(self, opened: Opened, why: str) -> None:
-        try:
-            opened.move_to_onnxruntime(why)
-        except UnavailableError as error:
-            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
-        self._whereon_adopt(opened.current.session)
-
-    def _whereon_dispatch(
-        self, method: str, arguments: Any, run_options: Any, failures: _Failures
-    ) -> Any:
-        """Calls `method` on the current session, or on the one that the core moves to."""
-        opened = self._whereon_current()
-        if opened is None:
-            return getattr(super(), method)(*arguments, run_options)
-        may_move = method != "run_with_iobinding"
-        for earlier in () if may_move else opened.before_forks:
-            if earlier.session._sess is getattr(arguments[0], "_session", None):
-                return earlier.call(method, arguments, run_options)
-        if isinstance(opened.current, Outline) and method != "run":
-            self._whereon_move(opened, f"only onnxruntime can serve {method}()")
-        loaded = opened.current
-        # The core has nothing to decide unless this fails.
-        if isinstance(loaded, Loaded) and opened.has_result and not failures:
-            try:
-                if loaded.needs_nothing and not opened.records:
-                    self._whereon_go_direct(loaded.session)
-                result = loaded.call(method, arguments, run_options)
-            except RUNTIME_ERRORS as error:
-                failures[loaded.session] = error
-            else:
-                if opened.records:
-                    opened.record(method, arguments)
-                return result
-        outcome: list[Any] = []
-
-        def attempt(candidate: Loaded) -> None:
-            session = candidate.session
-            try:
-                if session in failures:
-                    raise failures[session]
-                outcome[:] = candidate, candidate.call(method, arguments, run_options)
-            except RUNTIME_ERRORS as error:
-                failures[session] = error
-                # disable_fallback() holds the session to a provider of the application's choice.
-                chosen = _core.canonical_name(session.get_providers()[0]) in self._whereon_asked_for
-                raise Refusal(
-                    error, not may_move or (chosen and not self._enable_fallback)
-                ) from None
-
-        try:
-            if isinstance(loaded, Loaded):
-                opened.runner.call(attempt)
-            elif arrays := opened.run_elsewhere(loaded, arguments, run_options, attempt):
-                return arrays
-        except InferenceError as error:
-            if not failures:
-                raise RunFailedError(error.message, error.causes, error.hints) from None
-            error.causes += _described(arguments[-1]) if isinstance(loaded, Loaded) else []
-            raise next(iter(failures.values())) from error
-        except UnavailableError as error:
-            raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
-        if outcome[0] is not opened.current:
-            opened.current = outcome[0]
-            self._whereon_adopt(outcome[0].session)
-        opened.has_result = True
-        if opened.records and isinstance(loaded, Loaded):
-            opened.record(method, arguments)
-        return outcome[1]
+            raise failure from error
+        if failure is not None and not isinstance(failure, RUNTIME_ERRORS):
+            raise failure
+        kind = ProviderUnavailableError if isinstance(error, UnavailableError) else RunFailedError
+        raise kind(error.message, error.causes, error.hints) from failure
 
 
-def _after_fork() -> None:
-    for session in _sessions.values():
-        if (opened := session._whereon_opened) is not None:
-            opened.forked()
-            session._whereon_direct, session._whereon_adopted = (None, None, []), None
-            session.__dict__.pop("_sess", None)
+def _noticed(create_session: Any) -> Any:
+    """A session from a model package skips the constructor."""
+
+    @functools.wraps(create_session)
+    def create(*arguments: Any, **keywords: Any) -> Any:
+        session = create_session(*arguments, **keywords)
+        _asked.expect_no_proof((b"", False), _asked.Layers(), "it comes from a model package")
+        return session
+
+    return create
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
-if _installed.settings is not None:
+def replace_in_package() -> None:
+    if package.InferenceSession is InferenceSession:
+        return
     package.InferenceSession = InferenceSession
+    if context := getattr(native, "ModelPackageComponentContext", None):
+        context.create_session = _noticed(context.create_session)
+
+
+if _installed.settings is not None:
+    replace_in_package()

@@ -20,9 +20,9 @@ def _replace_session(package: ModuleType) -> None:
     elif "whereon._package" not in sys.modules or hasattr(
         sys.modules["whereon._package"], "native"
     ):
-        from ._drop_in import InferenceSession  # else its import is what led here, and it does this
+        from ._drop_in import replace_in_package  # else its import led here, and it does this
 
-        vars(package)["InferenceSession"] = InferenceSession
+        replace_in_package()
 
 
 def _explain_absence(name: str) -> Any:
@@ -70,11 +70,7 @@ def activate(chosen: str, outlets: dict[str, Any]) -> None:
 
 def checked(given: str) -> str:
     """Reads the config file now, so that workers need no file and mistakes show early."""
-    fields = json.loads(_core.layered(given))
-    for table in (fields, *fields.get("models", {}).values()):
-        for key in {"record", "tuned_dir", "expect_outputs"} & table.keys():
-            table[key] = os.path.abspath(table[key])  # the application may change its folder
-    chosen = json.dumps(fields)
+    chosen = _core.layered(given)  # with whole paths, since the application may change its folder
     _core.plan(_core.overlay('{"fallback": "lenient"}', chosen), None)
     return chosen
 

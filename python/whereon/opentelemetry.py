@@ -30,7 +30,9 @@ def _traced(method: Callable[..., Any], name: str, tracer: trace.Tracer) -> Call
             try:
                 return method(session, *arguments, **keywords)
             except Exception as error:
-                span.set_attribute("error.type", type(error).__name__)
+                kind = type(error)
+                qualified = f"{kind.__module__}.{kind.__qualname__}"
+                span.set_attribute("error.type", qualified.removeprefix("builtins."))
                 raise
             finally:  # the run may have moved the session
                 entry: _live.Entry | None = vars(session).get("_whereon_entry")

@@ -35,6 +35,10 @@ class Refusal : public std::runtime_error {
   std::optional<std::string> unregistered;
   /// The runtime holds the input at fault, so no other provider would do better.
   bool blames_input = false;
+  /// No other candidate may try the run.
+  bool is_final = false;
+  /// What a failed run is counted and reported as.
+  ErrorCode code = ErrorCode::inference;
 };
 
 /// What a caller asks of one run, beyond its tensors.
@@ -43,8 +47,6 @@ struct RunControl {
   std::span<const std::string> on_device{};
   /// A backend that can end a run early listens to this, and then throws a `Refusal`.
   Stop* stop = nullptr;
-  /// Set for a run of whereon's own, where a hosted runtime has no call of its host's to repeat.
-  const ModelInfo* own_run_of = nullptr;
 };
 
 /// A runtime's own profiler, for a model that one thread runs.
@@ -82,7 +84,7 @@ class LoadedModel {
   std::vector<Diagnostic> diagnostics;
   /// A forked child can go on running it, on the calling thread alone.
   bool survives_fork = false;
-  /// The runtime's own session, from a backend that can hand it to an application.
+  /// The runtime's own session, from a backend whose runtime an application drives too.
   void* handle = nullptr;
   /// Set if the load asked for it, and the backend has one.
   std::unique_ptr<Profiler> profiler;

@@ -43,17 +43,6 @@ std::string memo_text(const std::string& name, std::string_view digest) {
   return strf("{} {}", digest, hash_hex(strf("{}{}", name, digest)));
 }
 
-// A file system's clock is coarse, so a change right after the last one may leave the stamp as it
-// is. This is how long that remains possible.
-std::chrono::nanoseconds time_until_distinct(const os::FileStamp& stamp) {
-  using namespace std::chrono;
-  const nanoseconds changed(stamp.identity[3]);
-  const bool counts_seconds = changed % seconds(1) == nanoseconds(0);
-  const nanoseconds tick = counts_seconds ? milliseconds(2000) : milliseconds(20);
-  return std::max<nanoseconds>(nanoseconds(0),
-                               changed + tick - system_clock::now().time_since_epoch());
-}
-
 }  // namespace
 
 std::string sample_of(const std::vector<fs::path>& files) {
@@ -77,6 +66,7 @@ std::string sample_of(const model::ModelFile& model) {
 
 std::string Digests::of(const std::vector<fs::path>& files,
                         const std::function<std::string()>& compute, bool with_patience) const {
+  if (!std::ranges::all_of(files, os::stamps_every_write)) return compute();
   const auto stamps = stamps_of(files);
   const std::string name = memo_name(files, stamps);
   std::error_code ignored;
@@ -88,7 +78,7 @@ std::string Digests::of(const std::vector<fs::path>& files,
   }
 
   std::chrono::nanoseconds wait(0);
-  for (const auto& stamp : stamps) wait = std::max(wait, time_until_distinct(stamp));
+  for (const auto& stamp : stamps) wait = std::max(wait, os::time_until_distinct(stamp));
   const bool can_remember = wait.count() == 0 || (with_patience && wait <= kLongestWait);
   if (can_remember) {
     std::this_thread::sleep_for(wait);

@@ -25,7 +25,8 @@ fs::path own_root() {
 
 // The start of an entry's name, which is known without reading the whole model.
 std::string slot_of(const Key& key) {
-  const std::string text = sample_of(key.model) + dump(key.made_for);
+  const std::string text =
+      (key.sample.empty() ? sample_of(key.model) : key.sample) + dump(key.made_for);
   return strf("{}-{}-", key.kind.name, hash_hex(text).substr(0, kSlotDigits));
 }
 
@@ -51,6 +52,18 @@ Json manifest_of(const fs::path& entry) {
 
 std::string text_at(const Json& table, const char* key) {
   return table.is_object() && table.contains(key) && table.at(key).is_string() ? table.at(key) : "";
+}
+
+// As a cache is that another user has filled.
+bool is_closed(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator trial(folder, error);
+  return error == std::errc::permission_denied && is_folder(folder);
+}
+
+std::string closed_text(const fs::path& root) {
+  return strf("this user may not read all of {0}; to share it, let its owner run chmod -R a+rX {0}",
+              utf8(root));
 }
 
 std::uint64_t size_of(const Contents& contents) {
@@ -107,6 +120,7 @@ Store::Store(const Settings& settings)
       rehashes_(settings.cache_rehash == true) {}
 
 std::optional<std::string> Store::distrust() const {
+  if (is_closed(root_) || is_closed(folder_)) return closed_text(root_);
   if (!exists() || os::is_trustworthy(folder_)) return std::nullopt;
   return strf("{} belongs to another user, or others can write to it", utf8(folder_));
 }
@@ -135,6 +149,7 @@ std::string Store::digest_of(const fs::path& folder, const Contents& contents, b
 std::optional<std::string> Store::damage_of(const Entry& entry) const {
   const Json manifest = manifest_of(entry.path);
   const std::string expected = text_at(manifest, "files");
+  if (is_closed(entry.path)) return closed_text(root_);
   if (expected.empty()) return strf("its {} cannot be read", kManifest);
   if (manifest.value("schema", Json()) != kStoreFormat) return "it has a different format";
   try {

@@ -27,6 +27,8 @@ struct Key {
   Kind kind;
   const model::ModelFile& model;
   Entries made_for;
+  /// The model's `sample_of`, where its bytes may be gone by the time the entry is stored.
+  std::string sample{};
 };
 
 /// The files below a folder, with their versions.

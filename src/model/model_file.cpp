@@ -45,28 +45,31 @@ void for_each_piece(const os::File& file, const Take& take) {
   }
 }
 
-void hash_open_file(const os::File& file, Hasher& hasher) {
-  for_each_piece(file, [&](std::span<const std::byte> piece) { hasher.add(piece); });
-}
-
 std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-void copy_whole(const fs::path& from, const fs::path& to) {
+void copy_whole(const fs::path& from, const fs::path& to, Hasher& hasher) {
   os::write_file(to, [&](const Write& write) {
-    for_each_piece(os::File(from),
-                   [&](std::span<const std::byte> piece) { write(as_text(piece)); });
+    for_each_piece(os::File(from), [&](std::span<const std::byte> piece) {
+      hasher.add(piece);
+      write(as_text(piece));
+    });
   });
 }
 
 }  // namespace
 
-void hash_file(const fs::path& path, Hasher& hasher) { hash_open_file(os::File(path), hasher); }
+void hash_file(const fs::path& path, Hasher& hasher) { hash_file(os::File(path), hasher); }
+
+void hash_file(const os::File& file, Hasher& hasher) {
+  for_each_piece(file, [&](std::span<const std::byte> piece) { hasher.add(piece); });
+}
 
 ModelChanged::ModelChanged(const std::string& label)
     : Error(ErrorCode::model, strf("{} changed while it was in use", label), {},
-            {"open it again once it is completely written"}) {}
+            {"open it again once it is completely written; to replace a file that is in use, "
+             "write the new one under another name and rename it"}) {}
 
 ModelFile::ModelFile(const fs::path& path, const std::optional<fs::path>& weights_folder)
     : label_(utf8(path)) {
@@ -140,7 +143,6 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
 
 ModelFile ModelFile::rewritten(const MoveWeight& move,
                                const std::optional<fs::path>& folder) const {
-  constexpr std::size_t kLargestProtobuf = INT32_MAX;
   try {
     return in_memory(
         info_.path ? move_weights(read_file(*info_.path, kLargestProtobuf, ErrorCode::model), move)
@@ -184,6 +186,11 @@ ModelFile ModelFile::with_weights_inside() const {
 }
 
 void ModelFile::copy_to(const fs::path& path) const {
+  const std::string expected = digest();
+  if (!is_unchanged()) throw ModelChanged(label_);
+  Hasher hasher;
+  hasher.add(bytes_);
+  info_.path ? copy_whole(*info_.path, path, hasher) : os::write_file(path, as_text(bytes_));
   const fs::path folder = fs::absolute(path).parent_path().lexically_normal();
   for (const auto& [location, file] : external_files_) {
     const fs::path copy = (folder / to_path(location)).lexically_normal();
@@ -191,9 +198,12 @@ void ModelFile::copy_to(const fs::path& path) const {
       throw Error(ErrorCode::output, strf("{} has weights outside its folder", label_));
     std::error_code ignored;  // writing the file will tell
     fs::create_directories(copy.parent_path(), ignored);
-    copy_whole(file, copy);
+    copy_whole(file, copy, hasher);
   }
-  info_.path ? copy_whole(*info_.path, path) : os::write_file(path, as_text(bytes_));
+  if ("xxh128:" + hasher.hex() == expected) return;
+  std::error_code ignored;
+  fs::remove(path, ignored);
+  throw ModelChanged(label_);
 }
 
 void ModelFile::own_bytes() {
@@ -209,8 +219,7 @@ void ModelFile::release() {
 }
 
 void ModelFile::hold_files() {
-  constexpr std::size_t kMostHeld = 16;  // a process may have as few as 256 files open
-  if (parts_.size() > kMostHeld) return;
+  if (parts_.size() > kMostFilesHeld) return;
   try {
     for (Part& part : parts_) {
       auto file = std::make_shared<const os::File>(part.path);
@@ -226,7 +235,7 @@ ModelFile ModelFile::as_opened() const try {
   hasher.add(bytes_);
   for (const Part& part : parts_) {
     if (!part.held) throw ModelChanged(label_);
-    hash_open_file(*part.held, hasher);
+    hash_file(*part.held, hasher);
   }
   const std::string held_digest = "xxh128:" + hasher.hex();
   if (!digest_.empty() && digest_ != held_digest) throw ModelChanged(label_);  // written in place
@@ -250,6 +259,12 @@ ModelFile ModelFile::as_opened() const try {
 std::vector<fs::path> ModelFile::files() const {
   std::vector<fs::path> paths;
   for (const Part& part : parts_) paths.push_back(part.path);
+  return paths;
+}
+
+std::vector<fs::path> ModelFile::external_files() const {
+  std::vector<fs::path> paths;
+  for (const auto& [location, path] : external_files_) paths.push_back(path);
   return paths;
 }
 

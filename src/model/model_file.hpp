@@ -15,8 +15,13 @@
 
 namespace whereon::model {
 
-/// Throws `std::system_error`.
+inline constexpr std::size_t kLargestProtobuf = INT32_MAX;
+/// A process may have as few as 256 files open.
+inline constexpr std::size_t kMostFilesHeld = 16;
+
+/// These throw `std::system_error`.
 void hash_file(const fs::path& path, Hasher& hasher);
+void hash_file(const os::File& file, Hasher& hasher);
 
 /// The floating type that holds most of the weights' bytes; `undefined` if there is none.
 DType precision_of(const ModelInfo& model);
@@ -53,6 +58,7 @@ class ModelFile {
   const fs::path& external_file(const std::string& location) const {
     return external_files_.at(location);
   }
+  std::vector<fs::path> external_files() const;
   /// Of the external file that is hardest to reach.
   Reach reach() const { return reach_; }
   /// For a runtime that would not reach them: the model in memory, with the true names of its
@@ -61,7 +67,8 @@ class ModelFile {
   ModelFile with_weights_inside() const;
   bool is_rewritten() const { return is_rewritten_; }
 
-  /// Writes the model to `path`, and its external data beside it. Throws an `output` error.
+  /// Writes the model to `path`, and its external data beside it. Throws an `output` error, or
+  /// `ModelChanged` if the files no longer hold the bytes that this model has the digest of.
   void copy_to(const fs::path& path) const;
 
   /// Stops borrowing the caller's bytes, by copying them.

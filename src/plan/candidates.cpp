@@ -73,12 +73,15 @@ Plan make_plan(const Inputs& inputs) {
   const auto& offered = inputs.plugin_providers;  // only with these can every name be judged
   Plan plan = make_chain(offered ? settings::resolve(inputs.request, offered) : inputs.request,
                          inputs.host);
-  follow_profile(plan, inputs);
-  follow_tuned(plan, inputs);
-  append(plan.candidates, candidates_of(plan, inputs, Precision::automatic));
   const settings::Request& request = inputs.request;
+  const auto tuned = follow_tuned(plan, inputs);
+  if (tuned.empty() || request.lenient) {
+    follow_profile(plan, inputs);
+    append(plan.candidates, candidates_of(plan, inputs, Precision::automatic));
+  }
+  plan.candidates.insert(plan.candidates.begin(), tuned.begin(), tuned.end());
   if (request.lenient && (request.precision == Precision::bf16 ||
-                          (inputs.is_hosted && !backends::is_default(request.backend)))) {
+                          (request.app && !backends::is_default(request.backend)))) {
     append(plan.candidates,
            candidates_of(make_chain(as_plain(request), inputs.host), inputs, Precision::automatic));
   }

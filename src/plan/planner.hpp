@@ -20,19 +20,16 @@ struct Inputs {
   /// The stored tuning profile, and why it cannot be used.
   std::optional<Profile> profile{};
   std::optional<std::string> profile_problem{};
-  /// The default runtime is the application's own. A profile cannot choose another backend, and
-  /// under `lenient` one that is asked for falls back to it.
-  bool is_hosted = false;
   /// For `precision=tuned`: how the stored form is run, or why there is none to run.
   std::optional<Profile> tuned{};
-  std::optional<Diagnostic> why_not_tuned{};
+  std::optional<std::string> tuned_problem{};
+  std::optional<Diagnostic> nothing_was_faster{};
 };
 
 /// The request as a plan can be made for it, with the backend that its precision needs. Where that
-/// cannot be had, or `needs_default` says why only the default backend will do, `strict` throws an
-/// `unavailable` error and `lenient` gives the plain request with a warning.
-settings::Request settle(settings::Request request, const Host& host,
-                         const std::optional<std::string>& needs_default = {});
+/// cannot be had, or the application needs the default backend, `strict` throws an `unavailable`
+/// error and `lenient` gives the plain request with a warning.
+settings::Request settle(settings::Request request, const Host& host);
 /// On the default backend, in the model's own precision.
 settings::Request as_plain(const settings::Request& request);
 /// What `lenient` and `strict` say when the request's backend or precision fails it.
@@ -57,7 +54,8 @@ std::vector<Plan::Candidate> candidates_of(const Plan& plan, const Inputs& input
                                            settings::Precision first_precision);
 /// Adds the profile's candidates, or a diagnostic that says why there are none.
 void follow_profile(Plan& plan, const Inputs& inputs);
-/// The same for the form that `precision=tuned` stands for. It goes before all others.
-void follow_tuned(Plan& plan, const Inputs& inputs);
+/// The candidates of the form that `precision=tuned` stands for. Where it cannot be used, `lenient`
+/// gives none and a diagnostic, and `strict` throws an `unavailable` error.
+std::vector<Plan::Candidate> follow_tuned(Plan& plan, const Inputs& inputs);
 
 }  // namespace whereon::planner

@@ -47,7 +47,8 @@ std::optional<std::string> objection(const Plan& plan, const Inputs& inputs) {
     return strf("the policy {} is set", inputs.request.policy.name);
   const auto& backend = profile.settings.backend;
   if (backend && backend != plan.backend &&
-      (own.backend || inputs.is_hosted || !own.session_options.empty() || !own.custom_ops.empty()))
+      (own.backend || inputs.request.app || !own.session_options.empty() ||
+       !own.custom_ops.empty()))
     return strf("it is for the {} backend, and this session needs {}", *backend, plan.backend);
   if (is_automatic(inputs.request)) return std::nullopt;
 

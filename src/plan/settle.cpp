@@ -65,21 +65,25 @@ Diagnostic backend_left(const Request& request, const Error& why) {
 }
 
 Error backend_refused(const Request& request, const Error& why) {
-  const bool is_bf16 = request.precision == Precision::bf16;
+  const auto [asked, plain] =
+      request.precision == Precision::bf16
+          ? std::pair<std::string, std::string>("bf16", "fp32 on ONNX Runtime")
+      : request.precision == Precision::tuned
+          ? std::pair<std::string, std::string>("the tuned form", "the model as it is named")
+          : std::pair<std::string, std::string>(strf("the {} backend", request.backend),
+                                                "ONNX Runtime");
   std::vector<std::string> causes = why.causes();
   causes.insert(causes.begin(), why.message());
   auto hints = why.code() == ErrorCode::unavailable ? why.hints() : std::vector<std::string>();
-  hints.push_back(strf("to fall back to {}, use {}",
-                       is_bf16 ? "fp32 on ONNX Runtime" : "ONNX Runtime",
-                       spelled("fallback", "lenient")));
-  return {ErrorCode::unavailable,
-          strf("{} was requested but cannot be used",
-               is_bf16 ? "bf16" : strf("the {} backend", request.backend)),
-          causes, hints};
+  hints.push_back(strf("to fall back to {}, use {}", plain, spelled("fallback", "lenient")));
+  return {ErrorCode::unavailable, strf("{} was requested but cannot be used", asked), causes,
+          hints};
 }
 
-Request settle(Request request, const Host& host, const std::optional<std::string>& needs_default) {
+Request settle(Request request, const Host& host) {
+  const auto needs_default = request.app ? request.app->needs_default : std::nullopt;
   if (request.precision == Precision::tuned && needs_default) {
+    if (!request.lenient) throw backend_refused(request, {ErrorCode::unavailable, *needs_default});
     request.precision = Precision::automatic;
     request.settings.precision.reset();
     request.diagnostics.push_back(tuned_unusable(*needs_default));

@@ -51,16 +51,19 @@ Diagnostic tuned_unusable(const std::string& reason) {
           "the tuned form is not used, and the model runs as it is named: " + reason};
 }
 
-void follow_tuned(Plan& plan, const Inputs& inputs) {
-  if (inputs.why_not_tuned) plan.diagnostics.push_back(*inputs.why_not_tuned);
-  if (!inputs.tuned) return;
+std::vector<Plan::Candidate> follow_tuned(Plan& plan, const Inputs& inputs) {
+  if (inputs.nothing_was_faster) plan.diagnostics.push_back(*inputs.nothing_was_faster);
+  std::optional<std::string> problem = inputs.tuned_problem;
   try {
-    const auto first = where_it_was_measured(plan, inputs);
-    plan.candidates.insert(plan.candidates.begin(), first.begin(), first.end());
+    if (inputs.tuned) return where_it_was_measured(plan, inputs);
   } catch (const Error& error) {
-    plan.diagnostics.push_back(
-        tuned_unusable(error.causes().empty() ? error.message() : error.causes().front()));
+    problem = error.causes().empty() ? error.message() : error.causes().front();
   }
+  if (!problem) return {};
+  if (!inputs.request.lenient)
+    throw backend_refused(inputs.request, {ErrorCode::unavailable, *problem});
+  plan.diagnostics.push_back(tuned_unusable(*problem));
+  return {};
 }
 
 }  // namespace whereon::planner

@@ -17,7 +17,11 @@ std::string_view tightest_limit(const Cpus& cpus) {
 
 void choose_threads(Tuning& tuning, const settings::Request& request, const Cpus& cpus) {
   const Policy& policy = request.policy;
-  if (request.settings.intra_threads) {
+  if (const auto own = request.app ? request.app->settings.intra_threads : std::nullopt) {
+    const auto& workers = request.settings.workers;  // which the application knows nothing of
+    tuning.intra_threads = workers ? std::clamp(cpus.allowed / *workers, 1, *own) : *own;
+    tuning.threads_decided_by = tuning.intra_threads < own ? "workers" : "application";
+  } else if (request.settings.intra_threads) {
     tuning.intra_threads = request.settings.intra_threads;
     tuning.threads_decided_by = "setting";
   } else if (request.by_runtime_variables.intra_threads && backends::is_default(request.backend)) {

@@ -8,6 +8,7 @@ Provider nvtensorrtrtx() {
       .aliases = {"tensorrtrtx"},
       .platforms = {{"linux"}, {"windows"}},
       .vendor = "nvidia",
+      .takes = "GPUs of compute capability 8.6, 8.9, and 12.0 or newer, but no T4, A100 or H100",
       .ort_name = "NvTensorRTRTXExecutionProvider",
       .generic_name = "NvTensorRtRtx",
       .library = "onnxruntime_providers_nv_tensorrt_rtx",
@@ -18,6 +19,7 @@ Provider nvtensorrtrtx() {
       .neutral_options = {"device_id", "user_compute_stream", "has_user_compute_stream",
                           "nv_runtime_cache_path"},
       .model_options = {"nv_profile_min_shapes", "nv_profile_opt_shapes", "nv_profile_max_shapes"},
+      .cache_folder_options = {"nv_runtime_cache_path"},
       .compiles = true,
   };
 }

@@ -46,6 +46,8 @@ struct Provider {
   std::vector<DeviceKind> kinds{DeviceKind::gpu};
   /// The vendor whose hardware it needs, as `Hardware` spells it.
   std::string_view vendor{};
+  /// Which of that vendor's devices it takes, where those are few.
+  std::string_view takes{};
   Detection detection{};
 
   /// ONNX Runtime's name for it.

@@ -29,6 +29,22 @@ class Unlocked {
 /// would raise KeyboardInterrupt; a program with a handler of its own may want its run to finish.
 backends::Stop* stop_for_ctrl_c();
 
+/// While it lives, Ctrl-C sets `terminate` on onnxruntime's `RunOptions`. Needs the GIL.
+class TerminatedByCtrlC {
+ public:
+  TerminatedByCtrlC(backends::Stop& stop, nb::handle run_options);
+  TerminatedByCtrlC(const TerminatedByCtrlC&) = delete;
+  TerminatedByCtrlC& operator=(const TerminatedByCtrlC&) = delete;
+  ~TerminatedByCtrlC();
+
+ private:
+  backends::Stop::Listener listener_;
+};
+
+/// Calls a function that may let go of the GIL. Null if it raises. As with `Unlocked`, a daemon
+/// thread that an exiting Python ends in there never comes back.
+PyObject* call_releasing(PyObject* name, PyObject* const* self_and_arguments, std::size_t count);
+
 /// A Python object that C++ may copy and drop without holding the GIL.
 using Held = std::shared_ptr<nb::object>;
 
@@ -55,10 +71,25 @@ inline void obey_signals() {
 }
 
 /// Opens a session without the GIL. The caller keeps `model` for as long as the session.
-std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
-                                             const std::string& settings,
-                                             session::Embedding embedding,
-                                             const std::optional<std::string>& needs_default = {});
+std::shared_ptr<session::Runner> open_runner(
+    const nb::bytes& model, bool is_path,
+    const std::function<settings::Layered(const session::Model&)>& layer,
+    session::Embedding embedding);
+
+/// `embedding.on_change` for a Python function, which gets the report as JSON.
+std::function<void(const Report&)> told_to(nb::object function);
+
+/// As whereon._errors has it.
+nb::object to_exception(const Error& error);
+/// From a whereon._backend.Refusal.
+backends::Refusal to_refusal(nb::handle verdict);
+/// `State::runner`, for a thread that holds the GIL.
+session::Runner& runner_of(session::State& state);
+
+/// One call of the drop-in's: a method of onnxruntime's session, with its arguments. Returns what
+/// that would, and raises the first exception that onnxruntime raised for it.
+nb::object call_drop_in(session::State& state, nb::handle face, nb::handle method,
+                        nb::handle arguments, nb::handle run_options, bool is_counted);
 
 void bind_device_tensor(nb::module_& module);
 void bind_watching(nb::module_& module);
@@ -89,6 +120,10 @@ inline fs::path path_of(const nb::bytes& encoded) {
 
 inline ModelBytes bytes_of(const nb::bytes& model) {
   return {std::as_bytes(std::span(model.c_str(), model.size()))};
+}
+
+inline session::Model model_of(const nb::bytes& model, bool is_path) {
+  return is_path ? session::Model(path_of(model)) : session::Model(bytes_of(model));
 }
 
 }  // namespace whereon::python

@@ -1,4 +1,6 @@
 #include <chrono>
+#include <thread>
+#include <utility>
 
 #include "os/lifetime.hpp"
 #include "os/signals.hpp"
@@ -17,7 +19,45 @@ struct {
   bool raises = false;
 } ctrl_c;  // NOLINT(bugprone-throwing-static-initialization): a time_point does not throw
 
+// A signal handler cannot touch a Python object, so it wakes a thread that can.
+struct {
+  std::atomic<int> wakes{0};
+  int forks = -1;
+  /// Guarded by the GIL, but for the look at whether there are any.
+  std::atomic<PyObject*> run_options{nullptr};
+} terminator;
+
+[[noreturn]] void terminate_when_woken(int seen) {
+  for (;; seen = terminator.wakes) {
+    terminator.wakes.wait(seen);
+    if (terminator.run_options == nullptr) continue;
+    const nb::gil_scoped_acquire locked;
+    if (PyObject* options = terminator.run_options;
+        options != nullptr && main_threads_run.requested())
+      PyObject_SetAttrString(options, "terminate", Py_True);
+  }
+}
+
 }  // namespace
+
+TerminatedByCtrlC::TerminatedByCtrlC(backends::Stop& stop, nb::handle run_options)
+    : listener_(stop, [] {
+        ++terminator.wakes;
+        terminator.wakes.notify_one();
+      }) {
+  terminator.run_options = run_options.ptr();
+  if (std::exchange(terminator.forks, os::forks()) == os::forks()) return;
+  try {
+    std::thread(terminate_when_woken, terminator.wakes.load()).detach();
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): runs then end as usual
+  }
+}
+
+TerminatedByCtrlC::~TerminatedByCtrlC() {
+  PyObject* options = terminator.run_options.exchange(nullptr);
+  if (options != nullptr && main_threads_run.requested())
+    PyObject_SetAttrString(options, "terminate", Py_False);
+}
 
 backends::Stop* stop_for_ctrl_c() {
   if (ctrl_c.forks != os::forks()) {

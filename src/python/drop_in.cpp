@@ -16,9 +16,6 @@ namespace {
 namespace ort = backends::ort;
 using session::State;
 
-// The call that this thread is making on whichever session the walk picks.
-thread_local nb::handle* current_call = nullptr;
-
 // Python's side answers a refusal with whereon._backend.Refusal; all else passes through as it is.
 template <class Call>
 auto in_python(const Call& call) {
@@ -27,9 +24,7 @@ auto in_python(const Call& call) {
     return call();
   } catch (const nb::python_error& error) {
     if (!error.matches(nb::module_::import_("whereon._backend").attr("Refusal"))) throw;
-    backends::Refusal refusal(nb::cast<std::string>(error.value().attr("words")));
-    refusal.blames_input = nb::cast<bool>(error.value().attr("blames_input"));
-    throw backends::Refusal(refusal);
+    throw to_refusal(error.value());
   }
 }
 
@@ -57,8 +52,7 @@ ort::HostedOptions options_of(nb::object loader) {
           const nb::object answer = (*load)(request, view);
           const Held session = hold(answer[0]);
           return ort::HostedSession{
-              nb::cast<std::string>(answer[1]),
-              [session] { in_python([&] { (*current_call)(*session); }); },
+              nb::cast<std::string>(answer[1]), session,
               [session](const ModelInfo& model, const Tensors& inputs, Tensors& outputs) {
                 in_python([&] { compute(*session, model, inputs, outputs); });
               }};
@@ -66,9 +60,9 @@ ort::HostedOptions options_of(nb::object loader) {
       }};
 }
 
-session::Embedding embedding_for(const std::string& description, nb::object loader) {
+session::Embedding embedding_for(nb::object loader) {
   const ort::HostedRuntime runtime{
-      description,
+      nb::cast<std::string>(nb::module_::import_("whereon._backend").attr("description")()),
       [](const std::string& name, const std::string& library) {
         in_python([&] {
           nb::module_::import_("whereon._backend").attr("register_plugin")(name, library);
@@ -91,75 +85,60 @@ session::Embedding embedding_for(const std::string& description, nb::object load
               }};
 }
 
-// Makes a run under the same rules of fallback as any. onnxruntime takes no tensors from it, and
-// calls `action`.
-template <class Run>
-void with_action(nb::handle action, const Run& run) {
-  struct Restorer {  // the action may call another session
-    nb::handle* outer;
-    ~Restorer() { current_call = outer; }
+// From a whereon._asked.Layers.
+std::function<settings::Layered(const session::Model&)> layering_of(nb::handle layers) {
+  const auto text = [&](const char* name) {
+    return nb::cast<std::optional<std::string>>(layers.attr(name));
   };
-  const Restorer restorer{std::exchange(current_call, &action)};
-  const Unlocked unlocked;
-  run();
+  const auto installed = text("installed");
+  return std::bind_front(
+      session::layer_over_application,
+      settings::AppOptions{Settings::from_json(text("own").value()), text("needs_onnxruntime")},
+      Settings::from_json(text("given").value()),
+      installed ? std::optional(Settings::from_json(*installed)) : std::nullopt);
 }
 
-void call(State& state, nb::handle action) {
-  Tensors none;
-  with_action(action, [&] { state.runner().run({}, none, {}); });
-}
+// The count of a run that ends after its call has returned.
+struct Pending {
+  explicit Pending(const PyMeter& counts) : meter(counts.meter), run(*meter) {}
 
-void move_and_call(State& state, const std::string& why, nb::handle action) {
-  with_action(action, [&] { state.runner().run_on_default(why); });
-}
-
-// Empty if onnxruntime has taken the run over.
-nb::list run(State& state, const std::vector<std::string>& names, nb::handle feeds,
-             nb::handle action) {
-  std::vector<nb::object> owners;
-  const Tensors inputs = to_tensors(feeds, state.original().model().inputs, owners);
-  state.signature().check_inputs(inputs);
-  Tensors outputs = state.signature().outputs_named(names);
-  with_action(action, [&] { state.runner().run(inputs, outputs, {}); });
-  nb::list arrays;
-  for (auto& [name, tensor] : outputs) {
-    if (tensor.kind() != Tensor::Kind::none) arrays.append(to_array(std::move(tensor)));
-  }
-  return arrays;
-}
-
-// A run that onnxruntime has made without the core.
-void record(State& state, nb::handle feeds) {
-  recording::Recorder* recorder = state.runner().recorder();
-  const auto ticket = recorder != nullptr ? recorder->draw() : std::nullopt;
-  if (!ticket) return;
-  std::vector<nb::object> owners;
-  const nb::object arrays = nb::module_::import_("whereon._opened").attr("as_arrays")(feeds);
-  const Tensors inputs = to_tensors(arrays, state.original().model().inputs, owners);
-  const Unlocked unlocked;
-  recorder->keep(*ticket, inputs);
-}
+  std::shared_ptr<session::Meter> meter;
+  session::Meter::Run run;
+};
 
 }  // namespace
 
 void bind_drop_in(nb::module_& module) {
   nb::class_<State>(module, "Runner")
       .def("__init__",
-           [](State* self, const nb::bytes& model, bool is_path, const std::string& settings,
-              const std::string& description, nb::object loader, const PyMeter& counts) {
-             const auto why = nb::cast<std::optional<std::string>>(loader.attr("why_onnxruntime"));
-             session::Embedding embedding = embedding_for(description, std::move(loader));
+           [](State* self, const nb::bytes& model, bool is_path, nb::handle layers,
+              nb::object loader, const PyMeter& counts, nb::object on_change) {
+             session::Embedding embedding = embedding_for(std::move(loader));
              embedding.meter = counts.meter;
-             new (self) State(open_runner(model, is_path, settings, std::move(embedding), why));
+             embedding.on_change = told_to(std::move(on_change));
+             new (self)
+                 State(open_runner(model, is_path, layering_of(layers), std::move(embedding)));
            })
-      .def("call", call)
-      .def("run", run, nb::arg(), nb::arg().none(), nb::arg())
-      .def("record", record)
-      .def_prop_ro("records", [](State& self) { return self.original().recorder() != nullptr; })
-      .def("move_and_call", move_and_call)
+      .def("call", call_drop_in, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg() = true)
+      .def("current",
+           [](State& self) {
+             nb::object loaded = nb::none();
+             runner_of(self).with_handle([&](void* handle) {
+               if (handle != nullptr) loaded = *static_cast<nb::object*>(handle);
+             });
+             return loaded;
+           })
       .def(
           "report", [](State& self) { return self.runner().report().to_json(); },
           nb::call_guard<Unlocked>());
+  nb::class_<Pending>(module, "Pending")
+      .def(nb::init<const PyMeter&>())
+      .def("succeed", [](Pending& self) { self.run.succeed(); })
+      .def("fail", [](Pending& self, int kind) { self.run.fail(kind); });
+  module.def("layered_for", [](const nb::bytes& model, bool is_path, nb::handle layers) {
+    return layering_of(layers)(model_of(model, is_path)).settings.to_json();
+  });
   module.def("with_denormals_as_zero", [](nb::handle action) {
     const os::Denormals denormals(true);
     return action();

@@ -19,10 +19,7 @@ void translate(const std::exception_ptr& thrown, void* /*unused*/) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     if (PyErr_CheckSignals() != 0) return;  // Ctrl-C would interrupt the making of the exception
-    const nb::object exception =
-        nb::module_::import_("whereon._errors")
-            .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr,
-                               dynamic_cast<const model::UntrustedModel*>(&error) != nullptr);
+    const nb::object exception = to_exception(error);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
@@ -37,11 +34,15 @@ void log_to_python(Level level, std::string_view message) {
 
 void bind_settings(nb::module_& module) {
   module.def("layered", [](const std::string& given) {
-    return layered_settings(Settings::from_json(given)).to_json();
+    Settings layered = layered_settings(Settings::from_json(given));
+    for (fs::path* path : layered.paths()) *path = fs::absolute(*path);
+    return layered.to_json();
   });
-  module.def("layered_for", [](const nb::bytes& model, bool is_path, const std::string& given) {
-    const auto named = is_path ? session::Model(path_of(model)) : session::Model(bytes_of(model));
-    return session::layer_over_process(Settings::from_json(given), named).settings.to_json();
+  module.def("paths_in", [](const std::string& given) {
+    Settings settings = Settings::from_json(given);
+    std::vector<std::string> paths;
+    for (const fs::path* path : settings.paths()) paths.push_back(utf8(*path));
+    return paths;
   });
   module.def("overlay", [](const std::string& base, const std::string& top) {
     return overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
@@ -63,6 +64,13 @@ void bind_settings(nb::module_& module) {
 }
 
 }  // namespace
+
+nb::object to_exception(const Error& error) {
+  return nb::module_::import_("whereon._errors")
+      .attr("from_json")(error.to_json(), dynamic_cast<const Cancelled*>(&error) != nullptr,
+                         dynamic_cast<const model::UntrustedModel*>(&error) != nullptr);
+}
+
 }  // namespace whereon::python
 
 NB_MODULE(_core, module) {

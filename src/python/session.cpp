@@ -15,14 +15,12 @@ class PySession {
   PySession(nb::bytes model, bool is_path, const std::string& settings, const PyMeter& counts,
             nb::object on_change)
       : model_(std::move(model)),
-        state_(open_runner(model_, is_path, settings,
-                           {.on_change =
-                                [held = hold(std::move(on_change))](const Report& report) {
-                                  const std::string json = report.to_json();
-                                  const nb::gil_scoped_acquire locked;
-                                  (*held)(json);
-                                },
-                            .meter = counts.meter})) {}
+        state_(open_runner(model_, is_path,
+                           [&](const session::Model& named) {
+                             return session::layer_over_process(Settings::from_json(settings),
+                                                                named);
+                           },
+                           {.on_change = told_to(std::move(on_change)), .meter = counts.meter})) {}
 
   nb::dict run(nb::handle inputs, std::optional<Strings> names, std::optional<double> time_limit,
                const Cancellation* cancellation, std::optional<Strings> keep_on_device) {
@@ -91,19 +89,25 @@ class PySession {
 
 }  // namespace
 
-std::shared_ptr<session::Runner> open_runner(const nb::bytes& model, bool is_path,
-                                             const std::string& settings,
-                                             session::Embedding embedding,
-                                             const std::optional<std::string>& needs_default) {
-  const auto path = is_path ? std::optional(path_of(model)) : std::nullopt;
-  const ModelBytes bytes = bytes_of(model);
+std::shared_ptr<session::Runner> open_runner(
+    const nb::bytes& model, bool is_path,
+    const std::function<settings::Layered(const session::Model&)>& layer,
+    session::Embedding embedding) {
+  const session::Model named = model_of(model, is_path);
   const Unlocked unlocked;
-  auto request = session::request_for(Settings::from_json(settings),
-                                      path ? session::Model(*path) : session::Model(bytes));
-  if (needs_default) request = planner::settle(request, Host::current(), needs_default);
+  const auto request = session::request_for(layer(named));
   embedding.keeps_bytes = true;
-  return path ? session::Runner::open(request, *path, embedding)
-              : session::Runner::open(request, bytes, embedding);
+  return std::visit(
+      [&](const auto& source) { return session::Runner::open(request, source, embedding); },
+      named.value());
+}
+
+std::function<void(const Report&)> told_to(nb::object function) {
+  return [held = hold(std::move(function))](const Report& report) {
+    const std::string json = report.to_json();
+    const nb::gil_scoped_acquire locked;
+    (*held)(json);
+  };
 }
 
 void bind_session(nb::module_& module) {

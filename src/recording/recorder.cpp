@@ -44,12 +44,15 @@ std::optional<std::uint64_t> Recorder::draw() const {
   return ticket < limit_.load(std::memory_order_relaxed) ? std::optional(ticket) : std::nullopt;
 }
 
-void Recorder::keep(std::uint64_t ticket, const Tensors& inputs) try {
+void Recorder::keep(std::uint64_t ticket, const Tensors* inputs) try {
+  if (inputs == nullptr)
+    return warn_of("some runs are not recorded", "a call such as an IO binding hides its inputs");
+  if (inputs->empty()) return;
   std::uint64_t bytes = 0;
-  for (const NamedTensor& input : inputs) bytes += input.tensor.size_bytes();
+  for (const NamedTensor& input : *inputs) bytes += input.tensor.size_bytes();
   if (bytes > kLargestRun)
     return warn_of("some runs are not recorded", "their inputs exceed " + human_size(kLargestRun));
-  write_case(folder_ / strf("{:016x}{}", ticket, kCaseExtension), inputs);
+  write_case(folder_ / strf("{:016x}{}", ticket, kCaseExtension), *inputs);
   trim();
 } catch (const std::exception& error) {
   limit_ = 0;

@@ -18,7 +18,8 @@ class Recorder {
 
   /// Empty for a run that is not wanted, which is soon nearly every one.
   std::optional<std::uint64_t> draw() const;
-  void keep(std::uint64_t ticket, const Tensors& inputs);
+  /// `inputs` is null for a run that does not show them.
+  void keep(std::uint64_t ticket, const Tensors* inputs);
 
  private:
   void trim();

@@ -3,6 +3,7 @@
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/model_file.hpp"
+#include "session/half_precision.hpp"
 
 namespace whereon::session {
 namespace {
@@ -26,29 +27,104 @@ std::string source_of(const std::string& domain) {
   return packages.contains(domain) ? packages.at(domain) : "the model's authors";
 }
 
+bool says_any_of(std::string_view words, const Names& parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return mentions(words, part); });
+}
+
+std::string described(const Tensors& inputs) {
+  constexpr std::size_t kMostListed = 20;
+  std::vector<std::string> items;
+  for (const auto& [name, tensor] : inputs) {
+    if (items.size() == kMostListed)
+      return strf("{} and {} more", join(items), inputs.size() - kMostListed);
+    items.push_back(strf("{} as {}", quote(name), tensor.describe()));
+  }
+  return join(items);
+}
+
+// A text model has a table of positions, and fails on more tokens than that has rows. The words
+// then have the table's size, unless they are about an `Expand`.
+std::optional<std::string> too_many_tokens(std::string_view words, const Tensors& inputs) {
+  constexpr std::int64_t kFewestPositions = 32;
+  constexpr std::string_view kDigits = "0123456789";
+  const auto size = after(words, "other than 1. ", kDigits);
+  const auto limit =
+      parse_integer(size.empty() ? after(words, "inclusive range [-", kDigits) : size);
+  for (const auto& [name, tensor] : inputs) {
+    const bool is_text = (tensor.dtype() == DType::int64 || tensor.dtype() == DType::int32) &&
+                         tensor.shape().size() == 2;
+    const std::int64_t length = is_text ? tensor.shape()[1] : 0;
+    // RoBERTa's table starts with two rows that are no positions.
+    if (length <= kFewestPositions || (limit && length + 2 <= *limit)) continue;
+    if (!limit && mentions(words, "ndex")) continue;
+    return strf(
+        "{} has {} tokens in a row, which may be more than the model has positions for{}; "
+        "let the tokenizer truncate the text",
+        quote(name), length, limit ? strf(" (its table has {} rows)", *limit) : "");
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
+bool is_about_sizes(std::string_view words) {
+  return says_any_of(
+      words, {"Attempting to broadcast an axis", "cannot broadcast on dim", "out of data bounds",
+              "invalid expand shape", "MatMul dimension mismatch",
+              "cannot be reshaped to the requested shape", "Non concat axis dimensions must match",
+              "invalid index found"});
+}
+
+Error explain_run(const backends::Refusal& refusal, const std::string& note, const Report& report,
+                  const Signature& signature, const Tensors* inputs) {
+  const std::string words = refusal.what();
+  std::string message = strf("the run failed on {}", join(report.active()));
+  std::vector<std::string> causes{words};
+  std::vector<std::string> hints;
+  if (!note.empty()) causes.push_back(note);
+  if (inputs != nullptr && !inputs->empty())
+    causes.push_back("the run was given " + described(*inputs));
+  if (inputs != nullptr && signature.fits(*inputs)) {
+    hints = signature.disagreements(*inputs);
+    if (auto hint = hints.empty() && (refusal.blames_input || is_about_sizes(words))
+                        ? too_many_tokens(words, *inputs)
+                        : std::nullopt)
+      hints.push_back(std::move(*hint));
+  }
+  if (const auto shortage = shortage_in(words)) {
+    message += strf(": {}", shortage->what);
+    hints.emplace_back(shortage->hint);
+  }
+  if (dynamic_cast<const Overflow*>(&refusal) != nullptr)
+    hints.push_back("whereon chose the fp16 file for this device; use " +
+                    spelled("precision", "fp32"));
+  return {refusal.code == ErrorCode::input ? refusal.code : ErrorCode::inference, message, causes,
+          hints};
+}
+
 std::optional<Shortage> shortage_in(std::string_view words) {
-  const auto says = [&](const Names& parts) {
-    return std::ranges::any_of(parts, [&](auto part) { return mentions(words, part); });
-  };
+  const auto says = [&](const Names& parts) { return says_any_of(words, parts); };
   if (says({"pthread_create failed", "_beginthreadex failed"})) {
     return Shortage{
         "the system refused to start a thread",
         strf("lower {}, or raise the limit on processes (ulimit -u, or a container's pids limit)",
              spelled("intra_threads")),
-        true};
+        Shortage::Of::threads};
   }
-  if (says(
-          {"bad_alloc", "bad allocation", "Failed to allocate memory", "Cannot allocate memory"})) {
+  // After the CPU's come the words of CUDA, its libraries, TensorRT, ROCm, DirectML and WebGPU.
+  if (says({"bad_alloc", "bad allocation", "Failed to allocate memory", "Cannot allocate memory",
+            "is smaller than requested bytes", "out of memory", "Out of memory", "ALLOC_FAILED",
+            "OutOfMemory", "8007000E", "OUT_OF_DEVICE_MEMORY"})) {
     return Shortage{"there is not enough memory",
                     "free some memory or raise the process's limit, use smaller inputs, or try " +
-                        spelled("policy", "low_memory")};
+                        spelled("policy", "low_memory"),
+                    Shortage::Of::memory};
   }
   if (says({"Failed to construct locale"})) {
     return Shortage{
         "this machine lacks a locale that the model needs",
-        "install the locale that the cause names (Debian, Ubuntu: sudo apt install locales-all)"};
+        "install the locale that the cause names (Debian, Ubuntu: sudo apt install locales-all)",
+        Shortage::Of::locale};
   }
   return std::nullopt;
 }

@@ -42,9 +42,8 @@ std::unique_ptr<cache::Scratch> scratch_anywhere(const cache::Store& store) {
 
 }  // namespace
 
-std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const model::ModelFile& file,
-                                                  const Group& group,
-                                                  const backends::Influences& influences,
+std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, Entries made_for,
+                                                  const model::ModelFile& file, const Group& group,
                                                   cache::Use& use) {
   std::vector<std::string> keepers;
   for (const Step& step : group) {
@@ -52,7 +51,6 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   }
   if (keepers.empty() || !use.store) return nullptr;
   const cache::Store& store = *use.store;
-  Entries made_for = route.cache_key(influences);
   made_for["providers"] = join(names_of(group));
   for (const Step& step : group) made_for[step.name] = identity_of(step, route.device_of(step));
   for (const std::string& name : keepers) {
@@ -92,11 +90,11 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, const mode
   return engines;
 }
 
-void EngineCache::copy_the_model() {
+void EngineCache::forget_the_model() {
   const cache::Key given = key_.value();
-  model::ModelFile& copy = own_model_.emplace(given.model);
-  if (!copy.info().path) copy.own_bytes();
-  key_.emplace(cache::Key{given.kind, copy, given.made_for});
+  const std::string sample = given.model.info().path ? "" : cache::sample_of(given.model);
+  own_model_.emplace(given.model).release();
+  key_.emplace(cache::Key{given.kind, *own_model_, given.made_for, sample});
 }
 
 void EngineCache::make_folders() const {

@@ -12,9 +12,8 @@ namespace whereon::session {
 class EngineCache {
  public:
   /// Null if no provider of `group` needs one, or there is no room for it anywhere.
-  static std::unique_ptr<EngineCache> prepare(const Route& route, const model::ModelFile& file,
-                                              const Group& group,
-                                              const backends::Influences& influences,
+  static std::unique_ptr<EngineCache> prepare(const Route& route, Entries made_for,
+                                              const model::ModelFile& file, const Group& group,
                                               cache::Use& use);
 
   /// The group with the options that name the folder.
@@ -25,8 +24,9 @@ class EngineCache {
   void start_afresh();
   /// Stores the folder if the providers have changed it.
   void store(cache::Use& use);
-  /// From now on it needs neither the `ModelFile` that it was given nor the caller's bytes.
-  void copy_the_model();
+  /// Once the model's digest is known. From then on this needs neither the `ModelFile` that it was
+  /// given nor the caller's bytes.
+  void forget_the_model();
 
  private:
   EngineCache(cache::Store store, cache::Key key)

@@ -15,7 +15,7 @@ Tensors run_case(const LoadedCandidate& loaded, const Tensors& inputs, const Ten
   signature.check_inputs(inputs);
   const Names names = names_of(expected);
   Tensors outputs = signature.outputs_named({names.begin(), names.end()});
-  loaded.run(inputs, outputs, {.own_run_of = &loaded.declared()});
+  loaded.run(inputs, outputs, {});
   return outputs;
 }
 

@@ -1,14 +1,15 @@
 #include "session/loaded_candidate.hpp"
 
-#include <cmath>
 #include <future>
 #include <list>
 #include <mutex>
 
 #include "core/logging.hpp"
+#include "model/numerics.hpp"
 #include "os/lifetime.hpp"
 #include "os/process.hpp"
 #include "providers/provider.hpp"
+#include "providers/session_options.hpp"
 #include "variants/variants.hpp"
 
 namespace whereon::session {
@@ -16,45 +17,6 @@ namespace {
 
 // Below this, starting a thread costs more than the digest.
 constexpr std::uint64_t kDigestInParallelFrom = 1 << 20;
-
-DType type_of(const std::vector<ValueInfo>& values, const std::string& name) {
-  return std::ranges::find(values, name, &ValueInfo::name)->dtype;
-}
-
-bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInfo>& theirs) {
-  return &ours != &theirs && std::ranges::any_of(ours, [&](const ValueInfo& value) {
-    return contains(names_of(theirs), value.name) && value.dtype != type_of(theirs, value.name);
-  });
-}
-
-// Between float32 and float16, the only difference that `Variants` lets through.
-Tensor convert(const Tensor& tensor, DType dtype) {
-  if (tensor.dtype() == dtype || tensor.kind() != Tensor::Kind::tensor) return tensor;
-  if (tensor.on_device()) {
-    throw Error(ErrorCode::input,
-                strf("{} is in device memory, where whereon cannot convert it to {}",
-                     tensor.describe(), to_string(dtype)),
-                {"the loaded fp16 model takes and returns float16"},
-                {"open the fp16 file itself, or use precision fp32"});
-  }
-  Tensor result(dtype, tensor.shape());
-  if (dtype == DType::float16) {
-    std::ranges::transform(tensor.values<float>(), result.mutable_values<Float16>().begin(),
-                           Float16::from);
-    const auto overflows = [](float value) {
-      return std::isfinite(value) && std::fabs(value) >= 65520;
-    };
-    if (std::ranges::any_of(tensor.values<float>(), overflows)) {
-      log_new_warnings({{Level::warning, "fp16_overflow",
-                         "an input has values beyond 65504, which become infinite in the fp16 "
-                         "model; use precision fp32 to keep them"}});
-    }
-  } else {
-    std::ranges::transform(tensor.values<Float16>(), result.mutable_values<float>().begin(),
-                           [](Float16 value) { return static_cast<float>(value); });
-  }
-  return result;
-}
 
 bool names_a_cache_option(std::string_view words, const Group& group) {
   return std::ranges::any_of(group, [&](const Step& step) {
@@ -117,6 +79,9 @@ std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
   // A load leaves the parsed file, and the weights that were repacked, free in the heap.
   if (candidate.tuning.shrink_arena == true) os::release_free_memory();
   loaded->cache_ = std::move(use);
+  loaded->may_overflow_ = candidate.variant->origin == Variant::Origin::sibling &&
+                          route.resolved().request.precision == settings::Precision::automatic;
+  if (loaded->engines_) loaded->engines_->forget_the_model();
   return loaded;
 }
 
@@ -130,7 +95,6 @@ LoadedCandidate::~LoadedCandidate() {
 
 void LoadedCandidate::store_engines_at_exit() {
   if (!engines_) return;
-  engines_->copy_the_model();
   static std::mutex mutex;
   static std::list<EnginesToStore> until_exit;
   const std::scoped_lock lock(mutex);
@@ -139,6 +103,10 @@ void LoadedCandidate::store_engines_at_exit() {
 
 void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
   influences_ = route.backend().influences(file_.info());
+  const bool is_default = backends::is_default(candidate_.backend);
+  if (is_default && route.resolved().plan.cpu_allowed &&
+      model::can_saturate(file_, route.resolved().host))
+    candidate_.tuning.session_options.emplace(providers::kExactQuantised, "1");
   const bool is_optimised = candidate_.variant->origin == Variant::Origin::optimised;
   if (is_optimised && (influences_.need_the_original || !influences_.unseen.empty() ||
                        route.resolved().request.profiler_folder))
@@ -146,24 +114,32 @@ void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
   if (is_optimised) {
     model_ = variants::load_optimised(
         route.backend(), {file_, {}, candidate_.tuning},
-        [&] { return route.cache_key(influences_); },
+        [&] { return route.cache_key(candidate_.tuning, influences_); },
         route.resolved().request.settings.cache == "write", use);
     return;
   }
   if (influences_.unseen.empty())
-    engines_ = EngineCache::prepare(route, file_, group_, influences_, use);
+    engines_ = EngineCache::prepare(route, route.cache_key(candidate_.tuning, influences_), file_,
+                                    group_, use);
   if (engines_) load_with_engines(route, use);
   if (!model_) load_file(route, group_);
   if (!model_->accelerators.empty()) group_ = model_->accelerators;
 }
 
 void LoadedCandidate::load_file(const Route& route, const Group& group) {
+  // ONNX Runtime maps external weights. A write to them must be noticed, or else they are copied.
+  const bool maps = backends::is_default(candidate_.backend) && !file_.info().external_data.empty();
+  const auto copy = maps && !model::MappedWeights::can_watch(file_)
+                        ? std::optional(file_.with_weights_inside())
+                        : std::nullopt;
   // A runtime loads on one core, which leaves another for the digest.
   const bool parallel = file_.info().size_bytes >= kDigestInParallelFrom;
-  auto digest =
-      std::async(parallel ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                 [this] { return file_.digest(); });
-  model_ = route.backend().load({.model = file_,
+  auto digest = std::async(
+      parallel ? std::launch::async | std::launch::deferred : std::launch::deferred, [&] {
+        if (maps && !copy) weights_ = std::make_unique<model::MappedWeights>(file_);
+        return file_.digest();
+      });
+  model_ = route.backend().load({.model = copy ? *copy : file_,
                                  .accelerators = group,
                                  .tuning = candidate_.tuning,
                                  .cpu_allowed = route.resolved().plan.cpu_allowed,
@@ -196,20 +172,6 @@ CacheReport LoadedCandidate::cache_report() const {
   CacheReport report = cache_->report;
   if (engines_ && engines_->is_hit()) report.status = "hit";
   return report;
-}
-
-void LoadedCandidate::run_converting(const Tensors& inputs, Tensors& outputs,
-                                     const backends::RunControl& control) const {
-  Tensors feeds;
-  for (const auto& [name, tensor] : inputs) {
-    feeds.add(name, convert(tensor, type_of(file_.info().inputs, name)));
-  }
-  Tensors results;
-  for (const auto& output : outputs) results.add(output.name, {});
-  model_->run(feeds, results, control);
-  for (auto& [name, tensor] : outputs) {
-    backends::deliver(convert(results[name], type_of(declared_.outputs, name)), tensor);
-  }
 }
 
 }  // namespace whereon::session

@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "model/mapped_weights.hpp"
 #include "session/engine_cache.hpp"
+#include "session/half_precision.hpp"
 
 namespace whereon::session {
 
@@ -22,8 +24,15 @@ class LoadedCandidate {
 
   /// As `LoadedModel::run`, in the caller's types even where the file takes half precision.
   void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control) const {
-    converts_ ? run_converting(inputs, outputs, control) : model_->run(inputs, outputs, control);
+    converts_ ? run_converting(*model_, declared_, file_.info(), inputs, outputs, control)
+              : model_->run(inputs, outputs, control);
   }
+  /// Throws `ModelChanged` if weights that the runtime has mapped were written to.
+  void check_weights() const {
+    if (weights_) weights_->check();
+  }
+  /// It is the fp16 file, which whereon chose and the user did not.
+  bool may_overflow() const { return may_overflow_; }
 
   /// For a session that outlives this object, and whose providers may go on compiling.
   void store_engines_at_exit();
@@ -44,14 +53,14 @@ class LoadedCandidate {
   void load_variant(const Route& route, cache::Use& use);
   void load_file(const Route& route, const Group& group);
   void load_with_engines(const Route& route, cache::Use& use);
-  void run_converting(const Tensors& inputs, Tensors& outputs,
-                      const backends::RunControl& control) const;
 
   Plan::Candidate candidate_;
   Group group_;
   const model::ModelFile& file_;
   const ModelInfo& declared_;
   bool converts_;
+  bool may_overflow_ = false;
+  std::unique_ptr<model::MappedWeights> weights_;
   std::string digest_;
   backends::Influences influences_;
   /// Set once the load is done.

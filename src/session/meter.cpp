@@ -50,6 +50,7 @@ Meter::Run::~Run() {
 }
 
 void Meter::Run::succeed() {
+  if (counts_ == nullptr) return;
   const auto taken = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
   const auto bucket = std::ranges::lower_bound(kLatencyBounds, taken) - kLatencyBounds.begin();
   counts_->nanoseconds += static_cast<std::uint64_t>(taken);
@@ -57,7 +58,8 @@ void Meter::Run::succeed() {
 }
 
 void Meter::Run::fail(int kind) {
-  ++std::exchange(counts_, nullptr)->failed.at(static_cast<std::size_t>(kind));
+  if (counts_ != nullptr)
+    ++std::exchange(counts_, nullptr)->failed.at(static_cast<std::size_t>(kind));
 }
 
 Meter::Meter() : counts_(new Counts) {}

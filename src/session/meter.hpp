@@ -18,7 +18,7 @@ class Meter {
   /// How a run failed: an `ErrorCode`, or this.
   static constexpr int kCancelled = 0;
 
-  /// One run in flight. Unless it is given an outcome, it is not counted.
+  /// One run in flight. Its first outcome counts; without any, it is not counted.
   class Run {
    public:
     /// Throws a `config` error if the session is closed.

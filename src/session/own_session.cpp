@@ -16,6 +16,9 @@ using backends::ort::OwnRuntime;
 settings::Request request_on(const GivenOptions& given, settings::Request request) {
   settings::Layered layered = std::move(request);
   Settings& own = layered.settings;
+  layered.app = {given.settings, std::nullopt, /*keeps_session=*/true};
+  if (own.intra_threads) layered.app->settings.intra_threads.reset();
+  if (given.replaces_weights) layered.app->needs_default = "the options replace weights";
   const auto offer = [](auto& setting, const auto& value) { setting = setting ? setting : value; };
   offer(own.opt_level, given.settings.opt_level);
   offer(own.intra_threads, given.settings.intra_threads);
@@ -24,7 +27,6 @@ settings::Request request_on(const GivenOptions& given, settings::Request reques
   if (given.settings.shared_threads) own.shared_threads = true;  // which cannot be undone
   own.session_options.merge(Entries(given.settings.session_options));
   own.session_options.erase(backends::ort::kNoCpuFallback);
-  layered.needs_default = true;
   return settings::resolve(layered);
 }
 
@@ -45,11 +47,10 @@ OwnSession open_own(const OrtApiBase& runtime, const Model& model,
   if (!maker.make_options) throw Error(ErrorCode::config, "make_options is not set");
   auto request = session::request_for(settings, model);
   const auto own = std::make_shared<OwnRuntime>(runtime, session::libraries_for("ort", request));
-  const GivenOptions& given = own->use(maker, variants::Variants(source, request, true).named());
+  request.app.emplace();
+  const GivenOptions& given = own->use(maker, variants::Variants(source, request).named());
   request = request_on(given, std::move(request));
   warn_of_run_settings(request);
-  if (given.replaces_weights)  // no other form of the model has those
-    request = planner::settle(request, Host::current(), "the options replace weights");
   const auto runner = session::Runner::open(
       request, model,
       {.opener = [own](const backends::Libraries& libraries) { return own->open(libraries); },

@@ -10,14 +10,13 @@ namespace {
 
 void note_tuned(Resolved& resolved, const variants::Variants& model) {
   resolved.form = model.tuned();
-  if (model.tuned_problem())
-    resolved.why_not_tuned = planner::tuned_unusable(*model.tuned_problem());
+  resolved.tuned_problem = model.tuned_problem();
   if (!resolved.form) return;
   if (!resolved.form->changes_nothing()) {
     resolved.tuned = resolved.form->profile;
     return;
   }
-  resolved.why_not_tuned = {
+  resolved.nothing_was_faster = {
       Level::info, "tuned_as_named",
       strf("tune found nothing faster that meets {}, so the model runs as it is named",
            join(resolved.form->measured.accept))};
@@ -43,8 +42,25 @@ settings::Layered layer_over_process(const Settings& given, const Model& model) 
   return layered;
 }
 
+settings::Layered layer_over_application(settings::AppOptions app, const Settings& given,
+                                         const std::optional<Settings>& installed,
+                                         const Model& model) {
+  const Settings over = installed ? layer_over_process(*installed).settings : Settings();
+  auto layered = layer_over_process(overlay(overlay(app.settings, given), over), model);
+  if (!layered.settings.fallback) layered.settings.fallback = "lenient";
+  if (given.intra_threads || over.intra_threads ||
+      layered.settings.intra_threads != app.settings.intra_threads)
+    app.settings.intra_threads.reset();
+  layered.app = std::move(app);
+  return layered;
+}
+
 settings::Request request_for(const Settings& given, const Model& model) {
-  settings::Request request = settings::resolve(layer_over_process(given, model));
+  return request_for(layer_over_process(given, model));
+}
+
+settings::Request request_for(const settings::Layered& layered) {
+  settings::Request request = settings::resolve(layered);
   // The program has chosen this for its thread. It changes the numbers, so the report must show it.
   if (os::Denormals::are_zero() && backends::is_default(request.backend))
     request.settings.session_options.emplace(providers::kDenormalsAsZero, "1");
@@ -65,15 +81,15 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   const os::InRuntime in_runtime;
   const backends::Libraries libraries = libraries_for(name, request);
   if (backends::is_default(name)) return (opener ? opener : backends::named(name).open)(libraries);
-  if (!request.needs_default) return backends::named(name).open(libraries);
+  if (!request.app || !request.app->keeps_session) return backends::named(name).open(libraries);
   return {.error = Error(ErrorCode::unavailable,
                          strf("the {} backend cannot make a session of ONNX Runtime's", name), {},
                          {"use a Session of whereon's"})};
 }
 
 variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
-                               bool is_hosted, const Host* host) {
-  variants::Variants forms(model, request, is_hosted);
+                               const Host* host) {
+  variants::Variants forms(model, request);
   if (request.precision == settings::Precision::tuned)
     forms.add_tuned(request.settings, host != nullptr ? *host : Host::current());
   return forms;
@@ -82,9 +98,8 @@ variants::Variants variants_of(const variants::ModelSource& model, const setting
 Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener, const Host& host) {
   const settings::Request request = planner::settle(given, host);
-  Resolved resolved{{.request = request, .host = host, .is_hosted = opener != nullptr},
-                    open_backend(request.backend, request, opener),
-                    opener};
+  Resolved resolved{
+      {.request = request, .host = host}, open_backend(request.backend, request, opener), opener};
   const auto& backend = resolved.opened.backend;
   if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
   if (model != nullptr) {
@@ -96,7 +111,7 @@ Resolved resolve(const settings::Request& given, const variants::Variants* model
   try {
     if (backend && model != nullptr)
       resolved.profile = find_profile(request, *model, *backend, host);
-    if (resolved.profile && !opener)
+    if (resolved.profile && !request.app)
       resolved.profile_problem = why_outdated(*resolved.profile, request);
   } catch (const std::runtime_error& error) {
     resolved.profile_problem = error.what();

@@ -80,16 +80,17 @@ Route::Route(const Resolved& resolved, Candidates candidates, std::vector<Diagno
 std::vector<const Plan::Candidate*> Route::candidates_for(const Group& group) const {
   std::vector<const Plan::Candidate*> found;
   for (const Plan::Candidate& each : candidates_) {
+    if (has_left_fp16_ && each.variant->origin == Variant::Origin::sibling) continue;
     if (group.empty() ? leader_of(each) == "cpu" : leader_of(each) == group.front().name)
       found.push_back(&each);
   }
   return found;
 }
 
-Entries Route::cache_key(const backends::Influences& influences) const {
+Entries Route::cache_key(const Tuning& tuning, const backends::Influences& influences) const {
   Entries entries = circumstances(backend_name(), backend(), resolved_->host);
-  entries["optimisation"] = optimisation_text(tuning().opt_level, tuning().session_options);
-  if (tuning().precision) entries["precision"] = *tuning().precision;
+  entries["optimisation"] = optimisation_text(tuning.opt_level, tuning.session_options);
+  if (tuning.precision) entries["precision"] = *tuning.precision;
   entries.insert(influences.known.begin(), influences.known.end());
   return entries;
 }

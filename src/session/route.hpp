@@ -30,7 +30,7 @@ class Route {
   /// Whether it stands in for the model, the backend and the precision that the plan ends with.
   bool is_stand_in() const {
     const Plan::Candidate& plain = resolved_->plan.candidates.back();
-    return last().is_tuned || backend_name() != plain.backend ||
+    return last().is_tuned != plain.is_tuned || backend_name() != plain.backend ||
            tuning().precision != plain.tuning.precision;
   }
   /// The plan's candidates after this stretch.
@@ -42,11 +42,13 @@ class Route {
   std::vector<const Plan::Candidate*> candidates_for(const Group& group) const;
   const Plan::Candidate& last() const { return candidates_.back(); }
   /// The circumstances, and the settings that shape what a runtime makes of a model.
-  Entries cache_key(const backends::Influences& influences) const;
+  Entries cache_key(const Tuning& tuning, const backends::Influences& influences) const;
 
   /// What to try next, registering accelerators as far as needed. Empty if nothing is left.
   std::optional<Group> next();
   void fail(std::string_view provider, Failure failure);
+  /// From now on no candidate with the fp16 file is tried.
+  void leave_fp16() { has_left_fp16_ = true; }
   std::vector<ProviderReport> failures() const;
   bool any_failed_with(Reason reason) const;
   /// Whether anything would be left to try if the first of `group` failed.
@@ -76,6 +78,7 @@ class Route {
   backends::OpenedBackend opened_;
   std::vector<Diagnostic> warnings_;
   std::vector<Accelerator> accelerators_;
+  bool has_left_fp16_ = false;
 };
 
 /// The part of a report that holds even if the backend cannot be opened.

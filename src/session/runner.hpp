@@ -5,6 +5,7 @@
 
 #include "os/lifetime.hpp"
 #include "recording/recorder.hpp"
+#include "session/call.hpp"
 #include "session/meter.hpp"
 #include "session/signature.hpp"
 #include "session/walk.hpp"
@@ -24,7 +25,8 @@ struct Embedding {
   std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
-/// A session in one process: it runs the model, and moves on to another candidate if a run fails.
+/// A session in one process. Every face hands its runs to this, which alone counts them, records
+/// them, and moves on to another candidate if one fails. runs.cpp has the path of a run.
 class Runner {
  public:
   static std::shared_ptr<Runner> open(const settings::Request& request, const fs::path& model,
@@ -43,14 +45,15 @@ class Runner {
   const ModelInfo& model() const { return model_.named().info(); }
   Meter& meter() const { return *embedding_.meter; }
   Report report() const;
-  /// Null unless the session records. For the runs whose tensors do not pass through `run`.
-  recording::Recorder* recorder() const { return recorder_.get(); }
   /// That of the candidate in use, until the session moves. Null unless the request asks for it.
   backends::Profiler* profiler() const { return current()->loaded->model().profiler.get(); }
-  void run(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
-  /// A run on no tensors, for a call that only the hosted runtime can serve, as `why` says. The
-  /// session moves there if it may, and if that run succeeds.
-  void run_on_default(const std::string& why);
+  void run(Call& call);
+  /// The same without the counting, for a call that only starts a run, or prepares for one.
+  void serve(Call& call);
+  /// Calls `look` with the `LoadedModel::handle` of the candidate in use.
+  void with_handle(const std::function<void(void*)>& look) const {
+    look(current()->loaded->model().handle);
+  }
   /// Frees the model, once the meter is closed. The report stays.
   void close();
   /// `LoadedModel::handle`, for an application that goes on with that session alone.
@@ -63,13 +66,12 @@ class Runner {
   Shared current() const;
   /// `event` is as in "opened on".
   void announce(std::string_view event) const;
-  void note_move() const;
   bool may_leave(const Reached& reached) const;
-  void run_unsettled(const Tensors& inputs, Tensors& outputs, const backends::RunControl& control);
+  void run_unsettled(Call& call);
   bool hand_out(const Shared& expected, const Shared& next);
-  bool move_on(const Shared& failed, const backends::Refusal& refusal, const Tensors& inputs,
-               const TestRun& run_on);
-  Error run_failed(const Reached& reached, const backends::Refusal& refusal, const Tensors& inputs,
+  bool move_on(const Shared& failed, const backends::Refusal& refusal, Call& call);
+  bool is_bad_request(const Reached& failed, const backends::Refusal& refusal, Call& call) const;
+  Error run_failed(const Reached& reached, const backends::Refusal& refusal, Call& call,
                    const std::string& note = {}) const;
 
   variants::Variants model_;
@@ -84,6 +86,9 @@ class Runner {
   std::mutex move_mutex_;
   /// Null once the session is closed.
   Shared current_;
+  /// The last resort, once it has been loaded for a run that failed there too. With it, the next
+  /// bad request costs a run and not a load. `move_mutex_` guards it.
+  Shared spare_;
   Report last_report_;
   /// `current_`, once it can never change: runs then take no lock.
   std::atomic<const Reached*> settled_{nullptr};

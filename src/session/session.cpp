@@ -7,29 +7,87 @@ namespace whereon {
 
 using namespace session;
 
+namespace {
+
+// It runs into `buffers` if it has any. Else it makes the outputs that the options name.
+class TensorCall final : public Call {
+ public:
+  TensorCall(const Signature& signature, const Tensors& inputs, Tensors& outputs, bool has_buffers,
+             const RunOptions& options, backends::Stop* stop)
+      : signature_(signature),
+        inputs_(inputs),
+        outputs_(outputs),
+        has_buffers_(has_buffers),
+        options_(options),
+        stop_(stop) {}
+
+  void begin() override {
+    signature_.check_inputs(inputs_);
+    if (has_buffers_) {
+      signature_.check_buffers(outputs_);
+    } else {
+      outputs_ = signature_.outputs_named(options_.outputs);
+      for (const auto& name : options_.keep_on_device) outputs_[name];  // throws if it is unknown
+    }
+    if (!options_.time_limit && !options_.cancellation) return;
+    if (stop_ == nullptr) stop_ = &own_stop_;
+    watchdog_.emplace(options_, *stop_);
+  }
+
+  void compute(const Work& work) override {
+    if (std::exchange(has_computed_, true) && !has_buffers_) {
+      for (NamedTensor& output : outputs_) output.tensor = {};
+    }
+    try {
+      work(inputs_, outputs_, {on_device(), stop_});
+    } catch (const backends::Refusal&) {
+      if (watchdog_) watchdog_->check();
+      throw;
+    }
+    if (watchdog_) watchdog_->check();
+  }
+
+  const Tensors* inputs() override { return &inputs_; }
+  const Tensors* outputs() override { return &outputs_; }
+  bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
+
+  std::optional<std::string> why_it_stays() const override {
+    const auto is_on_device = [](const NamedTensor& item) { return item.tensor.on_device(); };
+    if (std::ranges::any_of(inputs_, is_on_device) ||
+        (has_buffers_ && std::ranges::any_of(outputs_, is_on_device)))
+      return "device tensors cannot move to a fallback";
+    return std::nullopt;
+  }
+
+ private:
+  std::span<const std::string> on_device() const {
+    return has_buffers_ ? std::span<const std::string>() : options_.keep_on_device;
+  }
+
+  const Signature& signature_;
+  const Tensors& inputs_;
+  Tensors& outputs_;
+  bool has_buffers_;
+  bool has_computed_ = false;
+  const RunOptions& options_;
+  backends::Stop* stop_;
+  backends::Stop own_stop_;
+  std::optional<Watchdog> watchdog_;
+};
+
+}  // namespace
+
 Tensors State::run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop) {
   Tensors outputs;
-  meter().count([&] {
-    signature().check_inputs(inputs);
-    outputs = signature().outputs_named(options.outputs);
-    for (const auto& name : options.keep_on_device) outputs[name];  // throws for an unknown name
-    Runner& current = runner();
-    within_limits(options, stop, [&](backends::Stop* either) {
-      current.run(inputs, outputs, {options.keep_on_device, either});
-    });
-  });
+  TensorCall call(signature(), inputs, outputs, /*has_buffers=*/false, options, stop);
+  runner().run(call);
   return outputs;
 }
 
 void State::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options,
                      backends::Stop* stop) {
-  meter().count([&] {
-    signature().check_inputs(inputs);
-    signature().check_buffers(outputs);
-    Runner& current = runner();
-    within_limits(options, stop,
-                  [&](backends::Stop* either) { current.run(inputs, outputs, {.stop = either}); });
-  });
+  TensorCall call(signature(), inputs, outputs, /*has_buffers=*/true, options, stop);
+  runner().run(call);
 }
 
 void State::close() {

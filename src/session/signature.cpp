@@ -104,6 +104,13 @@ void Signature::check_inputs(const Tensors& inputs) const {
               strf("missing input{}: {}", missing.size() == 1 ? "" : "s", join(missing)));
 }
 
+bool Signature::fits(const Tensors& inputs) const try {
+  check_inputs(inputs);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 void Signature::check_buffers(const Tensors& outputs) const {
   if (outputs.empty()) throw Error(ErrorCode::input, "no output buffer was given");
   for (const auto& [name, tensor] : outputs) {

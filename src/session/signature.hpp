@@ -17,6 +17,7 @@ class Signature {
   explicit Signature(const ModelInfo& model);
 
   void check_inputs(const Tensors& inputs) const;
+  bool fits(const Tensors& inputs) const;
   void check_buffers(const Tensors& outputs) const;
 
   /// The outputs to compute, each without a tensor yet; all of them if `names` is empty.

@@ -49,6 +49,8 @@ class Walker {
       }
       auto& loaded = std::get<std::unique_ptr<LoadedCandidate>>(outcome);
       Report report = make_report(route_, *loaded);
+      if (failed_on_the_cpu_)
+        return {std::move(route_), std::move(loaded), std::move(report), true};
       try {
         if (route_.resolved().expected)
           report.model->expected_outputs = check_outputs(route_.resolved(), *loaded, report);
@@ -101,7 +103,7 @@ class Walker {
   using Outcome = std::variant<FailedAttempt, std::unique_ptr<LoadedCandidate>>;
 
   // Tries each variant that the plan has for the group.
-  Outcome attempt(const Group& group) const {
+  Outcome attempt(const Group& group) {
     Outcome outcome;
     cache::Use use(route_.resolved().request.settings);
     for (const Plan::Candidate* candidate : route_.candidates_for(group)) {
@@ -127,7 +129,8 @@ class Walker {
       return LoadedCandidate::load(route_, model_, candidate, group, use);
     } catch (const Refusal& refusal) {
       const auto shortage = shortage_in(refusal.what());
-      if (!shortage || !shortage->of_threads || candidate.tuning.threads_decided_by == "setting")
+      if (!shortage || shortage->of != Shortage::Of::threads ||
+          candidate.tuning.has_fixed_threads())
         throw;
       candidate.warnings.push_back({Level::warning, "thread_limit",
                                     strf("{}, so the model runs on one thread", shortage->what)});
@@ -137,14 +140,15 @@ class Walker {
     return LoadedCandidate::load(route_, model_, candidate, group, use);
   }
 
-  Outcome test(std::unique_ptr<LoadedCandidate> loaded) const {
+  Outcome test(std::unique_ptr<LoadedCandidate> loaded) {
     if (auto attempted = judge(loaded->group(), loaded->model().placement))
       return std::move(*attempted);
     try {
       if (test_run_) test_run_(*loaded);
     } catch (const Refusal& refusal) {
-      if (loaded->group().empty()) throw;
-      return FailedAttempt{{Reason::run_failed, {refusal.what()}}};
+      if (!loaded->group().empty()) return FailedAttempt{{Reason::run_failed, {refusal.what()}}};
+      if (!route_.rest().empty()) throw;
+      failed_on_the_cpu_ = true;
     }
     return loaded;
   }
@@ -237,9 +241,11 @@ class Walker {
   const Plan& plan_;
   const variants::Variants& model_;
   TestRun test_run_;
+  bool failed_on_the_cpu_ = false;
 };
 
 Error run_failed_on(const std::string& backend, const Refusal& refusal) {
+  if (refusal.code == ErrorCode::unavailable) return {refusal.code, refusal.what()};
   return {ErrorCode::inference, strf("a run failed on {}: {}", backend, refusal.what())};
 }
 
@@ -265,12 +271,11 @@ Reached walk_routes(const Resolved& resolved, Route::Candidates rest,
       throw;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::mismatch && !first.profile) throw;
-      if (rest.empty() && first.tuning.precision)
+      if (rest.empty() && (first.tuning.precision || first.is_tuned))
         throw planner::backend_refused(resolved.request, error);
       if (rest.empty()) throw;
       warnings.push_back(warning_on_leaving(resolved, first, error));
     } catch (const Refusal& refusal) {
-      if (rest.empty()) throw;
       warnings.push_back(
           warning_on_leaving(resolved, first, run_failed_on(first.backend, refusal)));
     }
@@ -283,17 +288,18 @@ Reached walk(const Resolved& resolved, const variants::Variants& model) {
   return walk_routes(resolved, resolved.plan.candidates, model);
 }
 
-Reached walk_past(const Route& route, const variants::Variants& model, const Error& why,
-                  const TestRun& test_run) {
-  return walk_routes(route.resolved(), route.rest(), model,
-                     {warning_on_leaving(route.resolved(), route.last(), why)}, test_run);
-}
-
 Reached walk_on(const Reached& failed, const variants::Variants& model, const Refusal& refusal,
                 const TestRun& test_run) {
-  const Route& route = failed.route;
-  if (route.is_stand_in())
-    return walk_past(route, model, run_failed_on(route.backend_name(), refusal), test_run);
+  Route route = failed.route;
+  if (dynamic_cast<const Overflow*>(&refusal) != nullptr) {
+    route.leave_fp16();
+    return Walker(route, model, test_run).walk();
+  }
+  if (route.is_stand_in()) {
+    const Error why = run_failed_on(route.backend_name(), refusal);
+    return walk_routes(route.resolved(), route.rest(), model,
+                       {warning_on_leaving(route.resolved(), route.last(), why)}, test_run);
+  }
   Walker walker(route, model, test_run);
   walker.blame(failed.loaded->group(), {{Reason::run_failed, {refusal.what()}}});
   return std::move(walker).walk();

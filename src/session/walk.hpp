@@ -12,6 +12,8 @@ struct Reached {
   Route route;
   std::unique_ptr<LoadedCandidate> loaded;
   Report report;
+  /// It is the last resort, and the run that it had to survive failed here too.
+  bool failed_its_test = false;
 };
 
 /// Tries the candidates in order until one loads. Throws `Error` if none does.
@@ -20,12 +22,8 @@ Reached walk(const Resolved& resolved, const variants::Variants& model);
 /// A run that a candidate must survive; throws `backends::Refusal` if it does not.
 using TestRun = std::function<void(const LoadedCandidate&)>;
 
-/// Leaves a route that is a stand-in for the routes after it.
-Reached walk_past(const Route& route, const variants::Variants& model, const Error& why,
-                  const TestRun& test_run);
-
-/// Walks on from a candidate whose run failed, to one that passes `test_run`. Throws `Error` if
-/// nothing is left, or the CPU's `Refusal` of the run.
+/// Walks on from a candidate whose run failed, to one that passes `test_run` or to the last
+/// resort. Throws `Error` if nothing is left.
 Reached walk_on(const Reached& failed, const variants::Variants& model,
                 const backends::Refusal& refusal, const TestRun& test_run);
 

@@ -32,21 +32,4 @@ class Watchdog {
   std::thread thread_;
 };
 
-/// Calls `run` with its stop signal, which is null if neither `options` nor the caller has
-/// a use for one.
-template <class Run>
-void within_limits(const RunOptions& options, backends::Stop* callers, const Run& run) {
-  if (!options.time_limit && !options.cancellation) return run(callers);
-  backends::Stop own;
-  backends::Stop& stop = callers != nullptr ? *callers : own;
-  Watchdog watch(options, stop);
-  try {
-    run(&stop);
-  } catch (const Error&) {
-    watch.check();
-    throw;
-  }
-  watch.check();
-}
-
 }  // namespace whereon::session

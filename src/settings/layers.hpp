@@ -25,6 +25,16 @@ struct Environment {
   Entries runtime_variables{};
 };
 
+/// What an application that drives ONNX Runtime itself has told that runtime.
+struct AppOptions {
+  /// Its providers and session options, where they differ from the runtime's defaults.
+  Settings settings{};
+  /// Why only ONNX Runtime can serve it, and only with the model as it is named.
+  std::optional<std::string> needs_default{};
+  /// It goes on with the runtime's session alone, so whereon sees none of the runs.
+  bool keeps_session = false;
+};
+
 struct Layered {
   /// Normalised.
   Settings settings;
@@ -38,8 +48,9 @@ struct Layered {
   std::optional<int> web_concurrency{};
   /// As in `LoadRequest`. No setting leads to it.
   std::optional<fs::path> profiler_folder{};
-  /// Nor to this: the application gets the runtime's session, which no other backend can make.
-  bool needs_default = false;
+  /// Set for such an application. Its number of threads is left here only if no setting overrides
+  /// it.
+  std::optional<AppOptions> app{};
 };
 
 /// The configuration file, then the environment, then `given`; later wins.

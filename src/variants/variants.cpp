@@ -50,7 +50,7 @@ std::string weights_text(const ModelFile& file) {
   return strf("{} has {} weights", file.label(), file.info().precision().value_or("no float"));
 }
 
-Variants::Variants(const ModelSource& model, const settings::Request& request, bool is_hosted) {
+Variants::Variants(const ModelSource& model, const settings::Request& request) {
   const auto* location = std::get_if<model::Location>(&model);
   const auto folder = weights_folder(request);
   if (location != nullptr) {
@@ -61,7 +61,7 @@ Variants::Variants(const ModelSource& model, const settings::Request& request, b
         ModelFile(ModelBytes{bytes, external_data ? external_data : folder}));
   }
   if (request.precision == Precision::automatic || request.precision == Precision::fp16)
-    add_fp16(location, request, !is_hosted);
+    add_fp16(location, request);
   if (const DType has = list_.front().precision;
       request.precision == Precision::fp32 && has != DType::undefined && has != DType::float32) {
     throw Error(ErrorCode::config, "precision fp32 was requested, but there are no fp32 weights",
@@ -80,8 +80,8 @@ void Variants::add(Variant::Origin origin, ModelFile file) {
   files_.push_back(std::move(file));
 }
 
-void Variants::add_fp16(const model::Location* location, const settings::Request& request,
-                        bool converts) {
+void Variants::add_fp16(const model::Location* location, const settings::Request& request) {
+  const bool converts = !request.app;  // whose tensors go straight to its runtime
   const bool insists = request.precision == Precision::fp16;
   std::optional<fs::path> path = request.settings.fp16_model;
   if (!path && location != nullptr) {

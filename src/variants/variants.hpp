@@ -17,9 +17,8 @@ using ModelSource = std::variant<model::Location, ModelBytes>;
 /// The forms in which a model can be loaded, and their files. The planner chooses among them.
 class Variants {
  public:
-  /// Throws if the precision that is asked for has no weights. `is_hosted` is for a runtime whose
-  /// runs do not pass through whereon: it cannot convert tensors.
-  Variants(const ModelSource& model, const settings::Request& request, bool is_hosted = false);
+  /// Throws if the precision that is asked for has no weights.
+  Variants(const ModelSource& model, const settings::Request& request);
 
   const std::vector<Variant>& list() const { return list_; }
   /// The model as the caller named it, whose types the caller keeps.
@@ -45,7 +44,7 @@ class Variants {
 
  private:
   void add(Variant::Origin origin, model::ModelFile file);
-  void add_fp16(const model::Location* location, const settings::Request& request, bool converts);
+  void add_fp16(const model::Location* location, const settings::Request& request);
 
   std::vector<model::ModelFile> files_;
   std::vector<Variant> list_;

@@ -168,3 +168,35 @@ def test_threads_count_the_cores_inside_the_mask(whereon, tmp_path):
     host = {"schema": 1, "os": "linux", "arch": "x86_64", "cpus": cpus, "detected": []}
     (tmp_path / "host.json").write_text(json.dumps(host))
     assert whereon.json("plan --host host.json")["settings"]["intra_threads"] == 4
+
+
+def test_the_rtx_plugin_gets_a_cache_and_no_device_id(whereon):
+    """Our plugin stands in for it, and refuses that key as it does."""
+    env = {"PLUGIN_NAME": "NvTensorRTRTXExecutionProvider"}
+    plugin = BUILD / "fakes/libtest_plugin.so"
+    report = whereon.run("relu.onnx", "--device nvtensorrtrtx:1 --plugin", plugin, env=env)
+    assert list(report["placement"]) == ["nvtensorrtrtx"]
+    assert report["providers"][0]["device"]["name"] == "Test GPU 1"
+    assert "nv_runtime_cache_path" in report["providers"][0]["options"]
+
+
+def test_what_the_rtx_plugin_needs_is_named(machine, tmp_path):
+    machine.add_gpu("nvidia")
+    plugin = tmp_path / "libonnxruntime_providers_nv_tensorrt_rtx.so"
+    plugin.write_bytes((BUILD / "fakes/libtest_plugin.so").read_bytes())
+    flags = "--device nvtensorrtrtx --plugin", plugin
+    error = machine.refusal(3, "relu.onnx", *flags, env={"PLUGIN_FAULT": "no_devices"})
+    assert "8.6, 8.9, and 12.0" in error
+
+    driver = tmp_path / "driver/libnvidia-ml.so.1"
+    library(driver)
+    run(
+        "cc",
+        "-shared",
+        "-Wl,--no-as-needed",
+        f"-L{driver.parent}",
+        f"-l:{driver.name}",
+        "-o",
+        plugin,
+    )
+    assert "libnvidia-ml.so.1 comes with NVIDIA's driver" in machine.refusal(3, "relu.onnx", *flags)

@@ -1,7 +1,5 @@
 """What a model computes in."""
 
-import json
-
 import numpy as np
 import onnx
 import pytest
@@ -65,22 +63,23 @@ def test_a_row_depends_on_its_batch_as_the_report_says(whereon, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("features", "weight", "flags", "warns"),
+    ("features", "weight", "is_cured"),
     [
-        ("avx2", 127, "", True),
-        ("avx2", -128, "", True),
-        ("avx2", 64, "", False),
-        ("avx2 avx_vnni", 127, "", False),
-        ("avx2 avx512f avx512_vnni", 127, "", False),
-        ("avx2", 127, "--session-option session.x64quantprecision=1", False),
+        ("avx2", 127, True),
+        ("avx2", -128, True),
+        ("avx2", 64, False),
+        ("avx2 avx_vnni", 127, False),
+        ("avx2 avx512f avx512_vnni", 127, False),
     ],
 )
-def test_sums_that_can_saturate(machine, tmp_path, features, weight, flags, warns):
+def test_sums_that_can_saturate(machine, tmp_path, features, weight, is_cured):
     machine.write("proc/cpuinfo", f"model name: A CPU\nflags: fma {features}\n")
     onnx.save(quantised(weight), tmp_path / "m.onnx")
-    report = machine.json("run m.onnx --random", flags)
-    assert ("int8_saturation" in warnings(report)) is warns
-    assert not warns or "session.x64quantprecision" in json.dumps(report["diagnostics"])
+    report = machine.json("run m.onnx --random")
+    cure = {"session.x64quantprecision": "1"} if is_cured else None
+    assert (report["settings"]["session_options"], warnings(report)) == (cure, [])
+    refused = machine.json("run m.onnx --random --session-option session.x64quantprecision=0")
+    assert ("int8_saturation" in warnings(refused)) is is_cured
 
 
 def test_whole_numbers_in_json_keep_their_value(whereon, tmp_path):

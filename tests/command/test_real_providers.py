@@ -1,6 +1,7 @@
 """Real accelerator code without a GPU: WebGPU on a software driver, OpenVINO on the CPU."""
 
 import json
+from pathlib import Path
 
 import pytest
 from harness import (
@@ -69,10 +70,10 @@ def test_the_installed_openvino_plugin_is_found(whereon, tmp_path):
     env = environment_with(tmp_path, PLUGINS / "onnxruntime_ep_openvino")
     flags = "--providers openvino,cpu --option openvino.device_type=CPU"
     report = whereon.matching_the_cpu("conv.onnx", flags, tolerance=1e-2, env=env)
-    if report["accelerator_registered"] == "openvino":
+    if "GenuineIntel" in Path("/proc/cpuinfo").read_text():
         assert "Conv" in report["placement"]["openvino"]["ops"]
     else:  # it takes Intel's processors only
-        assert "Intel" not in report["providers"][1]["device"]["name"]
+        assert list(report["placement"]) == ["cpu"]
         assert reasons(report) == {"openvino": "no_device"}
         assert "openvino_plugin.so finds no device" in report["providers"][0]["detail"]
 

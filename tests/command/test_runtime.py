@@ -45,10 +45,9 @@ def test_without_a_bundled_copy(whereon, tmp_path):
     alone.chmod(0o755)
     whereon.program = alone
     (tmp_path / "libonnxruntime.so").symlink_to(runtime())
-    ort = whereon.json("info", env={"LD_LIBRARY_PATH": ":."})["ort"]
-    assert ort is None or not ort["library"].startswith(
-        str(tmp_path)
-    )  # never the working directory
+    elsewhere = runtime("onnxruntime-1.22").parent
+    ort = whereon.json("info", env={"LD_LIBRARY_PATH": f":.:{elsewhere}"})["ort"]
+    assert ort["version_string"] == "1.22.0"  # never the working directory's
     assert whereon.json("inspect", MODELS / "relu.onnx")["opset"] == 17
     ort = whereon.json("info", env={"LD_LIBRARY_PATH": tmp_path})["ort"]
     assert (ort["provisioning"], ort["library"]) == ("dynamic", str(tmp_path / "libonnxruntime.so"))

@@ -13,6 +13,7 @@
 //   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
+//   FAKE_REWORD      the runtime's log lines with this text get other words
 //   FAKE_DIE         set: the process is killed as a load ends
 //   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
 //   FAKE_ENGINES     when TensorRT compiles an engine that its folder lacks: load or run; or stale:
@@ -391,7 +392,20 @@ const OrtApi* get_api(std::uint32_t version) noexcept {
   FORWARD(DisableCpuMemArena);
   FORWARD(DisableMemPattern);
   FORWARD(SetSessionExecutionMode);
-  FORWARD(SetUserLoggingFunction);
+  api.SetUserLoggingFunction = [](OrtSessionOptions* options, OrtLoggingFunction logger,
+                                  void* /*unused*/) noexcept {
+    if (OrtStatus* failure = call("SetUserLoggingFunction")) return failure;
+    const OrtLoggingFunction rewording = [](void* own, OrtLoggingLevel level, const char* category,
+                                            const char* id, const char* location,
+                                            const char* message) {
+      const std::string old = env("FAKE_REWORD");
+      const bool is_reworded =
+          !old.empty() && std::string_view(message).find(old) != std::string_view::npos;
+      reinterpret_cast<OrtLoggingFunction>(own)(nullptr, level, category, id, location,
+                                                is_reworded ? "other words" : message);
+    };
+    return real().SetUserLoggingFunction(options, rewording, reinterpret_cast<void*>(logger));
+  };
   FORWARD(SetSessionLogSeverityLevel);
   FORWARD(RunOptionsSetRunLogSeverityLevel);
   FORWARD(SetOptimizedModelFilePath);

@@ -170,9 +170,15 @@ OrtEpFactory* make_factory() {
     return guarded("devices", [&] { invent_devices(self, devices, count); });
   };
   factory->CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
-                         const OrtKeyValuePairs* const*, std::size_t, const OrtSessionOptions*,
-                         const OrtLogger*, OrtEp** ep) noexcept {
-    return guarded("create", [&] { *ep = make_provider(); });
+                         const OrtKeyValuePairs* const*, std::size_t,
+                         const OrtSessionOptions* options, const OrtLogger*, OrtEp** ep) noexcept {
+    return guarded("create", [&] {
+      // TensorRT-RTX's plugin has no such key (tensorrt_rtx_provider_options.h in its wheel).
+      if (Ort::ConstSessionOptions(options).HasConfigEntry(
+              "ep.nvtensorrtrtxexecutionprovider.device_id"))
+        throw std::runtime_error("unknown provider option: device_id");
+      *ep = make_provider();
+    });
   };
   factory->ReleaseEp = [](OrtEpFactory*, OrtEp* ep) noexcept { delete ep; };
   factory->CreateDataTransfer = [](OrtEpFactory*,

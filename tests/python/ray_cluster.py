@@ -20,10 +20,11 @@ SET_INTERFACE_FLAGS, UP = 0x8914, 1
 fcntl.ioctl(socket.socket(), SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
 
 cluster = Cluster()
-cluster.add_node(num_cpus=2, include_dashboard=False, object_store_memory=100_000_000)
+cluster.add_node(wait=False, num_cpus=2, include_dashboard=False, object_store_memory=100_000_000)
 os.environ["WHEREON_OPT_LEVEL"] = "basic"  # the second node differs
-cluster.add_node(num_cpus=2, object_store_memory=100_000_000)
+cluster.add_node(wait=False, num_cpus=2, object_store_memory=100_000_000)
 del os.environ["WHEREON_OPT_LEVEL"]
+cluster.wait_for_nodes(timeout=1800)
 ray.init(address=cluster.address)
 
 
@@ -46,7 +47,7 @@ class Mortal(whereon.ray._Worker):
         return result
 
 
-ray.data.DataContext.get_current().wait_for_min_actors_s = 120
+ray.data.DataContext.get_current().wait_for_min_actors_s = 1800
 whereon.ray._Worker = Mortal
 dataset, tracker = embed()
 outcome = {

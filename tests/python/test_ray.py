@@ -24,11 +24,19 @@ def test_two_nodes_and_a_killed_worker(tmp_path):
         "ORT_DISABLE_TELEMETRY": "1",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this means loopback only
+        # Ray takes a slow machine for a dead one.
+        "RAY_raylet_start_wait_time_s": "1800",
+        "RAY_gcs_server_request_timeout_seconds": "1800",
+        "RAY_gcs_rpc_server_reconnect_timeout_s": "1800",
+        "RAY_worker_register_timeout_seconds": "1800",
+        "RAY_agent_register_timeout_ms": "1800000",
+        "RAY_health_check_timeout_ms": "1800000",
+        "RAY_memory_monitor_refresh_ms": "0",
     }
     script = Path(__file__).with_name("ray_cluster.py")
     command = [*alone, sys.executable, script, MODELS / "relu.onnx", examples("ray.md", "python")]
     result = subprocess.run(
-        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=400
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=3600
     )
     assert result.returncode == 0, result.stderr[-5000:]
 

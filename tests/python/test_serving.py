@@ -104,3 +104,16 @@ def test_two_workers_under_load_of_which_one_is_killed(server):
     assert server.process.wait() == 0
     assert (len(server.workers("closed")), server.workers("open")) == (2, set())
     assert not os.listdir(server.temporary)
+
+
+def test_the_folder_of_metrics_goes_after_a_reload(python, tmp_path):
+    source = f"""
+        import os, runpy
+        for _ in range(2):
+            config = runpy.run_path("{ROOT}/examples/serve/gunicorn.conf.py")
+        print(len(os.listdir(os.environ["TMPDIR"])))
+        config["on_exit"](None)
+        print(len(os.listdir(os.environ["TMPDIR"])))
+    """
+    (tmp_path / "temporary").mkdir()
+    assert python.output(source, env={"TMPDIR": tmp_path / "temporary"}) == "1\n0"

@@ -236,6 +236,8 @@ def test_spans(kind):
     run(session, x=X)
     load, good, bad, _ = exporter.get_finished_spans()
     assert [span.name for span in (load, good, bad)] == ["whereon.load", *["whereon.run"] * 2]
+    qualified = "whereon._errors.InputError" if kind is whereon.Session else "ValueError"
+    assert bad.attributes["error.type"] == qualified
     assert [span.status.is_ok for span in (load, good, bad)] == [True, True, False]
     assert good.parent.span_id == request.context.span_id
     assert load.attributes["whereon.fingerprint"] == session.report.fingerprint

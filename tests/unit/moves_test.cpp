@@ -1,4 +1,5 @@
 // When a session leaves an accelerator that fails in a run, on the recording runtime.
+#include <cmath>
 #include <thread>
 
 #include "recording.hpp"
@@ -16,6 +17,14 @@ class Moves : public OnRecordingRuntime {
   }
   static Session open(const Settings& settings, const std::string& model = "hub") {
     return Session::open(model_path(model), on_fake(settings));
+  }
+
+  static int loads_in(const fs::path& log) {
+    int loads = 0;
+    std::ifstream calls(log);
+    for (std::string line; std::getline(calls, line);)
+      loads += line.starts_with("CreateSession ") ? 1 : 0;
+    return loads;
   }
 
   const Tensors inputs{{"x", {std::vector<float>{1, 1, 1, 1}, {1, 4}}}};
@@ -82,7 +91,7 @@ TEST_F(Moves, NeverUnderAnExpectedFingerprint) {
 
 TEST_F(Moves, NotForBadInput) {
   const Session pair = open({.providers = {"cuda", "cpu"}}, "pair.onnx");
-  EXPECT_TRUE(fails(ErrorCode::inference, "on the CPU too",
+  EXPECT_TRUE(fails(ErrorCode::inference, "broadcast",
                     [&] { pair.run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}}); }));
   EXPECT_EQ(pair.report().accelerator_registered(), "cuda");
   const Session lookup = open({.providers = {"cuda", "cpu"}}, "lookup.onnx");
@@ -130,11 +139,75 @@ TEST_F(Moves, OnceWhileManyThreadsRun) {
           [&] { EXPECT_FLOAT_EQ(session.run(inputs)[0].values<float>()[0], 18.0F / 7); });
     }
   }
-  int loads = 0;
-  std::ifstream calls(folder.path / "calls");
-  for (std::string line; std::getline(calls, line);)
-    loads += line.starts_with("CreateSession ") ? 1 : 0;
-  EXPECT_EQ(loads, 1);
+  EXPECT_EQ(loads_in(folder.path / "calls"), 1);
+}
+
+TEST_F(Moves, ABadRequestLoadsNothing) {
+  const Scratch folder;
+  const Session pair = open({.device = "cuda", .fallback = "lenient"}, "pair.onnx");
+  const Variable log("FAKE_LOG", folder.path / "calls");
+  EXPECT_THROW(pair.run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}}), Error);
+  EXPECT_EQ(loads_in(folder.path / "calls"), 0);
+}
+
+TEST_F(Moves, OneWhoseWordsAreUnknownLoadsOnceAndARealFaultStillMoves) {
+  const Scratch folder;
+  const Session pair = open({.device = "cuda", .fallback = "lenient"}, "pair.onnx");
+  const Variable fail("FAKE_FAIL", "run:CUDA");
+  const Variable log("FAKE_LOG", folder.path / "calls");
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(fails(ErrorCode::inference, "on the CPU too",
+                      [&] { pair.run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}}); }));
+  }
+  EXPECT_EQ(loads_in(folder.path / "calls"), 1);
+  EXPECT_EQ(pair.report().accelerator_registered(), "cuda");
+  pair.run({{"a", floats({1, 2})}, {"b", floats({1, 2})}});
+  EXPECT_EQ(pair.report().accelerator_registered(), "cpu");
+}
+
+TEST_F(Moves, ABatchThatIsTooLargeFailsAlone) {
+  const Session session = open({.device = "cuda", .fallback = "lenient"});
+  for (const char* words : {"CUDA failure 2: out of memory", "CUBLAS_STATUS_ALLOC_FAILED",
+                            "Failed to allocate memory for requested buffer of size 9"}) {
+    const Variable fail("FAKE_FAIL", "run:CUDA");
+    const Variable said("FAKE_WORDS", words);
+    EXPECT_TRUE(fails(ErrorCode::inference, "not enough memory", [&] { session.run(inputs); }));
+  }
+  session.run(inputs);
+  EXPECT_EQ(session.report().accelerator_registered(), "cuda");
+}
+
+TEST_F(Moves, FromAnFp16FileOfWhereonsChoiceWhereItOverflows) {
+  for (const float large : {6e4F, 1e5F}) {  // only the first fits fp16, and its sums do not
+    const Tensors beyond{{"x", {std::vector<float>(4, large), {1, 4}}}};
+    const Session lenient = open({.device = "cuda", .fallback = "lenient"});
+    const Session strict = open({.device = "cuda"});
+    lenient.run(inputs);
+    strict.run(inputs);
+    EXPECT_EQ(lenient.report().model.value().precision, "fp16");
+    EXPECT_NEAR(lenient.run(beyond)["y"].values<float>()[0] / large, 18.0F / 7, 1e-5);
+    EXPECT_EQ(lenient.report().model.value().precision, "fp32");
+    EXPECT_EQ(lenient.report().accelerator_registered(), "cuda");
+    EXPECT_TRUE(fails(ErrorCode::inference, "fp32", [&] { strict.run(beyond); }));
+    const Session asked = open({.device = "cuda", .precision = "fp16"});
+    EXPECT_FALSE(std::isfinite(asked.run(beyond)["y"].values<float>()[0]));
+  }
+}
+
+TEST_F(Moves, EnginesAreStoredAfterTheModelsBytesAreGone) {
+  const Scratch folder;
+  const Variable engines("FAKE_ENGINES", "run");
+  const auto status = [&] {
+    auto bytes = bytes_of(model_path("linear.onnx"));
+    const Session session =
+        Session::open(ModelBytes{bytes}, on_fake({.device = "tensorrt", .cache_dir = folder.path}));
+    std::ranges::fill(bytes, std::byte{});
+    bytes = decltype(bytes)();
+    session.run(inputs);
+    return session.report().model.value().cache.status;
+  };
+  EXPECT_EQ(status(), "miss");
+  EXPECT_EQ(status(), "hit");
 }
 
 }  // namespace

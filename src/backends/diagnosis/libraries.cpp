@@ -131,14 +131,19 @@ std::optional<Failure> NeededLibraries::obstacle() const {
   if (const std::string command = install_command(to_install); !command.empty()) {
     failure.hints.push_back(strf("this runtime is built for CUDA {}: {}", *cuda_major_, command));
   }
-  const std::string driver = providers::cuda_driver_library(os::name());
-  if (contains(lacking, driver)) {
+  const auto is_drivers = [](const std::string& name) {
+    return name == providers::cuda_driver_library(os::name()) ||
+           name.starts_with("libnvidia-ml.") || name == "nvml.dll";
+  };
+  for (const std::string& name : lacking) {
+    if (!is_drivers(name)) continue;
     failure.hints.push_back(
-        strf("{} comes with NVIDIA's driver{}: install the driver, or "
-             "start the container with --gpus all",
-             driver, by_caller(", not with pip", "")));
+        strf("{} comes with NVIDIA's driver{}: install the driver, or start the container with "
+             "--gpus all{}",
+             name, by_caller(", not with pip", ""),
+             mentions(name, "cuda") ? "" : " and the driver's utility capability"));
   }
-  std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || name == driver; });
+  std::erase_if(lacking, [&](auto& name) { return is_nvidia_library(name) || is_drivers(name); });
   if (!lacking.empty()) {
     failure.hints.push_back(strf("install a package with {}, or add its folder to {}",
                                  join(lacking), os::layout().library_path_variable));

@@ -77,8 +77,7 @@ void OpenDevice::set_threads(const Tuning& tuning) const {
   set("ENABLE_CPU_PINNING", "NO");  // each process would pin its threads to the same CPUs
   const auto threads = has_lost_its_threads() ? 1 : tuning.intra_threads;
   const std::int64_t cpus = parse_integer(split(get("RANGE_FOR_STREAMS"), ' ').back()).value_or(1);
-  const bool is_fixed =
-      tuning.threads_decided_by == "setting" || tuning.threads_decided_by == "policy";
+  const bool is_fixed = tuning.has_fixed_threads() || tuning.threads_decided_by == "policy";
   const auto streams =
       threads && is_fixed ? std::clamp<std::int64_t>(cpus / *threads, 1, kMostStreams) : 1;
   set("NUM_STREAMS", strf("{}", streams));

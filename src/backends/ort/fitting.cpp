@@ -59,6 +59,8 @@ Step fitted(Step step, const RuntimeInfo& runtime, const Plugins& plugins, const
 
 Entries options_for(const PluginDevice& device, const Step& step) {
   Entries options = step.options;
+  // The device says which is meant, and TensorRT-RTX's plugin refuses the option.
+  if (step.name == "nvtensorrtrtx") options.erase("device_id");
   if (device.openvino_name.empty()) return options;
   options.erase("device_type");
   for (const auto& [key, property] : {std::pair("cache_dir", "CACHE_DIR"),

@@ -6,6 +6,7 @@
 #include "backends/ort/placement.hpp"
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/tuning.hpp"
+#include "backends/ort/values.hpp"
 #include "core/protobuf.hpp"
 
 namespace whereon::backends::ort {
@@ -57,7 +58,15 @@ Entries entries_on(const Runtime& runtime, const OrtSessionOptions* options) {
 
 void read_settings(const Runtime& runtime, const OrtSessionOptions* options, GivenOptions& given) {
   const std::string line = logged_options(runtime, options);
-  if (line.empty()) throw Refusal("this runtime does not log them");
+  const Names keys{"graph_optimization_level:",
+                   "intra_op_param:OrtThreadPoolParams { thread_pool_size: ",
+                   "enable_cpu_mem_arena:",
+                   "use_per_session_threads:",
+                   "use_deterministic_compute:",
+                   "optimized_model_filepath:",
+                   "config_options:"};
+  if (!std::ranges::all_of(keys, [&](auto key) { return mentions(line, key); }))
+    throw Refusal("this runtime does not log them as whereon expects");
   Settings& settings = given.settings;
   Names levels{"none", "basic", "extended"};
   if (runtime.api_version >= 23) levels.emplace_back("layout");
@@ -84,20 +93,13 @@ void read_settings(const Runtime& runtime, const OrtSessionOptions* options, Giv
 
 // y = Sum(Relu(x), weights...), with the names of the model's weights and free dimensions, so that
 // whatever the options do to those shows. The field numbers are those of onnx.proto.
-std::string model_like(const model::ModelFile* model) {
+std::string model_like(const std::vector<std::string>& weight_names, std::set<std::string> sizes) {
   using protobuf::field;
-  std::set<std::string> sizes;
   std::string terms = field(1, "whereon_active");
   std::string weights;
-  if (model != nullptr) {
-    for (const ValueInfo& input : model->info().inputs) {
-      for (const Dimension& each : input.shape.value_or(std::vector<Dimension>()))
-        sizes.insert(each.name);
-    }
-    for (const std::string& name : model->weight_names()) {
-      terms += field(1, name);
-      weights += field(5, field(2, 1) + field(8, name) + field(9, "1111"));
-    }
+  for (const std::string& name : weight_names) {
+    terms += field(1, name);
+    weights += field(5, field(2, 1) + field(8, name) + field(9, "1111"));
   }
   sizes.erase("");
   std::string shape = field(1, field(1, 1));
@@ -111,7 +113,7 @@ std::string model_like(const model::ModelFile* model) {
 }
 
 void read_effects(const Runtime& runtime, const OrtSessionOptions* options,
-                  const model::ModelFile* model, GivenOptions& given) {
+                  const std::string& bytes, GivenOptions& given) {
   const OrtApi& api = *runtime.api;
   const LogCapture log(/*with_details=*/true);
   const auto copy = talkative_copy(runtime, options);
@@ -129,7 +131,6 @@ void read_effects(const Runtime& runtime, const OrtSessionOptions* options,
   runtime.check(api.SetSessionGraphOptimizationLevel(copy.get(), ORT_ENABLE_BASIC));
   if (!given.settings.shared_threads) runtime.check(api.SetIntraOpNumThreads(copy.get(), 1));
   disarm_selection_policy(runtime, copy.get());
-  const std::string bytes = model_like(model);
   const auto session = runtime.make(api.ReleaseSession, api.CreateSessionFromArray, runtime.env,
                                     bytes.data(), bytes.size(), copy.get());
   if (const auto placement =
@@ -142,7 +143,6 @@ void read_effects(const Runtime& runtime, const OrtSessionOptions* options,
   given.replaces_weights = !line_with(log, "user supplied initializer").empty() ||
                            !line_with(log, "Replaced external initializer").empty();
   if (given.replaces_weights) given.influences.unseen.emplace_back("the options replace weights");
-  if (line_with(log, "FreeDimensionOverrideTransformer modified: 1").empty()) return;
   const auto input =
       runtime.make(api.ReleaseTypeInfo, api.SessionGetInputTypeInfo, session.get(), std::size_t{0});
   const OrtTensorTypeAndShapeInfo* tensor = nullptr;
@@ -151,8 +151,30 @@ void read_effects(const Runtime& runtime, const OrtSessionOptions* options,
   runtime.check(api.GetDimensionsCount(tensor, &rank));
   Shape sizes(rank);
   runtime.check(api.GetDimensions(tensor, sizes.data(), rank));
+  if (std::ranges::count(sizes, -1) + 1 == std::ssize(sizes)) return;
   for (const auto size : sizes) given.influences.known["free_dimensions"] += strf("{} ", size);
   given.influences.need_the_original = true;
+}
+
+// Log text is no interface. So whereon replaces a weight itself, in both ways, and must hear of it.
+bool tells_of_replaced_weights(const Runtime& runtime) {
+  const OrtApi& api = *runtime.api;
+  const char* name = "weight";
+  const Tensor tensor(DType::float32, {});
+  const auto value = to_value(runtime, tensor, runtime.cpu_memory);
+  const OrtValue* weight = value.get();
+  return std::ranges::all_of(std::array{false, true}, [&](bool is_external) {
+    const auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+    runtime.check(is_external ? api.AddExternalInitializers(options.get(), &name, &weight, 1)
+                              : api.AddInitializer(options.get(), name, weight));
+    GivenOptions heard;
+    try {
+      read_effects(runtime, options.get(), model_like({name}, {}), heard);
+    } catch (const Refusal&) {
+      return is_external;  // which some versions refuse for a weight within the file
+    }
+    return heard.replaces_weights;
+  });
 }
 
 }  // namespace
@@ -162,7 +184,16 @@ GivenOptions read_options(const Runtime& runtime, const OrtSessionOptions* optio
   GivenOptions given;
   try {
     read_settings(runtime, options, given);
-    read_effects(runtime, options, model, given);
+    std::set<std::string> sizes;
+    for (const ValueInfo& input :
+         model != nullptr ? model->info().inputs : std::vector<ValueInfo>()) {
+      for (const Dimension& each : input.shape.value_or(std::vector<Dimension>()))
+        sizes.insert(each.name);
+    }
+    const auto weights = model != nullptr ? model->weight_names() : std::vector<std::string>();
+    read_effects(runtime, options, model_like(weights, sizes), given);
+    if (!weights.empty() && !tells_of_replaced_weights(runtime))
+      throw Refusal("this runtime does not log replaced weights as whereon expects");
   } catch (const Refusal& refusal) {
     given.replaces_weights = true;  // for all that is known
     given.influences.unseen.push_back(strf("whereon cannot read the options: {}", refusal.what()));

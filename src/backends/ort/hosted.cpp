@@ -50,9 +50,10 @@ class HostedRuntimeInfo final : public RuntimeInfo {
 
 class HostedModel final : public LoadedModel {
  public:
-  HostedModel(HostedSession session, const Tuning& tuning, bool on_cpu_alone)
-      : run_(std::move(session.run)), compute_(std::move(session.compute)) {
-    const Json facts = Json::parse(session.facts);
+  HostedModel(HostedSession session, const Tuning& tuning, bool on_cpu_alone, ModelInfo model = {})
+      : session_(std::move(session)), model_(std::move(model)) {
+    handle = session_.object.get();
+    const Json facts = Json::parse(session_.facts);
     applied = accepted(tuning, facts.at("entries").get<Entries>());
     const bool shares_threads = facts.at("own_threads") == false;
     if (shares_threads || applied.shared_threads) applied.shared_threads = shares_threads;
@@ -76,13 +77,13 @@ class HostedModel final : public LoadedModel {
     placement = count_nodes(assignments);
   }
 
-  void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
-    control.own_run_of != nullptr ? compute_(*control.own_run_of, inputs, outputs) : run_();
+  void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
+    session_.compute(model_, inputs, outputs);
   }
 
  private:
-  std::function<void()> run_;
-  decltype(HostedSession::compute) compute_;
+  HostedSession session_;
+  ModelInfo model_;
 };
 
 Json model_json(const model::ModelFile& model) {
@@ -123,7 +124,8 @@ class HostedBackend final : public BaseBackend {
                   {"import whereon first, call locale.setlocale later, or upgrade onnxruntime"});
     }
     return std::make_unique<HostedModel>(ask(&request, request.accelerators, request.tuning),
-                                         request.tuning, request.accelerators.empty());
+                                         request.tuning, request.accelerators.empty(),
+                                         request.model.info());
   }
 
  private:

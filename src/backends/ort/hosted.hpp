@@ -25,8 +25,8 @@ struct HostedSession {
   /// [[provider, [operators]]] or null, "own_threads": false if it uses a shared pool,
   /// "parallel": whether nodes run side by side, "overridable": the weights that are inputs too}.
   std::string facts;
-  /// Repeats the host's current call on this session.
-  std::function<void()> run;
+  /// The host's own object, which becomes `LoadedModel::handle`.
+  std::shared_ptr<void> object;
   /// As `LoadedModel::run`.
   std::function<void(const ModelInfo&, const Tensors& inputs, Tensors& outputs)> compute;
 };

@@ -70,7 +70,7 @@ void note_options_from_model(const LoadRequest& request, LoadedModel& loaded) {
   loaded.survives_fork = loaded.survives_fork && stored.value("execution_mode", 0) == 0;
 
   const Tuning& asked = request.tuning;
-  const bool loses_settings = asked.policy != "auto" || asked.threads_decided_by == "setting" ||
+  const bool loses_settings = asked.policy != "auto" || asked.has_fixed_threads() ||
                               asked.opt_level || !asked.session_options.empty();
   loaded.diagnostics.push_back(
       {loses_settings ? Level::warning : Level::info, "setting_ignored",

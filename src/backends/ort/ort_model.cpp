@@ -39,7 +39,7 @@ Entries composites_among(const std::vector<ValueInfo>& values) {
 // A child would rather load the model again than go on without threads that the user asked for.
 bool insists_on_threads(const Tuning& tuning) {
   return tuning.intra_threads > 1 &&
-         (tuning.threads_decided_by == "setting" || tuning.threads_decided_by == "workers");
+         (tuning.has_fixed_threads() || tuning.threads_decided_by == "workers");
 }
 
 class OrtModel final : public LoadedModel {

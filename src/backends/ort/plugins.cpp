@@ -27,7 +27,8 @@ PluginDevice describe(const OfferedDevice& offered) {
     device.name =
         trim(strf("{} {:04x}:{:04x}", offered.vendor, offered.vendor_id, offered.device_id));
   }
-  return {offered.handle, providers::canonical_name(offered.provider), device, value("ov_device")};
+  return {offered.handle, providers::canonical_name(offered.provider), device, value("ov_device"),
+          value("device_id").empty() ? value("cuda_device_id") : value("device_id")};
 }
 
 const providers::Provider* official_provider(const fs::path& library) {
@@ -122,7 +123,9 @@ const Plugin& loaded(const RuntimeInfo& runtime, const fs::path& library) {
 
 const PluginDevice* Plugin::choose(const Step& step) const {
   const auto type = step.options.find("device_type");
-  int skip = step.index.value_or(0);
+  const std::string id =
+      step.index ? strf("{}", *step.index) : providers::option_in(step.options, "device_id");
+  auto skip = id.empty() ? 0 : parse_integer(id).value_or(-1);
   for (const PluginDevice& offered : devices) {
     if (offered.provider != step.name) continue;
     if (step.wants && (offered.device.kind != step.wants || offered.device.software == true))
@@ -133,7 +136,7 @@ const PluginDevice* Plugin::choose(const Step& step) const {
         return mentions(name, ".") ? name : name + ".0";
       };
       if (full(offered.openvino_name) == full(type->second)) return &offered;
-    } else if (skip-- == 0) {
+    } else if (!id.empty() && !offered.id.empty() ? offered.id == id : skip-- == 0) {
       return &offered;
     }
   }

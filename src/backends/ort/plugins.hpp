@@ -15,6 +15,8 @@ struct PluginDevice {
   Device device;
   /// OpenVINO's own name for it, such as "GPU.1".
   std::string openvino_name;
+  /// The `device_id` that selects it, where the plugin gives one.
+  std::string id{};
 };
 
 /// A plugin provider's library. Once registered with a runtime, it stays for good.
@@ -28,7 +30,7 @@ struct Plugin {
   /// The NVIDIA libraries that were loaded for it.
   std::vector<std::string> libraries;
 
-  /// The device that a step's kind and index select, or null.
+  /// The device that a step's kind, and its index or `device_id`, select, or null.
   const PluginDevice* choose(const Step& step) const;
 };
 

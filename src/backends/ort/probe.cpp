@@ -251,6 +251,12 @@ class Probe {
       add_new(failure.causes, obstacle->causes);
       add_new(failure.hints, obstacle->hints);
     }
+    if (about_device && provider_ != nullptr && !provider_->takes.empty() &&
+        host_.has_vendor(vendor())) {
+      add_new(failure.causes, {strf("{} takes only {}", step_.name, provider_->takes)});
+      add_new(failure.hints, {strf("on another GPU, use {} or {}", spelled("device", "tensorrt"),
+                                   spelled("device", "cuda"))});
+    }
     add_new(failure.causes, words);
     return failure;
   }

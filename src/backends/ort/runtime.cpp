@@ -73,7 +73,8 @@ OfferedDevice describe(const Runtime& runtime, const OrtEpDevice* handle) {
                        api.HardwareDevice_Vendor(hardware),
                        api.HardwareDevice_VendorId(hardware),
                        api.HardwareDevice_DeviceId(hardware)};
-  for (const auto* pairs : {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle)})
+  for (const auto* pairs : {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle),
+                            api.EpDevice_EpOptions(handle)})
     device.metadata.merge(runtime.entries_in(pairs));
   return device;
 }

@@ -1,16 +1,19 @@
 #include "os/system.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <malloc.h>
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "core/text.hpp"
+#include "os/file.hpp"
 #include "os/posix/posix.hpp"
 #include "os/process.hpp"
 
@@ -24,7 +27,14 @@ const Layout& layout() {
   return kLayout;
 }
 
-char** environment() { return environ; }
+char**& environment() { return environ; }
+
+bool stamps_every_write(const fs::path& path) {
+  struct statfs about{};
+  const std::array<std::uint32_t, 3> in_memory{TMPFS_MAGIC, RAMFS_MAGIC, HUGETLBFS_MAGIC};
+  return ::statfs(path.c_str(), &about) != 0 ||
+         !contains(in_memory, static_cast<std::uint32_t>(about.f_type));
+}
 
 std::optional<int> cpus_in_affinity_mask() {
   std::array<cpu_set_t, 8> mask{};  // one set holds only 1024 CPUs

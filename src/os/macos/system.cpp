@@ -9,6 +9,7 @@
 
 #include <thread>
 
+#include "os/file.hpp"
 #include "os/posix/posix.hpp"
 #include "os/process.hpp"
 
@@ -21,7 +22,9 @@ const Layout& layout() {
   return kLayout;
 }
 
-char** environment() { return *::_NSGetEnviron(); }
+bool stamps_every_write(const fs::path& /*path*/) { return true; }
+
+char**& environment() { return *::_NSGetEnviron(); }
 
 std::optional<int> cpus_in_affinity_mask() { return std::nullopt; }
 

@@ -47,6 +47,11 @@ File::File(const fs::path& path)
 
 File::~File() { ::close(static_cast<int>(handle_)); }
 
+FileStamp File::stamp_now() const {
+  struct stat status{};
+  return ::fstat(static_cast<int>(handle_), &status) == 0 ? to_stamp(status) : FileStamp();
+}
+
 void File::read(std::uint64_t offset, std::span<std::byte> into) const {
   while (!into.empty()) {
     const ssize_t count =

@@ -23,7 +23,7 @@ std::array<timespec, 2> times_of(const struct stat& status);
 /// Two connected sockets that no program that is started inherits.
 std::array<int, 2> connected_sockets();
 
-char** environment();
+char**& environment();
 void die_with_parent();
 
 /// Throws `LibraryError` for a library that is found to crash.

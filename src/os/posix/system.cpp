@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "os/lifetime.hpp"
 #include "os/posix/posix.hpp"
 
 namespace whereon::os {
@@ -36,7 +37,19 @@ Entries env_starting_with(std::string_view prefix) {
   return found;
 }
 
-void set_env_default(const char* variable, const char* value) { ::setenv(variable, value, 0); }
+// `setenv` may free the list while a thread of the host's reads it. This leaves the old list whole.
+void set_env_default(const char* variable, const char* value) {
+  const std::scoped_lock lock(mutex_of_this_process());
+  if (env(variable)) return;
+  const auto entry = std::make_shared<std::string>(std::string(variable) + "=" + value);
+  const auto list = std::make_shared<std::vector<char*>>();
+  for (char** each = environment(); each != nullptr && *each != nullptr; ++each)
+    list->push_back(*each);
+  list->insert(list->end(), {entry->data(), nullptr});
+  abandon(entry);
+  abandon(list);
+  __atomic_store_n(&environment(), list->data(), __ATOMIC_RELEASE);
+}
 
 bool may_read_and_write(const fs::path& path) { return ::access(path.c_str(), R_OK | W_OK) == 0; }
 

@@ -68,6 +68,8 @@ std::optional<FileStamp> stamp_of(const fs::path& path) {
   return handle ? stamp_of_handle(handle.get()) : std::nullopt;
 }
 
+bool stamps_every_write(const fs::path& /*path*/) { return true; }
+
 File::File(const fs::path& path) {
   Handle handle = open_shared(path, GENERIC_READ);
   if (!handle) throw_last_error();
@@ -81,6 +83,10 @@ File::File(const fs::path& path) {
 }
 
 File::~File() { ::CloseHandle(as_handle(handle_)); }
+
+FileStamp File::stamp_now() const {
+  return stamp_of_handle(as_handle(handle_)).value_or(FileStamp());
+}
 
 void File::read(std::uint64_t offset, std::span<std::byte> into) const {
   while (!into.empty()) {

@@ -97,6 +97,7 @@ std::string threads_text(std::optional<int> threads, const std::string& decided_
   if (!threads) return "the runtime's default";
   if (decided_by == "logical_cpus") return strf("{}  (all of the host's CPUs)", *threads);
   const Entries reasons{{"setting", "set explicitly"},
+                        {"application", "set by the application"},
                         {"policy", "policy " + policy},
                         {"physical_cores", "physical cores"},
                         {"performance_cores", "performance cores"},
