@@ -12,7 +12,7 @@ import onnxruntime
 import pytest
 from deriving import expect_faithful
 from graphs import generate
-from harness import MINILM, Command, warnings
+from harness import BUILD, MINILM, Command, cmake, warnings
 from lossy import CONVOLUTIONS, DENSE, EXPORTS, build, cases_for, error, outputs
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -186,6 +186,17 @@ def test_without_the_extra_it_says_what_to_install(whereon, tmp_path):
     (tmp_path / "python").chmod(0o700)
     said = whereon.error(3, INT8, env={"_WHEREON_PYTHON": tmp_path / "python"})
     assert ("lacks onnx" in said, "whereon[derive]" in said) == (True, True)
+
+
+def test_an_installation_brings_its_recipes(tmp_path):
+    lossy.save(tmp_path, build(*DENSE))
+    cmake("--install", BUILD, "--prefix", tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved")
+    installed, env = Command(prefix / "bin/whereon", tmp_path), {"_WHEREON_PYTHON": sys.executable}
+    assert installed.json(INT8, env=env)["converted"] == 2
+    assert not list(prefix.rglob("__pycache__"))
+    shutil.rmtree(next(prefix.rglob("recipes")))
+    assert "folder recipes" in installed.error(3, INT8, env=env)
 
 
 def with_changed_onnx(folder, change):

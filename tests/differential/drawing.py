@@ -84,6 +84,8 @@ class Drawing:
 
     def clip(self, name, low, high=None):
         limits = {"min": float(low)} | ({} if high is None else {"max": float(high)})
+        if self.opset < 11 and limits.get("max", 0) < 0:  # onnxruntime cannot fuse it with a Relu
+            return self.op("Min", self.op("Max", name, self.constant(low)), self.constant(high))
         if self.opset < 11:
             return self.op("Clip", name, **limits)
         return self.op("Clip", name, *map(self.constant, limits.values()))

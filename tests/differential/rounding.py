@@ -72,7 +72,7 @@ def noisy(original, precision):
         if precision == "int8":
             is_layer = node.op_type in ("Conv", "MatMul", "Gemm") and node.input[1] in weights
             is_follower = node.op_type in ("Add", "Concat", "GlobalAveragePool")
-            is_result = name in node.output and name in floats
+            is_result = name in floats & {*node.output} and weights.keys().isdisjoint(node.input)
             return (is_layer and name not in node.input[2:]) or (is_follower and is_result)
         if node.op_type in ("Resize", "Upsample", "Pow") and name in node.input[1:]:
             return False

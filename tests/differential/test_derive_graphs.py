@@ -14,7 +14,8 @@ from lossy import EXPORTS, build, cases_for, save
 def test_the_function_stays_the_same(tmp_path, precision, seed):
     print(graph := generate(seed))
     cases = graph.cases(6)
-    model, _ = derived(graph.model, cases, precision, tmp_path)
+    share = 0.5 if seed % 3 == 2 else 1  # which leaves some layers in fp32, as --accept does
+    model, _ = derived(graph.model, cases, precision, tmp_path, error_share=share)
     onnx.checker.check_model(model, full_check=True)
     expect_faithful(model, graph.model, cases, precision)
 

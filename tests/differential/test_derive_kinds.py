@@ -70,6 +70,15 @@ REPORTED = {
         ROWS, "a = MatMul(x, w1) s = SplitToSequence(a) y = ConcatFromSequence <axis = 0> (s)"
     ),
     "our_own_names": graph(ROWS, "whereon_0 = MatMul(x, w1) y = MatMul(whereon_0, w2)"),
+    "old_softmax_used_in_a_branch": graph(
+        IMAGE,
+        """a = Conv(x, k1) s = Softmax <axis = 1> (a) t = ReduceSum <keepdims = 0> (x)
+           on = Greater(t, zero) y = If (on) <
+             then_branch = p () => (float[?,?,?,?] r) {r = Neg(s)},
+             else_branch = q () => (float[?,?,?,?] r) {r = Abs(s)}>""",
+        LIMITS,
+        opset=12,
+    ),
     "scan": graph(
         ROWS,
         """a = MatMul(x, w1) y = Scan <num_scan_inputs = 1, body = s (float[16] v) =>
@@ -150,6 +159,15 @@ def test_large_values_do_not_hide_small_ones(tmp_path, name):
         for axis in (1, min(2, got.ndim - 1)):
             parts = zip(np.moveaxis(got, axis, 0), np.moveaxis(wanted, axis, 0), strict=True)
             assert max(error(*pair) for pair in parts) < 0.06
+
+
+def test_large_cases_do_not_hide_small_ones(tmp_path):
+    body = "a = Conv(x, k1) d = InstanceNormalization <epsilon = 1e-12> (a, b, b) y = Conv(d, k2)"
+    original = graph(IMAGE, body)
+    cases = [{"x": case["x"] * 10**power} for power, case in enumerate(cases_for(original, 4))]
+    model, answer = derived(original, cases, "int8", tmp_path)
+    assert ([each["name"] for each in answer["left"]], answer["converted"]) == (["a"], 1)
+    assert error(run(model, cases[0])["y"], run(original, cases[0])["y"]) < 0.04
 
 
 GUARDS = {

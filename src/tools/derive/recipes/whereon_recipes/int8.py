@@ -10,7 +10,7 @@ from onnx import NodeProto
 from . import convolutions, layers, products, ranking
 from .editing import Model, is_a
 from .observing import Extent, Workbench, extents
-from .ranges import Ranges, ranks_to_measure
+from .ranges import Ranges, ranks_to_measure, why_no_range
 from .undefined import keep_undefined
 
 NEGLIGIBLE_PRODUCTS = 0.01
@@ -60,8 +60,8 @@ class Study(ranking.Study):
         for node in nodes:
             if (name := node.output[0]) in exact:
                 self.left[name] = exact[name]
-            elif is_a(node, "Conv") and not {node.input[0], name} <= seen.keys():
-                self.left[name] = "the inputs gave it no finite values to calibrate on"
+            elif is_a(node, "Conv") and (why := why_no_range(node, seen)):
+                self.left[name] = why
         work = {
             n.output[0]: _work(model, n, seen[n.output[0]]) for n in nodes if n.output[0] in seen
         }

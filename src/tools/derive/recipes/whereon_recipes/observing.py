@@ -36,6 +36,8 @@ class Extent:
     elements: float
     """In all of the cases together."""
     rank: int = 0
+    spread: float = 1
+    """How many times larger it is in one case than in another, where it is not zero."""
 
     @staticmethod
     def of(array: Array) -> "Extent":
@@ -117,9 +119,12 @@ def extents(bench: Workbench, ranks: Mapping[str, int]) -> dict[str, Extent]:
             continue  # their number varies
         runs = seen.reshape(-1, width)
         if len(runs := runs[runs[:, 1] > 0]):
+            peaks = np.abs(runs[:, 2:]).max(1).astype(float)
+            peaks = peaks[np.isfinite(peaks) & (peaks > 0)]
+            spread = peaks.max(initial=0) / peaks.min(initial=np.inf)
             lows, highs = np.hsplit(runs[:, 2:], 2)
             lows, highs = np.fmin.reduce(lows), np.fmax.reduce(highs)
-            found[name] = Extent(lows, highs, float(runs[:, 1].sum()), ranks[name])
+            found[name] = Extent(lows, highs, float(runs[:, 1].sum()), ranks[name], spread)
     return found
 
 

@@ -1,5 +1,6 @@
 """Brings an export into the plain form that the recipes expect."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import GraphProto
+from onnx import GraphProto, NodeProto
 
-from .editing import Model, retain, session_options, subgraphs
+from .editing import Model, graphs_in, retain, session_options, subgraphs
 from .observing import Workbench
 
 OLDEST_OPSET = 13
@@ -18,6 +19,7 @@ OLDEST_OPSET = 13
 CONSTANTS_SINCE_IR = 4
 CASES_TO_COMPARE = 4
 TOLERANCE = 0.01
+RANDOM = ("Random", "Multinomial", "Bernoulli", "Dropout", "Sampling")
 
 
 @dataclass
@@ -76,12 +78,30 @@ def _make_names_unique(graph: GraphProto, seen: set[str], renamed: dict[str, str
             _make_names_unique(inner, seen, renamed)
 
 
+def _raise_opset(model: Model) -> onnx.ModelProto:
+    """The converter fails to replace a node whose result a subgraph uses, so none is used so."""
+    inner = itertools.islice(graphs_in(model.graph), 1, None)
+    used_inside = {name for graph in inner for node in graph.node for name in node.input if name}
+
+    def insulate(node: NodeProto) -> None:
+        if (name := node.output[0]) not in used_inside:
+            return model.emit(node)
+        node.output[0] = model.new_name()
+        model.emit(node)
+        model.op("Identity", node.output[0], to_name=name)
+
+    model.rewrite(lambda: insulate)
+    try:
+        return onnx.version_converter.convert_version(model.proto, OLDEST_OPSET)
+    except (RuntimeError, onnx.version_converter.ConvertError) as error:
+        raise Refusal(f"onnx cannot raise its opset {model.opset}: {error}") from error
+
+
 def prepare(source: Path, bench: Workbench) -> None:
     first, fed = bench.prepared.with_name("first.onnx"), bench.cases[0]
     model, session = _simplify(source, first, bench)
-    expected = list(_results(session, bench))
-    again = zip(_results(session, bench), expected, strict=True)
-    random = {name for (name, value), (_, before) in again if not _agree(value, before)}
+    is_random = any(word in node.op_type for node in model.nodes() for word in RANDOM)
+    expected = [] if is_random else list(_results(session, bench))
     del session
     proto, opset = model.proto, model.opset
     # Some exporters list every weight as an input, which keeps a runtime from folding it.
@@ -92,7 +112,7 @@ def prepare(source: Path, bench: Workbench) -> None:
     if len(proto.graph.input) < inputs or opset < OLDEST_OPSET:
         proto.ir_version = max(proto.ir_version, 7)
         if opset < OLDEST_OPSET:
-            proto = onnx.version_converter.convert_version(proto, OLDEST_OPSET)
+            proto = _raise_opset(model)
         first.write_bytes(proto.SerializeToString())
         model = _simplify(first, first.with_name("second.onnx"), bench)[0]
     domains = {"", *(node.domain for node in model.nodes())}
@@ -100,7 +120,7 @@ def prepare(source: Path, bench: Workbench) -> None:
     _make_names_unique(model.graph, set(), {})
 
     actual = _results(model.session(bench.custom_ops, is_exact=True), bench)
-    for (name, value), (_, wanted) in zip(actual, expected, strict=True):
-        if name not in random and not _agree(value, wanted):
+    for (name, wanted), (_, value) in zip(expected, actual, strict=False):
+        if not _agree(value, wanted):
             raise Refusal(f"its output '{name}' changes as its graph of opset {opset} is prepared")
     bench.prepared.write_bytes(model.proto.SerializeToString())

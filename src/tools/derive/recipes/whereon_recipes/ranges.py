@@ -50,6 +50,15 @@ def ranks_to_measure(model: Model, convs: list[NodeProto]) -> dict[str, int]:
     return ranks
 
 
+def why_no_range(conv: NodeProto, extents: dict[str, Extent]) -> str | None:
+    names = conv.input[0], conv.output[0]
+    if not all(name in extents for name in names):
+        return "no finite values of it were seen on these inputs"
+    if any(extents[name].spread > 2 * FAR_SMALLER for name in names):
+        return "its values differ too much in size between the cases for one range"
+    return None
+
+
 def by_input_channel(node: NodeProto, weights: Array, values: Array) -> Array:
     """`values` in the shape of the weights of this convolution."""
     groups = attribute(node, "group", 1)
