@@ -58,6 +58,8 @@ class Study(ranking.Study):
                 self.left[name] = why
             elif not ins or name not in learnt:  # sizes and masks never meet a layer
                 continue
+            elif not outs:
+                self.places[name] = ins, outs
             elif not floats.issuperset(values):
                 self.left[name] = "the types of its values are not known"
             elif not all(value in seen for value in values):
