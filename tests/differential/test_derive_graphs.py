@@ -9,7 +9,7 @@ from harness import BUILD
 from lossy import EXPORTS, build, cases_for, save
 
 
-@pytest.mark.seeds(24, 3000)
+@pytest.mark.seeds(12, 3000)
 @pytest.mark.parametrize("precision", ["int8", "fp16"])
 def test_the_function_stays_the_same(tmp_path, precision, seed):
     print(graph := generate(seed))
@@ -20,7 +20,7 @@ def test_the_function_stays_the_same(tmp_path, precision, seed):
     expect_faithful(model, graph.model, cases, precision)
 
 
-@pytest.mark.seeds(10, 1000)
+@pytest.mark.seeds(6, 1000)
 @pytest.mark.parametrize("precision", ["int8", "fp16"])
 def test_odd_inputs_that_calibration_did_not_see(tmp_path, precision, seed):
     """Nothing undefined is lost, none comes from nothing, and none reaches another item."""

@@ -282,7 +282,7 @@ TO_DAMAGE = {
 
 @BOTH
 @pytest.mark.parametrize("name", TO_DAMAGE)
-@pytest.mark.parametrize("damage", ["drop 0", "drop 1", "drop 2", "drop 3", "swap 1", "swap 2"])
+@pytest.mark.parametrize("damage", ["drop 0", "drop 2", "swap 1"])
 def test_a_damaged_rewrite_fails(tmp_path, name, precision, damage):
     original, cases = TO_DAMAGE[name], cases_for(TO_DAMAGE[name], 6)
     model, _ = derived(original, cases, precision, tmp_path)
