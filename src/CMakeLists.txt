@@ -50,7 +50,7 @@ whereon_part(plan USES settings)
 whereon_part(report USES providers)
 target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
-whereon_part(backends USES registry model report)
+whereon_part(backends USES host registry model report)
 target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers whereon_vulkan-headers)
 target_compile_definitions(whereon_backends PRIVATE "WHEREON_BUNDLED_FOLDERS=\"${WHEREON_BUNDLED_FOLDERS}\"")
 if(WHEREON_ORT STREQUAL "system")

@@ -1,79 +1,52 @@
-// The field numbers are those of onnx.proto.
 #include "model/graph.hpp"
 
 #include <set>
 
+#include "core/tensor_proto.hpp"
 #include "core/text.hpp"
+#include "model/nodes.hpp"
 
 namespace whereon::model {
 namespace {
 
-struct Node {
-  std::string op;
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::int64_t axis = 0;
-};
-
 // The main graph and its subgraphs as one.
 class Graph {
  public:
-  explicit Graph(Source& source) {
-    for (protobuf::Reader model(source); model.next();) {
-      if (model.field() == 7) add_graph(model.message());
-    }
+  using Use = std::pair<const Node*, std::size_t>;
+
+  explicit Graph(const ModelFile& model) : nodes(model) {
+    for_each_body(nodes.main, [&](const Body& body) {
+      weights.insert(body.weights.begin(), body.weights.end());
+    });
+    add(nodes.main);
   }
 
-  std::vector<Node> nodes;
-  /// The TensorProtos, by the names under which nodes use them.
+  /// The nodes that use a value, and as which of their inputs.
+  std::vector<Use> uses_of(const std::string& value) const {
+    return uses_.contains(value) ? uses_.at(value) : std::vector<Use>();
+  }
+
+  Nodes nodes;
+  /// By the names under which nodes use them.
   std::map<std::string, protobuf::Reader> weights;
-  /// For each value, the nodes that use it, and as which of their inputs.
-  std::multimap<std::string, std::pair<std::size_t, std::size_t>> uses;
-
-  std::vector<std::pair<const Node*, std::size_t>> uses_of(const std::string& value) const {
-    std::vector<std::pair<const Node*, std::size_t>> found;
-    for (auto [use, end] = uses.equal_range(value); use != end; ++use)
-      found.emplace_back(&nodes[use->second.first], use->second.second);
-    return found;
-  }
 
  private:
-  void add_graph(protobuf::Reader graph) {
-    for (protobuf::Reader first = graph; first.next();) {  // a file has them after the nodes
-      if (first.field() == 5) weights.emplace(read_weight(first.message()).name, first.message());
-    }
-    while (graph.next()) {
-      if (graph.field() == 1) add_node(graph.message());
+  void add(const Body& body) {
+    for (const Node& node : body.nodes) {
+      for (const Attribute& each : node.attributes) {
+        if (each.body) add(*each.body);
+        if (each.tensor && node.op == "Constant") weights.emplace(node.output(0), *each.tensor);
+      }
+      // A table that is stored small has the same rows once it is converted.
+      if (contains(Names{"Cast", "DequantizeLinear", "Identity"}, node.op) &&
+          weights.contains(node.input(0)))
+        weights.emplace(node.output(0), weights.at(node.input(0)));
+      for (std::size_t i = 0; i < node.inputs.size(); ++i)
+        uses_[node.inputs[i]].emplace_back(&node, i);
     }
   }
 
-  void add_node(protobuf::Reader fields) {
-    Node node;
-    std::optional<protobuf::Reader> constant;
-    while (fields.next()) {
-      if (fields.field() == 1) node.inputs.push_back(fields.text());
-      if (fields.field() == 2) node.outputs.push_back(fields.text());
-      if (fields.field() == 4) node.op = fields.text();
-      if (fields.field() != 5) continue;
-      bool is_axis = false;
-      for (protobuf::Reader attribute = fields.message(); attribute.next();) {
-        if (attribute.field() == 1)
-          is_axis = contains(Names{"axis", "gather_axis"}, attribute.bytes());
-        if (attribute.field() == 3 && is_axis) node.axis = attribute.integer();
-        if (attribute.field() == 5) constant = attribute.message();
-        if (attribute.field() == 6) add_graph(attribute.message());
-      }
-    }
-    if (node.outputs.empty()) return;
-    if (node.op == "Constant" && constant) weights.emplace(node.outputs.front(), *constant);
-    // A table that is stored small has the same rows once it is converted.
-    if (contains(Names{"Cast", "DequantizeLinear", "Identity"}, node.op) && !node.inputs.empty() &&
-        weights.contains(node.inputs.front()))
-      weights.emplace(node.outputs.front(), weights.at(node.inputs.front()));
-    for (std::size_t i = 0; i < node.inputs.size(); ++i)
-      uses.emplace(node.inputs[i], std::pair(nodes.size(), i));
-    nodes.push_back(std::move(node));
-  }
+  std::map<std::string, std::vector<Use>> uses_;
 };
 
 // Which of a node's inputs is the table, if its input `position` is an index.
@@ -87,7 +60,7 @@ std::optional<std::size_t> table_input(const Node& node, std::size_t position) {
 bool passes_values_on(const Graph& graph, const Node& node, std::size_t position) {
   const auto is_where = [](const auto& use) { return use.first->op == "Where"; };
   if (node.op == "Add")  // as exporters wrap a negative index around
-    return std::ranges::all_of(graph.uses_of(node.outputs.front()), is_where);
+    return std::ranges::all_of(graph.uses_of(node.output(0)), is_where);
   return node.op == "Concat" || (node.op == "Where" && position > 0) ||
          (position == 0 &&
           contains(Names{"Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice",
@@ -108,8 +81,9 @@ std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::strin
       if (const auto table = table_input(*node, position)) {
         if (*table >= node->inputs.size() || !graph.weights.contains(node->inputs[*table]))
           return {};
-        const auto shape = read_weight(graph.weights.at(node->inputs[*table])).shape;
-        const std::int64_t axis = node->axis < 0 ? node->axis + std::ssize(shape) : node->axis;
+        const auto shape = read_weight(graph.weights.at(node->inputs[*table]).message()).shape;
+        std::int64_t axis = node->integer("axis", node->integer("gather_axis"));
+        if (axis < 0) axis += std::ssize(shape);
         if (axis < 0 || axis >= std::ssize(shape)) return {};
         rows = std::min(rows.value_or(INT64_MAX), shape[axis]);
       } else if (passes_values_on(graph, *node, position)) {
@@ -123,22 +97,9 @@ std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::strin
   return rows;
 }
 
-std::string int8_values(const ModelFile& model, protobuf::Reader tensor, const Weight& weight) {
-  if (weight.location) {
-    const os::File file(model.external_file(*weight.location));
-    return std::string(file.source().view(weight.offset, weight.bytes));
-  }
-  std::vector<std::int64_t> listed;
-  while (tensor.next()) {
-    if (tensor.field() == 9) return std::string(tensor.bytes());
-    if (tensor.field() == 5) tensor.append_integers(listed);
-  }
-  return {listed.begin(), listed.end()};
-}
-
 // The CPU adds the products of two neighbouring weights in 16 bits. Where it is not known which
 // are neighbours, any two may be.
-bool has_wide_pair(const std::string& values, const std::vector<std::int64_t>& shape,
+bool has_wide_pair(std::string_view values, const std::vector<std::int64_t>& shape,
                    std::string_view op) {
   const auto at = [&](std::size_t i) { return static_cast<std::int8_t>(values.at(i)); };
   const bool is_matrix = op.starts_with("MatMulInteger") && shape.size() == 2;
@@ -165,10 +126,7 @@ auto ask_graph(const ModelFile& model, const Question& question)
     -> decltype(question(std::declval<Graph>())) {
   if (model.info().format != "onnx") return {};
   try {
-    std::optional<os::File> file;
-    Source source =
-        model.info().path ? file.emplace(*model.info().path).source() : Source(model.bytes());
-    return question(Graph(source));
+    return question(Graph(model));
   } catch (const std::exception&) {
     return {};
   }
@@ -190,12 +148,12 @@ TableRows rows_indexed_by_inputs(const ModelFile& model) {
 bool has_wide_int8_weights(const ModelFile& model) {
   return ask_graph(model, [&](const Graph& graph) {
     return std::ranges::any_of(graph.weights, [&](const auto& entry) {
-      const Weight weight = read_weight(entry.second);
+      const Weight weight = read_weight(entry.second.message());
       const auto saturates = [&](const auto& use) {
         const Names products{"MatMul", "Conv", "Gemm", "Attention", "LSTM"};
         const std::string& op = use.first->op;
         return std::ranges::any_of(products, [&](auto part) { return mentions(op, part); }) &&
-               has_wide_pair(int8_values(model, entry.second, weight), weight.shape, op);
+               has_wide_pair(raw_bytes(graph.nodes.values_of(entry.second)), weight.shape, op);
       };
       return weight.dtype == DType::int8 && weight.shape.size() > 1 &&
              std::ranges::any_of(graph.uses_of(entry.first), saturates);

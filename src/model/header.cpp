@@ -93,31 +93,6 @@ ValueInfo read_type(Reader type) {
   return {.type = "undefined"};
 }
 
-ValueInfo read_value(Reader fields) {
-  ValueInfo value{.type = "undefined"};
-  std::string name;
-  while (fields.next()) {
-    if (fields.field() == 1) name = fields.text();
-    if (fields.field() == 2) value = read_type(fields.message());
-  }
-  value.name = std::move(name);
-  return value;
-}
-
-Lookup read_lookup(Reader node, bool by_tuples) {
-  Lookup lookup{.by_tuples = by_tuples};
-  int inputs = 0;
-  while (node.next()) {
-    if (node.field() == 1 && ++inputs <= 2)
-      (inputs == 1 ? lookup.data : lookup.indices) = node.text();
-    if (node.field() != 5) continue;
-    for (Reader attribute = node.message(); attribute.next();) {
-      if (attribute.field() == 3) lookup.axis = attribute.integer();  // axis, or batch_dims
-    }
-  }
-  return lookup;
-}
-
 class HeaderReader {
  public:
   Header read(Reader model) && {
@@ -143,10 +118,7 @@ class HeaderReader {
     for (auto& input : info.inputs) input.optional |= initializers_.contains(input.name);
     if (info.ir_version < 4) std::erase_if(info.inputs, [](const auto& v) { return v.optional; });
     for (const auto& [file, size] : header_.external_sizes) info.external_data.push_back(file);
-    for (const auto& [name, shape] : initializers_) header_.weight_names.push_back(name);
-    for (Lookup& lookup : header_.lookups) {
-      if (initializers_.contains(lookup.data)) lookup.weight_shape = initializers_.at(lookup.data);
-    }
+    header_.weight_names.assign(initializers_.begin(), initializers_.end());
     return std::move(header_);
   }
 
@@ -164,14 +136,10 @@ class HeaderReader {
   void read_graph(Reader graph, bool is_main) {
     header_.has_graph = true;
     while (graph.next()) {
-      if (graph.field() == 1) {
-        const std::string op = read_node(graph.message());
-        if (is_main && (op == "Gather" || op == "GatherND" || op == "ScatterND"))
-          header_.lookups.push_back(read_lookup(graph.message(), op != "Gather"));
-      }
+      if (graph.field() == 1) read_node(graph.message());
       if (graph.field() == 5) {
         Weight weight = read_tensor(graph.message());
-        if (is_main) initializers_.emplace(std::move(weight.name), std::move(weight.shape));
+        if (is_main) initializers_.insert(std::move(weight.name));
       }
       if (graph.field() == 15) read_sparse_tensor(graph.message());
       if (!is_main) continue;
@@ -190,38 +158,27 @@ class HeaderReader {
     }
   }
 
-  // Returns its operator.
-  std::string read_node(Reader node) {
-    std::string op;
-    std::vector<std::string> modes;
+  void read_node(Reader node) {
     while (node.next()) {
-      if (node.field() == 4) ++header_.info.ops[op = node.text()];
-      if (node.field() != 5) continue;
-      if (auto mode = read_attribute(node.message())) modes.push_back(std::move(*mode));
+      if (node.field() == 4) ++header_.info.ops[node.text()];
+      if (node.field() == 5) read_attribute(node.message());
     }
-    for (const auto& mode : modes) header_.modes.insert(strf("{} with {}", op, mode));
-    return op;
   }
 
-  // Weights also sit in Constant nodes and in subgraphs. Returns "name=value" for a number or word.
-  std::optional<std::string> read_attribute(Reader attribute) {
-    constexpr std::size_t kLongestWord = 32;
+  // Weights also sit in Constant nodes and in subgraphs.
+  void read_attribute(Reader attribute) {
     bool has_tensor = false;
     std::string name;
-    std::optional<std::string> value;
     while (attribute.next()) {
       const auto field = attribute.field();
       if (field == 1) name = attribute.bytes();
-      if (field == 3) value = strf("{}", attribute.integer());
       if (field == 3 && name == "to")
         header_.info.casts.insert(static_cast<DType>(attribute.integer()));
-      if (field == 4 && attribute.size() <= kLongestWord) value = attribute.bytes();
       if (field == 5 || field == 22) expect_once(has_tensor);
       if (field == 5 || field == 10) read_tensor(attribute.message());
       if (field == 6 || field == 11) read_graph(attribute.message(), false);
       if (field == 22 || field == 23) read_sparse_tensor(attribute.message());
     }
-    return value ? std::optional(strf("{}={}", name, *value)) : std::nullopt;
   }
 
   void read_sparse_tensor(Reader sparse) {
@@ -245,7 +202,7 @@ class HeaderReader {
   }
 
   Header header_;
-  std::map<std::string, std::vector<std::int64_t>> initializers_;
+  std::set<std::string> initializers_;
 };
 
 }  // namespace
@@ -255,6 +212,17 @@ std::uint64_t weight_size(const std::string& name, DType dtype,
   const auto count = shape.size() <= kMostDimensions ? element_count(shape) : std::nullopt;
   if (!count) throw Malformed(strf("the weight {} has an invalid shape", quote(name)));
   return dtype == DType::string ? 0 : storage_bytes(dtype, *count);
+}
+
+ValueInfo read_value(Reader fields) {
+  ValueInfo value{.type = "undefined"};
+  std::string name;
+  while (fields.next()) {
+    if (fields.field() == 1) name = fields.text();
+    if (fields.field() == 2) value = read_type(fields.message());
+  }
+  value.name = std::move(name);
+  return value;
 }
 
 Weight read_weight(Reader tensor) {

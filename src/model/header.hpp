@@ -11,28 +11,13 @@
 
 namespace whereon::model {
 
-/// A node of the main graph that indexes one value by another.
-struct Lookup {
-  std::string data{};
-  std::string indices{};
-  /// Where `data` is a weight.
-  std::vector<std::int64_t> weight_shape{};
-  /// The first axis that is indexed.
-  std::int64_t axis = 0;
-  /// The last axis of the indices runs over several of the data's.
-  bool by_tuples = false;
-};
-
 struct Header {
   ModelInfo info;
   bool has_graph = false;
   /// The least size that each external file must have.
   std::map<std::string, std::uint64_t> external_sizes;
-  std::vector<Lookup> lookups;
   /// Of the main graph.
   std::vector<std::string> weight_names;
-  /// The attributes that are one number or word, as in "Resize with antialias=1".
-  std::set<std::string> modes;
 };
 
 /// A TensorProto without its values.
@@ -51,6 +36,7 @@ struct Weight {
 /// Reads an ONNX ModelProto, skipping the weights.
 Header read_header(Source& source);
 Weight read_weight(protobuf::Reader tensor);
+ValueInfo read_value(protobuf::Reader fields);
 
 /// The same for ONNX Runtime's own format.
 bool is_ort_format(Source& source);

@@ -106,9 +106,7 @@ void ModelFile::read(Source& source) {
     reject(label_, source, starts_like_model, problem);
   }
   info_ = std::move(header.info);
-  lookups_ = std::move(header.lookups);
   weight_names_ = std::move(header.weight_names);
-  modes_ = std::move(header.modes);
   info_.size_bytes = source.size();
   if (!parts_.empty()) info_.path = parts_.front().path;
   if (!header.external_sizes.empty()) add_external_data(header.external_sizes);

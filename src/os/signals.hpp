@@ -10,6 +10,10 @@ namespace whereon::os {
 /// signal handler. Call this again after the program has installed its handler anew.
 void also_on_interrupt(void (*action)());
 
+/// Calls `action`, and then gives the calling thread the signal stack that it had before. OpenVINO
+/// installs one of its own, and later unmaps it without regard to who is using it.
+void keeping_signal_stack(const std::function<void()>& action);
+
 struct LastWords {
   std::string output;
   std::string error;

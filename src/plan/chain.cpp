@@ -167,6 +167,14 @@ Plan make_chain(const settings::Request& request, const Host& host) {
   }
   if (falls_back) builder.add_named({"cpu", std::nullopt});
   plan.chain = std::move(builder).chain();
+  // Options that were meant for an accelerator in the chain may not suit the CPU.
+  const std::string lender(backends::named(request.backend).cpu_takes_options_of);
+  if (request.options.contains(lender) && !contains(names_of(plan.chain), lender)) {
+    for (const auto& [key, value] : providers::spell_options(lender, request.options.at(lender))) {
+      if (key != "device_type" && key != "precision")
+        plan.tuning.session_options[strf("{}.{}", lender, key)] = value;
+    }
+  }
   return plan;
 }
 

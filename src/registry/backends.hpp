@@ -23,6 +23,8 @@ struct BackendInfo {
   std::string_view title;
   /// The accelerators that it can drive.
   Names accelerators{};
+  /// The accelerator whose options also reach its CPU, as session options.
+  std::string_view cpu_takes_options_of{};
   /// What `auto` tries on it, if not the accelerators that are detected.
   Names automatic{};
   /// The settings that tune it. Unset if all of them do.

@@ -156,13 +156,19 @@ void note_ignored_settings(const Route& route, Report& report) {
     check("intra_threads", planned.intra_threads, report.settings.intra_threads);
   for_each_runtime_setting(check, planned, report.settings);
   check("shrink_arena", planned.shrink_arena, report.settings.shrink_arena);
-  if (!planned.session_options.empty()) ignored.emplace_back("session_options");
+  if (planned.session_options != report.settings.session_options)
+    ignored.emplace_back("session_options");
   if (!given.plugins.empty()) ignored.emplace_back("plugins");
   if (!given.custom_ops.empty()) ignored.emplace_back("custom_ops");
   if (given.cache == "write" && !backends::named(report.backend).saves_optimised)
     ignored.emplace_back("cache=write");
-  for (const auto& [provider, options] : given.options) {
-    if (provider != "cpu" && route.candidates_for({{provider}}).empty())
+  for (const auto& entry : given.options) {
+    const std::string& provider = entry.first;
+    const auto reached_the_cpu = [&](const auto& option) {
+      return report.settings.session_options.contains(provider + "." + option.first);
+    };
+    if (provider != "cpu" && route.candidates_for({{provider}}).empty() &&
+        !std::ranges::all_of(entry.second, reached_the_cpu))
       ignored.push_back("the options of " + provider);
   }
   if (ignored.empty()) return;

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, MINILM, MODELS, ROOT, environment_with, reasons, warnings
+from harness import BUILD, MINILM, MODELS, ROOT, environment_with, reasons, runtime, warnings
 from models import parse
 
 pytestmark = pytest.mark.suite("default")
@@ -113,3 +115,78 @@ def test_verify_and_tune(whereon):
     whereon.json("tune", MODELS / "conv.onnx", ON, "--dim batch=1 --for memory --intra-threads 1")
     assert whereon.run("conv.onnx", ON)["profile"]["aim"] == "memory"
     assert whereon.run("conv.onnx")["profile"] is None
+
+
+def test_the_providers_options_mean_the_same(whereon):
+    def run(*options):
+        flags = [f"--option 'openvino.{each}'" for each in options]
+        return whereon.run("conv.onnx", ON, "--device openvino --intra-threads 2", *flags)
+
+    report = run("num_of_threads=1", "precision=accuracy", "enable_qdq_optimizer=true")
+    assert (report["settings"]["intra_threads"], report["numerics"]["compute"]) == (1, "fp32")
+    assert any("enable_qdq_optimizer" in each["message"] for each in report["diagnostics"])
+    config = json.dumps({"CPU": {"INFERENCE_NUM_THREADS": 1}, "GPU": {"GPU_ONLY": "YES"}})
+    assert run(f"load_config={config}")["settings"]["intra_threads"] == 1
+
+
+@pytest.mark.parametrize("quota", [1, 2])
+def test_its_streams_fit_the_cpu_quota(machine, quota):
+    machine.write("proc/self/cgroup", "0::/\n")
+    machine.write("proc/self/mountinfo", "1 1 0:1 / /cg rw - cgroup2 cgroup2 rw\n")
+    machine.write("cg/cpu.max", f"{quota}00000 100000")
+    said = machine("run", MODELS / "conv.onnx", ON, "--random --intra-threads 1 --verbose").stderr
+    assert f"OpenVINO has {min(quota, len(os.sched_getaffinity(0)))} stream" in said
+
+
+def test_its_options_reach_the_cpu(whereon):
+    flags = (ON, "--device cpu --option openvino.CPU_RUNTIME_CACHE_CAPACITY=7")
+    report = whereon.run("conv.onnx", *flags)
+    assert report["settings"]["session_options"] == {"openvino.CPU_RUNTIME_CACHE_CAPACITY": "7"}
+    assert warnings(report) == []
+    assert "NO_SUCH" in whereon.refusal(
+        4, "conv.onnx", ON, "--device cpu --option openvino.no_such=1"
+    )
+
+
+SIGNALS = """
+import ctypes, faulthandler, itertools, signal, sys, threading, whereon
+libc = ctypes.CDLL(None)
+
+def handling():
+    stack, actions = ctypes.create_string_buffer(24), []
+    libc.sigaltstack(None, stack)
+    for number in range(1, 32):
+        libc.sigaction(number, None, action := ctypes.create_string_buffer(256))
+        actions.append(action.raw[:8])
+    return stack.raw, actions
+
+def open_and_close(order):
+    before, sessions = handling(), []
+    for _ in order:
+        sessions.append(whereon.Session(sys.argv[1], backend=sys.argv[2], device=sys.argv[3]))
+        assert handling() == before
+    for index in order:
+        sessions[index].close()
+        sessions[index] = None
+        assert handling() == before
+    print("kept")
+
+open_and_close([0, 1])
+faulthandler.enable()  # which has a stack of its own
+open_and_close([1, 0, 2])
+(thread := threading.Thread(target=open_and_close, args=[[0, 1]])).start()
+thread.join()
+signal.signal(signal.SIGINT, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGINT)
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "device"),
+    [("openvino", "cpu"), ("openvino", "openvino"), ("tract", "cpu"), ("ort", "openvino")],
+)
+def test_no_runtime_changes_the_handling_of_signals(backend, device):
+    env = os.environ | ({"WHEREON_ORT_LIBRARY": str(runtime("onnxruntime-openvino"))})
+    command = [sys.executable, "-c", SIGNALS, MODELS / "conv.onnx", backend, device]
+    result = subprocess.run(command, capture_output=True, text=True, env=env)
+    assert result.stdout.split() == ["kept"] * 3 + ["handled"], result.stderr

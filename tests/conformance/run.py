@@ -2,7 +2,7 @@
 
 Through ort, whereon must pass every case that Python's onnxruntime passes. The other backends must
 fail exactly the cases in their lists of known failures, which --update rewrites. None may crash,
-except as CRASHES lists.
+or give wrong numbers where onnxruntime gives right ones, whatever its list says.
 """
 
 import argparse
@@ -18,8 +18,6 @@ os.environ["RUST_BACKTRACE"] = "0"  # each refusal would take far longer than it
 from cases import collect, outcome
 
 TIME_LIMIT = 30
-# It cuts more from a tensor than there is, which OpenVINO does not check.
-CRASHES = {("openvino", "test_constant_pad_negative_pads")}
 
 
 def depends_on_the_cpu(backend, name):
@@ -86,11 +84,15 @@ def surprises(backend, cases, update):
         known = {name: kind for kind, name in map(str.split, file.read_text().splitlines())}
         expected = dict.fromkeys(cases, "passed") | known
         expected |= {name: results[name] for name in cases if depends_on_the_cpu(backend, name)}
+        wrong = {name: cases[name] for name in cases if results[name] == "wrong"}
+        for name, theirs in outcomes("onnxruntime", wrong).items():
+            if theirs == "passed":
+                expected[name] = "passed or refused"
     return [
         f"{backend}: {name} {result}"
         + (f", not {expected[name]}" if result != expected[name] else "")
         for name, result in results.items()
-        if (result != expected[name] or result == "crashed") and (backend, name) not in CRASHES
+        if result != expected[name] or result == "crashed"
     ]
 
 

@@ -1,6 +1,7 @@
 #include "backends/candle/library.hpp"
 #include "backends/diagnosis/diagnosis.hpp"
 #include "backends/finding.hpp"
+#include "backends/flaws.hpp"
 #include "core/text.hpp"
 #include "os/system.hpp"
 
@@ -13,6 +14,35 @@ std::size_t index_of(const Step& step) {
       option != step.options.end() ? parse_integer(option->second) : step.index.value_or(0);
   if (!index || *index < 0) throw Refusal("device_id must be an integer, 0 or more");
   return static_cast<std::size_t>(*index);
+}
+
+// rust/src/mending.rs restates the forms that depend on a run's shapes.
+Flaws candles_flaws() {
+  using model::Facts;
+  using model::Node;
+  return {
+      {"AveragePool MaxPool", "with ceil_mode=1",
+       [](const Node& node, const Facts&) { return node.integer("ceil_mode") != 0; }},
+      {"Dropout", "with training_mode",
+       [](const Node& node, const Facts&) { return node.inputs.size() > 2; }},
+      {"Gelu", "with approximate=tanh",
+       [](const Node& node, const Facts&) { return node.text("approximate") == "tanh"; }},
+      {"ScatterND", "with a reduction",
+       [](const Node& node, const Facts&) {
+         return !contains(Names{"", "none"}, node.text("reduction"));
+       }},
+      {"Shape", "with start or end",
+       [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
+      flaws::float16_steps("Exp Log LogSoftmax ReduceSum Sub"),
+  };
+}
+
+// Its words for what ONNX itself forbids.
+bool is_the_inputs_fault(std::string_view words) {
+  const std::string_view op = words.substr(0, words.find(' '));
+  return (op == "Gather" && mentions(words, "invalid index")) ||
+         (contains(Names{"Add", "Div", "Mul", "Sub"}, op) &&
+          mentions(words, "shape mismatch in broadcast"));
 }
 
 // No exception may pass through Rust, so one waits here.
@@ -37,6 +67,8 @@ class CandleModel final : public LoadedModel {
  public:
   CandleModel(const Library& library, const LoadRequest& request)
       : library_(library), model_(nullptr, library.close) {
+    Mended mended(request.model, "candle", candles_flaws());
+    shapes_follow_inputs_ = mended.shapes_follow_inputs();
     applied.policy = request.tuning.policy;
     const ModelInfo& info = request.model.info();
     for (const auto& output : info.outputs) output_types_[output.name] = output.dtype;
@@ -48,10 +80,15 @@ class CandleModel final : public LoadedModel {
 
     const std::string path = utf8(info.path.value_or(""));
     const std::string folder = utf8(request.model.external_folder().value_or(""));
-    const auto bytes = request.model.bytes();
-    const Request call{list_of(path),   {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
-                       list_of(folder), list_of(step.name),
-                       index_of(step),  static_cast<std::size_t>(threads)};
+    const bool reads_the_file = !mended.is_changed() && info.path && is_utf8(path) &&
+                                request.model.reach() != model::Reach::elsewhere;
+    const std::string bytes = reads_the_file ? "" : mended.take_bytes();
+    const Request call{reads_the_file ? list_of(path) : list_of(""),
+                       list_of(bytes),
+                       reads_the_file ? list_of(folder) : list_of(""),
+                       list_of(step.name),
+                       index_of(step),
+                       static_cast<std::size_t>(threads)};
     Model* opened = nullptr;
     library.check(library.open(&call, &opened));
     model_.reset(opened);
@@ -77,10 +114,15 @@ class CandleModel final : public LoadedModel {
       wanted.push_back(
           {list_of(output.name), static_cast<std::int32_t>(output_types_.at(output.name))});
     Results results;
-    library_.check(library_.run(model_.get(), {feeds.data(), feeds.size()},
-                                {wanted.data(), wanted.size()},
-                                control.stop != nullptr ? &control.stop->requested() : nullptr,
-                                Results::receive, &results));
+    try {
+      library_.check(library_.run(model_.get(), {feeds.data(), feeds.size()},
+                                  {wanted.data(), wanted.size()},
+                                  control.stop != nullptr ? &control.stop->requested() : nullptr,
+                                  Results::receive, &results));
+    } catch (Refusal& refusal) {
+      refusal.blames_input = shapes_follow_inputs_ && is_the_inputs_fault(refusal.what());
+      throw;
+    }
     if (results.failure) std::rethrow_exception(results.failure);
     for (std::size_t i = 0; i < outputs.size(); ++i)
       deliver(std::move(results.tensors[i]), outputs[i]);
@@ -96,6 +138,7 @@ class CandleModel final : public LoadedModel {
   Library library_;
   std::unique_ptr<Model, void (*)(Model*)> model_;
   std::map<std::string, DType> output_types_;
+  bool shapes_follow_inputs_ = false;
 };
 
 class CandleBackend final : public Backend {
@@ -146,14 +189,7 @@ class CandleBackend final : public Backend {
   }
 
   std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
-    const model::ModelFile& file = request.model;
-    expect_onnx(file.info());
-    const bool is_reachable =
-        file.reach() != model::Reach::elsewhere &&
-        is_utf8(utf8(file.info().path.value_or(file.external_folder().value_or(""))));
-    if (is_reachable) return std::make_unique<CandleModel>(library_, request);
-    return std::make_unique<CandleModel>(
-        library_, LoadRequest{file.with_weights_inside(), request.accelerators, request.tuning});
+    return std::make_unique<CandleModel>(library_, request);
   }
 
  private:

@@ -1,6 +1,9 @@
 #include "backends/openvino/library.hpp"
 
+#include <atomic>
+
 #include "backends/finding.hpp"
+#include "os/lifetime.hpp"
 
 namespace whereon::backends::openvino {
 namespace {
@@ -25,6 +28,31 @@ std::string without_places(std::string_view words) {
     return line.starts_with("Exception from ") && line.ends_with(':');
   });
   return one_line(join(lines, " "));
+}
+
+// OpenVINO has one last error for the whole process. Any call that fails replaces it, and freeing a
+// core empties it.
+class Call {
+ public:
+  Call() : number_(++begun), began_alone_(running++ == 0) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { --running; }
+
+  bool is_alone() const { return began_alone_ && begun == number_; }
+
+ private:
+  static inline std::atomic<std::uint64_t> begun{0};
+  static inline std::atomic<int> running{0};
+  std::uint64_t number_;
+  bool began_alone_;
+};
+
+std::string words_for(const Library& library, int status) {
+  if (status == kBadArgument) return "OpenVINO refuses an argument";
+  const std::unique_ptr<const char, void (*)(const char*)> error(library.last_error(),
+                                                                 library.free_text);
+  return error ? without_places(error.get()) : strf("OpenVINO fails with {}", status);
 }
 
 }  // namespace
@@ -71,11 +99,28 @@ Library::Library(const fs::path& file) : path(file) {
   bind(value_free, "tensor_free");
 }
 
-void Library::check(int status) const {
+void Library::check(const std::function<int()>& attempt) const {
+  const Call call;
+  int status = attempt();
   if (status == 0) return;
-  if (status == kBadArgument) throw Refusal("OpenVINO refuses an argument");
-  const std::unique_ptr<const char, void (*)(const char*)> error(last_error(), free_text);
-  throw Refusal(error ? without_places(error.get()) : strf("OpenVINO fails with {}", status));
+  std::string words = words_for(*this, status);
+  if (call.is_alone()) throw Refusal(words);
+  // Whoever else fails now waits here, and so can replace the words only once. To wait for all
+  // other calls instead would hold this one up for as long as they run.
+  const std::scoped_lock lock(os::mutex_of_this_process());
+  constexpr int kRepeats = 8;
+  for (int i = 0, agreed = 0; i < kRepeats && agreed < 2; ++i) {
+    if (status = attempt(); status == 0) return;
+    const std::string earlier = std::exchange(words, words_for(*this, status));
+    agreed = words == earlier ? agreed + 1 : 0;
+  }
+  throw Refusal(words);
+}
+
+void Library::free_core(Core* core) const {
+  const Call call;
+  const std::scoped_lock lock(os::mutex_of_this_process());
+  core_free(core);
 }
 
 }  // namespace whereon::backends::openvino

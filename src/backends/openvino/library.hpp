@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -47,21 +48,28 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 struct Library {
   /// Throws `os::LibraryError`.
   explicit Library(const fs::path& file);
-  /// Throws a `Refusal` for a failed call.
-  void check(int status) const;
+
+  /// Throws a `Refusal` if it fails. A call that fails may be repeated.
+  template <class Function, class... Arguments>
+  void call(Function* function, Arguments... arguments) const {
+    check([&] { return function(arguments...); });
+  }
+  void check(const std::function<int()>& attempt) const;
+  /// Use this for `core_free`.
+  void free_core(Core* core) const;
 
   /// Calls a function whose last argument receives a new object.
   template <class T, class Function, class... Arguments>
   Owned<T> make(void (*release)(T*), Function* function, Arguments... arguments) const {
     T* made = nullptr;
-    check(function(arguments..., &made));
+    call(function, arguments..., &made);
     return {made, release};
   }
   /// The same for a text.
   template <class Function, class... Arguments>
   std::string text(Function* function, Arguments... arguments) const {
     char* made = nullptr;
-    check(function(arguments..., &made));
+    call(function, arguments..., &made);
     return std::unique_ptr<const char, void (*)(const char*)>(made, free_text).get();
   }
 

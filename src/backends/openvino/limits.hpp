@@ -1,13 +1,11 @@
 #pragma once
 
-#include "backends/backend.hpp"
+#include "backends/mending.hpp"
 
-// What OpenVINO would take and then compute wrongly, or crash on. Each function throws a `Refusal`.
+// What OpenVINO would take and then compute wrongly, or crash on.
 namespace whereon::backends::openvino {
 
-void expect_suitable(const model::ModelFile& file, const Tuning& tuning);
-
-/// It computes with integers of 32 bits, and would cut a larger one off.
-void expect_32_bits(const std::string& name, const Tensor& input);
+/// `is_lowered` if it computes in less than float32. Throws a `Refusal`.
+Mended mend_model(const model::ModelFile& file, const Tuning& tuning, bool is_lowered);
 
 }  // namespace whereon::backends::openvino

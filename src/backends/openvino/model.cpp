@@ -2,12 +2,13 @@
 
 #include <mutex>
 
-#include "backends/indices.hpp"
 #include "backends/openvino/canceller.hpp"
 #include "backends/openvino/device.hpp"
+#include "backends/openvino/integers.hpp"
 #include "backends/openvino/limits.hpp"
 #include "backends/openvino/profiler.hpp"
 #include "backends/openvino/values.hpp"
+#include "core/logging.hpp"
 #include "os/locale.hpp"
 #include "os/process.hpp"
 
@@ -19,18 +20,20 @@ class OpenVinoModel final : public LoadedModel {
   OpenVinoModel(Library library, const LoadRequest& request,
                 const std::optional<fs::path>& exported)
       : library_(std::move(library)),
-        device_(library_, request.accelerators),
+        device_(library_, request.accelerators, request.tuning),
         compiled_(nullptr, library_.compiled_free),
-        outputs_(request.model.info().outputs),
-        lookups_(request.model.lookups()) {
+        outputs_(request.model.info().outputs) {
     const ModelInfo& info = request.model.info();
-    device_.configure(request.tuning, model::precision_of(info));
+    device_.configure(request.tuning, info);
+    Mended mended = mend_model(request.model, request.tuning, device_.is_lowered());
+    guards_ = mended.guards;
+    shapes_follow_inputs_ = mended.shapes_follow_inputs();
     if (request.profiler_folder) device_.set("PERF_COUNT", "YES");
     if (exported) exported_ = read_file(*exported, PTRDIFF_MAX, ErrorCode::model);
-    compiled_ = exported ? device_.import(exported_) : device_.compile(request.model);
+    compiled_ = exported ? device_.import(exported_) : device_.compile(request.model, mended);
     if (request.save_optimised)
-      library_.check(library_.export_file(compiled_.get(), utf8(*request.save_optimised).c_str()));
-    find_ports(info);
+      library_.call(library_.export_file, compiled_.get(), utf8(*request.save_optimised).c_str());
+    find_ports(info, mended.output_count());
     idle_.push_back(new_request());
     note_settings(request.tuning);
     const std::string provider =
@@ -46,19 +49,17 @@ class OpenVinoModel final : public LoadedModel {
       if (contains(defaults_, name)) throw always_uses_default("OpenVINO", name);
       expect_32_bits(name, tensor);
     }
-    check_indices(lookups_, inputs, "OpenVINO");  // it would answer with zeros
     const Lease lease(*this);
     Request* request = lease.request.get();
     for (const auto& [declared, port] : inputs_) {
       const auto value = view_of(library_, inputs[declared.name], declared);
-      library_.check(library_.set_input(request, port.get(), value.get()));
+      library_.call(library_.set_input, request, port.get(), value.get());
     }
-    {
-      std::optional<Canceller> canceller;
-      if (control.stop != nullptr)
-        canceller.emplace(*control.stop, [&] { library_.cancel(request); });
-      library_.check(library_.infer(request));
-      if (profiler) ++finished_;
+    infer(request, control.stop);
+    if (!guards_.empty()) {
+      const auto found =
+          library_.make(library_.value_free, library_.get_output, request, outputs_.size());
+      guards_.check(view_of(library_, found.get(), DType::int32));
     }
     for (auto& [name, tensor] : outputs) {
       const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
@@ -99,6 +100,21 @@ class OpenVinoModel final : public LoadedModel {
     Owned<Request> request;
   };
 
+  void infer(Request* request, Stop* stop) const try {
+    std::optional<Canceller> canceller;
+    if (stop != nullptr) canceller.emplace(*stop, [&] { library_.cancel(request); });
+    library_.check([&] {
+      const int status = library_.infer(request);
+      if (status != 0 && stop != nullptr && stop->requested()) throw Refusal("the run was stopped");
+      return status;
+    });
+    if (profiler) ++finished_;
+  } catch (Refusal& refusal) {
+    refusal.blames_input =
+        shapes_follow_inputs_ && mentions(refusal.what(), "Eltwise shape infer input shapes dim");
+    throw;
+  }
+
   Owned<Request> new_request() const {
     return library_.make(library_.request_free, library_.request_create, compiled_.get());
   }
@@ -107,10 +123,10 @@ class OpenVinoModel final : public LoadedModel {
     return library_.text(library_.compiled_get, compiled_.get(), key);
   }
 
-  void find_ports(const ModelInfo& info) {
+  void find_ports(const ModelInfo& info, std::size_t output_count) {
     const auto expect_type = [&](const Port* port, const ValueInfo& declared) {
       int type = 0;
-      library_.check(library_.port_type(port, &type));
+      library_.call(library_.port_type, port, &type);
       if (type != type_of(declared))
         throw Refusal(strf("OpenVINO does not keep {} as {}", quote(declared.name), declared.type));
     };
@@ -124,9 +140,9 @@ class OpenVinoModel final : public LoadedModel {
       expect_type(inputs_.back().second.get(), input);
     }
     std::size_t count = 0;
-    library_.check(library_.output_count(compiled_.get(), &count));
-    if (count != outputs_.size()) throw Refusal("OpenVINO's outputs differ from the model's");
-    for (std::size_t i = 0; i < count; ++i) {
+    library_.call(library_.output_count, compiled_.get(), &count);
+    if (count != output_count) throw Refusal("OpenVINO's outputs differ from the model's");
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
       expect_type(library_.make(library_.port_free, library_.output_at, compiled_.get(), i).get(),
                   outputs_[i]);
     }
@@ -134,6 +150,11 @@ class OpenVinoModel final : public LoadedModel {
 
   void note_settings(const Tuning& tuning) {
     applied.policy = tuning.policy;
+    applied.session_options = options_among(tuning.session_options);
+    if (const auto& ignored = device_.options().ignored; !ignored.empty()) {
+      diagnostics.push_back({Level::warning, "setting_ignored",
+                             strf("the openvino backend ignores the options {}", join(ignored))});
+    }
     const std::string type = replace_all(property(kPrecisionKey), "f32", "fp32");
     compute = type == "f16" ? "fp16" : type;
     if (!contains(Names{"fp32", "fp16", "bf16"}, *compute)) compute.reset();
@@ -144,6 +165,8 @@ class OpenVinoModel final : public LoadedModel {
     const auto streams =
         std::max<std::int64_t>(1, parse_integer(property("NUM_STREAMS")).value_or(1));
     applied.intra_threads = parse_integer(property("INFERENCE_NUM_THREADS")).value() / streams;
+    log(Level::debug, strf("OpenVINO has {} of {}", count_of(streams, "stream"),
+                           count_of(*applied.intra_threads, "thread")));
     applied.threads_decided_by = applied.intra_threads == tuning.intra_threads
                                      ? tuning.threads_decided_by
                                  : OpenDevice::has_lost_its_threads() ? "fork"
@@ -178,7 +201,8 @@ class OpenVinoModel final : public LoadedModel {
   /// The inputs that have a default, which OpenVINO makes a constant.
   std::vector<std::string> defaults_;
   std::vector<ValueInfo> outputs_;
-  std::vector<model::Lookup> lookups_;
+  Guards guards_;
+  bool shapes_follow_inputs_ = false;
   mutable std::atomic<int> runs_{0};
   mutable std::atomic<std::size_t> finished_{0};
   mutable std::mutex mutex_;
@@ -189,7 +213,6 @@ class OpenVinoModel final : public LoadedModel {
 
 std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request,
                                         const std::optional<fs::path>& exported) {
-  expect_suitable(request.model, request.tuning);
   const os::DecimalPoint decimal_point;
   auto loaded = std::make_unique<OpenVinoModel>(library, request, exported);
   os::release_free_memory();  // it has had the weights several times over

@@ -50,13 +50,14 @@ class OpenVinoBackend final : public Backend {
 
   AppliedSettings check_tuning(const Tuning& tuning) const override {
     try {
-      OpenDevice(library_, {}).configure(tuning, DType::float32);
+      OpenDevice(library_, {}, tuning).configure(tuning, {});
     } catch (const Refusal& refusal) {
       throw Error(ErrorCode::unavailable, "OpenVINO cannot be used", {refusal.what()});
     }
     return {.policy = tuning.policy,
             .intra_threads = tuning.intra_threads,
             .threads_decided_by = tuning.threads_decided_by,
+            .session_options = options_among(tuning.session_options),
             .precision = tuning.precision};
   }
 
@@ -93,6 +94,7 @@ OpenedBackend open(const Libraries& libraries) {
 BackendInfo backend_info() {
   return {.title = "OpenVINO",
           .accelerators = {"openvino"},
+          .cpu_takes_options_of = "openvino",
           .tuned_by = Names{"intra_threads"},
           .bf16_on = {{"linux", "x86_64"}, {"windows", "x86_64"}},
           .saves_optimised = true,

@@ -42,7 +42,7 @@ class OpenVinoProfiler final : public Profiler {
 void for_each_node(const Library& library, const Request* request,
                    const std::function<void(const Node&)>& visit) {
   Nodes list{};
-  library.check(library.list_nodes(request, &list));
+  library.call(library.list_nodes, request, &list);
   const std::unique_ptr<Nodes, void (*)(Nodes*)> owned(&list, library.nodes_free);
   for (const Node& node : std::span(list.nodes, list.size)) {
     // A node that was fused into another has no type.

@@ -45,13 +45,15 @@ Tensor view_of(const Library& library, const Value* value, DType dtype) {
   Sizes sizes{};
   Shape shape;
   // It cannot make the shape of a scalar.
-  if (const int status = library.sizes_of(value, &sizes); status != kBadArgument) {
-    library.check(status);
+  int status = 0;
+  library.check(
+      [&] { return (status = library.sizes_of(value, &sizes)) == kBadArgument ? 0 : status; });
+  if (status == 0) {
     const std::unique_ptr<Sizes, int (*)(Sizes*)> owned(&sizes, library.sizes_free);
     shape.assign(sizes.sizes, sizes.sizes + sizes.rank);
   }
   void* data = nullptr;
-  library.check(library.data_of(value, &data));
+  library.call(library.data_of, value, &data);
   return Tensor::borrow(dtype, shape, static_cast<const void*>(data),
                         storage_bytes(dtype, element_count(shape).value_or(0)));
 }

@@ -5,6 +5,7 @@
 #include "os/denormals.hpp"
 #include "os/library.hpp"
 #include "os/locale.hpp"
+#include "os/signals.hpp"
 #include "os/system.hpp"
 #include "providers/session_options.hpp"
 
@@ -80,7 +81,8 @@ std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const
     accelerators.push_back(fitted(step, info_, plugins_, request.tuning));
   LoadRequest sent = request;
   sent.accelerators = accelerators;
-  auto loaded = load_with_weights(sent);
+  std::unique_ptr<LoadedModel> loaded;
+  os::keeping_signal_stack([&] { loaded = load_with_weights(sent); });
   loaded->accelerators = std::move(accelerators);
   if (takes_options_from_model()) note_options_from_model(request, *loaded);
   if (providers::is_on(loaded->applied.session_options, providers::kDenormalsAsZero) &&

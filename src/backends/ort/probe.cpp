@@ -5,6 +5,7 @@
 #include "backends/ort/wheels.hpp"
 #include "core/caller.hpp"
 #include "os/library.hpp"
+#include "os/signals.hpp"
 #include "providers/nvidia_libraries.hpp"
 #include "providers/provider.hpp"
 
@@ -274,7 +275,10 @@ class Probe {
 std::variant<Registered, Failure> probe(const RuntimeInfo& runtime, const Plugins& plugins,
                                         const Step& step, const Host& host,
                                         const std::function<void()>& try_to_register) {
-  return Probe(runtime, plugins, step, host, try_to_register).run();
+  std::variant<Registered, Failure> outcome;
+  os::keeping_signal_stack(
+      [&] { outcome = Probe(runtime, plugins, step, host, try_to_register).run(); });
+  return outcome;
 }
 
 }  // namespace whereon::backends::ort

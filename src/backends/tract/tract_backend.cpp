@@ -1,4 +1,5 @@
 #include "backends/finding.hpp"
+#include "backends/flaws.hpp"
 #include "backends/indices.hpp"
 #include "backends/tract/library.hpp"
 #include "core/caller.hpp"
@@ -58,16 +59,63 @@ std::string fact_of(const ValueInfo& input, std::vector<std::string>& symbols) {
   return text + type_of(input).name;
 }
 
+// It takes the logarithm of probabilities that have already become 0.
+void log_softmax_by_steps(model::Node& node, Mender& m) {
+  if (m.opset < 13) return;
+  const std::int64_t axis = node.integer("axis", -1);
+  const std::string shifted =
+      m.op("Sub", {node.input(0), m.reduce("ReduceMax", node.input(0), axis)});
+  const std::string total = m.reduce("ReduceSum", m.op("Exp", {shifted}), axis);
+  m.replace(node, {m.op("Sub", {shifted, m.op("Log", {total})})});
+}
+
+bool runs_backwards(const model::Node& node, const model::Facts& facts) {
+  const bool gives_last_state = facts.is_used(node.output(1)) || facts.is_used(node.output(2));
+  return gives_last_state && contains(Names{"reverse", "bidirectional"}, node.text("direction"));
+}
+
+Flaws tracts_flaws() {
+  using model::Facts;
+  using model::Node;
+  return {
+      {"BitShift", "of signed integers",
+       [](const Node& node, const Facts& facts) {
+         return to_string(facts[node.input(0)].dtype).starts_with("int");
+       }},
+      {"Attention", "with is_causal=1 and a past",
+       [](const Node& node, const Facts&) {
+         return node.integer("is_causal") != 0 && !node.input(4).empty();
+       }},
+      {"GRU LSTM RNN", "with the last state of a reversed sequence", runs_backwards},
+      {"GRU", "with a bias and linear_before_reset=0",
+       [](const Node& node, const Facts&) {
+         return !node.input(3).empty() && node.integer("linear_before_reset") == 0;
+       }},
+      {"Celu", "with alpha",
+       [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
+      flaws::attention_window(),
+      flaws::space_to_depth_by_columns(),
+      flaws::dynamic_quantisation(),
+      flaws::infinite_extremes(),
+      flaws::float16_steps(
+          "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
+          "Sub Where"),
+      {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
+      unchecked_indices(),  // it would end the process
+  };
+}
+
 class TractModel final : public LoadedModel {
  public:
   TractModel(const Library& library, const LoadRequest& request)
       : library_(library),
         runnable_(library.runnable_release),
-        outputs_(request.model.info().outputs),
-        lookups_(request.model.lookups()) {
+        outputs_(request.model.info().outputs) {
     applied = applied_for(request.tuning);
     for (const auto& output : outputs_) type_of(output);
-    Handle<InferenceModel> parsed = parse(request.model);
+    Mended mended(request.model, "tract", tracts_flaws());
+    guards_ = mended.guards;
+    Handle<InferenceModel> parsed = parse(request.model, mended);
     declare_inputs(parsed.object, request.model.info());
     forget_output_shapes(parsed.object);
     Handle<Model> typed(library.model_destroy);
@@ -75,7 +123,7 @@ class TractModel final : public LoadedModel {
     library.check(library.into_runnable(&typed.object, &runnable_.object));
     std::size_t count = 0;
     library.check(library.output_count(runnable_.object, &count));
-    if (count != outputs_.size()) throw Refusal("tract's outputs differ from the model's outputs");
+    if (count != output_count()) throw Refusal("tract's outputs differ from the model's outputs");
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
@@ -84,7 +132,6 @@ class TractModel final : public LoadedModel {
       if (std::ranges::find(inputs_, name, &ValueInfo::name) == inputs_.end())
         throw always_uses_default("tract", name);
     }
-    check_indices(lookups_, inputs, "tract");  // it would end the process
     Values feeds(library_, inputs_.size());
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Tensor& tensor = inputs[inputs_[i].name];
@@ -95,8 +142,12 @@ class TractModel final : public LoadedModel {
           type_of(inputs_[i]).number, shape.size(), shape.empty() ? &kNothing : shape.data(),
           tensor.size() == 0 ? &kNothing : tensor.data(), &feeds.all[i]));
     }
-    Values results(library_, outputs_.size());
+    Values results(library_, output_count());
     library_.check(library_.run(runnable_.object, feeds.all.data(), results.all.data()));
+    if (!guards_.empty()) {
+      const Type& int32 = *std::ranges::find(kTypes, DType::int32, &Type::dtype);
+      guards_.check(copy_of(results.all[outputs_.size()], int32));
+    }
     for (auto& [name, tensor] : outputs) {
       const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
       deliver(copy_of(results.all[declared - outputs_.begin()], type_of(*declared)), tensor);
@@ -119,21 +170,21 @@ class TractModel final : public LoadedModel {
     std::vector<Value*> all;
   };
 
-  Handle<InferenceModel> parse(const model::ModelFile& file) const {
+  std::size_t output_count() const { return outputs_.size() + (guards_.empty() ? 0 : 1); }
+
+  Handle<InferenceModel> parse(const model::ModelFile& file, Mended& mended) const {
     const ModelInfo& info = file.info();
-    expect_onnx(info);
-    // It follows no link, takes only UTF-8 paths, and knows no folder for a model in memory.
-    if (info.path ? file.reach() != model::Reach::plain || !is_utf8(utf8(*info.path))
-                  : !info.external_data.empty())
-      return parse(file.with_weights_inside());
+    // It follows no link, and takes only UTF-8 paths.
+    const bool reads_the_file = !mended.is_changed() && info.path &&
+                                file.reach() == model::Reach::plain && is_utf8(utf8(*info.path));
+    const std::string bytes = reads_the_file ? "" : mended.take_bytes();
     Handle<Onnx> onnx(library_.onnx_destroy);
     library_.check(library_.onnx_create(&onnx.object));
     Handle<InferenceModel> parsed(library_.inference_model_destroy);
-    library_.check(
-        info.path
-            ? library_.load(onnx.object, utf8(*info.path).c_str(), kLoadOptions, &parsed.object)
-            : library_.load_buffer(onnx.object, file.bytes().data(), file.bytes().size(),
-                                   kLoadOptions, &parsed.object));
+    library_.check(reads_the_file ? library_.load(onnx.object, utf8(*info.path).c_str(),
+                                                  kLoadOptions, &parsed.object)
+                                  : library_.load_buffer(onnx.object, bytes.data(), bytes.size(),
+                                                         kLoadOptions, &parsed.object));
     return parsed;
   }
 
@@ -158,7 +209,7 @@ class TractModel final : public LoadedModel {
   void forget_output_shapes(InferenceModel* parsed) const {
     Handle<InferenceFact> anything(library_.fact_destroy);
     library_.check(library_.fact_empty(&anything.object));
-    for (std::size_t i = 0; i < outputs_.size(); ++i)
+    for (std::size_t i = 0; i < output_count(); ++i)
       library_.check(library_.set_output_fact(parsed, i, anything.object));
   }
 
@@ -184,7 +235,7 @@ class TractModel final : public LoadedModel {
   /// In tract's order.
   std::vector<ValueInfo> inputs_;
   std::vector<ValueInfo> outputs_;
-  std::vector<model::Lookup> lookups_;
+  Guards guards_;
 };
 
 class TractBackend final : public Backend {

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <tuple>
@@ -17,6 +18,27 @@ void (*added_action)() = nullptr;
 const std::map<int, LastWords>* last_words = nullptr;
 int crash_status = 0;
 pid_t reporter = 0;
+
+class KeptStack {
+ public:
+  KeptStack() { ::sigaltstack(nullptr, &before_); }
+  KeptStack(const KeptStack&) = delete;
+  KeptStack& operator=(const KeptStack&) = delete;
+  ~KeptStack() {
+    stack_t now{};
+    ::sigaltstack(nullptr, &now);
+    if (now.ss_sp == before_.ss_sp && now.ss_flags == before_.ss_flags) return;
+    if ((before_.ss_flags & SS_DISABLE) != 0) before_.ss_size = now.ss_size;  // macOS checks it
+    if (::sigaltstack(&before_, nullptr) == 0) return;
+    // Once a process may use AMX, Linux refuses a stack that is too small for those registers.
+    now.ss_sp = std::malloc(now.ss_size);  // for the life of the thread
+    now.ss_flags = now.ss_sp != nullptr ? 0 : SS_DISABLE;
+    ::sigaltstack(&now, nullptr);
+  }
+
+ private:
+  stack_t before_{};
+};
 
 }  // namespace
 
@@ -34,6 +56,11 @@ void also_on_interrupt(void (*action)()) {
     added_action();
   };
   ::sigaction(SIGINT, &now, nullptr);
+}
+
+void keeping_signal_stack(const std::function<void()>& action) {
+  const KeptStack kept;
+  action();
 }
 
 void exit_on_crash(const std::function<LastWords(std::string_view)>& words_for, int status) {

@@ -35,6 +35,8 @@ void also_on_interrupt(void (*action)()) {
       TRUE);
 }
 
+void keeping_signal_stack(const std::function<void()>& action) { action(); }
+
 void exit_on_crash(const std::function<LastWords(std::string_view)>& words_for, int status) {
   last_words = new LastWords(words_for("an unhandled exception"));
   crash_status = status;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use candle_core::{Device, Error, Result, Tensor, bail};
 use candle_onnx::onnx::{GraphProto, ModelProto, NodeProto, ValueInfoProto, type_proto};
 
-use crate::{elements, mending, operators, words_of};
+use crate::{elements, operators, words_of};
 
 type Values = HashMap<String, Tensor>;
 
@@ -205,7 +205,6 @@ impl Loader<'_> {
             };
             Work::If { then: branch("then_branch")?, otherwise: branch("else_branch")? }
         } else {
-            mending::check(&node)?;
             Work::Operator { node: Box::new(node), opset: self.opset }
         };
         Ok(Step { work, operator, name, inputs, outputs, releases: Vec::new() })

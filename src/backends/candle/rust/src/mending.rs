@@ -30,20 +30,6 @@ fn integer(node: &NodeProto, name: &str) -> Option<i64> {
     attribute(node, name).map(|each| each.i)
 }
 
-/// Refuses a node that needs what candle-onnx ignores, whatever its inputs are.
-pub fn check(node: &NodeProto) -> Result<()> {
-    let says = |name, usual: &[u8]| attribute(node, name).is_some_and(|each| each.s != usual);
-    let ignored = match node.op_type.as_str() {
-        "AveragePool" | "MaxPool" if integer(node, "ceil_mode") == Some(1) => "ceil_mode",
-        "Dropout" if node.input.len() > 2 => "training_mode",
-        "Gelu" if says("approximate", b"none") => "approximate",
-        "ScatterND" if says("reduction", b"none") => "reduction",
-        "Shape" if !node.attribute.is_empty() => "start and end",
-        _ => return Ok(()),
-    };
-    bail!("candle lacks {ignored} for the operator {}", node.op_type)
-}
-
 /// One run of a node.
 pub struct Call {
     pub node: NodeProto,

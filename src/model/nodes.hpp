@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+
+#include <whereon/tensor.hpp>
+
+#include "model/model_file.hpp"
+
+// A model's nodes, to be read or replaced. The weights stay where they are.
+namespace whereon::model {
+
+struct Node;
+
+/// The main graph, or a subgraph.
+struct Body {
+  std::vector<Node> nodes{};
+  std::vector<ValueInfo> inputs{};
+  std::vector<std::string> outputs{};
+  /// Each is the field that holds a TensorProto.
+  std::map<std::string, protobuf::Reader> weights{};
+  /// The fields that are written as they were read.
+  std::vector<protobuf::Reader> rest{};
+  /// To follow the others, as an int32 scalar.
+  std::optional<std::string> added_output{};
+  /// To follow that.
+  std::map<std::string, DType> exposed{};
+};
+
+struct Attribute {
+  std::string name;
+  /// One, or a list.
+  std::vector<std::int64_t> integers{};
+  std::string text{};
+  std::optional<protobuf::Reader> tensor{};
+  std::optional<Body> body{};
+  /// The attribute of the calling node that it stands for, in a function.
+  std::string refers_to{};
+  /// The fields that are written as they were read, and those of a new attribute.
+  std::vector<protobuf::Reader> rest{};
+  std::string encoded{};
+};
+
+Attribute integer_attribute(std::string name, std::int64_t value);
+/// A list of one.
+Attribute list_attribute(std::string name, std::int64_t value);
+Attribute tensor_attribute(std::string name, const Tensor& value);
+
+struct Node {
+  std::string op;
+  std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
+  std::vector<Attribute> attributes{};
+  std::string name{};
+  std::string domain{};
+
+  const Attribute* find(std::string_view attribute) const;
+  /// Empty if it has no such attribute.
+  std::vector<std::int64_t> integers(std::string_view attribute) const;
+  std::int64_t integer(std::string_view attribute, std::int64_t otherwise = 0) const;
+  std::string text(std::string_view attribute) const;
+  /// Empty for one that is left out.
+  std::string input(std::size_t at) const { return at < inputs.size() ? inputs[at] : ""; }
+  std::string output(std::size_t at) const { return at < outputs.size() ? outputs[at] : ""; }
+};
+
+/// Visits a subgraph before the graph that holds it.
+void for_each_body(const Body& body, const std::function<void(const Body&)>& visit);
+
+/// An ONNX model, with each call of one of its functions replaced by that function's nodes. Its
+/// functions throw `Malformed` or `std::system_error`.
+class Nodes {
+ public:
+  explicit Nodes(const ModelFile& model);
+  Nodes(const Nodes&) = delete;
+  Nodes& operator=(const Nodes&) = delete;
+  ~Nodes() = default;
+
+  /// The values of one of its TensorProtos.
+  Tensor values_of(const protobuf::Reader& tensor) const;
+  /// A ModelProto with the nodes as they are now.
+  std::string encode() const;
+
+  Body main;
+
+ private:
+  const ModelFile& model_;
+  std::optional<os::File> file_;
+  Source source_;
+  std::vector<protobuf::Reader> rest_;
+};
+
+}  // namespace whereon::model
