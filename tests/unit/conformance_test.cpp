@@ -128,7 +128,8 @@ TEST_P(Backend, ErrorsLeaveTheSessionUsable) {
   };
   EXPECT_TRUE(
       fails(ErrorCode::input, "must be int64", [&] { session.run({{"index", floats({1})}}); }));
-  EXPECT_TRUE(fails(ErrorCode::inference, "7", [&] { at(7); }));
+  const bool is_candle = std::string_view(GetParam()) == "candle";
+  EXPECT_TRUE(fails(ErrorCode::inference, is_candle ? "invalid index" : "out of", [&] { at(7); }));
   EXPECT_EQ(at(-1), 3);
   EXPECT_TRUE(fails(ErrorCode::inference, "the run failed", [&] {
     open("pair.onnx").run({{"a", floats({1, 2})}, {"b", floats({1, 2, 3})}});
