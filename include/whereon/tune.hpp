@@ -65,6 +65,11 @@ struct WHEREON_API TuneResult {
   std::vector<Diagnostic> diagnostics{};
   std::filesystem::path model{};
   std::vector<std::string> accept{};
+  /// Why the search did not finish, such as a budget that ran out. It then replaces no earlier
+  /// result, and under bounds stores only a form that is better than the model as named.
+  std::optional<Error> unfinished{};
+  /// That error, if it kept the result from being stored.
+  std::optional<Error> failure{};
 
   std::string to_json() const;
   /// A self-contained HTML page. With bounds, it plots speed against accuracy.
@@ -76,6 +81,8 @@ struct WHEREON_API TunedRecording {
   std::vector<TuneResult> models{};
   std::vector<std::pair<std::filesystem::path, Error>> skipped{};
 
+  /// The first model's `failure`, or why a result could not be written.
+  std::optional<Error> failure() const;
   std::string to_json() const;
   std::string to_html() const;
 };

@@ -16,7 +16,8 @@ namespace whereon {
 
 /// A floating output passes if no element is off by more than `absolute` plus `relative` times the
 /// reference's largest magnitude. Values on a far larger scale than an element, such as masked
-/// logits, do not count for that element. Other types are allowed `absolute` alone.
+/// logits, do not count for that element, along whichever axis they lie. Other types are allowed
+/// `absolute` alone.
 struct Tolerance {
   /// By default 0.001; 0.01 where the session computes in half precision or TF32; 0.05 for a model
   /// that quantises its activations.

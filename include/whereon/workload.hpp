@@ -25,6 +25,9 @@ struct Workload {
   /// Whole shapes, by input.
   std::map<std::string, std::vector<Shape>> shapes{};
   std::uint64_t seed = 0;
+  /// For each item of `inputs`, the files that it was read from, if any. Errors name them, and no
+  /// output replaces them.
+  std::vector<std::vector<std::filesystem::path>> files{};
 };
 
 /// The cases that the setting `record` has kept in `recording`: those of this very model, or else
@@ -39,6 +42,8 @@ struct Case {
   std::map<std::string, Shape> shapes{};
   /// The inputs that were given random values.
   std::vector<std::string> made_up{};
+  /// Its files, or its number among several that were given; else empty.
+  std::string source{};
 };
 
 /// Models are loaded in child processes, so a crash or a hang is reported as a result.

@@ -64,7 +64,7 @@ std::vector<std::string> texts_of(const std::vector<Bound>& bounds) {
 std::string figure_text(const Accuracy& accuracy, Metric metric) {
   const std::string_view name = kMetrics.at(static_cast<std::size_t>(metric));
   const auto value = figure_of(accuracy, metric);
-  if (!value) return strf("no {}", name);
+  if (!value) return "cannot be compared";
   if (metric == Metric::error) return strf("error {:.3g}", *value);
   if (metric != Metric::cosine) return strf("{} {}", name, share_text(*value, 4));
   return strf("cosine {} (worst {})", share_text(*value, 5),
@@ -83,8 +83,9 @@ std::string accuracy_text(const std::vector<Accuracy>& accuracy,
     };
     const auto worst = std::ranges::max_element(accuracy, {}, badness);
     if (worst == accuracy.end()) continue;
-    parts.push_back((accuracy.size() > 1 ? worst->output + ": " : "") +
-                    figure_text(*worst, bound.metric));
+    const std::string part =
+        (accuracy.size() > 1 ? worst->output + ": " : "") + figure_text(*worst, bound.metric);
+    if (!contains(parts, part)) parts.push_back(part);
   }
   return join(parts);
 }

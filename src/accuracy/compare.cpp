@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "accuracy/scale.hpp"
+#include "accuracy/parts.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
 
@@ -25,9 +25,7 @@ struct Sums {
   /// The error that passes its allowance by the most, and that allowance.
   std::pair<double, double> worst{};
 
-  // `allowance` takes the expected magnitude.
-  template <class Allowance>
-  void add(const Number& actual, const Number& expected, const Allowance& allowance) {
+  void add(const Number& actual, const Number& expected, double allowed) {
     const auto real = [](const Number& number) {
       return std::visit([](auto value) { return static_cast<double>(value); }, number);
     };
@@ -42,7 +40,6 @@ struct Sums {
     // Two large integers may differ by less than a double can tell.
     const double error = got == wanted && actual != expected ? 1 : std::fabs(got - wanted);
     is_informative = is_informative || wanted != 0;
-    const double allowed = error > 0 ? allowance(std::fabs(wanted)) : 0;
     if (error - allowed > worst.first - worst.second) worst = {error, allowed};
     largest_error = std::max(largest_error, error);
     largest_expected = std::max(largest_expected, std::fabs(wanted));
@@ -55,6 +52,25 @@ struct Sums {
 
 void raise_to(std::optional<double>& worst, double value) {
   worst = std::max(worst.value_or(0), value);
+}
+
+// For each number, the magnitude that its error is judged by: the largest in its part.
+std::vector<double> scales_of(const Tensor& expected) {
+  std::vector<double> scales = reals_of(expected);
+  double largest = 0;
+  for (const double value : scales)
+    largest = std::max(largest, std::isfinite(value) ? std::fabs(value) : 0);
+  std::ranges::fill(scales, largest);
+  // A part that is smaller still may be only what is left where large values cancel.
+  const double least = std::min(1.0, largest / 1000);
+  const Parts parts({expected});
+  for (const auto& places : parts.places_in(0)) {
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      const Parts::Part& part = parts.all()[places[i]];
+      scales[i] = std::min(scales[i], std::max(part.largest, part.is_blank ? 1 : least));
+    }
+  }
+  return scales;
 }
 
 std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expected,
@@ -77,13 +93,11 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
   }
   Sums sums;
   const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
-  const Scales scales(expected);
-  for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i) {
-    sums.add(load(actual, i), load(expected, i), [&](double magnitude) {
-      return tolerance.absolute +
-             (is_real ? tolerance.relative.value() * scales.of(i, magnitude) : 0);
-    });
-  }
+  const double relative = is_real ? tolerance.relative.value() : 0;
+  const std::vector<double> scales = relative > 0 ? scales_of(expected) : std::vector<double>();
+  for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i)
+    sums.add(load(actual, i), load(expected, i),
+             tolerance.absolute + (relative > 0 ? relative * scales[i] : 0));
   check.is_informative = check.is_informative || sums.is_informative;
 
   check.nans = std::max(check.nans, sums.nans);

@@ -5,8 +5,12 @@
 #include <whereon/tensor.hpp>
 
 #include "accuracy/bounds.hpp"
+#include "accuracy/parts.hpp"
 
 namespace whereon {
+
+inline constexpr const char* kIsRandom =
+    "it is random, and differs between two runs of the reference";
 
 struct Judgement {
   /// Empty if all bounds hold.
@@ -14,17 +18,25 @@ struct Judgement {
   /// The error as a multiple of what the tightest bound allows, in squared terms, in which the
   /// errors of layers add up. Infinite where no bound could hold.
   double error_ratio = 0;
+  /// False if an output is random, or differs from the reference's in its shape.
+  bool is_comparable = true;
 };
 
-/// Collects how far outputs are from the reference's, case by case.
+/// Collects how far outputs are from the reference's, case by case. A bound must hold for a whole
+/// output and for each of its `Parts`, and a figure is that of the worst.
 class Judge {
  public:
-  void add(const Tensors& actual, const Tensors& expected);
+  /// The reference's outputs for each case, and the names of those that differ from run to run.
+  explicit Judge(std::vector<Tensors> expected, const std::vector<std::string>& random = {});
+
+  /// The outputs of the next case.
+  void add(const Tensors& actual);
 
   std::vector<Accuracy> accuracy() const;
   /// `for_other_inputs` adds a margin, from how much the cases differ among themselves.
   Judgement judge(const std::vector<Bound>& bounds, bool for_other_inputs) const;
-  /// Of the bounds that say less of these outputs than they seem to.
+  /// Of the bounds that say less of these outputs than they seem to. Without bounds, of the outputs
+  /// that cannot be compared.
   std::vector<Diagnostic> caveats(const std::vector<Bound>& bounds) const;
 
  private:
@@ -38,22 +50,37 @@ class Judge {
     /// What those two would be on average, going by the vectors that only just escaped.
     double likely_cosine_loss = 0;
     double likely_disagreements = 0;
+
+    void add_vector(std::span<const double> got, std::span<const double> wanted);
   };
+  /// One for each case.
+  using Tallies = std::vector<Tally>;
   struct Output {
     std::string name;
-    std::vector<Tally> cases{};
-    /// What fails under any bound.
-    std::optional<std::string> broken{};
+    Parts parts;
+    Tallies whole{};
+    std::vector<Tallies> by_part{};
+    /// How many floating tensors were added.
+    std::size_t tensors = 0;
+    /// Why it cannot be compared.
+    std::optional<std::string> incomparable{};
+    bool has_stray_nan = false;
     bool has_lone_numbers = false;
+  };
+  /// How far a figure is from perfect, and the part where that is, unless it is the whole's.
+  struct Loss {
+    double value;
+    const Parts::Part* part = nullptr;
   };
 
   static void add_value(const Tensor& actual, const Tensor& expected, Output& output);
   static void add_vectors(const Tensor& actual, const Tensor& expected, Output& output);
-  static void add_vector(std::span<const double> got, std::span<const double> wanted,
-                         Output& output);
-  static std::optional<double> loss_of(const Output& output, Metric metric, bool with_margin);
+  static std::optional<double> loss_of(const Tallies& cases, Metric metric, bool with_margin);
+  static std::optional<Loss> worst_loss(const Output& output, Metric metric, bool with_margin);
   static Accuracy accuracy_of(const Output& output);
 
+  std::vector<Tensors> expected_;
+  std::size_t added_ = 0;
   std::vector<Output> outputs_;
 };
 

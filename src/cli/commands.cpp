@@ -91,6 +91,7 @@ void show_plan(const Arguments& arguments) {
 }  // namespace
 
 int execute(const Arguments& arguments) {
+  check_destinations(arguments);
   if (arguments.command == "run") run(arguments);
   if (arguments.command == "inspect") show(arguments, inspect(to_path(arguments.model)));
   if (arguments.command == "info") show_info(arguments);

@@ -9,6 +9,9 @@ namespace whereon::cli {
 /// Carries the command out and returns its exit status. Throws `Error`.
 int execute(const Arguments& arguments);
 
+/// Refuses an output that is one of the inputs, or cannot be written.
+void check_destinations(const Arguments& arguments);
+
 // The commands that work through child processes. Each returns its exit status.
 int do_doctor(const Arguments& arguments);
 int do_bench(const Arguments& arguments);

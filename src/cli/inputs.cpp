@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "recording/recording.hpp"
 #include "tensor_files/tensor_files.hpp"
+#include "tools/model_under_test.hpp"
 #include "tools/random_inputs.hpp"
 
 namespace whereon::cli {
@@ -83,6 +84,15 @@ std::vector<NamedTensor> read_argument(const std::string& text, const Expected& 
   return items;
 }
 
+std::vector<fs::path> tensor_files_in(const fs::path& folder) {
+  auto files = list_folder(folder);
+  std::erase_if(files, [](const fs::path& file) {
+    return !contains(Names{".npy", ".npz", ".json", ".pb"}, lower(utf8(file.extension()))) ||
+           utf8(file.filename()).starts_with('.');
+  });
+  return files;
+}
+
 std::vector<std::string> with_folders_opened(const std::vector<std::string>& files,
                                              const Expected& values) {
   std::vector<std::string> all;
@@ -93,11 +103,8 @@ std::vector<std::string> with_folders_opened(const std::vector<std::string>& fil
       continue;
     }
     const std::size_t before = all.size();
-    for (const fs::path& file : list_folder(path)) {
-      if (contains(Names{".npy", ".npz", ".json", ".pb"}, lower(utf8(file.extension()))) &&
-          !utf8(file.filename()).starts_with('.'))
-        all.push_back((name ? *name + "=" : "") + utf8(file));
-    }
+    for (const fs::path& file : tensor_files_in(path))
+      all.push_back((name ? *name + "=" : "") + utf8(file));
     if (all.size() == before) {
       throw Error(ErrorCode::input, strf("the folder {} holds no cases", utf8(path)), {},
                   {"give a folder of .npy, .npz, .json or .pb files, or a recording"});
@@ -120,18 +127,28 @@ Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputS
   return inputs;
 }
 
-std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values) {
-  std::vector<Tensors> cases;
+Workload read_cases(const std::vector<std::string>& files, const Expected& values) {
+  Workload read;
+  std::vector<Tensors>& cases = read.inputs;
   for (const auto& text : with_folders_opened(files, values)) {
     auto items = read_argument(text, values);
     if (cases.empty() || std::ranges::any_of(items, [&](const NamedTensor& item) {
           return cases.back().find(item.name) != nullptr;
         })) {
       cases.emplace_back();
+      read.files.emplace_back();
     }
+    read.files.back().push_back(parse_argument(text, values).file);
     for (auto& [name, tensor] : items) cases.back().add(name, std::move(tensor));
   }
-  return cases;
+  return read;
+}
+
+std::vector<fs::path> paths_in(const std::string& text) {
+  std::vector<fs::path> paths{to_path(text)};
+  append(paths, tensor_files_in(to_path(text)));
+  if (mentions(text, "=")) append(paths, paths_in(text.substr(text.find('=') + 1)));
+  return paths;
 }
 
 Workload gather_workload(const fs::path& model, const InputSources& sources) {
@@ -141,10 +158,12 @@ Workload gather_workload(const fs::path& model, const InputSources& sources) {
     if (recording::models_in(to_path(text)).empty()) {
       files.push_back(text);
     } else {
-      append(workload.inputs, recorded_inputs(to_path(text), model));
+      tools::add_cases(workload, recording::cases_for(to_path(text), model));
     }
   }
-  append(workload.inputs, read_cases(files, {inspect(model).inputs}));
+  const Workload read = read_cases(files, {inspect(model).inputs});
+  append(workload.inputs, read.inputs);
+  append(workload.files, read.files);
   return workload;
 }
 

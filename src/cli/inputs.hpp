@@ -34,6 +34,9 @@ Tensors gather_inputs(const std::filesystem::path& path, const ModelInfo& model,
 Workload gather_workload(const std::filesystem::path& model, const InputSources& sources);
 
 /// The cases that files hold. A folder stands for its files, in the order of their names.
-std::vector<Tensors> read_cases(const std::vector<std::string>& files, const Expected& values);
+Workload read_cases(const std::vector<std::string>& files, const Expected& values);
+
+/// Every path that a "NAME=FILE", a "FILE" or a "FOLDER" may stand for.
+std::vector<std::filesystem::path> paths_in(const std::string& text);
 
 }  // namespace whereon::cli

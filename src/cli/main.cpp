@@ -28,6 +28,7 @@ int main(int argc, char** argv) {
     });
     return cli::execute(*arguments);
   } catch (const cli::Interrupted&) {
+    cli::print_log(Level::warning, "interrupted, so the work did not finish");
     os::obey_interrupt();
     return kInterrupted;
   } catch (const Error& error) {

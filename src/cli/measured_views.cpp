@@ -37,6 +37,10 @@ void add_left(Sheet& sheet, const std::vector<LeftLayer>& left) {
 // Figures over all of the cases, where a table for each would be too much.
 std::string view_under_bounds(const Verification& verification, Sheet& sheet) {
   for (const Accuracy& each : verification.accuracy) {
+    if (!each.cosine) {
+      sheet.add("accuracy", strf("{}  {}", each.output, figure_text(each, Metric::cosine)));
+      continue;
+    }
     sheet.add("accuracy",
               strf("{}  {}, {}, {}", each.output, figure_text(each, Metric::cosine),
                    figure_text(each, Metric::error), figure_text(each, Metric::argmax)));
@@ -126,7 +130,9 @@ std::string view(const Verification& verification) {
       table.push_back({check.name, figure(check.absolute_error), figure(check.relative_error),
                        check.cosine ? strf("{:.7f}", *check.cosine) : "-", strf("{}", check.nans),
                        strf("{}", check.infinities),
-                       check.problem          ? "fails"
+                       mentions(check.problem.value_or(""), "cannot be compared")
+                           ? "cannot be compared"
+                       : check.problem        ? "fails"
                        : check.is_informative ? "passes"
                                               : "proves nothing"});
     }
@@ -154,14 +160,15 @@ std::string view(const TuneResult& result) {
     for (const Case& each : result.cases) sheet.add("cases", each.label);
   }
   sheet.add_table("tried", tools::trials_table(result));
-  sheet.add("result", tools::outcome_text(result), Tone::good);
+  sheet.add("result", tools::outcome_text(result), result.unfinished ? Tone::bad : Tone::good);
   for (const TuneTrial& trial : result.trials) {
     if (trial.outcome == "kept") add_left(sheet, trial.left);
   }
   sheet.add("runs on", tools::where_text(result.report));
   sheet.add(has_bounds ? "stored" : "profile",
             result.profile.file.empty() ? "not stored" : utf8(result.profile.file));
-  if (has_bounds && result.cost) sheet.add("next", "run the model with --precision tuned");
+  if (has_bounds && result.cost && !result.failure)
+    sheet.add("next", "run the model with --precision tuned");
   for (const Diagnostic& note : result.diagnostics) {
     if (note.level == Level::info) sheet.add("next", note.message);
   }

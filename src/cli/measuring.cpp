@@ -2,13 +2,14 @@
 
 #include <whereon/whereon.hpp>
 
-#include "core/json.hpp"
+#include "cli/config_file.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
 #include "os/library.hpp"
 #include "os/output.hpp"
 #include "os/system.hpp"
 #include "recording/recording.hpp"
+#include "tools/destinations.hpp"
 #include "tuned/form.hpp"
 
 namespace whereon::cli {
@@ -30,15 +31,6 @@ auto supervised(const Arguments& arguments, Supervision& supervision, const Work
 
 Workload workload_of(const Arguments& arguments) {
   return gather_workload(to_path(arguments.model), arguments.inputs);
-}
-
-// Before minutes of work rather than after.
-void check_destination(const std::optional<std::string>& file) {
-  if (!file) return;
-  const fs::path folder = fs::absolute(to_path(*file)).parent_path();
-  if (is_folder(folder) && !is_folder(to_path(*file))) return;
-  throw Error(ErrorCode::output, strf("cannot write {}", *file),
-              {is_folder(folder) ? "it is a folder" : strf("there is no folder {}", utf8(folder))});
 }
 
 bool starts_with_setting(std::string_view text) {
@@ -84,7 +76,6 @@ Candidate parse_candidate(std::string_view flag, const std::string& text) {
 // For `bench` and `profile`.
 template <class Options>
 Options options_to_compare(const Arguments& arguments) {
-  check_destination(arguments.output);
   Options options{.settings = arguments.settings, .workload = workload_of(arguments)};
   options.seconds = arguments.seconds.value_or(options.seconds);
   for (const auto& text : arguments.compare)
@@ -92,29 +83,11 @@ Options options_to_compare(const Arguments& arguments) {
   return options;
 }
 
-// Beside the config file that names it.
-fs::path tuned_dir_for(const std::string& config) {
-  return to_path(config).replace_extension(".tuned");
-}
-
-// A file's relative paths start at its own folder, so they are made whole.
-std::string config_text(const std::string& file, Settings settings) {
-  settings.cache.reset();
-  for (fs::path* path : settings.paths()) *path = fs::absolute(*path);
-  if (settings.precision == "tuned") {  // it is to move to another machine
-    settings.cache_dir.reset();
-    settings.tuned_dir = tuned_dir_for(file).filename();
-  }
-  if (!lower(file).ends_with(".json")) return settings.to_toml();
-  Json json{{"schema", 1}};
-  json.update(Json(settings));
-  return dump(json) + "\n";
-}
-
 void export_tuned(const Arguments& arguments, const Settings& settings) {
   if (!arguments.output)
     throw Error(ErrorCode::config, "a tuned form is exported to files", {},
                 {"add -o whereon.toml"});
+  const ConfigFile config(to_path(*arguments.output));
   const model::ModelFile original(inspect(to_path(arguments.model)).path.value());
   const auto form = tuned::find(original, settings, Host::current());
   if (!form) {
@@ -122,10 +95,10 @@ void export_tuned(const Arguments& arguments, const Settings& settings) {
                 strf("there is no tuned form of {} for this machine", arguments.model), {},
                 {"make one with whereon tune --accept"});
   }
-  tuned::export_to(tuned_dir_for(*arguments.output), *form);
-  const std::string text = config_text(*arguments.output, {.precision = "tuned"});
-  os::write_file(to_path(*arguments.output), text);
-  print(text);
+  tools::Destinations(to_path(arguments.model), overlay(settings, {.precision = "auto"}))
+      .check_folder(tuned::folder_in(config.tuned_dir(), original.digest()));
+  tuned::export_to(config.tuned_dir(), *form);
+  print(config.write({.precision = "tuned"}, to_path(arguments.model)));
 }
 
 void export_profile(const Arguments& arguments) {
@@ -139,8 +112,8 @@ void export_profile(const Arguments& arguments) {
                 {strf("create a profile with whereon tune {}", arguments.model)});
   }
   if (arguments.output)
-    os::write_file(to_path(*arguments.output), config_text(*arguments.output, profile->settings));
-  print(config_text(arguments.json ? ".json" : ".toml", profile->settings));
+    ConfigFile(to_path(*arguments.output)).write(profile->settings, to_path(arguments.model));
+  print(config_text(profile->settings, arguments.json));
 }
 
 void warm(const Arguments& arguments) {
@@ -162,6 +135,31 @@ void warm(const Arguments& arguments) {
 }
 
 }  // namespace
+
+void check_destinations(const Arguments& arguments) {
+  const std::array others{arguments.html, arguments.trace, arguments.save_host};
+  if (!arguments.output &&
+      std::ranges::none_of(others, [](const auto& each) { return each.has_value(); }))
+    return;
+  const std::string& command = arguments.command;
+  tools::Destinations destinations(to_path(arguments.model), arguments.settings,
+                                   /*reads_saved_outputs=*/command != "verify",
+                                   /*reads_siblings=*/command != "derive");
+  for (const auto* texts : {&arguments.inputs.files, &arguments.expect}) {
+    for (const std::string& text : *texts) {
+      for (const fs::path& path : paths_in(text)) destinations.spare(path);
+    }
+  }
+  for (const auto& text : arguments.compare) destinations.spare(parse_candidate("--compare", text));
+  if (arguments.reference) destinations.spare(parse_candidate("--reference", *arguments.reference));
+  for (const auto& output : others) {
+    if (output) destinations.check_file(to_path(*output));
+  }
+  if (!arguments.output) return;
+  const fs::path output = to_path(*arguments.output);
+  command == "tune" || command == "cache" ? destinations.check_config(output)
+                                          : destinations.check_file(output);
+}
 
 int do_doctor(const Arguments& arguments) {
   tools::doctor::Options options{arguments.settings};
@@ -186,7 +184,6 @@ int do_bench(const Arguments& arguments) {
 }
 
 int do_profile(const Arguments& arguments) {
-  check_destination(arguments.trace);
   auto options = options_to_compare<TimeProfileOptions>(arguments);
   const TimeProfile result = supervised(arguments, options.supervision, [&] {
     return profile_time(to_path(arguments.model), options);
@@ -202,12 +199,12 @@ int do_profile(const Arguments& arguments) {
 }
 
 int do_verify(const Arguments& arguments) {
-  check_destination(arguments.output);
   VerifyOptions options{
       .settings = arguments.settings,
       .workload = workload_of(arguments),
       .expected =
-          read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"}),
+          read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"})
+              .inputs,
       .tolerance = arguments.tolerance};
   options.accept = arguments.accept;
   if (arguments.output) options.save = to_path(*arguments.output);
@@ -224,8 +221,8 @@ int do_verify(const Arguments& arguments) {
 }
 
 int do_tune(const Arguments& arguments) {
-  check_destination(arguments.output);
-  check_destination(arguments.html);
+  const auto config =
+      arguments.output ? std::optional(ConfigFile(to_path(*arguments.output))) : std::nullopt;
   const fs::path path = to_path(arguments.model);
   const std::size_t recorded = recording::models_in(path).size();
   if (recorded > 0 && !arguments.inputs.files.empty())
@@ -241,21 +238,32 @@ int do_tune(const Arguments& arguments) {
   options.aim = arguments.aim.value_or(options.aim);
   options.budget =
       arguments.seconds.value_or(options.accept.empty() ? options.budget : kBudgetWithBounds);
-  if (arguments.output) options.export_dir = tuned_dir_for(*arguments.output);
-  const TunedRecording result = supervised(arguments, options.supervision, [&] {
+  if (config) options.export_dir = config->tuned_dir();
+  TunedRecording result = supervised(arguments, options.supervision, [&] {
     return recorded > 0 ? tune_recording(path, options) : TunedRecording{{tune(path, options)}};
   });
+  TuneResult& first = result.models.front();
+  // Without bounds the file is the result itself, and not only the way to it.
+  if (config && options.accept.empty() && first.unfinished && !first.failure &&
+      is_file(to_path(*arguments.output))) {
+    first.failure.emplace(
+        first.unfinished->code(),
+        strf("the search did not finish, so {} stays as it is", *arguments.output),
+        first.unfinished->causes(), first.unfinished->hints());
+  }
   for (const TuneResult& each : result.models) print_diagnostics(each.diagnostics, Level::warning);
-  recorded > 0 ? show(arguments, result) : show(arguments, result.models.front());
+  recorded > 0 ? show(arguments, result) : show(arguments, first);
   if (arguments.html) os::write_file(to_path(*arguments.html), result.to_html());
-  if (arguments.output)
-    os::write_file(to_path(*arguments.output),
-                   config_text(*arguments.output, result.models.front().profile.settings));
-  return 0;
+  const auto stored =
+      std::ranges::find_if(result.models, [](const TuneResult& each) { return !each.failure; });
+  if (config && stored != result.models.end())
+    config->write(stored->profile.settings, stored->model);
+  const auto failure = result.failure();
+  if (failure) print_error(*failure);
+  return failure ? static_cast<int>(failure->code()) : 0;
 }
 
 int do_derive(const Arguments& arguments) {
-  check_destination(arguments.output);
   DeriveOptions options{arguments.precision, workload_of(arguments), arguments.accept,
                         arguments.settings};
   const Derivation result = supervised(arguments, options.supervision, [&] {

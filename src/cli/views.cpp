@@ -66,6 +66,7 @@ std::string view(const ModelInfo& model) {
   Sheet sheet;
   sheet.add("model",
             model_line(model.path, model.numerics().describe(model.precision()), model.size_bytes));
+  if (model.numerics().batch_dependent) sheet.add("numbers", kBatchDependent);
   std::vector<std::string> opsets;
   for (const auto& [domain, version] : model.opsets)
     opsets.push_back(strf("{} {}", domain, version));

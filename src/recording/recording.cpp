@@ -33,6 +33,7 @@ Tensors read_case(const fs::path& file) {
     Tensors inputs;
     Source source(bytes);
     try {
+      if (bytes.empty()) throw Malformed("it is empty");
       for (protobuf::Reader reader(source); reader.next();) {
         if (reader.field() != kTensors) continue;
         auto [name, tensor] = read_pb(reader.bytes());
@@ -46,14 +47,28 @@ Tensors read_case(const fs::path& file) {
 }
 
 Recorded read_manifest(const fs::path& folder) try {
-  const Json json = parse_json(read_file(folder / kManifest, kLargestManifest, ErrorCode::input),
-                               ErrorCode::input);
+  const std::string text = read_file(folder / kManifest, kLargestManifest, ErrorCode::input);
+  const Json json =
+      within(utf8(folder / kManifest), [&] { return parse_json(text, ErrorCode::input); });
   expect_schema("recording", json.at("schema"));
   return {folder, json.at("digest"),
           folder / kModelFolder / json.at("model").get<fs::path>().filename(),
           optional_at<fs::path>(json, "original")};
 } catch (const Json::exception& error) {
   throw Error(ErrorCode::input, strf("{} is damaged", utf8(folder / kManifest)), {error.what()});
+}
+
+bool has_digest(const fs::path& file, const std::string& digest) try {
+  return model::ModelFile(file).digest() == digest;
+} catch (const Error&) {
+  return false;
+}
+
+// A later version's manifest counts, so that it is not written over.
+bool holds_copy_of(const fs::path& folder, const std::string& digest) try {
+  return is_file(folder / kManifest) && has_digest(read_manifest(folder).copy, digest);
+} catch (const Error& error) {
+  return error.code() != ErrorCode::input;
 }
 
 std::set<std::string> required_inputs(const model::ModelFile& model) {
@@ -97,7 +112,7 @@ fs::path add_model(const fs::path& recording, const model::ModelFile& model) {
     os::make_private_folder(each);
   if (!os::is_trustworthy(folder))
     throw Error(ErrorCode::output, strf("{} is not this user's alone", utf8(folder)));
-  if (is_file(folder / kManifest)) return folder;
+  if (holds_copy_of(folder, digest)) return folder;
 
   const auto& original = model.info().path;
   const fs::path name = original && is_utf8(utf8(original->filename()))
@@ -115,17 +130,18 @@ fs::path add_model(const fs::path& recording, const model::ModelFile& model) {
   return folder;
 }
 
-fs::path Recorded::model() const try {
-  return original && model::ModelFile(*original).digest() == digest ? *original : copy;
-} catch (const Error&) {
-  return copy;
+fs::path Recorded::model() const {
+  if (original && has_digest(*original, digest)) return *original;
+  if (has_digest(copy, digest)) return copy;
+  throw Error(ErrorCode::input, strf("{} is not the model that was recorded", utf8(copy)), {},
+              {"record again, or give the model itself and the recording as its inputs"});
 }
 
-std::vector<Tensors> Recorded::cases() const {
-  std::vector<Tensors> all;
+std::vector<RecordedCase> Recorded::cases() const {
+  std::vector<RecordedCase> all;
   for (const fs::path& file : case_files(folder)) {
     try {
-      all.push_back(read_case(file));
+      all.push_back({file, read_case(file)});
     } catch (const Error&) {
       if (is_present(file)) throw;  // else the application, still running, has replaced it
     }
@@ -144,12 +160,15 @@ std::vector<Recorded> models_in(const fs::path& recording) {
   return models;
 }
 
-std::vector<Tensors> cases_for(const fs::path& recording, const fs::path& model) {
+std::vector<RecordedCase> cases_for(const fs::path& recording, const fs::path& model) {
   const model::ModelFile file(model::locate(model).model);
   std::vector<Recorded> alike;
   std::vector<std::string> choices;
-  for (const Recorded& each : models_in(recording)) {
-    if (each.digest == file.digest()) return each.cases();
+  const std::vector<Recorded> models = models_in(recording);
+  if (const auto own = std::ranges::find(models, file.digest(), &Recorded::digest);
+      own != models.end())
+    return own->cases();
+  for (const Recorded& each : models) {
     if (required_inputs(model::ModelFile(each.copy)) == required_inputs(file))
       alike.push_back(each);
     choices.push_back(strf("{} ({})", utf8(each.folder), utf8(each.copy.filename())));

@@ -15,8 +15,13 @@ void write_case(const fs::path& file, const Tensors& inputs);
 /// Sorted by name.
 std::vector<fs::path> case_files(const fs::path& folder);
 
-/// Makes the model's folder in `recording` unless it is there, and returns it. Throws.
+/// Makes the model's folder in `recording` unless it is there and whole, and returns it. Throws.
 fs::path add_model(const fs::path& recording, const model::ModelFile& model);
+
+struct RecordedCase {
+  fs::path file;
+  Tensors inputs;
+};
 
 struct Recorded {
   fs::path folder;
@@ -26,16 +31,16 @@ struct Recorded {
   /// Where the application had it; empty for a model given as bytes.
   std::optional<fs::path> original;
 
-  /// The original while it is unchanged, since other files may lie beside it. Else the copy.
+  /// The original while it is unchanged, since other files may lie beside it. Else the copy. These
+  /// throw an `input` error, this one if neither has the bytes that were recorded.
   fs::path model() const;
-  /// Throws an `input` error.
-  std::vector<Tensors> cases() const;
+  std::vector<RecordedCase> cases() const;
 };
 
 /// Of a recording, or of one model's folder in it. None for any other path.
 std::vector<Recorded> models_in(const fs::path& recording);
 
 /// Those of this very model, or else of the only one with the same inputs. Throws an `input` error.
-std::vector<Tensors> cases_for(const fs::path& recording, const fs::path& model);
+std::vector<RecordedCase> cases_for(const fs::path& recording, const fs::path& model);
 
 }  // namespace whereon::recording

@@ -24,12 +24,12 @@ std::vector<std::string> run_cases(const SavedOutputs& saved, const LoadedCandid
                                    ExpectedOutputsReport& found) {
   const auto bounds = parse_bounds(saved.accept, loaded.declared());
   std::vector<std::string> problems;
-  Judge judge;
+  Judge judge(bounds.empty() ? std::vector<Tensors>() : saved.outputs);
   OutputCheck worst;
   for (const Tensors& inputs : saved.inputs) {
     const Tensors& expected = saved.outputs[found.cases_run++];
     const Tensors actual = run_case(loaded, inputs, expected);
-    if (!bounds.empty()) judge.add(actual, expected);
+    if (!bounds.empty()) judge.add(actual);
     for (const auto& [name, tensor] : expected) {
       compare(actual[name], tensor, bounds.empty() ? saved.tolerance : kAnyError, 1, worst);
       const auto problem = std::exchange(worst.problem, std::nullopt);

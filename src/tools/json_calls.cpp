@@ -6,7 +6,9 @@
 #include "core/text.hpp"
 #include "os/output.hpp"
 #include "recording/recording.hpp"
+#include "tools/destinations.hpp"
 #include "tools/doctor/doctor.hpp"
+#include "tools/model_under_test.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -35,7 +37,11 @@ class OptionReader {
   OptionReader& read(Workload& workload) {
     std::optional<fs::path> recording;
     read("recording", recording);
-    workload.inputs = recording ? recorded_inputs(*recording, call_.model.value()) : call_.inputs;
+    if (recording) {
+      add_cases(workload, recording::cases_for(*recording, call_.model.value()));
+    } else {
+      workload.inputs = call_.inputs;
+    }
     return read("dims", workload.dims).read("shapes", workload.shapes).read("seed", workload.seed);
   }
   OptionReader& read(Tolerance& tolerance) {
@@ -112,7 +118,14 @@ Options options_to_compare(const JsonCall& call, OptionReader& given) {
 std::string call_profile(const fs::path& model, const JsonCall& call, OptionReader& given) {
   std::optional<fs::path> trace;
   given.read("trace", trace);
-  const auto result = profile_time(model, options_to_compare<TimeProfileOptions>(call, given));
+  const auto options = options_to_compare<TimeProfileOptions>(call, given);
+  if (trace) {
+    Destinations destinations(model, options.settings);
+    destinations.spare(options.workload);
+    for (const Candidate& candidate : options.compare) destinations.spare(candidate);
+    destinations.check_file(*trace);
+  }
+  const auto result = profile_time(model, options);
   if (trace) os::write_file(*trace, result.to_trace());
   return answer(call, result);
 }

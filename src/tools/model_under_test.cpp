@@ -7,6 +7,7 @@
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
+#include "model/locate.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 #include "tools/random_inputs.hpp"
@@ -54,7 +55,22 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
   return parts.empty() ? "the model's fixed shapes" : join(parts, " ");
 }
 
+model::ModelFile file_under(const Settings& settings, const fs::path& path) {
+  const auto folder = settings.session_options.find(providers::kWeightsFolder);
+  const bool is_set = folder != settings.session_options.end() && !folder->second.empty();
+  return model::ModelFile(model::locate(path).model,
+                          is_set ? std::optional(to_path(folder->second)) : std::nullopt);
+}
+
 }  // namespace
+
+void add_cases(Workload& workload, const std::vector<recording::RecordedCase>& cases) {
+  workload.files.resize(workload.inputs.size());
+  for (const auto& [file, inputs] : cases) {
+    workload.inputs.push_back(inputs);
+    workload.files.push_back({file});
+  }
+}
 
 Settings settings_of(const Candidate& candidate) {
   Settings own = candidate.settings;
@@ -78,7 +94,8 @@ ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given
       settings(layered_settings_for(model_path, given)),
       supervisor(supervision) {
   plan(settings);
-  info = inspect(model);
+  info = file.emplace(file_under(settings, model)).info();
+  file->digest();
   if (fills_tables) rows = table_rows_of(model);
   sizes_are_guessed = workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty();
   if (sizes_are_guessed) {
@@ -93,6 +110,13 @@ void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::
   const std::size_t given = tensors.size();
   add_random_inputs(info, rows, workload, index, tensors, otherwise);
   Case& added = cases.emplace_back(Case{label_of(info, tensors)});
+  if (index < workload.files.size() && !workload.files[index].empty()) {
+    std::vector<std::string> names;
+    for (const fs::path& each : workload.files[index]) names.push_back(utf8(each));
+    added.source = join(names);
+  } else if (workload.inputs.size() > 1) {
+    added.source = strf("case {}", index + 1);
+  }
   for (const auto& [name, tensor] : tensors) {
     if (tensor.on_device())
       throw Error(ErrorCode::input, strf("{} must be in CPU memory", quote(name)));
@@ -111,16 +135,19 @@ void ModelUnderTest::keep_cases(const std::vector<std::size_t>& indices) {
   }
 }
 
-void ModelUnderTest::thin_out(std::size_t count) {
-  if (cases.size() <= count) return;
-  std::vector<std::size_t> by_size(cases.size());
-  std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, {}, [&](std::size_t index) {
+std::vector<std::size_t> ModelUnderTest::by_size() const {
+  std::vector<std::size_t> indices(cases.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::stable_sort(indices, {}, [&](std::size_t index) {
     std::size_t elements = 0;
     for (const NamedTensor& input : inputs[index]) elements += input.tensor.size();
     return elements;
   });
-  keep_cases(spread_over(by_size, count));
+  return indices;
+}
+
+void ModelUnderTest::thin_out(std::size_t count) {
+  if (cases.size() > count) keep_cases(spread_over(by_size(), count));
 }
 
 // Not every size suits a model, so only those that run are kept.
@@ -152,8 +179,15 @@ ChildSession ModelUnderTest::start(const Contender& with, double* load_seconds) 
   ChildSession child(supervisor);
   const double seconds = child.open(with.model.value_or(model), with.settings);
   if (load_seconds != nullptr) *load_seconds = seconds;
-  for (const Tensors& each : inputs) child.give(each);
+  if (!file.value().is_unchanged()) throw model::ModelChanged(file->label());
+  for (std::size_t i = 0; i < inputs.size(); ++i) child.give(inputs[i], cases[i].source);
   return child;
+}
+
+// A file's times miss a write through a mapping, and a folder that now stands for another file.
+void ModelUnderTest::expect_unchanged() const {
+  if (!file.value().is_unchanged() || file_under(settings, model).digest() != file->digest())
+    throw model::ModelChanged(file->label());
 }
 
 Contender ModelUnderTest::contender_for(const Candidate& candidate) const {

@@ -6,6 +6,8 @@
 #include <whereon/model.hpp>
 
 #include "model/graph.hpp"
+#include "model/model_file.hpp"
+#include "recording/recording.hpp"
 #include "tools/children/child_session.hpp"
 
 namespace whereon::tools {
@@ -23,6 +25,8 @@ struct Contender {
 /// With those of its config file.
 Settings settings_of(const Candidate& candidate);
 
+void add_cases(Workload& workload, const std::vector<recording::RecordedCase>& cases);
+
 /// At most `count` of the items, evenly spaced.
 std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std::size_t count);
 
@@ -35,15 +39,22 @@ struct ModelUnderTest {
 
   /// A child that has opened the model and holds the cases.
   ChildSession start(const Contender& with, double* load_seconds = nullptr) const;
+  /// Throws `ModelChanged` unless the model still is the bytes that the work began on. To be
+  /// called before a result is written.
+  void expect_unchanged() const;
   /// Its settings over those under test. Throws for a mistake in them.
   Contender contender_for(const Candidate& candidate) const;
   /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
   void keep_cases(const std::vector<std::size_t>& indices);
+  /// The indices of the cases, the smallest first.
+  std::vector<std::size_t> by_size() const;
   /// Keeps at most so many, from small to large ones.
   void thin_out(std::size_t count);
 
   fs::path model;
+  /// As it was when the work began, with its digest.
+  std::optional<model::ModelFile> file;
   ModelInfo info;
   model::TableRows rows;
   /// The user gave neither inputs nor sizes.

@@ -78,7 +78,8 @@ std::string Verification::to_json() const {
 }
 
 std::string TuneResult::to_json() const {
-  return dump({{"schema", 1},
+  Json json = {{"schema", 1},
+               {"finished", !unfinished},
                {"model", model},
                {"aim", profile.aim},
                {"accept", accept},
@@ -89,13 +90,17 @@ std::string TuneResult::to_json() const {
                {"cases", cases},
                {"trials", trials},
                {"diagnostics", diagnostics},
-               {"report", report}});
+               {"report", report}};
+  if (failure) json["error"] = *failure;
+  return dump(json);
 }
 
 std::string TunedRecording::to_json() const {
   Json errors = Json::array();
   for (const auto& [model, error] : skipped) errors.push_back({{"model", model}, {"error", error}});
-  return dump({{"schema", 1}, {"models", models}, {"skipped", errors}});
+  Json json = {{"schema", 1}, {"models", models}, {"skipped", errors}};
+  if (const auto error = failure()) json["error"] = *error;
+  return dump(json);
 }
 
 std::string Derivation::to_json() const {

@@ -13,7 +13,7 @@ from onnxruntime.quantization import quantize_dynamic
 
 pytestmark = pytest.mark.suite("default")
 # By memory, which a busy machine cannot make noisy.
-TUNE = "tune model.onnx -i cases --for memory --intra-threads 1 --backend ort --budget 100s"
+TUNE = "tune model.onnx -i cases --for memory --intra-threads 1 --backend ort --budget 1h"
 RUN = "run model.onnx -i cases/00.npz"
 TUNED = "--precision tuned"
 
@@ -119,6 +119,7 @@ def test_a_file_that_came_with_the_model(whereon, machine, tmp_path):
         ("int8", "unavailable"),
         ("model_q8.onnx", "kept"),
     ]
+    assert (result["finished"], warnings(result)[-1]) == (False, "search_unfinished")
     assert "whereon[derive]" in result["diagnostics"][0]["message"]
     assert whereon.json(RUN, TUNED)["numerics"]["variant"] == "sibling"
 
@@ -140,7 +141,7 @@ def test_refusals(whereon, tmp_path):
     assert "chooses the precision" in whereon.error(2, TUNE, "--accept cosine=0.9 --precision fp32")
     said = whereon.error(2, RUN, "--precision int8")
     assert ("whereon derive" in said, "--precision tuned" in said) == (True, True)
-    fixed = "--device cpu --intra-threads 1 --backend ort --opt-level all"
+    fixed = "--device cpu --intra-threads 1 --backend ort --opt-level all --budget 1h"
     assert "--accept" in whereon("tune model.onnx -i cases", fixed).stdout
 
 

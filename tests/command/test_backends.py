@@ -126,7 +126,7 @@ def test_the_doctor_bench_and_tune_know_them_all(whereon, tmp_path):
         "tune",
         MODELS / "linear.onnx",
         "-i x.json",
-        "--for memory --budget 200 --intra-threads 1 --cpu-arena false --policy latency",
+        "--for memory --budget 1h --intra-threads 1 --cpu-arena false --policy latency",
     )["trials"]
     assert [t["report"]["backend"] for t in trials if t["cost"]][-3:] == [
         "openvino",

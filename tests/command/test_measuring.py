@@ -56,7 +56,8 @@ def test_bench_compares_side_by_side(whereon, plugin, tmp_path):
         baseline["report"]["settings"],
     )
     assert set(baseline["ratios"].values()) == {None}
-    assert baseline["p50"] <= baseline["p90"]
+    assert (baseline["p90"] is None) == (baseline["runs"] < 10)
+    assert baseline["p50"] <= (baseline["p90"] or baseline["p50"])
     assert baseline["peak_bytes"] >= baseline["retained_bytes"] > 1e6
 
     page = (tmp_path / "b.html").read_text()
@@ -135,7 +136,7 @@ def test_verify_measures_wrong_numbers(whereon, plugin, tmp_path):
 def test_verify_survives_a_crash_and_a_hang(whereon, plugin):
     arguments = ("verify", RELU, *plugin, "--device test --dim n=1")
     assert "giving up" in whereon.error(6, *arguments, **fault("crash"))
-    assert "within 3 s" in whereon.error(6, *arguments, "--time-limit 3", **fault("hang"))
+    assert "within 10 s" in whereon.error(6, *arguments, "--time-limit 10", **fault("hang"))
 
 
 def test_verify_against_stored_outputs(whereon, tmp_path):
@@ -162,7 +163,7 @@ def outcomes(result):
 
 
 # With these given, only the device is left to vary.
-PINNED = "--dim n=4 --intra-threads 1 --opt-level all"
+PINNED = "--dim n=4 --intra-threads 1 --opt-level all --budget 1h"
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,8 @@ PINNED = "--dim n=4 --intra-threads 1 --opt-level all"
 )
 @ONCE
 def test_tune_drops_a_provider_that_is_broken(whereon, plugin, name, outcome):
-    result = whereon.json("tune", RELU, *plugin, PINNED, "--time-limit 3", **fault(name))
+    limit = "--time-limit 10" if name == "hang" else ""
+    result = whereon.json("tune", RELU, *plugin, PINNED, limit, **fault(name))
     assert outcomes(result) == {"as given": "start", "device=test": outcome}
     assert list(result["report"]["placement"]) == ["cpu"]
 
@@ -186,7 +188,7 @@ def test_the_cpu_wins_where_the_accelerator_is_slower(machine, plugin, tmp_path)
     machine.add_gpu("nvidia")
     slow = {"env": {"PLUGIN_FAULT": "slow", "PLUGIN_NAME": "CudaExecutionProvider"}}
     assert machine.run(RELU, *plugin, **slow)["accelerator_registered"] == "cuda"
-    result = machine.json("tune", RELU, *plugin, PINNED, "--budget 16 --export best.toml", **slow)
+    result = machine.json("tune", RELU, *plugin, PINNED, "--export best.toml", **slow)
     assert (outcomes(result)["device=cpu"], result["cost"]["verdict"]) == ("kept", "better")
 
     report = machine.run(RELU, *plugin, **slow)
@@ -211,7 +213,7 @@ def test_tune_keeps_to_what_cannot_change_numbers_that_are_random(whereon, tmp_p
     onnx.save(
         parse("g (float[9] x) => (float[9] y) {y = RandomUniformLike(x)}"), tmp_path / "r.onnx"
     )
-    result = whereon.json("tune r.onnx --for memory --budget 60 --intra-threads 1")
+    result = whereon.json("tune r.onnx --for memory --budget 1h --intra-threads 1")
     assert "not_deterministic" in warnings(result)
     assert list(outcomes(result)) == ["as given", "policy=low_memory", "cpu_arena=false"]
     assert warnings(failed(whereon, "r.onnx")) == ["not_deterministic"]

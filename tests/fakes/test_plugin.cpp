@@ -4,7 +4,8 @@
 //   PLUGIN_NAME       the provider's name (TestExecutionProvider)
 //   PLUGIN_SOFTWARE   set: its devices are software ones
 //   PLUGIN_FAULT      crash_on_load, crash_on_register, register, no_devices, create, no_nodes,
-//                     compile, crash, hang, slow, wrong, or nan (from the second run on)
+//                     compile, crash, hang, slow, wrong, or nan (from the second run on);
+//                     slow_on_new_sizes: as slow, but Abs is slower on a new size and then fast
 //   PLUGIN_HANG_FILE  a file to create when it starts to hang
 //   PLUGIN_FAIL_RUN   N: its Nth run in a session fails, and all after it
 #define ORT_API_MANUAL_INIT
@@ -15,6 +16,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <set>
 #include <span>
 #include <string>
 #include <thread>
@@ -77,6 +79,11 @@ struct Row : OrtNodeComputeInfo {
     if (fault("slow")) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     const auto input = context.GetInput(0);
     const auto info = input.GetTensorTypeAndShapeInfo();
+    if (fault("slow_on_new_sizes")) {
+      const int compiling = sizes.insert(info.GetElementCount()).second ? 200 : 0;
+      std::this_thread::sleep_for(
+          std::chrono::milliseconds(operators[0] == "Abs" ? compiling : 20));
+    }
     auto output = context.GetOutput(0, info.GetShape());
     const bool half = info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
     for (std::size_t i = 0; i < info.GetElementCount(); ++i) {
@@ -97,6 +104,7 @@ struct Row : OrtNodeComputeInfo {
 
   std::vector<std::string> operators;
   std::atomic<int> runs{0};
+  std::set<std::size_t> sizes;
 };
 
 void claim_rows(Ort::ConstGraph graph, OrtEpGraphSupportInfo* claims) {

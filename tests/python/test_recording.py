@@ -120,7 +120,7 @@ def test_the_three_commands(python, whereon, tmp_path):
     python.output(APPLICATION, RECORD)
     exact = np.load(tmp_path / "results.npy")
     result = whereon.json(
-        "tune calls --accept cosine=0.99 --for memory --backend ort --intra-threads 1"
+        "tune calls --accept cosine=0.99 --for memory --backend ort --intra-threads 1 --budget 1h"
     )
     assert [len(each["cases"]) for each in result["models"]] == [4]
     assert ["too few" in each["error"]["message"] for each in result["skipped"]] == [True]

@@ -128,7 +128,13 @@ void ChildSession::open(std::string_view model_bytes, const Settings& settings) 
   ask({{{"do", "open"}, {"settings", encode_settings(settings)}}, {{"model", bytes}}});
 }
 
-void ChildSession::give(const Tensors& inputs) { ask({{{"do", "take"}}, inputs}); }
+void ChildSession::give(const Tensors& inputs, const std::string& source) {
+  ask({{{"do", "take"}, {"source", printable(source)}}, inputs});
+}
+
+double ChildSession::time_once(std::size_t case_index) {
+  return ask({{{"do", "run once"}, {"case", case_index}}}).body.at("seconds");
+}
 
 Tensors ChildSession::outputs_of(std::size_t case_index) {
   return ask({{{"do", "run"}, {"case", case_index}, {"return", true}}}).tensors;

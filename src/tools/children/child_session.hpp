@@ -63,8 +63,10 @@ class ChildSession {
   /// Returns the seconds that it took.
   double open(const fs::path& model, const Settings& settings);
   void open(std::string_view model_bytes, const Settings& settings);
-  /// Cases are numbered in the order in which they are given.
-  void give(const Tensors& inputs);
+  /// Cases are numbered in the order in which they are given. A case's errors name its `source`.
+  void give(const Tensors& inputs, const std::string& source = {});
+  /// The seconds of one run.
+  double time_once(std::size_t case_index);
   Tensors outputs_of(std::size_t case_index);
   /// For inputs that are not kept as a case.
   Tensors outputs_for(const Tensors& inputs);

@@ -7,6 +7,7 @@
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/type_name.hpp"
+#include "core/within.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "tools/children/child_session.hpp"
@@ -36,11 +37,13 @@ class Server {
       throw Error(ErrorCode::unavailable, strf("the whereon command has version {}", version()));
     if (action == "info") return {{{"report", info(settings_in(body)).to_json()}}};
     if (action == "open") return open(body, request.tensors);
-    if (action == "take") return take(request.tensors);
-    if (action == "run") return run(cases_.at(body.at("case")), body.at("return"));
+    if (action == "take") return take(request.tensors, body.at("source"));
     if (action == "try") return run(request.tensors, true);
-    if (action == "feed back") return feed_back(cases_.at(body.at("case")));
-    if (action == "time") return time(cases_.at(body.at("case")), body.at("seconds"));
+    if (body.contains("case")) {
+      const std::string& source = sources_.at(body.at("case"));
+      const auto work = [&] { return on_case(action, body); };
+      return source.empty() ? work() : within(source, work);
+    }
     if (action == "profile") return profile(body);
     if (action == "look") return look();
     if (action == "store") return store(body);
@@ -68,7 +71,18 @@ class Server {
     return {{{"seconds", seconds}}};
   }
 
-  Message take(Tensors& inputs) {
+  Message on_case(const std::string& action, const Json& body) const {
+    const Tensors& inputs = cases_.at(body.at("case"));
+    if (action == "feed back") return feed_back(inputs);
+    if (action == "time") return time(inputs, body.at("seconds"));
+    if (action == "run once") return run(inputs, false);
+    Message answer = run(inputs, body.at("return"));
+    if (body.at("return") == false) settle();
+    return answer;
+  }
+
+  Message take(Tensors& inputs, std::string source) {
+    sources_.push_back(std::move(source));
     cases_.push_back(std::move(inputs));
     return {};
   }
@@ -77,7 +91,6 @@ class Server {
     const Stopwatch watch;
     Tensors outputs = session_.value().run(inputs, options_);
     const double seconds = watch.seconds();
-    if (!returns_outputs) settle();
     return {{{"seconds", seconds}}, returns_outputs ? std::move(outputs) : Tensors()};
   }
 
@@ -123,6 +136,9 @@ class Server {
   }
 
   static Message store(const Json& body) {
+    if (body.at("replaces") == false &&
+        stored_profile(body.at("model").get<fs::path>(), settings_in(body)))
+      return {{{"file", ""}}};
     const Profile profile{.aim = body.at("aim"),
                           .settings = Settings::from_json(body.at("profile").get<std::string>()),
                           .measured_on = body.at("measured_on").get<std::string>()};
@@ -134,6 +150,7 @@ class Server {
   std::optional<Session> session_;
   RunOptions options_;
   std::vector<Tensors> cases_;
+  std::vector<std::string> sources_;
 };
 
 }  // namespace

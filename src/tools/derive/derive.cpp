@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "tools/derive/recipes.hpp"
+#include "tools/destinations.hpp"
 #include "tools/verify/exam.hpp"
 
 namespace whereon {
@@ -12,9 +13,10 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   const std::string precision = one_of("precision to derive", options.precision, {"int8", "fp16"});
   const ModelInfo info = inspect(model);
   expect_derivable(info);
-  if (std::error_code ignored; fs::equivalent(info.path.value(), file, ignored))
-    throw Error(ErrorCode::config, strf("{} is the original", utf8(file)), {},
-                {"write another file"});
+  Destinations destinations(model, options.settings, /*reads_saved_outputs=*/false,
+                            /*reads_siblings=*/false);
+  destinations.spare(options.workload);
+  destinations.check_file(file);
   ModelUnderTest subject(model, options.settings, options.workload, options.supervision);
   const Exam exam(subject, options.accept);
   Recipes recipes(subject, exam.calibration, file.filename());
@@ -44,11 +46,17 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   }
   if (!best) {
     throw Error(ErrorCode::mismatch,
-                strf("no {} form is accurate enough, so none is written", precision),
+                strf("no {} form {}, so none is written", precision,
+                     closest.value().judgement.is_comparable ? "is accurate enough"
+                                                             : "can be compared with the original"),
                 closest.value().judgement.missed,
                 {"accept more error, or let whereon tune --accept try other forms too"});
   }
-  model::ModelFile(best->file).copy_to(file);
+  const model::ModelFile result(best->file);
+  for (const auto& name : result.info().external_data)
+    destinations.check_file(file.parent_path() / to_path(name));
+  subject.expect_unchanged();
+  result.copy_to(file);
   return {file,
           precision,
           best->converted,
@@ -56,7 +64,7 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
           closest.value().accuracy,
           texts_of(exam.bounds),
           subject.cases.size(),
-          exam.caveats};
+          closest.value().caveats};
 }
 
 }  // namespace whereon

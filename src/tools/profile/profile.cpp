@@ -99,7 +99,15 @@ TimeProfile profile_time(const fs::path& model, const TimeProfileOptions& option
     ChildSession child(subject.supervisor);
     for (const Tensors& inputs : subject.inputs) child.give(inputs);
     const auto measure = [&] {
-      return child.time_nodes(contender.model.value_or(model), contender.settings, options.seconds);
+      try {
+        return child.time_nodes(contender.model.value_or(model), contender.settings,
+                                options.seconds);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::input) throw;
+        ChildSession alone = subject.start(contender);  // whose error says which case it is
+        for (std::size_t i = 0; i < subject.cases.size(); ++i) alone.time_once(i);
+        throw;
+      }
     };
     result.rows.push_back(break_down(name, index == 0 ? measure() : within(name, measure)));
   }

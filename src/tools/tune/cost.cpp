@@ -7,9 +7,6 @@
 namespace whereon::tools {
 namespace {
 
-// What a gain may cost on one case, or in speed where memory is the aim.
-constexpr double kMostSlowdown = 1.25;
-
 // Round by round, so that each case counts alike whatever its size.
 Series geometric_mean(const std::vector<Series>& parts) {
   Series mean = parts.front();

@@ -6,7 +6,12 @@
 
 namespace whereon::tools {
 
-/// An contender's cost for an aim over that of the comparison's first, over all cases. A gain that
+/// What a gain may cost on one case, or in speed where memory is the aim.
+inline constexpr double kMostSlowdown = 1.25;
+/// A form must cost less than this share of the best so far, which is also clear of most noise.
+inline constexpr double kWorthTheChange = 0.95;
+
+/// A contender's cost for an aim over that of the comparison's first, over all cases. A gain that
 /// is paid for elsewhere, by a slower case or a higher peak, is `worse`, and `detail` says why.
 Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t contender,
                std::optional<std::string>& detail);

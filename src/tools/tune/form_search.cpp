@@ -6,6 +6,7 @@
 #include "model/numerics.hpp"
 #include "registry/backends.hpp"
 #include "tools/derive/recipes.hpp"
+#include "tools/destinations.hpp"
 #include "tools/tune/cost.hpp"
 #include "tools/tune/forms.hpp"
 #include "tools/tune/search.hpp"
@@ -19,8 +20,7 @@ constexpr std::size_t kTimedCases = 2;
 // Shares of the budget.
 constexpr double kForEachRace = 0.0125;
 constexpr double kForRanking = 0.15;
-// A form must cost less than this share of the best so far, which is also clear of most noise.
-constexpr double kWorthTheChange = 0.95;
+constexpr double kForLosers = 0.25;
 // A cost below this is no noise, even in a few rounds.
 constexpr double kBeyondDoubt = 0.75;
 
@@ -64,6 +64,11 @@ class FormSearch : Search {
 
  private:
   ModelUnderTest& checked(ModelUnderTest& subject) const {
+    if (options_.export_dir) {
+      Destinations destinations(subject.model, overlay(options_.settings, {.precision = "auto"}));
+      destinations.spare(options_.workload);
+      destinations.check_folder(tuned::folder_in(*options_.export_dir, subject.file->digest()));
+    }
     if (!pinned_.precision) return subject;
     throw Error(
         ErrorCode::config,
@@ -109,6 +114,11 @@ class FormSearch : Search {
     return cost;
   }
 
+  void correct(const Entrant& entrant, Ratio& cost, std::optional<std::string>& detail) {
+    replay_.correct(isolated(pinned_), contender_for(entrant), aim_, timed_.supervisor, cost,
+                    detail);
+  }
+
   // A small model shows its speed in far less than its share of the budget.
   double timing_limit() const { return 1 + (static_cast<double>(subject_.info.size_bytes) / 50e6); }
 
@@ -129,7 +139,7 @@ class FormSearch : Search {
   const TuneTrial& attempt(const Entrant& entrant) {
     return as_trial(entrant.name, [&](TuneTrial& trial) {
       subject_.supervisor.doing = "checking " + entrant.name;
-      const auto [accuracy, judgement, report] = exam_.take(contender_for(entrant));
+      const auto [accuracy, judgement, report, caveats] = exam_.take(contender_for(entrant));
       trial.report = report;
       if (report.providers.front().device.software == true && !pinned_.device)
         throw Error(ErrorCode::unavailable, "it is a software device");
@@ -139,12 +149,20 @@ class FormSearch : Search {
       trial.accuracy = accuracy;
       trial.error_ratio = std::min(judgement.error_ratio, 1e9);
       trial.left = entrant.left;
-      const Ratio cost = trial.cost.emplace(race(entrant, /*is_thorough=*/false, trial.detail));
+      Ratio cost = race(entrant, /*is_thorough=*/false, trial.detail);
+      const auto wins = [&, is_accurate = judgement.missed.empty()] {
+        return is_accurate && cost.verdict == Verdict::better &&
+               cost.median < kWorthTheChange * best_cost();
+      };
+      // The figures of those that cannot win are corrected too, while there is time to spare.
+      if (wins() || watch_.seconds() < options_.budget * kForLosers)
+        correct(entrant, cost, trial.detail);
+      trial.cost = cost;
       trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
       if (!judgement.missed.empty()) {
         trial.outcome = "inaccurate";
         trial.detail = judgement.missed.front();
-      } else if (cost.verdict == Verdict::better && cost.median < kWorthTheChange * best_cost()) {
+      } else if (wins()) {
         best_ = entrant;
         best_index_ = result_.trials.size() - 1;
       }
@@ -194,7 +212,15 @@ class FormSearch : Search {
     try {
       if (!recipes_) recipes_.emplace(subject_, exam_.calibration, "model.onnx");
       work(*recipes_);
+    } catch (const model::ModelChanged&) {
+      throw;
     } catch (const Error& error) {
+      // What is not the model's own doing, such as a full disk, may go better another time.
+      if (error.code() != ErrorCode::model || error.message().starts_with("cannot")) {
+        std::vector<std::string> parts{error.message()};
+        append(parts, error.causes());
+        leave_unfinished(error.code(), join(parts, ": "), error.hints());
+      }
       recipes_fail_ = !recipes_ || error.code() == ErrorCode::unavailable || name == "int8";
       if (error.code() == ErrorCode::unavailable)
         warn("derive_unavailable", strf("{}: {}", error.message(), error.hints().front()));
@@ -236,7 +262,8 @@ class FormSearch : Search {
     if (!best_) return;
     TuneTrial& trial = result_.trials[best_index_];
     if (best_cost() > kBeyondDoubt) {
-      const Ratio again = race(*best_, /*is_thorough=*/true, trial.detail);
+      Ratio again = race(*best_, /*is_thorough=*/true, trial.detail);
+      correct(*best_, again, trial.detail);
       if (again.verdict != Verdict::better) {
         trial.outcome = "no_difference";
         trial.detail = "the gain did not show a second time";
@@ -249,29 +276,78 @@ class FormSearch : Search {
     result_.report = trial.report.value();
   }
 
-  // Even if nothing won, since an earlier result may be for looser bounds.
-  void store() {
-    const model::ModelFile original(subject_.info.path.value());
+  std::optional<tuned::Form> earlier_in(const Settings& place) const try {
+    return tuned::find(subject_.file.value(), place, host_);
+  } catch (const Error&) {
+    return std::nullopt;  // a damaged one is worth nothing
+  }
+
+  // The names of the forms that storing would replace.
+  std::vector<std::string> earlier_forms(const Settings& use) const {
+    std::vector<std::string> names;
+    if (const auto form = earlier_in(use)) names.push_back(form->measured.form);
+    if (const auto form =
+            options_.export_dir ? earlier_in({.tuned_dir = options_.export_dir}) : std::nullopt)
+      names.push_back(form->measured.form);
+    return names;
+  }
+
+  // It may well be the best still, as when only its backend is missing today.
+  void expect_tried_again(const std::string& earlier) {
+    for (const TuneTrial& trial : result_.trials) {
+      if (!earlier.starts_with(trial.name) ||
+          !contains(Names{"unavailable", "failed", "crashed"}, trial.outcome))
+        continue;
+      leave_unfinished(
+          ErrorCode::unavailable,
+          strf("{} won before, but could not be tried: {}", trial.name, trial.detail.value_or("")),
+          {"mend that, and tune again"});
+    }
+  }
+
+  tuned::Form form_found() const {
     tuned::Form form{
-        .measured = {"as named", original.digest(), result_.accept, subject_.cases.size()},
+        .measured = {"as named", subject_.file.value().digest(), result_.accept,
+                     subject_.cases.size()},
         .profile = {.aim = aim_, .measured_on = result_.report.accelerator_registered()},
         .cpus = tuned::cpus_text(pinned_, host_)};
     if (best_) {
       form.measured.form = best_->name;
       form.measured.accuracy = result_.trials[best_index_].accuracy;
       form.profile.settings = overlay({.backend = result_.report.backend}, best_->change);
-      form.model = best_->model;
       form.is_sibling = best_->is_sibling;
     }
+    if (best_ && best_->model &&
+        form.model.emplace(*best_->model).digest() != result_.report.model.value().digest)
+      throw model::ModelChanged(form.model->label());
+    return form;
+  }
+
+  // A finished search stores even that nothing won, since an earlier result may be for looser
+  // bounds.
+  void store() {
     Settings use = overlay(pinned_, {.precision = "tuned"});
     use.tuned_dir.reset();
     result_.profile = {aim_, use};
     subject_.supervisor.doing = "storing the result";
+    subject_.expect_unchanged();
+    const std::vector<std::string> earlier = earlier_forms(use);
+    for (const std::string& name : earlier) expect_tried_again(name);
+    if (!has_finished() && (!best_ || !earlier.empty())) return withhold(!earlier.empty());
+
+    const tuned::Form form = form_found();
     if (options_.export_dir) tuned::export_to(*options_.export_dir, form);
     try {
-      if (use.cache != "off") result_.profile.file = tuned::store(form, original, use, host_);
-    } catch (const Error& error) {  // the result is still worth showing and exporting
+      if (use.cache != "off") result_.profile.file = tuned::store(form, *subject_.file, use, host_);
+    } catch (const model::ModelChanged&) {
+      throw;
+    } catch (const Error& error) {  // the result is still worth showing
       warn("profile_not_stored", strf("{}: {}", error.message(), words_of(error)));
+      if (!options_.export_dir) {
+        leave_unfinished(error.code(), strf("{}: {}", error.message(), words_of(error)),
+                         error.hints());
+        withhold(!earlier.empty());
+      }
     }
     if (result_.profile.file.empty()) use.tuned_dir = options_.export_dir;
     expect_nothing(use);

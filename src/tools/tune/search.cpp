@@ -28,6 +28,8 @@ std::string words_of(const Error& error) {
 void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
+  } catch (const model::ModelChanged&) {
+    throw;
   } catch (const CrashOrHang& lost) {
     trial.outcome = lost.timed_out ? "timed_out" : "crashed";
     trial.detail = words_of(lost);
@@ -41,7 +43,8 @@ Search::Search(const fs::path& model, const TuneOptions& options, std::string ai
     : options_(options),
       aim_(std::move(aim)),
       subject_(model, options.settings, options.workload, options.supervision),
-      pinned_(without_autos(subject_.settings)) {
+      pinned_(without_autos(subject_.settings)),
+      replay_(subject_) {
   subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
     const double done = watch_.seconds() / options_.budget;
     if (options_.supervision.progress) options_.supervision.progress(doing, std::min(done, 1.0));
@@ -89,9 +92,44 @@ void Search::within_budget(const std::function<void()>& work) {
   time_limit = options_.supervision.time_limit;
 }
 
-TuneResult Search::finish() {
+void Search::leave_unfinished(ErrorCode code, std::string why, std::vector<std::string> hints) {
+  if (!result_.unfinished)
+    result_.unfinished.emplace(code, "the search did not finish", std::vector{std::move(why)},
+                               std::move(hints));
+}
+
+bool Search::has_finished() {
+  const bool limit_was_cut = options_.budget / 3 < options_.supervision.time_limit;
   if (is_out_of_time_)
-    warn("budget_spent", "the budget ran out before all trials ran; raise " + spelled("budget"));
+    leave_unfinished(ErrorCode::inference, "the budget ran out before all trials ran",
+                     {"raise " + spelled("budget")});
+  for (const TuneTrial& trial : result_.trials) {
+    if (trial.outcome == "timed_out" && (limit_was_cut || !result_.accept.empty())) {
+      leave_unfinished(ErrorCode::inference, strf("{} ran out of time", trial.name),
+                       {"raise " + spelled(limit_was_cut ? "budget" : "time_limit")});
+    }
+  }
+  return !result_.unfinished;
+}
+
+void Search::withhold(bool spares_earlier) {
+  const Error& why = result_.unfinished.value();
+  std::vector<std::string> hints = why.hints();
+  if (spares_earlier)
+    hints.push_back(
+        strf("or first remove the earlier result, with whereon cache clear {} and from any export",
+             utf8(subject_.model)));
+  result_.failure.emplace(
+      why.code(),
+      why.message() + (spares_earlier ? ", so the earlier result stays" : ", so nothing is stored"),
+      why.causes(), hints);
+}
+
+TuneResult Search::finish() {
+  if (const auto& why = result_.unfinished) {
+    warn(is_out_of_time_ ? "budget_spent" : "search_unfinished",
+         strf("{}: {}; {}", why->message(), words_of(*why), join(why->hints(), "; ")));
+  }
   result_.model = subject_.model;
   result_.cases = subject_.cases;
   result_.seconds = watch_.seconds();

@@ -3,12 +3,12 @@
 #include <whereon/tune.hpp>
 
 #include "cache/scratch.hpp"
-#include "tools/model_under_test.hpp"
+#include "tools/tune/replay.hpp"
 
 // What the search for settings and the search for a lossy form have in common.
 namespace whereon::tools {
 
-/// Says in the trial how it has failed.
+/// Says in the trial how it has failed. A model that has changed ends the search instead.
 void note_failure(TuneTrial& trial, const std::exception_ptr& failure);
 std::string words_of(const Error& error);
 
@@ -28,6 +28,12 @@ class Search {
   std::vector<std::string> offers() const;
   /// Ends `work` when the budget is spent, and then does no more.
   void within_budget(const std::function<void()>& work);
+  /// Notes that the search is incomplete. The first reason is the one that is told.
+  void leave_unfinished(ErrorCode code, std::string why, std::vector<std::string> hints);
+  /// After the trials: whether each had its chance.
+  bool has_finished();
+  /// Fails a search that did not finish and so has stored nothing.
+  void withhold(bool spares_earlier);
   /// Adds what is left to say, and hands the result over.
   TuneResult finish();
 
@@ -37,6 +43,7 @@ class Search {
   ModelUnderTest subject_;
   /// What the user set, which is not varied.
   const Settings pinned_;
+  Replay replay_;
   TuneResult result_;
   bool is_out_of_time_ = false;
 

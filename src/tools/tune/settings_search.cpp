@@ -1,4 +1,5 @@
 // Varies one kind of setting at a time, and keeps what gives the same numbers at a lower cost.
+#include "cache/store.hpp"
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "model/locate.hpp"
@@ -31,7 +32,7 @@ class SettingsSearch : Search {
     for (std::size_t i = 0; i < stages().size(); ++i) try_stage(i);
     confirm();
     store();
-    if (!result_.cost && !is_out_of_time_ && !subject_.info.numerics().quantization) {
+    if (!result_.cost && !result_.unfinished && !subject_.info.numerics().quantization) {
       result_.diagnostics.push_back({Level::info, "try_accept",
                                      "int8 or bf16 may be faster: with real inputs, add a bound "
                                      "such as " +
@@ -170,7 +171,13 @@ class SettingsSearch : Search {
         note_failure(trial, results[i].failure);
         continue;
       }
-      const Ratio cost = trial.cost.emplace(cost_for(space_.aim, results, i, trial.detail));
+      Ratio& cost = trial.cost.emplace(cost_for(space_.aim, results, i, trial.detail));
+      try {
+        correct(best_, contenders[i], cost, trial.detail);
+      } catch (const Error&) {
+        note_failure(trial, std::current_exception());
+        continue;
+      }
       if (cost.verdict == Verdict::better && contenders[i].backend != best_.backend &&
           !is_worth_another_backend(space_.aim, cost, results.front())) {
         trial.outcome = "no_difference";
@@ -195,6 +202,13 @@ class SettingsSearch : Search {
     warn_of_recompiling(entered[winner]->name, results[winner]);
   }
 
+  // Only another device or backend treats a new size differently.
+  void correct(const Settings& before, const Settings& after, Ratio& cost,
+               std::optional<std::string>& detail) {
+    if (before.device != after.device || before.backend != after.backend)
+      replay_.correct(isolated(before), isolated(after), aim_, subject_.supervisor, cost, detail);
+  }
+
   void warn_of_recompiling(const std::string& name, const Samples& samples) {
     for (std::size_t i = 1; i < samples.cases.size(); ++i) {
       const double first = samples.cases[i].first_run.front().front();
@@ -214,6 +228,7 @@ class SettingsSearch : Search {
       const std::vector<Samples> results = comparison({first_, best_}, 2);
       std::optional<std::string> ignored;
       result_.cost = results[1].failure ? Ratio() : cost_for(space_.aim, results, 1, ignored);
+      correct(first_, best_, *result_.cost, ignored);
     });
     if (!result_.cost || result_.cost->verdict == Verdict::better) return;
     for (TuneTrial& trial : result_.trials) {
@@ -229,6 +244,8 @@ class SettingsSearch : Search {
 
   void store() {
     result_.profile = {space_.aim, best_};
+    subject_.expect_unchanged();
+    const bool replaces = has_finished();
     if (subject_.settings.cache == "off") return;
     // It may only have been compiling, so do not store the CPU as the best choice.
     if (result_.trials.front().outcome == "timed_out" && is_out_of_time_)
@@ -240,15 +257,21 @@ class SettingsSearch : Search {
       const Json stored = ChildSession(subject_.supervisor)
                               .ask({{{"do", "store"},
                                      {"model", utf8(subject_.model)},
+                                     {"replaces", replaces},
                                      {"aim", space_.aim},
                                      {"profile", found_.to_json()},
                                      {"measured_on", result_.report.accelerator_registered()},
                                      {"settings", encode_settings(subject_.settings)}}})
                               .body;
       result_.profile.file = to_path(stored.at("file").get<std::string>());
+      if (result_.profile.file.empty()) withhold(/*spares_earlier=*/true);
     } catch (const Error& error) {  // the result is still worth showing and exporting
       warn("profile_not_stored", strf("{}: {}", error.message(), words_of(error)));
     }
+    if (result_.profile.file.empty() || subject_.file->is_unchanged()) return;
+    // The child may have stored it for the new model.
+    cache::Store(subject_.settings).discard(result_.profile.file.parent_path().parent_path());
+    throw model::ModelChanged(subject_.file->label());
   }
 
   SearchSpace space_;

@@ -15,7 +15,19 @@ TuneResult tune(const fs::path& model, const TuneOptions& options) {
 }
 
 std::vector<Tensors> recorded_inputs(const fs::path& recording, const fs::path& model) {
-  return recording::cases_for(recording, model);
+  Workload workload;
+  tools::add_cases(workload, recording::cases_for(recording, model));
+  return workload.inputs;
+}
+
+std::optional<Error> TunedRecording::failure() const {
+  for (const TuneResult& result : models) {
+    if (result.failure) return result.failure;
+  }
+  for (const auto& [model, error] : skipped) {
+    if (error.code() == ErrorCode::output) return error;
+  }
+  return std::nullopt;
 }
 
 TunedRecording tune_recording(const fs::path& recording, const TuneOptions& options) {
@@ -28,17 +40,23 @@ TunedRecording tune_recording(const fs::path& recording, const TuneOptions& opti
     throw Error(ErrorCode::config, "a recording has its own inputs", {},
                 {"give the model in its place"});
   // A bound on one output is for the models that have it.
-  ModelInfo all;
-  for (const auto& each : models) append(all.outputs, inspect(each.copy).outputs);
-  const auto bounds = parse_bounds(options.accept, all);
-
   TunedRecording result;
+  ModelInfo all;
+  std::vector<std::pair<fs::path, const recording::Recorded*>> intact;
   for (const auto& each : models) {
-    const fs::path model = each.model();
     try {
-      const ModelInfo info = inspect(model);
+      append(all.outputs, inspect(intact.emplace_back(each.model(), &each).first).outputs);
+    } catch (const Error& error) {
+      result.skipped.emplace_back(each.copy, error);
+    }
+  }
+  const auto bounds = intact.empty() ? std::vector<Bound>() : parse_bounds(options.accept, all);
+
+  for (const auto& [model, recorded] : intact) {
+    try {
+      const ModelInfo info = inspect(recorded->model());
       TuneOptions own = options;
-      own.workload.inputs = each.cases();
+      tools::add_cases(own.workload, recorded->cases());
       own.accept.clear();
       for (const auto& bound : bounds) {
         if (!bound.output || contains(names_of(info.outputs), *bound.output))
@@ -46,7 +64,7 @@ TunedRecording tune_recording(const fs::path& recording, const TuneOptions& opti
       }
       if (own.accept.empty() && !bounds.empty())
         throw Error(ErrorCode::config, "no bound is for any of its outputs");
-      result.models.push_back(tune(model, own));
+      result.models.push_back(tune(info.path.value(), own));
     } catch (const Error& error) {
       result.skipped.emplace_back(model, error);
     }

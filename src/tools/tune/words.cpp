@@ -11,6 +11,12 @@ std::string cost_text(const TuneResult& result, const std::optional<Ratio>& cost
   return ratio_text(cost, is_memory ? "smaller" : "faster", is_memory ? "larger" : "slower");
 }
 
+bool has_figures(const TuneTrial& trial) {
+  return !trial.accuracy.empty() && std::ranges::none_of(trial.accuracy, [&](const Accuracy& each) {
+    return !each.cosine && trial.outcome == "inaccurate";  // its detail says why
+  });
+}
+
 std::string outcome_under_bounds(const TuneResult& result) {
   const TuneTrial* closest = nullptr;
   for (const TuneTrial& trial : result.trials) {
@@ -25,6 +31,8 @@ std::string outcome_under_bounds(const TuneResult& result) {
   std::string none =
       strf("nothing that meets {} improves {}", join(result.accept), result.profile.aim);
   if (closest == nullptr) return none;
+  if (!has_figures(*closest))
+    return strf("{}; in {}, {}", none, closest->name, closest->detail.value_or(""));
   return strf("{}; the closest to that bound was {}, with {}", none, closest->name,
               accuracy_text(closest->accuracy, result.accept));
 }
@@ -35,12 +43,11 @@ Table trials_table(const TuneResult& result) {
   Table table;
   for (const TuneTrial& trial : result.trials) {
     std::vector<std::string> facts;
-    const bool has_figures = !trial.accuracy.empty() && trial.accuracy.front().cosine;
     const bool is_inaccurate = trial.outcome == "inaccurate";
     if (trial.outcome == "start") facts.push_back(where_text(trial.report.value()));
     if (trial.cost) facts.push_back(cost_text(result, trial.cost));
-    if (has_figures) facts.push_back(accuracy_text(trial.accuracy, result.accept));
-    if (trial.detail && !(is_inaccurate && has_figures)) facts.push_back(*trial.detail);
+    if (has_figures(trial)) facts.push_back(accuracy_text(trial.accuracy, result.accept));
+    if (trial.detail && !(is_inaccurate && has_figures(trial))) facts.push_back(*trial.detail);
     if (is_inaccurate && mentions(trial.detail.value_or(""), "margin"))
       facts.emplace_back("too little margin");
     const bool is_told_by_cost = trial.outcome == "no_difference" || trial.outcome == "worse";
@@ -51,15 +58,17 @@ Table trials_table(const TuneResult& result) {
 }
 
 std::string outcome_text(const TuneResult& result) {
-  if (!result.accept.empty()) return outcome_under_bounds(result);
+  const std::string start = result.unfinished ? "did not finish; so far, " : "";
+  if (!result.accept.empty()) return start + outcome_under_bounds(result);
   std::vector<std::string> kept;
   for (const TuneTrial& trial : result.trials) {
     if (trial.outcome == "kept" || (trial.outcome == "start" && &trial != &result.trials.front()))
       kept.push_back(trial.name);
   }
-  return kept.empty()
-             ? strf("no change improves {}", result.profile.aim)
-             : std::string(trim(strf("{}  {}", join(kept), cost_text(result, result.cost))));
+  return start +
+         (kept.empty()
+              ? strf("no change improves {}", result.profile.aim)
+              : std::string(trim(strf("{}  {}", join(kept), cost_text(result, result.cost)))));
 }
 
 }  // namespace whereon::tools

@@ -1,5 +1,6 @@
 #include "tools/verify/exam.hpp"
 
+#include <numeric>
 #include <set>
 
 #include "core/hash.hpp"
@@ -29,7 +30,9 @@ void expect_real_inputs(const ModelUnderTest& subject, std::size_t distinct, std
   for (const Case& each : subject.cases) {
     if (each.made_up.empty()) continue;
     throw Error(ErrorCode::config, "made-up inputs say nothing about accuracy",
-                {strf("no file gives {}", join(each.made_up))}, ways);
+                {each.source.empty() ? strf("no file gives {}", join(each.made_up))
+                                     : strf("{} lacks {}", each.source, join(each.made_up))},
+                ways);
   }
   if (distinct >= needed) return;
   throw Error(ErrorCode::config, "there are too few cases to calibrate on some and judge on others",
@@ -50,26 +53,33 @@ Exam::Exam(ModelUnderTest& subject, const std::vector<std::string>& accept)
   for (const std::size_t index : calibrating) calibration.push_back(subject.inputs[index]);
   if (!bounds.empty())
     std::erase_if(judging, [&](std::size_t index) { return contains(calibrating, index); });
-  subject.keep_cases(spread_over(judging, kMostToJudge));
-
+  judging = spread_over(judging, kMostToJudge);
+  // The others run too, so that one that does not suit the model is found here, and named.
+  std::vector<std::size_t> first(judging.size());
+  std::iota(first.begin(), first.end(), 0);
+  if (!bounds.empty()) append(judging, calibrating);
+  subject.keep_cases(judging);
   subject.supervisor.doing = "computing the reference";
-  reference_ = compute_reference(subject, subject.reference_settings());
-  if (!bounds.empty() && !reference_.unsteady.empty()) {
-    throw Error(ErrorCode::input, "the model's accuracy cannot be measured",
-                {strf("{} differs from run to run", join(reference_.unsteady))},
+  Reference reference = compute_reference(subject, subject.reference_settings());
+  subject.keep_cases(first);
+  reference.outputs.resize(first.size());
+
+  Judge itself = judge_.emplace(reference.outputs, reference.unsteady);
+  for (const Tensors& outputs : reference.outputs) itself.add(outputs);
+  if (const Judgement best = itself.judge(bounds, false); !best.is_comparable) {
+    throw Error(ErrorCode::input, "the model's accuracy cannot be measured", best.missed,
                 {"give inputs that turn its randomness off"});
   }
-  Judge judge;
-  for (const Tensors& outputs : reference_.outputs) judge.add(outputs, outputs);
-  caveats = judge.caveats(bounds);
+  caveats = itself.caveats(bounds);
 }
 
 Exam::Marks Exam::take(const Contender& form) const {
   ChildSession child = subject_->start(form);
-  Judge judge;
+  Judge judge = judge_.value();
   for (std::size_t index = 0; index < subject_->cases.size(); ++index)
-    judge.add(child.outputs_of(index), reference_.outputs[index]);
-  return {judge.accuracy(), judge.judge(bounds, /*for_other_inputs=*/true), child.report()};
+    judge.add(child.outputs_of(index));
+  return {judge.accuracy(), judge.judge(bounds, /*for_other_inputs=*/true), child.report(),
+          judge.caveats(bounds)};
 }
 
 }  // namespace whereon::tools

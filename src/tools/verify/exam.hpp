@@ -17,6 +17,7 @@ class Exam {
     std::vector<Accuracy> accuracy;
     Judgement judgement;
     Report report;
+    std::vector<Diagnostic> caveats;
   };
   Marks take(const Contender& form) const;
 
@@ -26,7 +27,8 @@ class Exam {
 
  private:
   const ModelUnderTest* subject_;
-  Reference reference_;
+  /// Before it has seen a form.
+  std::optional<Judge> judge_;
 };
 
 }  // namespace whereon::tools

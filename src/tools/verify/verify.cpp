@@ -13,6 +13,7 @@
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
+#include "tools/destinations.hpp"
 #include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
@@ -21,6 +22,7 @@ namespace tools {
 namespace {
 
 constexpr std::size_t kCasesRunTwice = 8;
+constexpr const char* kNotComparable = "cannot be compared";
 constexpr double kFullTolerance = 1e-3;
 constexpr double kHalfTolerance = 1e-2;
 // bf16 keeps 8 bits of a number, where fp16 keeps 11.
@@ -118,10 +120,20 @@ void add_caveats(Verification& result, const Reference& reference, const ModelUn
   }
 }
 
-void save(ModelUnderTest& subject, const VerifyOptions& options) {
+void check_saving(const fs::path& model, const VerifyOptions& options) {
+  Destinations destinations(model, options.settings, /*reads_saved_outputs=*/false);
+  destinations.spare(options.workload);
+  if (options.reference) destinations.spare(*options.reference);
+  destinations.check_file(options.save.value());
+}
+
+void save(ModelUnderTest& subject, const VerifyOptions& options, const Report& verified) {
   subject.supervisor.doing = "saving the outputs";
   const Reference own = compute_reference(subject, subject.settings);
   const Report& report = own.report.value();
+  subject.expect_unchanged();
+  if (report.model.value().digest != verified.model.value().digest)  // its fp16 or tuned form
+    throw model::ModelChanged(utf8(verified.model->path.value_or(subject.model)));
   const Tolerance tolerance{
       options.tolerance.relative.value_or(tolerance_for(report, std::nullopt)),
       options.tolerance.absolute};
@@ -151,7 +163,7 @@ Verification verify_once(const fs::path& model, const VerifyOptions& options, bo
     throw Error(ErrorCode::model, "the model has no output that whereon can compare");
   add_caveats(result, reference, subject);
   if (options.save && !result.failure()) {
-    save(subject, options);
+    save(subject, options, result.report);
     result.saved = options.save;
   }
   return result;
@@ -213,23 +225,30 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
   }
   ChildSession child = subject.start(settings);
   const bool has_bounds = !how.bounds.empty();
+  const Judge blank(reference.outputs, reference.unsteady);
   for (int run = 1; run <= how.runs; ++run) {
-    Judge judge;
+    Judge judge = blank;
     for (std::size_t index = 0; index < subject.cases.size(); ++index) {
       const Tensors actual = child.outputs_of(index);
+      judge.add(actual);
       // After a run, because that may have moved the session.
-      judge.add(actual, reference.outputs[index]);
       if (!result.tolerance.relative && !has_bounds)
         result.tolerance.relative = tolerance_for(child.report(), reference.settings);
       for (OutputCheck& check : result.outputs) {
-        if (check.case_index == index)
+        if (check.case_index != index) continue;
+        if (contains(reference.unsteady, check.name)) {
+          check.problem = strf("{}: {}", kNotComparable, kIsRandom);
+          check.first_failed_run = 1;
+        } else {
           compare(actual[check.name], reference.outputs[index][check.name],
                   has_bounds ? kAnyError : result.tolerance, run, check);
+        }
       }
     }
     if (!result.missed.empty()) continue;
     result.accuracy = judge.accuracy();
-    if (has_bounds) result.missed = judge.judge(how.bounds, /*for_other_inputs=*/false).missed;
+    if (!has_bounds) continue;
+    result.missed = judge.judge(how.bounds, /*for_other_inputs=*/false).missed;
     result.diagnostics = judge.caveats(how.bounds);
   }
   if (!has_bounds) try_other_values(reference, subject, child, how, result);
@@ -248,6 +267,7 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
     throw Error(ErrorCode::config, "give either stored outputs or a reference, not both");
   if (!options.accept.empty() && (options.tolerance.relative || options.tolerance.absolute > 0))
     throw Error(ErrorCode::config, "give either bounds or a tolerance, not both");
+  if (options.save) check_saving(model, options);
   Verification result = verify_once(model, options, /*fills_tables=*/true);
   const auto has_made_up = [](const Case& each) { return !each.made_up.empty(); };
   if (options.expected.empty() || !result.failure() ||
@@ -265,6 +285,7 @@ std::optional<Error> Verification::failure() const {
   std::vector<std::string> causes = missed;
   for (const OutputCheck& check : outputs) {
     if (!check.problem) continue;
+    if (mentions(join(missed), strf("{} {}", quote(check.name), tools::kNotComparable))) continue;
     causes.push_back(strf("{} in run {} on {}: {}", quote(check.name),
                           check.first_failed_run.value(), cases[check.case_index].label,
                           *check.problem));
@@ -276,11 +297,20 @@ std::optional<Error> Verification::failure() const {
                  {"give real inputs with -i FILE"});
   }
   if (causes.empty()) return std::nullopt;
-  return Error(
-      ErrorCode::mismatch,
-      strf("the outputs on {} differ from the reference", join(report.active())), causes,
-      {strf("try {} or another device; if the error is harmless, raise {} or set a bound with {}",
-            spelled("precision", "fp32"), spelled("tolerance"), spelled("accept"))});
+  if (std::ranges::all_of(
+          causes, [](const std::string& cause) { return mentions(cause, tools::kNotComparable); }))
+    return Error(ErrorCode::mismatch, "the outputs cannot be compared with the reference", causes);
+  std::vector<std::string> hints;
+  if (accept.empty()) {
+    hints = {
+        strf("try {} or another device; if the error is harmless, raise {} or set a bound with {}",
+             spelled("precision", "fp32"), spelled("tolerance"), spelled("accept"))};
+  } else if (report.model && report.model->tuned) {
+    hints = {"tune the model again, on these inputs and with these bounds"};
+  }
+  return Error(ErrorCode::mismatch,
+               strf("the outputs on {} differ from the reference", join(report.active())), causes,
+               hints);
 }
 
 }  // namespace whereon

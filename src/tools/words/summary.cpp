@@ -154,6 +154,7 @@ std::string summary(const Report& report, const Host& host, bool may_colour) {
     sheet.add_table("outputs", outputs);
     if (!model->fingerprint.empty()) sheet.add("numbers", "fingerprint " + model->fingerprint);
     if (model->expected_outputs) sheet.add("numbers", expected_text(*model->expected_outputs));
+    if (model->numerics && model->numerics->batch_dependent) sheet.add("numbers", kBatchDependent);
     if (!model->influences.empty())
       sheet.add("numbers", "also depend on " + entries_text(model->influences));
   }

@@ -11,6 +11,8 @@
 // A report as people read it, in the command and in Python, and the phrases that it is made of.
 namespace whereon::tools {
 
+inline constexpr const char* kBatchDependent = "a row's result depends on the rest of its batch";
+
 /// `host` explains the number of threads.
 std::string summary(const Report& report, const Host& host, bool may_colour = true);
 
