@@ -1,4 +1,4 @@
-# docs/building.md describes each. The options for the accelerators are made in src.
+# The options for the accelerators are made in src.
 
 set(WHEREON_FETCH missing CACHE STRING "Which dependencies to fetch: missing, all or none")
 set_property(CACHE WHEREON_FETCH PROPERTY STRINGS missing all none)

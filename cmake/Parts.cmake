@@ -22,7 +22,7 @@ endfunction()
 #
 # Makes the target whereon_NAME of the sources in src/NAME, EXCEPT those whose path matches. Its
 # include path holds only its own headers, its PUBLIC ones from include/whereon and those of the
-# parts that it USES, so an include against the direction of docs/architecture.md does not compile.
+# parts that it USES, so an include in the wrong direction does not compile.
 # A part is built only if something links it.
 function(whereon_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "" "EXCEPT" "PUBLIC;USES;LINKS")

@@ -64,12 +64,6 @@ def environment_with(folder, *packages):
     return {"VIRTUAL_ENV": folder / "venv"}
 
 
-def examples(page, language):
-    """The code blocks of a page of the manual, by its name or path, as one program."""
-    text = (ROOT / "docs" / page).read_text()
-    return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
-
-
 def wait_for(event, process):
     """However long that takes on a busy machine, unless the process ends first."""
     while not event():

@@ -18,8 +18,6 @@ from onnx import numpy_helper
 
 pytestmark = pytest.mark.suite("default")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# On these pages, code and files are parts of whereon or of a build, not uses of whereon.
-FOR_DEVELOPERS = ("architecture", "building", "extending", "platforms")
 
 CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1000] scores)
     <int64[1] from = {0}, int64[1] to = {16}, int64[1] axis = {1}>
@@ -30,8 +28,6 @@ DECODER = """g (int64[1] token, float[1,64] past) => (float[1,64] present)
 
 
 def blocks(page, language):
-    if language != "sh" and page.stem in FOR_DEVELOPERS:
-        return []
     found = re.findall(f"^( *)```{language}\n(.*?)^\\1```", page.read_text(), re.DOTALL | re.M)
     return [textwrap.dedent(block) for _, block in found]
 
@@ -41,8 +37,8 @@ def commands(page, program):
     return re.findall(rf"^{program}(?: (?:.*\\\n)*.*)?$", text, re.M)
 
 
-def for_each_page_with(find, what, but=None):
-    pages = [page for page in PAGES if find(page, what) and page.name != but]
+def for_each_page_with(find, what):
+    pages = [page for page in PAGES if find(page, what)]
     assert pages, what
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.stem)
 
@@ -62,7 +58,7 @@ def write_the_files_that_examples_name(folder):
     image = np.ones((1, 3, 224, 224), np.float32)
     np.save(folder / "cat.npy", image)
     np.savez(folder / "inputs.npz", image=image)
-    (folder / "whereon.toml").write_text(blocks(ROOT / "docs/settings.md", "toml")[0])
+    (folder / "whereon.toml").write_text(blocks(ROOT / "docs/reference.md", "toml")[0])
 
 
 def record_if_the_examples_need_it(page, folder):

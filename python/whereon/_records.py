@@ -43,7 +43,7 @@ class Record:
 
 
 class Report(Record):
-    """What happened; the manual's page on the report describes each field."""
+    """What happened; the manual's reference describes each field."""
 
     def summary(self) -> str:
         report = self.to_dict()

@@ -28,7 +28,7 @@ def alone(whereon, tmp_path):
 def test_minilm_matches_ort(whereon, backend):
     report = whereon.matching_the_cpu(MINILM, "--backend", backend)
     assert (report["ort"], report[backend]["provisioning"]) == (None, "bundled")
-    assert report[backend]["version"] in (ROOT / "docs/backends.md").read_text()
+    assert report[backend]["version"] in (ROOT / "docs/limits.md").read_text()
     if backend == "candle":
         assert report["placement"]["cpu"]["ops"]["MatMul"] == 48
     else:

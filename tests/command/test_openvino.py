@@ -19,7 +19,7 @@ ON = "--backend openvino"
 def test_minilm_in_fp32_and_then_from_the_cache(whereon, tmp_path):
     first = whereon.matching_the_cpu(MINILM, ON, "--cache write")
     assert (first["ort"], first["openvino"]["provisioning"]) == (None, "bundled")
-    assert first["openvino"]["version"] in (ROOT / "docs/backends.md").read_text()
+    assert first["openvino"]["version"] in (ROOT / "docs/limits.md").read_text()
     assert (first["numerics"]["compute"], first["settings"]["precision"]) == ("fp32", None)
     assert first["placement"]["cpu"]["ops"]["FullyConnected"] == 36
     again = whereon.json("run", MINILM, "-i", MINILM / "sentence.json", "-o again.npz", ON)

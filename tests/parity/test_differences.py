@@ -1,4 +1,4 @@
-"""Each row of the manual's table of differences is true, and each difference has its row."""
+"""Each row of the manual's table of differences is true, and each change of behaviour has one."""
 
 import json
 import re
@@ -99,11 +99,17 @@ DIFFERENCES = {
 }
 # Other tests have these: they need a fork, an accelerator or an older runtime.
 ELSEWHERE = (
-    "whereon has a warning",
     "A run fails on",
     "You fork",
     "You press Ctrl-C",
     "You set `session.model_ext",
+)
+# These change only what is logged or shown, so the manual has a sentence for them and no row.
+WITHOUT_A_ROW = (
+    "A provider in your list is not available",
+    "You give providers both in a list",
+    "You read `get_session_options()`",
+    "You call `get_provider_graph_assignment_info()`",
 )
 
 
@@ -120,9 +126,9 @@ def test_each_side_does_what_the_row_says(tmp_path, row):
 
 
 def test_the_table_has_these_rows():
-    section = (ROOT / "docs/python.md").read_text().split("### Differences from onnxruntime")[1]
+    section = (ROOT / "docs/unchanged.md").read_text().split("### Differences from onnxruntime")[1]
     rows = re.findall(r"^\| (.*?) \|", section.split("\n#")[0], re.MULTILINE)[1:]
-    starts = [*DIFFERENCES, *ELSEWHERE]
+    starts = [start for start in (*DIFFERENCES, *ELSEWHERE) if start not in WITHOUT_A_ROW]
     assert sorted(start for row in rows for start in starts if row.startswith(start)) == sorted(
         starts
     )

@@ -12,7 +12,12 @@ from test_manual import (
 
 pytestmark = pytest.mark.suite("default")
 
-FIRST_PRINTED = {"README": "model  ", "python": "model  ", "measuring": "True\n"}
+FIRST_PRINTED = {
+    "README": "model  ",
+    "library": "model  ",
+    "unchanged": "model  ",
+    "faster": "True\n",
+}
 APPLICATION = """
 import onnxruntime
 try:
@@ -22,12 +27,13 @@ except RuntimeError as error:  # the launcher exits with whatever the applicatio
 """
 
 
-@for_each_page_with(blocks, "python", but="ray.md")  # test_ray.py runs that one on its cluster
+@for_each_page_with(blocks, "python")
 def test_code(python, page):
-    """A page's blocks are one program."""
+    """A page's blocks are one program. test_ray.py runs Ray's on its cluster."""
     write_the_files_that_examples_name(python.folder)
     record_if_the_examples_need_it(page, python.folder)
-    result = python.script("".join(blocks(page, "python")))
+    code = [block for block in blocks(page, "python") if "import ray" not in block]
+    result = python.script("".join(code))
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith(FIRST_PRINTED.get(page.stem, ""))
 

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MODELS, examples
+from harness import BUILD, MODELS, ROOT
+from test_manual import blocks
 
 pytestmark = pytest.mark.suite("default")
 
@@ -34,7 +35,10 @@ def test_two_nodes_and_a_killed_worker(tmp_path):
         "RAY_memory_monitor_refresh_ms": "0",
     }
     script = Path(__file__).with_name("ray_cluster.py")
-    command = [*alone, sys.executable, script, MODELS / "relu.onnx", examples("ray.md", "python")]
+    (example,) = (
+        code for code in blocks(ROOT / "docs/serving.md", "python") if "import ray" in code
+    )
+    command = [*alone, sys.executable, script, MODELS / "relu.onnx", example]
     result = subprocess.run(
         command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=3600
     )
