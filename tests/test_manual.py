@@ -126,3 +126,10 @@ def test_links(page):
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_source_names_only_pages_that_exist():
+    files = [file for part in ("cmake", "include", "src") for file in (ROOT / part).rglob("*")]
+    for file in (file for file in files if file.suffix in (".cmake", ".h", ".hpp", ".cpp")):
+        for page in re.findall(r"\bdocs/[\w-]+\.md", file.read_text()):
+            assert (ROOT / page).exists(), file

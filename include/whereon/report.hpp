@@ -154,7 +154,7 @@ struct ModelReport {
   std::optional<ExpectedOutputsReport> expected_outputs{};
 };
 
-/// What happened, never what was asked for or assumed. docs/report.md describes each field.
+/// What happened, never what was asked for or assumed. docs/reference.md describes each field.
 struct WHEREON_API Report {
   std::string os{};
   std::string arch{};

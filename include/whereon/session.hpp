@@ -38,7 +38,7 @@ struct RunOptions {
 
 /// A model loaded on the best provider that works. Every method may be called from many threads
 /// at once, and throws `Error` when it fails. Copies share the loaded model. After `fork`, a
-/// child on the CPU shares its parent's weights; docs/limits.md has the rules.
+/// child on the CPU shares its parent's weights; docs/serving.md has the rules.
 class WHEREON_API Session {
  public:
   /// `model` is a file, or a folder in the Hugging Face layout.

@@ -51,7 +51,7 @@ struct Policy {
 };
 
 /// What the user asks for. Unset fields come from the environment, then the configuration file,
-/// then the defaults; docs/settings.md lists the values.
+/// then the defaults; docs/reference.md lists the values.
 struct WHEREON_API Settings {
   std::optional<std::string> backend{};
   std::optional<std::string> device{};

@@ -216,7 +216,23 @@ typedef struct whereon_case {
 typedef struct whereon_job {
   const char* model;
   const char* settings;
-  /* The tool's own options as JSON, such as {"budget": 30}. */
+  /* The tool's own options as JSON, such as {"budget": 30}. Times are in seconds.
+   *
+   * time_limit, command  what a child process may take, and the whereon command that it runs
+   * dims, shapes, seed   random inputs: {"dims": {"batch": [1, 8]}, "shapes": {"mask": [8, 128]}}
+   * recording            a recording to take the inputs from
+   * full                 doctor: whether to make the full check
+   * seconds, compare     bench, profile: how long, and rows: [["one", {"intra_threads": 1}]]
+   * trace                profile: a file that receives the trace
+   * tolerance, atol      verify, tune: the relative and the absolute tolerance
+   * runs, save           verify: the runs of each case, and a file for expect_outputs
+   * reference            verify: its settings; like a row's, they may name another "model"
+   * accept               verify, tune, derive: a list of bounds, such as "cosine=0.998"
+   * aim, budget          tune: what to improve, and how long to search
+   * export_dir           tune: a folder that receives the tuned form
+   * python               tune, derive: the Python that derives a model
+   * precision, output    derive: "int8" or "fp16", and the file to write
+   * random               warm_cache: whether to run the model on random inputs too */
   const char* options;
   const whereon_case* inputs;
   size_t input_count;

@@ -10,7 +10,7 @@
 #include "cache/digests.hpp"
 #include "cache/scratch.hpp"
 
-// The cache on disk; docs/cache.md describes its layout. An entry is made in a scratch folder and
+// The cache on disk; docs/reference.md has its layout. An entry is made in a scratch folder and
 // renamed into place, and never changed after that, so readers need no lock.
 namespace whereon::cache {
 

@@ -5,7 +5,7 @@
 #include "model/model_file.hpp"
 
 // A recording on disk: a folder for each model, with a copy of it and a file for each case.
-// docs/faster.md describes the layout.
+// docs/reference.md describes the layout.
 namespace whereon::recording {
 
 inline constexpr const char* kCaseExtension = ".case";

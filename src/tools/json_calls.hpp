@@ -5,7 +5,7 @@
 
 #include "core/json.hpp"
 
-// The tools as the bindings call them: options in and results out as JSON. docs/c.md lists the
+// The tools as the bindings call them: options in and results out as JSON. whereon.h lists the
 // options.
 namespace whereon::tools {
 

@@ -4,7 +4,7 @@
 
 #include "cache/store.hpp"
 
-// What `tune --accept` leaves for `precision=tuned`. docs/faster.md describes the files.
+// What `tune --accept` leaves for `precision=tuned`. docs/reference.md describes the files.
 namespace whereon::tuned {
 
 struct Form {
