@@ -50,6 +50,8 @@ whereon_part(plan USES settings)
 whereon_part(report USES providers)
 target_compile_definitions(whereon_report PRIVATE "WHEREON_VERSION=\"${PROJECT_VERSION}\"")
 
+whereon_part(status PUBLIC stats.hpp USES os report)
+
 whereon_part(backends USES host registry model report)
 target_link_libraries(whereon_backends PRIVATE whereon_onnxruntime-headers whereon_vulkan-headers)
 target_compile_definitions(whereon_backends PRIVATE "WHEREON_BUNDLED_FOLDERS=\"${WHEREON_BUNDLED_FOLDERS}\"")
@@ -68,14 +70,14 @@ whereon_part(variants USES backends settings tuned)
 
 whereon_part(accuracy PUBLIC bench.hpp verify.hpp workload.hpp USES os data)
 
-whereon_part(session PUBLIC cancellation.hpp session.hpp stats.hpp
-  USES accuracy host plan recording variants)
+whereon_part(session PUBLIC cancellation.hpp session.hpp
+  USES accuracy host plan recording status variants)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools USES accuracy api recording registry tuned)
+whereon_part(tools USES accuracy api recording registry status tuned)
 set(python_source "${CMAKE_CURRENT_SOURCE_DIR}/tools/derive/recipes")
 file(GLOB_RECURSE recipes CONFIGURE_DEPENDS RELATIVE "${python_source}" "${python_source}/*.py")
 foreach(recipe IN LISTS recipes)
@@ -95,6 +97,6 @@ foreach(shell bash zsh fish)
 endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
-set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report backends cache recording
+set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report status backends cache recording
                           tuned variants accuracy session tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

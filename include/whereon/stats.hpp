@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,17 @@ struct WHEREON_API Stats {
     /// All of them together.
     double seconds = 0;
   } latency{};
+
+  /// The positions of the runs' masks. Empty for a model without one.
+  struct Tokens {
+    std::uint64_t real = 0;
+    std::uint64_t padding = 0;
+  };
+  std::optional<Tokens> tokens{};
+  /// The calls into which the runs were split or merged; otherwise one for each run.
+  std::uint64_t portions = 0;
+  /// The runs that shared a call with another.
+  std::uint64_t merged = 0;
 
   std::string to_json() const;
 };

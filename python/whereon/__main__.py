@@ -17,17 +17,13 @@ import os
 import runpy
 import shlex
 import sys
-from collections import Counter
-from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
-from . import _core, _install
+from . import _core, _install, _places
 from ._errors import ConfigError, Error
 from ._imports import after_onnxruntime
-from ._journal import Journal
 
-_EMPTY_FILES: dict[str, Callable[[], str]] = {"report": lambda: "[]\n", "metrics": str}
+_OUTLETS = ("report", "metrics")
 _INPUT_FILES = (".py", ".pyz", ".onnx", ".ort", ".data", "_data")
 
 
@@ -58,21 +54,9 @@ def _log_more(package: ModuleType) -> None:
         package.set_default_logger_severity(1)
 
 
-def _conclude(journal: Journal, summarises: bool, launcher: int, is_verbose: bool) -> None:
-    if os.getpid() != launcher:
-        return
-    reports = journal.conclude()
-    for report in reports if is_verbose else ():
-        print(report, end="\n\n", file=sys.stderr)
-    if not summarises:
-        return
-    lines = Counter(
-        f"{os.path.basename(r.model['path'] or '(bytes)')!r}: {r.summary()}" for r in reports
-    )
-    for line, count in lines.items():
-        print(f"whereon: {line}" + (f" ({count} sessions)" if count > 1 else ""), file=sys.stderr)
-    if not reports:
-        print("whereon: the application opened no session", file=sys.stderr)
+def _conclude() -> None:
+    if summary := _core.conclude():
+        print(summary, end="", file=sys.stderr)
 
 
 def _destination(kind: str, name: str) -> str:
@@ -98,24 +82,22 @@ def _expect_no_input(kind: str, path: str, words: list[str], settings: str) -> N
 
 def _prepare(words: list[str]) -> list[str]:
     flags, application = _parse(words)
-    outlets: dict[str, Any] = {k: _destination(k, name) for k, name in flags if k in _EMPTY_FILES}
+    outlets = {k: _destination(k, name) for k, name in flags if k in _OUTLETS}
     if len(set(outlets.values())) < len(outlets):
         raise ConfigError("--report and --metrics need a file each")
-    settings = [flag for flag in flags if flag[0] not in (*_EMPTY_FILES, "verbose")]
+    settings = [flag for flag in flags if flag[0] not in (*_OUTLETS, "verbose")]
     chosen = _install.checked(_core.from_flags(settings))
     config = [dict(flags).get("config", ""), os.environ.get("WHEREON_CONFIG", "")]
     for kind, path in outlets.items():
         _expect_no_input(kind, path, application + config, chosen)
-    for kind, path in outlets.items():
-        _core.rewrite(os.fsencode(path), _EMPTY_FILES[kind])
     is_verbose = "verbose" in dict(flags)
-    if is_verbose or "report" not in outlets:
-        journal = Journal()
-        atexit.register(_conclude, journal, "report" not in outlets, os.getpid(), is_verbose)
-        outlets["journal"] = journal.address
+    report, metrics = (os.fsencode(outlets[k]) if k in outlets else None for k in _OUTLETS)
+    address = _core.watch(report, metrics, is_verbose, os.fsencode(_places.COMMAND))
+    os.environ[_core.status_variable] = os.fsdecode(address)
+    atexit.register(_conclude)
     if is_verbose:
         after_onnxruntime(_log_more)
-    _install.activate(chosen, outlets)
+    _install.activate(chosen)
     return application
 
 

@@ -63,8 +63,9 @@ class Session(_core.Session):
         self._open()
 
     def _open(self) -> None:
-        entry = self._whereon_entry = _live.Entry(self, self._arguments[:2])
-        super().__init__(*self._arguments, entry.meter, entry.note)
+        self._whereon_meter = _core.Meter()
+        super().__init__(*self._arguments, self._whereon_meter)
+        _live.opened[id(self)] = self
 
     async def arun(
         self,
@@ -93,13 +94,13 @@ class Session(_core.Session):
 
     def stats(self) -> Record:
         """The runs, errors, moves, runs in flight and latencies in this process."""
-        return self._whereon_entry.stats()
+        return Record(self._whereon_meter.stats())
 
     def close(self) -> None:
         """Waits for the runs in flight, and frees the model. Later runs raise ConfigError."""
         self._close()
         self._arguments = (b"", False, "")
-        self._whereon_entry.close()
+        _live.opened.pop(id(self), None)
 
     def __enter__(self) -> "Session":
         return self
@@ -118,9 +119,9 @@ class Session(_core.Session):
         return Record(self._model())
 
     def __getstate__(self) -> dict[str, Any]:
-        if not self._whereon_entry.is_open:
+        if self._whereon_meter.is_closed():
             raise ConfigError("the session is closed", hints=["open a new session"])
-        return {name: value for name, value in vars(self).items() if name != "_whereon_entry"}
+        return {name: value for name, value in vars(self).items() if name != "_whereon_meter"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -92,7 +92,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
         self._whereon_source = model_argument(path_or_bytes)
-        self._whereon_entry = _live.Entry(self, self._whereon_source)
+        self._whereon_meter = _core.Meter()
         self._whereon_options = self._sess_options_initial = sess_options
         self._whereon_given = {
             k: keywords.pop(k) for k in list(keywords) if k in _core.setting_names()
@@ -100,6 +100,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         self._whereon_keywords = keywords
         self._enable_fallback = int(keywords.get("enable_fallback", 1)) == 1
         self._whereon_open(providers, provider_options, forgiving=self._enable_fallback)
+        _live.opened[id(self)] = self
 
     def __getattr__(self, name: str) -> Any:
         """onnxruntime's own methods read the fields of whichever session is in use."""
@@ -133,14 +134,14 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
 
     def stats(self) -> Record:
         """The runs, errors, moves, runs in flight and latencies in this process."""
-        return self._whereon_entry.stats()
+        return Record(self._whereon_meter.stats())
 
     def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
         for key in ("device", "providers"):
             self._whereon_given.pop(key, None)
         before = self._whereon_runner.current()
         self._whereon_open(providers, provider_options, forgiving=False)
-        self._whereon_entry.meter.count_move()
+        self._whereon_meter.count_move()
         if before and hasattr(before.session, "_release_captured_graphs"):
             before.session._release_captured_graphs()
 
@@ -176,7 +177,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         user_data: Any,
         run_options: Any = None,
     ) -> Any:
-        count = _core.Pending(self._whereon_entry.meter)
+        count = _core.Pending(self._whereon_meter)
 
         def counted(results: Any, data: Any, error: str) -> None:
             count.fail(_kind_of(RuntimeError(error))) if error else count.succeed()
@@ -228,12 +229,11 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         except RUNTIME_ERRORS as error:
             raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
         layers.needs_onnxruntime = _options.why_onnxruntime(loader.options)
-        entry = self._whereon_entry
         try:
-            runner = _core.Runner(model, is_path, layers, loader, entry.meter, entry.note)
+            runner = _core.Runner(model, is_path, layers, loader, self._whereon_meter)
             if runner.current() is None and loader.outline is None:
                 layers.needs_onnxruntime = "onnxruntime does not load the model as it is"
-                runner = _core.Runner(model, is_path, layers, loader, entry.meter, entry.note)
+                runner = _core.Runner(model, is_path, layers, loader, self._whereon_meter)
         except UnavailableError as error:
             if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
                 raise loader.failure_on_cpu from error
@@ -264,9 +264,9 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         _asked.expect_no_proof(self._whereon_source, layers, why.args[0])
         # It is off once it has been used.
         self._enable_fallback &= plain._enable_fallback or not forgiving
-        self._whereon_runner = _Unmanaged(plain, self._whereon_entry.meter)
+        self._whereon_runner = _Unmanaged(plain, self._whereon_meter)
         self._whereon_loader = None
-        self._whereon_entry.note(None)
+        self._whereon_meter.note_unmanaged(*self._whereon_source)
 
     # src/python/drop_in_call.cpp asks for the rest, the first two only on another backend.
 

@@ -41,26 +41,10 @@ def _explain_absence(name: str) -> Any:
     raise AttributeError(lines[0])
 
 
-def _open_outlets(outlets: dict[str, Any]) -> None:
-    if "report" in outlets:
-        from ._report_file import ReportFile
-
-        ReportFile(outlets["report"])
-    if "metrics" in outlets:
-        from ._metrics import MetricsFile
-
-        MetricsFile(outlets["metrics"])
-    if "journal" in outlets:
-        from ._journal import write_to
-
-        write_to(outlets["journal"])
-
-
-def activate(chosen: str, outlets: dict[str, Any]) -> None:
-    _open_outlets({kind: to for kind, to in outlets.items() if _installed.outlets.get(kind) != to})
-    _installed.settings, _installed.outlets = chosen, outlets
+def activate(chosen: str) -> None:
+    _installed.settings = chosen
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ[VARIABLE] = json.dumps([chosen, outlets])
+    os.environ[VARIABLE] = json.dumps(json.loads(chosen))  # in ASCII
     site = os.path.join(_places.HOME, "_site")
     paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     if site not in paths:
@@ -80,4 +64,4 @@ def install(**given: Any) -> None:
 
     Call it before a module does `from onnxruntime import InferenceSession`.
     """
-    activate(checked(settings_json(given)), _installed.outlets)
+    activate(checked(settings_json(given)))

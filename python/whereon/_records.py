@@ -46,21 +46,7 @@ class Report(Record):
     """What happened; the manual's reference describes each field."""
 
     def summary(self) -> str:
-        report = self.to_dict()
-        if shares := report["placement"]:
-            counts = (f"{name} ({share['nodes']})" for name, share in shares.items())
-            parts = ["nodes on " + ", ".join(counts)]
-        else:
-            parts = ["active: " + (", ".join(report["active"]) or "none")]
-        parts += [
-            f"skipped {p['name']} ({p['reason']})" for p in report["providers"] if "reason" in p
-        ]
-        if form := _core.form(self._text):
-            parts.append(form)
-        if runtime := report[backend := report["backend"]]:
-            name = "ONNX Runtime" if backend == "ort" else backend
-            parts.append(f"{name} {runtime['version_string']}")
-        return "; ".join(parts)
+        return _core.summary_line(self._text)
 
     def __str__(self) -> str:
         """What the command prints."""

@@ -7,20 +7,13 @@ from typing import Any
 
 from opentelemetry import trace
 
-from . import _core, _live
+from . import _core
 from ._api import Session
-from ._metrics import where
 
 __all__ = ["instrument", "uninstrument"]
 
 _originals: dict[tuple[type, str], Any] = {}
 """None for a method that the class had only inherited."""
-
-
-@functools.lru_cache(64)
-def _attributes(model: str | None, report: str | None) -> dict[str, str]:
-    fields = {"model": model} | (where(report) if report else {})
-    return {f"whereon.{name}": value for name, value in fields.items() if value}
 
 
 def _traced(method: Callable[..., Any], name: str, tracer: trace.Tracer) -> Callable[..., Any]:
@@ -35,9 +28,9 @@ def _traced(method: Callable[..., Any], name: str, tracer: trace.Tracer) -> Call
                 span.set_attribute("error.type", qualified.removeprefix("builtins."))
                 raise
             finally:  # the run may have moved the session
-                entry: _live.Entry | None = vars(session).get("_whereon_entry")
-                if entry is not None and span.is_recording():
-                    span.set_attributes(_attributes(entry.model(), entry.report))
+                meter: _core.Meter | None = vars(session).get("_whereon_meter")
+                if meter is not None and span.is_recording():
+                    span.set_attributes({f"whereon.{key}": v for key, v in meter.labels() if v})
 
     return traced
 

@@ -5,55 +5,25 @@ a file in PROMETHEUS_MULTIPROC_DIR, and a collector in any of them gives the sum
 """
 
 import os
-import threading
 from collections.abc import Iterable
 
 from prometheus_client import REGISTRY, CollectorRegistry, Metric
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector as AnyCollector
 
-from ._metrics import Ledger, MetricsFile
-from ._shared_file import read
+from . import _core
 
 __all__ = ["Collector", "register"]
 
-
-class _OneProcess:
-    def __init__(self) -> None:
-        self._ledger = Ledger()
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._lock, self._text = threading.Lock(), ""
-
-    def text(self) -> str:
-        with self._lock:
-            self._text = self._ledger.revise(self._text)
-            self._ledger.written()
-            return self._text
-
-
-class _AllWorkers:
-    def __init__(self, folder: str) -> None:
-        self._path = os.path.abspath(os.path.join(folder, "whereon.prom"))
-        self._file = MetricsFile(self._path)
-
-    def text(self) -> str:
-        self._file.update()
-        return read(self._path)
-
-
 _folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
-_source = _AllWorkers(_folder) if _folder else _OneProcess()
+_core.start_collecting(os.fsencode(os.path.abspath(_folder)) if _folder else None)
 
 
 class Collector(AnyCollector):
     """Gives whereon_runs_total, whereon_run_seconds, whereon_session_info and a few more."""
 
     def collect(self) -> Iterable[Metric]:
-        return list(text_string_to_metric_families(_source.text()))
+        return list(text_string_to_metric_families(_core.metrics()))
 
 
 def register(registry: CollectorRegistry = REGISTRY) -> Collector:

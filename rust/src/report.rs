@@ -226,6 +226,15 @@ records! {
         moves: u64,
         in_flight: u64,
         latency: Latency,
+        tokens: Option<Tokens>,
+        portions: u64,
+        merged: u64,
+    }
+
+    /// The positions of the runs' masks.
+    Tokens {
+        real: u64,
+        padding: u64,
     }
 
     Latency {

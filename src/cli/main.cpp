@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "os/library.hpp"
 #include "os/system.hpp"
+#include "tools/watch.hpp"
 
 namespace {
 
@@ -20,6 +21,10 @@ int main(int argc, char** argv) {
     os::prepare_command();
     os::try_libraries_in_a_child();
     const auto words = os::arguments(argc, argv);
+    if (words.size() == 2 && words[0] == tools::kKeeperCommand) {
+      tools::keep(to_path(words[1]));
+      return 0;
+    }
     json = contains(words, "--json");  // before parsing, so that a usage error is JSON too
     const auto arguments = cli::parse_arguments(words);
     if (!arguments) return 0;

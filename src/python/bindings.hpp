@@ -55,8 +55,14 @@ inline Held hold(nb::object object) {
           }};
 }
 
-/// Python's handle on a session's counts, which may outlive the session.
+/// Python's handle on a session's counts. The session ends with it, even in a forked child, which
+/// never destroys what it has inherited.
 struct PyMeter {
+  PyMeter() = default;
+  PyMeter(const PyMeter&) = delete;
+  PyMeter& operator=(const PyMeter&) = delete;
+  ~PyMeter() { meter->end(); }
+
   std::shared_ptr<session::Meter> meter = std::make_shared<session::Meter>();
 };
 
@@ -75,9 +81,6 @@ std::shared_ptr<session::Runner> open_runner(
     const nb::bytes& model, bool is_path,
     const std::function<settings::Layered(const session::Model&)>& layer,
     session::Embedding embedding);
-
-/// `embedding.on_change` for a Python function, which gets the report as JSON.
-std::function<void(const Report&)> told_to(nb::object function);
 
 /// As whereon._errors has it.
 nb::object to_exception(const Error& error);

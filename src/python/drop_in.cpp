@@ -112,10 +112,9 @@ void bind_drop_in(nb::module_& module) {
   nb::class_<State>(module, "Runner")
       .def("__init__",
            [](State* self, const nb::bytes& model, bool is_path, nb::handle layers,
-              nb::object loader, const PyMeter& counts, nb::object on_change) {
+              nb::object loader, const PyMeter& counts) {
              session::Embedding embedding = embedding_for(std::move(loader));
              embedding.meter = counts.meter;
-             embedding.on_change = told_to(std::move(on_change));
              new (self)
                  State(open_runner(model, is_path, layering_of(layers), std::move(embedding)));
            })

@@ -107,8 +107,9 @@ NB_MODULE(_core, module) {
   module.def("summary", [](const std::string& report) {
     return tools::summary(Report::from_json(report), Host::current(), /*may_colour=*/false);
   });
-  module.def("form",
-             [](const std::string& report) { return tools::form_text(Report::from_json(report)); });
+  module.def("summary_line", [](const std::string& report) {
+    return tools::summary_line(Report::from_json(report));
+  });
   module.def("wheel_problems", [] {
     std::vector<std::pair<std::string, std::string>> found;
     for (const auto& [code, message, command] : backends::ort::wheel_problems({}))

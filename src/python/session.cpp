@@ -12,15 +12,14 @@ class PySession {
  public:
   using Strings = std::vector<std::string>;
 
-  PySession(nb::bytes model, bool is_path, const std::string& settings, const PyMeter& counts,
-            nb::object on_change)
+  PySession(nb::bytes model, bool is_path, const std::string& settings, const PyMeter& counts)
       : model_(std::move(model)),
         state_(open_runner(model_, is_path,
                            [&](const session::Model& named) {
                              return session::layer_over_process(Settings::from_json(settings),
                                                                 named);
                            },
-                           {.on_change = told_to(std::move(on_change)), .meter = counts.meter})) {}
+                           {.meter = counts.meter})) {}
 
   nb::dict run(nb::handle inputs, std::optional<Strings> names, std::optional<double> time_limit,
                const Cancellation* cancellation, std::optional<Strings> keep_on_device) {
@@ -102,14 +101,6 @@ std::shared_ptr<session::Runner> open_runner(
       named.value());
 }
 
-std::function<void(const Report&)> told_to(nb::object function) {
-  return [held = hold(std::move(function))](const Report& report) {
-    const std::string json = report.to_json();
-    const nb::gil_scoped_acquire locked;
-    (*held)(json);
-  };
-}
-
 void bind_session(nb::module_& module) {
   nb::class_<Cancellation>(module, "Cancellation",
                            "Stops the runs it was passed to, from any thread.")
@@ -117,7 +108,7 @@ void bind_session(nb::module_& module) {
       .def("cancel", &Cancellation::cancel)
       .def_prop_ro("is_cancelled", &Cancellation::is_cancelled);
   nb::class_<PySession>(module, "Session")
-      .def(nb::init<nb::bytes, bool, const std::string&, const PyMeter&, nb::object>())
+      .def(nb::init<nb::bytes, bool, const std::string&, const PyMeter&>())
       .def("run", &PySession::run, nb::arg("inputs"), nb::arg("outputs") = nb::none(),
            nb::kw_only(), nb::arg("time_limit") = nb::none(),
            nb::arg("cancellation").none() = nb::none(), nb::arg("keep_on_device") = nb::none(),

@@ -4,67 +4,69 @@
 #include <thread>
 #include <utility>
 
-#include "core/json.hpp"
 #include "os/lifetime.hpp"
 
-namespace whereon {
-namespace session {
-namespace {
+namespace whereon::session {
 
-// In nanoseconds: 1, 2.5 and 5 in each decade from 10 microseconds to 100 seconds.
-constexpr auto kLatencyBounds = [] {
-  std::array<std::int64_t, 22> bounds{10'000, 25'000, 50'000};
-  for (std::size_t i = 3; i < bounds.size(); ++i) bounds[i] = 10 * bounds[i - 3];
-  return bounds;
-}();
-constexpr std::size_t kKindsOfFailure = static_cast<std::size_t>(ErrorCode::output) + 1;
-
-}  // namespace
+using status::Tally;
 
 // The runs in flight are those that have started and are in no other count, which saves a run one
 // atomic operation.
 struct Meter::Counts {
-  using Counter = std::atomic<std::uint64_t>;
-
   const int forks = os::forks();
   /// A thread may still be looking at it.
   Counts* parents = nullptr;
-  Counter started{0};
-  Counter nanoseconds{0};
-  std::array<Counter, kLatencyBounds.size() + 1> succeeded{};
-  std::array<Counter, kKindsOfFailure> failed{};
-  Counter moves{0};
+  Tally::Counter started{0};
+  status::Entry entry;
+  Tally::Counter real_tokens{0};
+  Tally::Counter padding_tokens{0};
+  std::atomic<std::int64_t> extra_portions{0};
+  Tally::Counter merged{0};
 };
 
-Meter::Run::Run(Meter& meter) : counts_(&meter.counts()) {
+Meter::Run::Run(Meter& meter) : counts_(&meter.counts()), in_flight_(counts_->entry.in_flight()) {
   ++counts_->started;
   if (meter.is_closed_) {
     --counts_->started;
     throw Error(ErrorCode::config, "the session is closed", {}, {"open a new session"});
   }
+  for (auto* counter : in_flight_) {
+    if (counter != nullptr) ++*counter;
+  }
   start_ = std::chrono::steady_clock::now();
 }
 
 Meter::Run::~Run() {
-  if (counts_ != nullptr) --counts_->started;
+  if (counts_ != nullptr) --land().started;
+}
+
+Meter::Counts& Meter::Run::land() {
+  for (auto* counter : in_flight_) {
+    if (counter != nullptr) --*counter;
+  }
+  return *std::exchange(counts_, nullptr);
 }
 
 void Meter::Run::succeed() {
   if (counts_ == nullptr) return;
   const auto taken = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
-  const auto bucket = std::ranges::lower_bound(kLatencyBounds, taken) - kLatencyBounds.begin();
-  counts_->nanoseconds += static_cast<std::uint64_t>(taken);
-  ++std::exchange(counts_, nullptr)->succeeded[static_cast<std::size_t>(bucket)];
+  const auto& bounds = status::kLatencyBounds;
+  const auto bucket = std::ranges::lower_bound(bounds, taken) - bounds.begin();
+  land().entry.count([&](Tally& tally) {
+    tally.nanoseconds += static_cast<std::uint64_t>(taken);
+    ++tally.succeeded[static_cast<std::size_t>(bucket)];
+  });
 }
 
 void Meter::Run::fail(int kind) {
-  if (counts_ != nullptr)
-    ++std::exchange(counts_, nullptr)->failed.at(static_cast<std::size_t>(kind));
+  if (counts_ == nullptr) return;
+  land().entry.count([&](Tally& tally) { ++tally.failed.at(static_cast<std::size_t>(kind)); });
 }
 
 Meter::Meter() : counts_(new Counts) {}
 
 Meter::~Meter() {
+  end();
   for (Counts* counts = counts_; counts != nullptr;) delete std::exchange(counts, counts->parents);
 }
 
@@ -73,25 +75,58 @@ Meter::Counts& Meter::counts() {
   if (known->forks == os::forks()) return *known;
   auto own = std::make_unique<Counts>();
   own->parents = known;
-  return counts_.compare_exchange_strong(known, own.get()) ? *own.release() : *known;
+  if (!counts_.compare_exchange_strong(known, own.get())) return *known;
+  Counts& made = *own.release();
+  if (is_unmanaged_) note(std::nullopt);  // no runner announces it to a forked child
+  return made;
 }
 
-void Meter::count_move() { ++counts().moves; }
+void Meter::name_model(const fs::path& path) {
+  if (!model_.empty()) return;
+  std::error_code ignored;
+  const fs::path whole = fs::absolute(path, ignored).lexically_normal();
+  model_ = utf8(whole.has_filename() ? whole : whole.parent_path());
+}
+
+void Meter::note(std::optional<Report> report) {
+  constexpr std::size_t kDigestShown = 19;
+  static std::atomic<std::uint64_t> sessions{0};
+  if (number_ == 0) number_ = ++sessions;
+  is_unmanaged_ = !report;
+  std::string model = model_;
+  if (model.empty()) model = report ? report->model->digest.substr(0, kDigestShown) : "(bytes)";
+  counts().entry.note(number_, std::move(model), std::move(report));
+}
+
+void Meter::end() noexcept {
+  if (Counts* known = counts_; known->forks == os::forks()) known->entry.end();
+}
+
+status::Labels Meter::labels() { return counts().entry.labels(); }
+
+void Meter::count_move() {
+  counts().entry.count([](Tally& tally) { ++tally.moves; });
+}
+
+void Meter::count_tokens(std::uint64_t real, std::uint64_t padding) {
+  counts().real_tokens += real;
+  counts().padding_tokens += padding;
+}
+
+void Meter::count_portions(std::int64_t extra) { counts().extra_portions += extra; }
+
+void Meter::count_merged(std::uint64_t runs) { counts().merged += runs; }
 
 Stats Meter::stats() {
   const Counts& now = counts();
-  Stats stats{.moves = now.moves};
-  for (const std::int64_t bound : kLatencyBounds)
-    stats.latency.bounds.push_back(static_cast<double>(bound) / 1e9);
-  for (const auto& count : now.succeeded) stats.runs += stats.latency.counts.emplace_back(count);
-  stats.latency.seconds = static_cast<double>(now.nanoseconds) / 1e9;
-  for (std::size_t kind = 0; kind < now.failed.size(); ++kind) {
-    const std::uint64_t count = now.failed[kind];
-    if (count == 0) continue;
-    stats.errors.emplace(kind == kCancelled ? "cancelled" : to_string(static_cast<ErrorCode>(kind)),
-                         count);
-    stats.runs += count;
-  }
+  Stats stats = now.entry.tally().stats();
+  if (const Stats::Tokens tokens{now.real_tokens, now.padding_tokens};
+      tokens.real + tokens.padding != 0)
+    stats.tokens = tokens;
+  // Merged runs may be told of before they end.
+  stats.portions = static_cast<std::uint64_t>(
+      std::max<std::int64_t>(0, static_cast<std::int64_t>(stats.runs) + now.extra_portions));
+  stats.merged = now.merged;
   stats.in_flight = now.started - stats.runs;  // read last, so that it is never the smaller
   return stats;
 }
@@ -99,19 +134,7 @@ Stats Meter::stats() {
 void Meter::close() {
   is_closed_ = true;
   while (stats().in_flight != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  end();
 }
 
-}  // namespace session
-
-std::string Stats::to_json() const {
-  return dump(
-      {{"schema", 1},
-       {"runs", runs},
-       {"errors", errors},
-       {"moves", moves},
-       {"in_flight", in_flight},
-       {"latency",
-        {{"bounds", latency.bounds}, {"counts", latency.counts}, {"seconds", latency.seconds}}}});
-}
-
-}  // namespace whereon
+}  // namespace whereon::session

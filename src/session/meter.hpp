@@ -1,16 +1,17 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
 
 #include <whereon/cancellation.hpp>
-#include <whereon/stats.hpp>
+
+#include "status/entry.hpp"
 
 namespace whereon::session {
 
-/// Counts a session's runs without a lock, and lets none start once the session is closed.
+/// Counts a session's runs without a lock, and lets none start once the session is closed. It is
+/// also the session's entry in the status of each process that uses it.
 class Meter {
   struct Counts;
 
@@ -31,7 +32,11 @@ class Meter {
     void fail(int kind);
 
    private:
+    /// The run is no longer in flight.
+    Counts& land();
+
     Counts* counts_;
+    status::Entry::InFlight in_flight_;
     std::chrono::steady_clock::time_point start_;
   };
 
@@ -56,7 +61,18 @@ class Meter {
     run.succeed();
   }
 
+  /// Only the first name counts. Without any, the status has the start of the model's digest.
+  void name_model(const fs::path& path);
+  /// As in `status::Entry`.
+  void note(std::optional<Report> report);
+  void end() noexcept;
+  status::Labels labels();
+
   void count_move();
+  void count_tokens(std::uint64_t real, std::uint64_t padding);
+  /// Besides the one portion that each run counts as. Runs that are merged make it negative.
+  void count_portions(std::int64_t extra);
+  void count_merged(std::uint64_t runs);
   Stats stats();
   /// Returns once no run is in flight.
   void close();
@@ -68,6 +84,9 @@ class Meter {
 
   std::atomic<Counts*> counts_;
   std::atomic<bool> is_closed_{false};
+  std::atomic<bool> is_unmanaged_{false};
+  std::string model_;
+  std::uint64_t number_ = 0;
 };
 
 }  // namespace whereon::session

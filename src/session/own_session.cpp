@@ -54,7 +54,8 @@ OwnSession open_own(const OrtApiBase& runtime, const Model& model,
   const auto runner = session::Runner::open(
       request, model,
       {.opener = [own](const backends::Libraries& libraries) { return own->open(libraries); },
-       .keeps_bytes = true});
+       .keeps_bytes = true,
+       .is_in_status = false});
   Report report = runner->report();
   return {own->keep(runner->hand_over()), std::move(report)};
 }

@@ -9,6 +9,7 @@ namespace whereon::session {
 std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs::path& model,
                                      const Embedding& embedding) {
   const auto settled = planner::settle(request, Host::current());
+  embedding.meter->name_model(model);
   // A deployment may swap the files just now; the next try reads the new ones.
   for (int tries_left = 2;; --tries_left) {
     try {
@@ -91,7 +92,7 @@ void Runner::announce(std::string_view event) const {
            model.numerics.value().describe(model.precision).value_or("no weights"), now.backend,
            now.runtime.value().version_string,
            model.fingerprint.empty() ? "unknown" : model.fingerprint));
-  if (embedding_.on_change) embedding_.on_change(now);
+  if (embedding_.is_in_status) meter().note(now);
 }
 
 void Runner::close() {

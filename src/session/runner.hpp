@@ -20,8 +20,9 @@ struct Embedding {
   bool keeps_bytes = false;
   /// Called before another backend is given the model, which by then is known to be safe to load.
   std::function<void(const ModelInfo&)> before_other_backend{};
-  /// Called when the session opens or moves, and when a forked child first uses it.
-  std::function<void(const Report&)> on_change{};
+  /// False if the runner will see neither the runs nor the end, which the status would have to
+  /// show.
+  bool is_in_status = true;
   std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 

@@ -10,13 +10,14 @@ from http.client import HTTPConnection, HTTPException
 
 import pytest
 from harness import BUILD, MODELS, ROOT, wait_for
+from test_status import ending
 from test_watching import samples, total
 
 pytestmark = pytest.mark.suite("default")
 
 
 class Server:
-    def __init__(self, python, flags):
+    def __init__(self, python, program):
         self.report = python.folder / "r.json"
         self.printed = python.folder / "printed"
         self.temporary = python.folder / "temporary"
@@ -30,8 +31,9 @@ class Server:
         }
         with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port, handle = listener.getsockname()[1], listener.fileno()
-            launcher = [python.program, "-m", "whereon", "--report", self.report]
-            command = [*launcher, "-m", "gunicorn", "service:app", f"--bind=fd://{handle}", *flags]
+            files = ["--report", self.report, "--metrics", python.folder / "m.prom"]
+            words = [*program.format(handle).split(), "service:app"]
+            command = [python.program, "-m", "whereon", *files, "-m", *words]
             folder = ROOT / "examples/serve"
             with self.printed.open("w") as file:
                 self.process = subprocess.Popen(
@@ -62,9 +64,9 @@ class Server:
         return total(self.ask("/metrics")[1], "whereon_run_seconds_count")
 
 
-@pytest.fixture(params=[[], ["--preload"]], ids=["plain", "preload"])
+@pytest.fixture(params=["", "--preload"], ids=["plain", "preload"])
 def server(python, request):
-    server = Server(python, request.param)
+    server = Server(python, "gunicorn --bind=fd://{} " + request.param)
     yield server
     server.process.terminate()
     server.process.wait()
@@ -80,17 +82,17 @@ def test_two_workers_under_load_of_which_one_is_killed(server):
     victim = min(server.workers("open"))
     with ThreadPoolExecutor(4) as clients:
         assert all(clients.map(server.compute, range(100)))
-        wait_for(lambda: server.runs() == 100, server.process)
+        assert server.runs() == 100
         answers = clients.map(server.compute, range(200))
         next(answers)
         os.kill(victim, signal.SIGKILL)
-        assert sum(answers) >= 199 - 4
+        answered = 201 + sum(answers)
+        assert answered >= 400 - 4
         wait_for(lambda: len(server.workers("open") - {victim}) == 2, server.process)
         assert server.workers("lost") == {victim}
         assert all(clients.map(server.compute, range(100)))
 
-    # The killed worker takes only its last second's counts with it.
-    wait_for(lambda: server.runs() >= 200, server.process)
+    assert server.runs() >= answered
     metrics = server.ask("/metrics")[1]
     assert total(metrics, "whereon_runs_total") <= 401
     assert total(metrics, "whereon_errors_total", code="input") == 1
@@ -104,6 +106,14 @@ def test_two_workers_under_load_of_which_one_is_killed(server):
     assert server.process.wait() == 0
     assert (len(server.workers("closed")), server.workers("open")) == (2, set())
     assert not os.listdir(server.temporary)
+
+
+def test_uvicorn_which_raises_sigterm_again_loses_no_run(python, tmp_path):
+    server = Server(python, "uvicorn --workers 1 --fd {}")
+    assert all(map(server.compute, range(50)))
+    server.process.terminate()
+    assert server.process.wait() == -signal.SIGTERM
+    assert ending(tmp_path) == (50, ["closed"], set())
 
 
 def test_the_folder_of_metrics_goes_after_a_reload(python, tmp_path):

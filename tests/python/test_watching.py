@@ -141,19 +141,20 @@ def test_a_kill_loses_nothing_and_leaves_nothing(python, tmp_path, end, flags):
     command = [python.program, "-m", "whereon", *flags, "-m", "app"]
     (tmp_path / "app.py").write_text(textwrap.dedent(WAITING))
     env = python.environment() | {"TMPDIR": str(tmp_path / "temporary")}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=tmp_path, env=env, **pipes) as process:
         process.stdout.readline()
         if flags:
             metrics = tmp_path / "out/m.prom"
             wait_for(lambda: total(metrics.read_text(), "whereon_runs_total") == 1, process)
         process.send_signal(end)
+        process.stderr.read()
     assert process.returncode == -end
     assert not os.listdir(tmp_path / "temporary")
     if flags:
         assert sorted(os.listdir(tmp_path / "out")) == ["m.prom", "r.json"]
         (entry,) = json.loads((tmp_path / "out/r.json").read_text())
-        assert (entry["pid"], entry["active"]) == (process.pid, ["cpu"])
+        assert (entry["pid"], entry["active"], entry["state"]) == (process.pid, ["cpu"], "lost")
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

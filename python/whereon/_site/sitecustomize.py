@@ -2,7 +2,6 @@
 
 import importlib.machinery
 import importlib.util
-import json
 import os
 import sys
 
@@ -18,4 +17,4 @@ if _own is not None and _own.loader is not None:
 if "_WHEREON_INSTALLED" in os.environ and importlib.util.find_spec("whereon") is not None:
     from whereon import _install
 
-    _install.activate(*json.loads(os.environ["_WHEREON_INSTALLED"]))
+    _install.activate(os.environ["_WHEREON_INSTALLED"])

@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/vfs.h>
@@ -74,6 +75,28 @@ void give_name(int handle, const fs::path& path) {
   const std::string link = strf("/proc/self/fd/{}", handle);
   if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0)
     throw_errno();
+}
+
+int open_in_memory() {
+  if (!is_folder(strf("/proc/{}/fd", ::getpid()))) return -1;
+  return ::memfd_create("whereon", MFD_CLOEXEC);
+}
+
+// "PID (NAME) STATE ...". The state is that of the first thread, which others may outlive.
+std::optional<std::uint64_t> birth_of(pid_t process) {
+  constexpr std::size_t kState = 1;
+  constexpr std::size_t kThreads = 18;
+  constexpr std::size_t kStart = 20;
+  const std::string status = read_system_file(strf("/proc/{}/stat", process)).value_or("");
+  const Names fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  if (fields.size() <= kStart) return 0;
+  if (fields[kState] == "Z" && fields[kThreads] == "1") return std::nullopt;
+  return parse_integer(fields[kStart]).value_or(0);
+}
+
+int open_process(pid_t process) {
+  constexpr long kPidfdOpen = 434;  // on every architecture; older headers lack the name
+  return static_cast<int>(::syscall(kPidfdOpen, process, 0));
 }
 
 std::array<int, 2> connected_sockets() {

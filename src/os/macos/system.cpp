@@ -5,6 +5,7 @@
 #include <mach/mach.h>
 #include <malloc/malloc.h>
 #include <sys/socket.h>
+#include <sys/sysctl.h>
 #include <unistd.h>
 
 #include <thread>
@@ -39,6 +40,19 @@ int open_unnamed(const fs::path& /*folder*/) { return -1; }
 void give_name(int /*handle*/, const fs::path& /*path*/) {
   throw std::system_error(ENOTSUP, std::generic_category());
 }
+
+int open_in_memory() { return -1; }
+
+std::optional<std::uint64_t> birth_of(pid_t process) {
+  std::array<int, 4> question{CTL_KERN, KERN_PROC, KERN_PROC_PID, process};
+  kinfo_proc about{};
+  std::size_t size = sizeof about;
+  if (::sysctl(question.data(), 4, &about, &size, nullptr, 0) != 0 || size == 0) return 0;
+  if (about.kp_proc.p_stat == SZOMB) return std::nullopt;
+  return static_cast<std::uint64_t>(about.kp_proc.p_starttime.tv_sec);
+}
+
+int open_process(pid_t /*process*/) { return -1; }
 
 std::array<int, 2> connected_sockets() {
   std::array<int, 2> ends{};

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <system_error>
 
 #include "core/files.hpp"
@@ -23,6 +24,16 @@ std::array<timespec, 2> times_of(const struct stat& status);
 /// Two connected sockets that no program that is started inherits.
 std::array<int, 2> connected_sockets();
 
+/// A new file in memory that others can open through /proc, or -1.
+int open_in_memory();
+
+/// When a process started, in any unit; 0 if that is not known. Empty once it has ended.
+std::optional<std::uint64_t> birth_of(pid_t process);
+/// What becomes readable when it ends, or -1 where there is no such thing.
+int open_process(pid_t process);
+
+/// With a null pointer at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
 char**& environment();
 void die_with_parent();
 

@@ -47,14 +47,6 @@ class Channel {
   std::array<int, 2> ends_;
 };
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (auto& text : texts) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
             const Entries& variables_by_name, const Channel& messages, const Channel& printing) {
   if (::access(program.c_str(), X_OK) != 0) throw_errno();  // not every posix_spawn tells
@@ -77,6 +69,14 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (auto& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 struct Child::State {
   Channel messages;

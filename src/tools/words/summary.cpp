@@ -114,6 +114,26 @@ std::string threads_text(std::optional<int> threads, const std::string& decided_
   return strf("{}  ({}; the host has {})", *threads, why, cpus.logical);
 }
 
+std::string summary_line(const Report& report) {
+  std::vector<std::string> shares;
+  if (report.model && report.model->placement) {
+    for (const auto& share : *report.model->placement)
+      shares.push_back(strf("{} ({})", share.provider, share.nodes));
+  }
+  const std::string active = report.active().empty() ? "none" : join(report.active());
+  std::vector parts{shares.empty() ? "active: " + active : "nodes on " + join(shares)};
+  for (const auto& each : report.providers) {
+    if (each.failure)
+      parts.push_back(strf("skipped {} ({})", each.name, to_string(each.failure->reason)));
+  }
+  if (const auto form = form_text(report)) parts.push_back(*form);
+  if (report.runtime) {
+    const auto name = backends::is_default(report.backend) ? "ONNX Runtime" : report.backend;
+    parts.push_back(strf("{} {}", name, report.runtime->version_string));
+  }
+  return join(parts, "; ");
+}
+
 std::string summary(const Report& report, const Host& host, bool may_colour) {
   Sheet sheet(may_colour);
   const auto& model = report.model;

@@ -16,6 +16,9 @@ inline constexpr const char* kBatchDependent = "a row's result depends on the re
 /// `host` explains the number of threads.
 std::string summary(const Report& report, const Host& host, bool may_colour = true);
 
+/// "nodes on cpu (1); fp32; ONNX Runtime 1.32.0".
+std::string summary_line(const Report& report);
+
 /// "fp32", or "int8, dynamically quantised". Empty for no model, or one without such weights.
 std::optional<std::string> form_text(const Report& report);
 
