@@ -18,7 +18,8 @@ EVERYDAY = {
     "silero-vad": BUILD / "peers/site-packages/silero_vad/data/silero_vad.onnx",
 }
 MODELS = EVERYDAY | {
-    name: ZOO / name / "model.onnx" for name in ("mpnet", "sst2", "vit", "resnet50")
+    name: ZOO / name / "model.onnx"
+    for name in ("mpnet", "sst2", "reranker", "ner", "vit", "resnet50")
 }
 
 

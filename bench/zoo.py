@@ -24,6 +24,8 @@ TEXT = {
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
         "AutoModelForSequenceClassification",
     ),
+    "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2", "AutoModelForSequenceClassification"),
+    "ner": ("dslim/bert-base-NER", "AutoModelForTokenClassification"),
 }
 VISION = {"vit": "google/vit-base-patch16-224", "resnet50": "microsoft/resnet-50"}
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera", "coins", "brick", "grass")
@@ -41,6 +43,17 @@ def text_cases(repository: str, half: int) -> list[Case]:
     tokenizer, chosen = transformers.AutoTokenizer.from_pretrained(repository), texts(half)
     shaped = {"padding": True, "truncation": True, "max_length": 128, "return_tensors": "np"}
     return [dict(tokenizer(chosen[4 * i : 4 * i + 4], **shaped)) for i in range(CASES)]
+
+
+def save_paragraphs(name: str, repository: str) -> None:
+    """256 of any length as one batch, padded to the longest, which is cut at 256 tokens."""
+    found = {" ".join(p.split()) for topic in topics.values() for p in re.split(r"\n\n", topic)}
+    prose = random.Random(0).sample(sorted(each for each in found if len(each) > 100), 512)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
+    shaped = {"padding": True, "truncation": True, "max_length": 256, "return_tensors": "np"}
+    for half, file in enumerate(("seen.npz", "fresh.npz")):
+        query = [["how is a name looked up?"] * 256] if name == "reranker" else []
+        np.savez(ZOO / name / file, **tokenizer(*query, prose[half::2], **shaped))
 
 
 def image_cases(repository: str, half: int) -> list[Case]:
@@ -88,5 +101,6 @@ def prepare(name: str, repository: str, kind: str, cases: Callable[[str, int], l
 if __name__ == "__main__":
     for name, (repository, kind) in TEXT.items():
         prepare(name, repository, kind, text_cases)
+        save_paragraphs(name, repository)
     for name, repository in VISION.items():
         prepare(name, repository, "AutoModelForImageClassification", image_cases)

@@ -70,8 +70,10 @@ whereon_part(variants USES backends settings tuned)
 
 whereon_part(accuracy PUBLIC bench.hpp verify.hpp workload.hpp USES os data)
 
+whereon_part(batching USES backends)
+
 whereon_part(session PUBLIC cancellation.hpp session.hpp
-  USES accuracy host plan recording status variants)
+  USES accuracy batching host plan recording status variants)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
@@ -98,5 +100,5 @@ endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
 set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report status backends cache recording
-                          tuned variants accuracy session tools capi)
+                          tuned variants accuracy batching session tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

@@ -94,6 +94,10 @@ struct WHEREON_API Settings {
   std::map<std::string, Settings> models{};
   /// Reads no WHEREON_* variable, and so no file but one that `config` names.
   std::optional<bool> ignore_environment{};
+  /// "off"; "split", to run a batch's rows in portions; or "trim", to leave their padding out too.
+  std::optional<std::string> batching{};
+  /// Runs that wait for the same session may run as one.
+  std::optional<bool> merge_runs{};
 
   /// Sets one key from text, as a flag or an environment variable spells it.
   void set(std::string_view key, std::string_view text);

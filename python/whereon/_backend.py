@@ -38,7 +38,10 @@ NO_RUN = "io_binding"
 class Refusal(Exception):
     """What the core needs to know of an exception from onnxruntime."""
 
-    def __init__(self, error: BaseException, is_final: bool = False) -> None:
+    def __init__(
+        self, error: BaseException, is_final: bool = False, loaded: "Loaded | None" = None
+    ) -> None:
+        self.error, self.loaded = error, loaded
         self.words = " ".join(str(error).split())
         self.is_cancelled = isinstance(error, KeyboardInterrupt) or "terminate flag" in self.words
         self.blames_input = isinstance(error, native.InvalidArgument | ValueError | TypeError)
@@ -162,7 +165,7 @@ class Loaded:
         try:
             return dict(zip(names, self.call("run", (names, feeds), None), strict=True))
         except RUNTIME_ERRORS as error:
-            raise Refusal(error) from error
+            raise Refusal(error, loaded=self) from error
 
 
 def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:

@@ -6,8 +6,6 @@ import logging
 import os
 from typing import Any
 
-import numpy
-
 from . import _asked, _core, _installed, _live, _options
 from ._api import model_argument, settings_json
 from ._backend import NO_RUN, Loaded, Loader, Refusal, plugins_of
@@ -274,17 +272,10 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         """The names of the outputs, or why only onnxruntime can serve the call."""
         if method != "run":
             return f"only onnxruntime can serve {method}()"
-        names, feeds = arguments
-        is_plain = (  # the core takes more than onnxruntime does
-            type(feeds) is dict
-            and all(type(each) is numpy.ndarray for each in feeds.values())
-            and (names is None or (type(names) is list and all(type(n) is str for n in names)))
-        )
-        if not is_plain or run_options is not None:
-            self._whereon_check(arguments, run_options)
+        self._whereon_check(arguments, run_options)
         if run_options is not None and self.get_overridable_initializers():
             return "only onnxruntime takes RunOptions that may have adapters"
-        return list(names or ())
+        return list(arguments[0] or ())
 
     def _whereon_check(self, arguments: Any, run_options: Any) -> None:
         """Raises what onnxruntime raises before it starts to compute."""

@@ -21,7 +21,8 @@ pub use process::serve_tools;
 pub use report::Report;
 pub use session::{Cancellation, RunOptions, Session};
 pub use settings::{
-    Backend, Cache, Fallback, OptLevel, OptionValue, Policy, Precision, Provider, Settings,
+    Backend, Batching, Cache, Fallback, OptLevel, OptionValue, Policy, Precision, Provider,
+    Settings,
 };
 pub use tensor::{Buffer, Element, Input, Location, Output, Outputs};
 pub use tools::{DoctorOptions, inspect};

@@ -22,6 +22,8 @@ choices! {
     Fallback: Strict Lenient;
     /// Which weights to load, or what to compute in.
     Precision: Auto Fp32 Fp16 Bf16 Tuned;
+    /// Whether a batch runs whole, in portions, or in portions without its padding.
+    Batching: Off Split Trim;
     /// How far the runtime optimises the graph.
     OptLevel: None Basic Extended Layout All;
     /// What a session does with the cache.
@@ -128,6 +130,10 @@ settings! {
         fallback: Fallback,
         /// The precision to compute in.
         precision: Precision,
+        /// Runs a batch in portions, and without its padding.
+        batching: Batching,
+        /// Runs the requests that wait for a session as one.
+        merge_runs: bool,
         /// Graph optimisation.
         opt_level: OptLevel,
         /// Threads within an operator.

@@ -39,6 +39,8 @@ class Refusal : public std::runtime_error {
   bool is_final = false;
   /// What a failed run is counted and reported as.
   ErrorCode code = ErrorCode::inference;
+  /// The exception, where the runtime is driven from another language.
+  std::shared_ptr<void> origin;
 };
 
 /// What a caller asks of one run, beyond its tensors.

@@ -98,6 +98,13 @@ Tensor view_on_device(nb::handle value, const std::string& name, nb::object& own
 
 }  // namespace
 
+bool is_array_of_numbers(nb::handle value) {
+  import_numpy();
+  return PyArray_CheckExact(value.ptr()) && PyArray_ISNOTSWAPPED(as_array(value)) &&
+         std::ranges::find(kTypes, PyArray_TYPE(as_array(value)), &NumpyType::number) !=
+             kTypes.end();
+}
+
 Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner) {
   import_numpy();
   owner = nb::borrow(value);

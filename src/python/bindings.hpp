@@ -100,6 +100,9 @@ void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);
 void bind_tools(nb::module_& module);
 
+/// Whether it is just a NumPy array, of a type that both libraries know.
+bool is_array_of_numbers(nb::handle value);
+
 /// Views an array, or anything with `__dlpack__`. Only what is not dense and in the machine's byte
 /// order is copied; lists become arrays of `expected`. `owner` receives what must outlive the view.
 Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner);

@@ -31,12 +31,23 @@ auto in_python(const Call& call) {
 void compute(nb::handle session, const ModelInfo& model, const Tensors& inputs, Tensors& outputs) {
   nb::dict feeds;
   nb::list names;
-  for (const auto& [name, tensor] : inputs) feeds[name.c_str()] = to_array(tensor);
+  for (const auto& [name, tensor] : inputs)
+    feeds[name.c_str()] = to_array(tensor.writable() ? tensor : tensor.clone());
   for (const NamedTensor& output : outputs) names.append(output.name);
-  std::vector<nb::object> owners;
   const nb::object answer = session.attr("compute")(names, feeds);
+  std::vector<nb::object> owners;
   const Tensors results = to_tensors(answer, model.outputs, owners);
-  for (auto& [name, tensor] : outputs) tensor = results[name].clone();
+  const Held kept = hold(nb::cast(owners));
+  for (auto& [name, tensor] : outputs) {
+    Tensor result = results[name];
+    const bool is_view = result.kind() == Tensor::Kind::tensor && result.dtype() != DType::string &&
+                         result.writable();
+    // An output that is an input would die with that input.
+    tensor = is_view && inputs.find(name) == nullptr
+                 ? Tensor::borrow(result.dtype(), result.shape(), result.mutable_data(),
+                                  result.size_bytes(), kept)
+                 : result.clone();
+  }
 }
 
 ort::HostedOptions options_of(nb::object loader) {

@@ -43,30 +43,36 @@ class DropInCall final : public session::Call {
       terminated.emplace(*stop, options = nb::getattr(loaded, stoppable));
     const std::array given{loaded.ptr(), method_.ptr(), arguments_.ptr(), options.ptr()};
     result_ = nb::steal(call_releasing(call, given.data(), given.size()));
-    if (!result_) refuse(loaded);
+    if (!result_) refuse(take_exception(), loaded);
     return true;
   }
 
   void compute(const Work& work) override {
     const nb::gil_scoped_acquire locked;
-    const auto names = ask("_whereon_outputs_of", method_, arguments_, run_options_);
+    const nb::object names = is_plain()
+                                 ? nb::object(arguments_[0])
+                                 : ask("_whereon_outputs_of", method_, arguments_, run_options_);
     if (nb::isinstance<nb::str>(names)) throw session::needs_default(nb::cast<std::string>(names));
     Tensors outputs;
     try {
-      std::vector<nb::object> owners;
-      const Tensors inputs = to_tensors(arguments_[1], model().inputs, owners);
-      state_.signature().check_inputs(inputs);
-      outputs = state_.signature().outputs_named(nb::cast<std::vector<std::string>>(names));
+      if (!is_plain()) {
+        inputs_ = to_tensors(arguments_[1], model().inputs, owners_);
+        state_.signature().check_inputs(inputs_);
+      }
+      outputs = state_.signature().outputs_named(
+          names.is_none() ? std::vector<std::string>() : nb::cast<std::vector<std::string>>(names));
       backends::Stop* stop = ctrl_c();
       const Unlocked unlocked;
-      work(inputs, outputs, {.stop = stop});
+      work(inputs_, outputs, {.stop = stop});
     } catch (const Error& error) {
       if (error.code() != ErrorCode::input) throw;
       ask("_whereon_check", arguments_, nb::none());
       throw session::needs_default("only onnxruntime takes this call: " + error.message());
-    } catch (const Refusal&) {
+    } catch (const Refusal& refusal) {
       if (is_stopped()) throw Cancelled("the run was interrupted", false);
-      throw;
+      if (!refusal.origin) throw;
+      const nb::object& origin = *std::static_pointer_cast<nb::object>(refusal.origin);
+      refuse(origin.attr("error"), origin.attr("loaded"));
     }
     if (!run_options_.is_none() && nb::cast<bool>(run_options_.attr("terminate")))
       ask("_whereon_check", arguments_, run_options_);
@@ -75,7 +81,19 @@ class DropInCall final : public session::Call {
     result_ = std::move(arrays);
   }
 
-  const Tensors* inputs() override { return view("inputs_of", model().inputs, inputs_); }
+  bool is_plain() override {
+    if (!is_plain_) {
+      const nb::gil_scoped_acquire locked;
+      is_plain_ =
+          has_plain_arguments() &&
+          state_.signature().fits(inputs_ = to_tensors(arguments_[1], model().inputs, owners_));
+    }
+    return *is_plain_;
+  }
+
+  const Tensors* inputs() override {
+    return is_plain() ? &inputs_ : view("inputs_of", model().inputs, inputs_);
+  }
   const Tensors* outputs() override { return view("outputs_of", model().outputs, outputs_); }
   bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
 
@@ -93,6 +111,27 @@ class DropInCall final : public session::Call {
   const ModelInfo& model() const { return state_.original().model(); }
   bool is_run() const { return PyUnicode_CompareWithASCIIString(method_.ptr(), "run_async") != 0; }
 
+  // The core takes more than onnxruntime does, and so is given only what both take alike.
+  bool has_plain_arguments() const {
+    if (PyUnicode_CompareWithASCIIString(method_.ptr(), "run") != 0 || !run_options_.is_none())
+      return false;
+    const nb::object names = arguments_[0];
+    const nb::object feeds = arguments_[1];
+    if (!PyDict_CheckExact(feeds.ptr()) || !(names.is_none() || PyList_CheckExact(names.ptr())))
+      return false;
+    for (const auto& [name, value] : nb::borrow<nb::dict>(feeds)) {
+      if (!nb::isinstance<nb::str>(name) || !is_array_of_numbers(value)) return false;
+    }
+    if (names.is_none()) return true;
+    Names left = names_of(model().outputs);
+    for (const nb::handle name : names) {
+      if (!nb::isinstance<nb::str>(name) ||
+          std::erase(left, nb::borrow<nb::str>(name).c_str()) == 0)
+        return false;
+    }
+    return true;
+  }
+
   backends::Stop* ctrl_c() {
     if (stop_ == nullptr) stop_ = stop_for_ctrl_c();
     return stop_;
@@ -104,12 +143,11 @@ class DropInCall final : public session::Call {
       return face_.attr(method)(arguments...);
     } catch (nb::python_error& error) {
       error.restore();
-      refuse(nb::none());
+      refuse(take_exception(), nb::none());
     }
   }
 
-  [[noreturn]] void refuse(nb::handle loaded) {
-    nb::object exception = take_exception();
+  [[noreturn]] void refuse(nb::object exception, nb::handle loaded) {
     if (is_stopped() && PyErr_CheckSignals() != 0) exception = take_exception();
     const nb::object verdict = face_.attr("_whereon_judge")(exception, method_, loaded);
     const bool is_cancelled = nb::cast<bool>(verdict.attr("is_cancelled"));
@@ -138,6 +176,7 @@ class DropInCall final : public session::Call {
   nb::handle arguments_;
   nb::handle run_options_;
   backends::Stop* stop_ = nullptr;
+  std::optional<bool> is_plain_;
   nb::object result_;
   nb::object failure_;
   std::vector<nb::object> owners_;
@@ -151,6 +190,7 @@ Refusal to_refusal(nb::handle verdict) {
   Refusal refusal(nb::cast<std::string>(verdict.attr("words")));
   refusal.blames_input = nb::cast<bool>(verdict.attr("blames_input"));
   refusal.is_final = nb::cast<bool>(verdict.attr("is_final"));
+  refusal.origin = hold(nb::borrow(verdict));
   if (refusal.blames_input) refusal.code = ErrorCode::input;
   return refusal;
 }

@@ -24,6 +24,8 @@ class Call {
   /// for this call.
   virtual void compute(const Work& work) = 0;
 
+  /// Whether `compute` would give just what the call itself gives. It then has `inputs`.
+  virtual bool is_plain() = 0;
   /// Views, valid as long as the call. Null where it shows none, as through an IO binding.
   virtual const Tensors* inputs() = 0;
   virtual const Tensors* outputs() = 0;

@@ -71,6 +71,7 @@ std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
   try {
     loaded->load_variant(route, use);
     if (!loaded->model_) return nullptr;
+    loaded->influences_.known.merge(loaded->batching_.emplace(route, *loaded).influences());
     loaded->digest_ = file.digest();
   } catch (const std::runtime_error&) {
     if (file.is_unchanged()) throw;

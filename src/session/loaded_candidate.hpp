@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/mapped_weights.hpp"
+#include "session/batching.hpp"
 #include "session/engine_cache.hpp"
 #include "session/half_precision.hpp"
 
@@ -45,6 +46,7 @@ class LoadedCandidate {
   const std::string& digest() const { return digest_; }
   const backends::Influences& influences() const { return influences_; }
   const backends::LoadedModel& model() const { return *model_; }
+  const Batching& batching() const { return batching_.value(); }
   CacheReport cache_report() const;
   const std::vector<Diagnostic>& cache_diagnostics() const { return cache_->diagnostics; }
 
@@ -67,6 +69,7 @@ class LoadedCandidate {
   std::optional<cache::Use> cache_;
   std::unique_ptr<EngineCache> engines_;
   std::unique_ptr<backends::LoadedModel> model_;
+  std::optional<Batching> batching_;
 };
 
 }  // namespace whereon::session

@@ -109,6 +109,7 @@ void Meter::count_move() {
 }
 
 void Meter::count_tokens(std::uint64_t real, std::uint64_t padding) {
+  has_mask_.store(true, std::memory_order_relaxed);
   counts().real_tokens += real;
   counts().padding_tokens += padding;
 }
@@ -120,9 +121,7 @@ void Meter::count_merged(std::uint64_t runs) { counts().merged += runs; }
 Stats Meter::stats() {
   const Counts& now = counts();
   Stats stats = now.entry.tally().stats();
-  if (const Stats::Tokens tokens{now.real_tokens, now.padding_tokens};
-      tokens.real + tokens.padding != 0)
-    stats.tokens = tokens;
+  if (has_mask_) stats.tokens = {now.real_tokens, now.padding_tokens};
   // Merged runs may be told of before they end.
   stats.portions = static_cast<std::uint64_t>(
       std::max<std::int64_t>(0, static_cast<std::int64_t>(stats.runs) + now.extra_portions));

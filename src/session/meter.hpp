@@ -85,6 +85,7 @@ class Meter {
   std::atomic<Counts*> counts_;
   std::atomic<bool> is_closed_{false};
   std::atomic<bool> is_unmanaged_{false};
+  std::atomic<bool> has_mask_{false};
   std::string model_;
   std::uint64_t number_ = 0;
 };

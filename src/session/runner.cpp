@@ -32,7 +32,9 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
     : model_(std::move(model)),
       resolved_(resolve(request, &model_, embedding.opener)),
       signature_(model_.named().info()),
+      mask_(batching::find_mask(model_.named())),
       embedding_(embedding) {
+  if (mask_) meter().count_tokens(0, 0);
   const os::InRuntime in_runtime;
   if (embedding.before_other_backend &&
       !backends::is_default(resolved_.plan.candidates.front().backend))
@@ -72,6 +74,8 @@ Report Runner::report() const {
   if (!now) return last_report_;
   Report report = now->report;
   report.model->cache = now->loaded->cache_report();
+  if (auto why = now->loaded->batching().diagnostic())
+    report.diagnostics.push_back(std::move(*why));
   if (forks_ != os::forks() && report.settings.intra_threads != 1) {
     report.settings.intra_threads = 1;
     report.settings.threads_decided_by = "fork";

@@ -1,15 +1,17 @@
-// The path of a run: count it, give it to the current candidate, walk on if that fails, record it.
+// The path of a run: count it, give it to the current candidate whole or in portions, walk on if
+// that fails, record it.
 #include "session/advice.hpp"
 #include "session/runner.hpp"
 
 namespace whereon::session {
 namespace {
 
-void run_on(const LoadedCandidate& loaded, Call& call) {
+void run_on(const LoadedCandidate& loaded, Call& call, Meter& meter) {
   loaded.check_weights();
   if (loaded.may_overflow()) expect_no_overflow(call.inputs(), nullptr);
   try {
-    if (void* own = loaded.model().handle; own == nullptr || !call.repeat_on(own)) {
+    void* own = loaded.model().handle;
+    if (!loaded.batching().run(call, meter) && (own == nullptr || !call.repeat_on(own))) {
       call.compute([&](const Tensors& inputs, Tensors& outputs, const auto& control) {
         const os::InRuntime in_runtime;
         loaded.run(inputs, outputs, control);
@@ -27,6 +29,10 @@ void run_on(const LoadedCandidate& loaded, Call& call) {
 
 void Runner::run(Call& call) {
   meter().count([&] { serve(call); });
+  if (const Tensors* inputs = mask_ ? call.inputs() : nullptr) {
+    const auto [real, padding] = batching::count_tokens(*mask_, *inputs);
+    meter().count_tokens(real, padding);
+  }
   const auto ticket = recorder_ ? recorder_->draw() : std::nullopt;
   if (ticket) call.wait_for([&] { recorder_->keep(*ticket, call.inputs()); });
 }
@@ -35,7 +41,7 @@ void Runner::serve(Call& call) {
   call.begin();
   if (const Reached* settled = settled_.load(std::memory_order_acquire)) {
     try {
-      run_on(*settled->loaded, call);
+      run_on(*settled->loaded, call, meter());
     } catch (const backends::Refusal& refusal) {
       throw run_failed(*settled, refusal, call);
     }
@@ -56,7 +62,7 @@ void Runner::run_unsettled(Call& call) {
   for (;;) {
     const auto used = current();
     try {
-      run_on(*used->loaded, call);
+      run_on(*used->loaded, call, meter());
       if (hand_out(used, used)) return;
     } catch (const backends::Refusal& refusal) {
       if (move_on(used, refusal, call)) return;
@@ -105,7 +111,7 @@ bool Runner::move_on(const Shared& failed, const backends::Refusal& refusal, Cal
   std::exception_ptr stopped;
   const auto try_on = [&](const LoadedCandidate& loaded) {
     try {
-      run_on(loaded, call);
+      run_on(loaded, call, meter());
     } catch (const Cancelled& cancelled) {
       stopped = std::current_exception();
       throw backends::Refusal(cancelled.message());
@@ -117,7 +123,7 @@ bool Runner::move_on(const Shared& failed, const backends::Refusal& refusal, Cal
     if (current() != failed) return;
     if (settled_ != nullptr) throw failure();
     try {
-      if (spare_) run_on(*spare_->loaded, call);
+      if (spare_) run_on(*spare_->loaded, call, meter());
     } catch (const backends::Refusal&) {
       throw failure("it fails on the CPU too");
     }

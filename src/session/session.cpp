@@ -47,6 +47,7 @@ class TensorCall final : public Call {
     if (watchdog_) watchdog_->check();
   }
 
+  bool is_plain() override { return on_device().empty() && !why_it_stays(); }
   const Tensors* inputs() override { return &inputs_; }
   const Tensors* outputs() override { return &outputs_; }
   bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
