@@ -53,11 +53,6 @@ class Library {
   void* handle_;
 };
 
-/// From now on, opening `alias` by its bare name gives the symbols of the loaded library `name`. It
-/// does a link's job without writing to the library's folder. Only Linux needs it. Throws
-/// `LibraryError`.
-void add_library_alias(const std::string& alias, const std::string& name);
-
 /// From now on `Library::open` first loads a library in a child process, so that one that crashes
 /// or hangs is an error, for as long as the process has one thread. For the command: a library
 /// may not fork its host. Only Linux needs it and allows it.

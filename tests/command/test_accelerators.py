@@ -122,12 +122,9 @@ def test_pytorchs_libraries_serve_if_they_are_for_the_same_cuda(machine):
     assert sorted(device["libraries"]) == sorted(map(str, machine.site.glob("torch/lib/*")))
 
 
-def test_the_rtx_plugin_finds_its_library_by_the_name_that_pip_leaves_out(machine, tmp_path):
-    """Our plugin stands in for it, and opens that name as it loads."""
+def test_the_rtx_plugin_finds_its_library_without_the_link_that_pip_leaves_out(machine, tmp_path):
     folder = tmp_path / "plugin"
     library(folder / "libtensorrt_rtx.so.1")
-    opener = "void* dlopen(); void abort(); __attribute__((constructor)) void f() {"
-    opener += ' if (!dlopen("libtensorrt_rtx.so", 2)) abort(); }'
     links = [folder / "libtensorrt_rtx.so.1", BUILD / "fakes/libtest_plugin.so"]
     plugin = folder / "libonnxruntime_providers_nv_tensorrt_rtx.so"
     run(
@@ -136,12 +133,10 @@ def test_the_rtx_plugin_finds_its_library_by_the_name_that_pip_leaves_out(machin
         "-fPIC",
         "-Wl,--no-as-needed",
         *links,
-        "-xc",
-        "-",
         "-o",
         plugin,
-        input=opener,
     )
+    links[0].rename(folder / "libtensorrt_rtx.so.1.7.1")
     assert list(machine.run("relu.onnx", "--device test --plugin", plugin)["placement"]) == ["test"]
 
 

@@ -56,9 +56,6 @@ std::vector<std::string> NeededLibraries::preload() {
       if (contains(loaded, path)) continue;
       try {
         os::Library::open(*dependency.path);
-        // It opens itself by that name, which pip does not install.
-        if (dependency.name.starts_with("libtensorrt_rtx.so."))
-          os::add_library_alias("libtensorrt_rtx.so", dependency.name);
         loaded.push_back(path);
       } catch (const os::LibraryError& error) {
         dependency = {dependency.name, std::nullopt, strf("{}: {}", path, error.what())};

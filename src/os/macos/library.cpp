@@ -10,8 +10,6 @@
 namespace whereon::os {
 
 // Apple's frameworks do not start in a child that was only forked.
-void add_library_alias(const std::string& /*alias*/, const std::string& /*name*/) {}
-
 void try_libraries_in_a_child() {}
 void before_loading(const fs::path& /*library*/) {}
 

@@ -83,8 +83,6 @@ void* Library::symbol(const char* function) const {
 }
 
 // The loader itself turns a crash in a library's start into an error.
-void add_library_alias(const std::string& /*alias*/, const std::string& /*name*/) {}
-
 void try_libraries_in_a_child() {}
 
 fs::path module_holding(const void* address) {
