@@ -12,7 +12,9 @@
 namespace whereon {
 namespace {
 
-constexpr std::string_view kFormat = "w1";
+constexpr std::string_view kFormat = "w2";
+// It was given under two sets of rules: the earliest, and then those of w2.
+constexpr std::string_view kOldFormat = "w1";
 
 struct Part {
   std::string_view label;
@@ -29,8 +31,7 @@ std::string entries_text(const Entries& entries, Keep keep) {
   return kept.empty() ? "" : strf(" ({})", join(kept));
 }
 
-// The first release told the options apart by other rules, and its fingerprints still match.
-enum class Rules : std::uint8_t { current, first_release };
+enum class Rules : std::uint8_t { current, earliest };
 
 std::string provider_text(const ProviderReport& active, Rules rules) {
   const auto* provider = providers::find(active.name);
@@ -40,7 +41,7 @@ std::string provider_text(const ProviderReport& active, Rules rules) {
   }
   return active.name + entries_text(options, [&](const std::string& key) {
            if (rules == Rules::current && providers::is_about_profiling(key)) return false;
-           if (rules == Rules::first_release && key == "num_of_threads") return true;
+           if (rules == Rules::earliest && key == "num_of_threads") return true;
            if (provider == nullptr) return true;
            // An index stands in for a device whose model is unknown.
            if (key == provider->index_option && !active.device.name) return true;
@@ -63,16 +64,16 @@ std::string optimisation_part(const Report& report, Rules rules) {
     const Names neutral{"spin", "thread_affinities", "_path", "_file_name", "log_", "record_"};
     return std::ranges::none_of(neutral, [&](auto part) { return mentions(key, part); });
   };
-  // It did not see these. A model that needs custom operators ran with some, and the other two
-  // only fix a choice that the runtime would otherwise make itself.
-  const Names overlooked{kCustomOps, "free_dimensions", "deterministic_compute"};
+  // Those rules did not see these. A model that needs custom operators ran with some, and the other
+  // only fixes a choice of the runtime's. Nor did they see free dimensions, but those change numbers.
+  const Names overlooked{kCustomOps, "deterministic_compute"};
   const std::string influences =
       entries_text(report.model->influences, [&](const std::string& key) {
         return rules == Rules::current || !contains(overlooked, key);
       });
   const std::string options = entries_text(settings.session_options, [&](const std::string& key) {
     return providers::can_change_numbers(key) ||
-           (rules == Rules::first_release && counted_then(key));
+           (rules == Rules::earliest && counted_then(key));
   });
   return settings.opt_level.value_or("all") + options +
          (influences.empty() ? "" : " with" + influences);
@@ -99,15 +100,15 @@ std::array<Part, 6> parts_of(const Report& report, const Host& host, Rules rules
   }};
 }
 
-std::string hashed(const std::array<Part, 6>& parts) {
-  std::string text(kFormat);
+std::string hashed(const std::array<Part, 6>& parts, std::string_view format = kFormat) {
+  std::string text(format);
   for (const Part& part : parts) text += "-" + hash_hex(part.text).substr(0, part.digits);
   return text;
 }
 
-// The first release sent a boolean as the user had spelled it, and added no option for the threads
-// or the precision. These are the reports that it could have made of the same session.
-std::vector<Report> as_first_released(const Report& report) {
+// Under the earliest rules, a boolean was sent as the user had spelled it, and no option was added
+// for the threads or the precision. These are the reports that the same session could have had.
+std::vector<Report> earliest_reports(const Report& report) {
   constexpr std::size_t kMostGuesses = 1000;
   std::vector<Report> guesses{report};
   for (std::size_t i = 0; i < report.providers.size(); ++i) {
@@ -149,12 +150,12 @@ Difference difference_from(const std::array<Part, 6>& parts, std::string_view ex
   const std::string wanted = lower(expected);
   const Names ours = split(actual, '-');
   const Names theirs = split(wanted, '-');
-  if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 1) {
+  if (theirs.front().starts_with('w') && parse_integer(theirs.front().substr(1)) > 2) {
     return {{strf("it has format {}, but this version reads {}; upgrade whereon", theirs.front(),
                   kFormat)}};
   }
-  if (theirs.size() != ours.size() || theirs.front() != kFormat || wanted.size() != actual.size())
-    return {{strf("{} is not a complete fingerprint of format {}", quote(expected), kFormat)}};
+  if (theirs.size() != ours.size() || !contains(Names{kFormat, kOldFormat}, theirs.front()) || wanted.size() != actual.size())
+    return {{strf("{} is not a complete fingerprint", quote(expected))}};
   Difference found{{}, ours[1] == theirs[1], ours[2] == theirs[2]};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (ours[i + 1] != theirs[i + 1])
@@ -191,9 +192,11 @@ std::string fingerprint(const Report& report, const Host& host) {
 
 bool has_fingerprint(const Report& report, const Host& host, std::string_view fingerprint) {
   const std::string wanted = lower(fingerprint);
-  return wanted == hashed(parts_of(report, host, Rules::current)) ||
-         std::ranges::any_of(as_first_released(report), [&](const Report& guess) {
-           return wanted == hashed(parts_of(guess, host, Rules::first_release));
+  const auto parts = parts_of(report, host, Rules::current);
+  if (!wanted.starts_with(kOldFormat)) return wanted == hashed(parts);
+  return wanted == hashed(parts, kOldFormat) ||
+         std::ranges::any_of(earliest_reports(report), [&](const Report& guess) {
+           return wanted == hashed(parts_of(guess, host, Rules::earliest), kOldFormat);
          });
 }
 

@@ -34,6 +34,16 @@ def test_the_spelling_of_a_switch_is_not_in_the_fingerprint(fake):
     assert prints[0] == prints[1] == prints[2] != prints[3]
 
 
+def test_a_w1_fingerprint_matches_in_the_spelling_that_its_user_gave(fake):
+    given = "relu.onnx", "--device cuda --option cuda.prefer_nhwc=true"
+    parts = fake.run(*given)["fingerprint"].split("-")
+    parts[3] = "58d30008"  # of "cuda (prefer_nhwc=true), cpu"
+    rest = "-".join(parts[1:])
+    assert fake.run(*given, f"--expect-fingerprint w1-{rest}")["active"] == ["cuda", "cpu"]
+    fake.refusal(1, *given, f"--expect-fingerprint w2-{rest}")
+    fake.refusal(1, given[0], given[1].replace("true", "false"), f"--expect-fingerprint w1-{rest}")
+
+
 def test_a_stream_changes_neither_fingerprint_nor_engines(fake):
     first, second = (
         fake.set(engines="load").run("relu.onnx", "--device trt --cache write", flags)

@@ -35,7 +35,7 @@ def without_the_machine(text, fake):
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     text = text.replace(str(fake.library), "RUNTIME").replace(str(fake.folder), "FOLDER")
     text = text.replace(cpu[1], "CPU") if cpu else text
-    text = re.sub(r"w1-[0-9a-f-]+", "FINGERPRINT", text).replace(os.uname().machine, "ARCH")
+    text = re.sub(r"w2-[0-9a-f-]+", "FINGERPRINT", text).replace(os.uname().machine, "ARCH")
     return re.sub(r"(?m)(cuda|CPU) {2,}(?=\d)", r"\1  ", text)
 
 

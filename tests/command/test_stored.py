@@ -40,9 +40,16 @@ def restore_cache(folder, version="v1"):
     (folder / "cache" / version).chmod(0o700)
 
 
-def test_a_fingerprint(same_machine):
-    stored = (STORED / "fingerprint-1.txt").read_text().strip()
-    assert run(same_machine, "--expect-fingerprint", stored)["fingerprint"] == stored
+def fingerprint(version):
+    return (STORED / f"fingerprint-{version}.txt").read_text().strip()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_fingerprint(same_machine, version):
+    expecting = "--expect-fingerprint", fingerprint(version)
+    assert run(same_machine, *expecting)["fingerprint"] == fingerprint(2)
+    error = same_machine.refusal(1, "relu.onnx", "--opt-level none", *expecting)
+    assert "the optimisation level or session options differs" in error
 
 
 def test_a_cache_with_a_profile(same_machine, tmp_path):

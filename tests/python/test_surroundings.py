@@ -146,7 +146,7 @@ def test_the_launchers_command_line(python):
         f"import onnxruntime; onnxruntime.InferenceSession({str(RELU)!r})", "-m whereon --verbose"
     )
     assert result.returncode == 0
-    assert all(part in result.stderr for part in ("[I:onnxruntime", "fingerprint w1-"))
+    assert all(part in result.stderr for part in ("[I:onnxruntime", "fingerprint w2-"))
 
 
 def test_a_report_prints_as_in_the_command_and_has_attributes():

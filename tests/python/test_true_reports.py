@@ -176,12 +176,18 @@ def test_an_override_is_not_vouched_for_and_survives_a_copy(files, call):
         np.testing.assert_equal(twin.run(None, FEEDS), original.run(None, FEEDS))
 
 
-def test_a_released_fingerprint_matches_where_the_numbers_are_the_same(files):
-    """The first release did not see the free dimensions, and so gave the plain fingerprint."""
-    plain = whereon.InferenceSession(files / "a/m.onnx").report.fingerprint
-    assert whereon.InferenceSession(
-        files / "a/m.onnx", options_after(CALLS[-1]), expect_fingerprint=plain
-    ).report
+def test_only_a_w1_fingerprint_is_read_by_the_earliest_rules(files):
+    """They saw neither option, and so gave the plain fingerprint. One changes the numbers."""
+    model = files / "a/m.onnx"
+    plain = whereon.InferenceSession(model).report.fingerprint
+    old = plain.replace("w2-", "w1-")
+    steady = options_after()
+    steady.use_deterministic_compute = True
+    assert whereon.InferenceSession(model, steady, expect_fingerprint=old).report
+    sized = options_after(CALLS[-1])
+    for options, expected in [(steady, plain), (sized, plain), (sized, old)]:
+        with pytest.raises(whereon.MismatchError):
+            whereon.InferenceSession(model, options, expect_fingerprint=expected)
 
 
 def test_options_that_whereon_has_not_seen(python):

@@ -44,7 +44,7 @@ TEST(Stored, ANewerVersionIsRefused) {
   EXPECT_TRUE(fails(ErrorCode::config, way_out, [] { Host::from_json(newer("host-1.json")); }));
   EXPECT_TRUE(fails(ErrorCode::config, way_out, [] { Report::from_json(newer("report-1.json")); }));
   EXPECT_TRUE(fails(ErrorCode::mismatch, way_out, [] {
-    Session::open(model_path("relu.onnx"), {.expect_fingerprint = "w2-0"});
+    Session::open(model_path("relu.onnx"), {.expect_fingerprint = "w3-0"});
   }));
 }
 
