@@ -25,6 +25,9 @@ RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-1.27 
 # CMake comes from PyPI where the system has none, or one older than 3.24.
 CMAKE := $(if $(shell cmake --version 2>/dev/null | grep -E 'version (3\.(2[4-9]|3)|[4-9])'),cmake,.venv/bin/cmake)
 GENERATOR := $(if $(shell command -v ninja),-G Ninja,$(if $(filter cmake,$(CMAKE)),,-G Ninja))
+# A build folder that plain `make` begins is for editing, and compiles each file alone. One that CI
+# or another target begins is wanted soon, and compiles each part as one file, as packages do.
+FRESH := $(GENERATOR) -DWHEREON_UNITY=$(if $(CI)$(filter-out build,$(MAKECMDGOALS)),ON,OFF)
 VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
            -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps
 QUICK := -OnAccelerator.*:Soak.*
@@ -37,7 +40,7 @@ build: configure
 	$(CMAKE) --build build -j $(JOBS) --target whereon whereon_command $(MODULE) $(CANDLE)
 
 configure: .venv/.onnxruntime .venv/.numpy $(if $(filter cmake,$(CMAKE)),,.venv/.cmake)
-	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(GENERATOR)) --log-level=WARNING \
+	@$(CMAKE) -B build $(if $(wildcard build/CMakeCache.txt),,$(FRESH)) --log-level=WARNING \
 	    $(DEVELOP) $(BACKENDS) $(CMAKE_FLAGS)
 	@echo '$(CURDIR)/build/python' > "$$($(PY) -c 'import site; print(site.getsitepackages()[0])')/whereon.pth"
 

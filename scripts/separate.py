@@ -1,6 +1,6 @@
 """separate.py BUILD JOBS: checks that each source compiles alone, as WHEREON_UNITY=OFF needs.
 
-BUILD is a finished unity build. Its commands are repeated for each file, without making code.
+BUILD is a finished build. A unity build's commands are repeated for each file, without making code.
 """
 
 import json
@@ -27,7 +27,10 @@ def commands(build: Path) -> dict[str, list[str]]:
 
 
 def main() -> None:
-    checks = commands(Path(sys.argv[1]))
+    build = Path(sys.argv[1])
+    if "WHEREON_UNITY:BOOL=OFF" in (build / "CMakeCache.txt").read_text():
+        return  # the build has shown it
+    checks = commands(build)
     with ThreadPoolExecutor(int(sys.argv[2])) as pool:
         failed = sum(map(bool, pool.map(subprocess.call, checks.values())))
     print(f"{len(checks) - failed} of {len(checks)} sources compile alone")
