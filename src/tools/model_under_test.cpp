@@ -88,15 +88,14 @@ std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std:
 }
 
 ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given,
-                               const Workload& workload, const Supervision& supervision,
-                               bool fills_tables)
+                               const Workload& workload, const Supervision& supervision)
     : model(model_path),
       settings(layered_settings_for(model_path, given)),
       supervisor(supervision) {
   plan(settings);
   info = file.emplace(file_under(settings, model)).info();
   file->digest();
-  if (fills_tables) rows = table_rows_of(model);
+  rows = table_rows_of(model);
   sizes_are_guessed = workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty();
   if (sizes_are_guessed) {
     guess_cases(workload);

@@ -32,10 +32,9 @@ std::vector<std::size_t> spread_over(const std::vector<std::size_t>& items, std:
 
 /// A model, the inputs to try it on, and the children that do so.
 struct ModelUnderTest {
-  /// Checks the settings, the model and the workload before any child is started for long. Without
-  /// `fills_tables`, made-up indices are 0 or 1, as in the first release.
+  /// Checks the settings, the model and the workload before any child is started for long.
   ModelUnderTest(const fs::path& model_path, const Settings& given, const Workload& workload,
-                 const Supervision& supervision, bool fills_tables = true);
+                 const Supervision& supervision);
 
   /// A child that has opened the model and holds the cases.
   ChildSession start(const Contender& with, double* load_seconds = nullptr) const;

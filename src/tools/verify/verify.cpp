@@ -14,7 +14,6 @@
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
 #include "tools/destinations.hpp"
-#include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
 namespace whereon {
@@ -142,33 +141,6 @@ void save(ModelUnderTest& subject, const VerifyOptions& options, const Report& v
       .write(options.save.value());
 }
 
-Verification verify_once(const fs::path& model, const VerifyOptions& options, bool fills_tables) {
-  Workload workload = options.workload;
-  // Stored outputs are of one size, which must not be guessed.
-  if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
-  ModelUnderTest subject(model, options.settings, workload, options.supervision, fills_tables);
-  expect_nothing(subject.settings);
-  const std::vector<Bound> bounds = parse_bounds(options.accept, subject.info);
-
-  subject.supervisor.doing = "computing the reference";
-  const Reference reference =
-      options.expected.empty() ? most_trustworthy(subject, options.reference.value_or(Candidate()))
-                               : from_stored(options.expected, subject);
-  subject.supervisor.doing = "comparing";
-  subject.supervisor.done = 0.5;
-  Verification result = check_against(
-      reference, subject, subject.settings,
-      {options.runs, options.tolerance, options.supervision.time_limit, false, bounds});
-  if (result.outputs.empty())
-    throw Error(ErrorCode::model, "the model has no output that whereon can compare");
-  add_caveats(result, reference, subject);
-  if (options.save && !result.failure()) {
-    save(subject, options, result.report);
-    result.saved = options.save;
-  }
-  return result;
-}
-
 }  // namespace
 
 void check_tolerance(const Tolerance& tolerance) {
@@ -268,17 +240,31 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
   if (!options.accept.empty() && (options.tolerance.relative || options.tolerance.absolute > 0))
     throw Error(ErrorCode::config, "give either bounds or a tolerance, not both");
   if (options.save) check_saving(model, options);
-  Verification result = verify_once(model, options, /*fills_tables=*/true);
-  const auto has_made_up = [](const Case& each) { return !each.made_up.empty(); };
-  if (options.expected.empty() || !result.failure() ||
-      std::ranges::none_of(result.cases, has_made_up) || table_rows_of(model).empty())
-    return result;
-  Verification earlier = verify_once(model, options, /*fills_tables=*/false);
-  if (earlier.failure()) return result;
-  earlier.diagnostics.push_back({Level::warning, "table_not_covered",
-                                 "the stored outputs are of an older whereon's random indices, "
-                                 "which are only 0 or 1; store them again"});
-  return earlier;
+
+  Workload workload = options.workload;
+  // Stored outputs are of one size, which must not be guessed.
+  if (!options.expected.empty() && workload.inputs.empty()) workload.inputs.emplace_back();
+  ModelUnderTest subject(model, options.settings, workload, options.supervision);
+  expect_nothing(subject.settings);
+  const std::vector<Bound> bounds = parse_bounds(options.accept, subject.info);
+
+  subject.supervisor.doing = "computing the reference";
+  const Reference reference =
+      options.expected.empty() ? most_trustworthy(subject, options.reference.value_or(Candidate()))
+                               : from_stored(options.expected, subject);
+  subject.supervisor.doing = "comparing";
+  subject.supervisor.done = 0.5;
+  Verification result = check_against(
+      reference, subject, subject.settings,
+      {options.runs, options.tolerance, options.supervision.time_limit, false, bounds});
+  if (result.outputs.empty())
+    throw Error(ErrorCode::model, "the model has no output that whereon can compare");
+  add_caveats(result, reference, subject);
+  if (options.save && !result.failure()) {
+    save(subject, options, result.report);
+    result.saved = options.save;
+  }
+  return result;
 }
 
 std::optional<Error> Verification::failure() const {
