@@ -7,7 +7,7 @@
 namespace whereon {
 
 /// The file that `verify --save` writes and `expect_outputs` reads. It starts with the line
-/// "whereon outputs 1 CHECKSUM". The rest is protobuf: field 1 is JSON with all but the tensors,
+/// "whereon outputs 2 CHECKSUM". The rest is protobuf: field 1 is JSON with all but the tensors,
 /// and the fields 2 and 3 are each case's inputs and outputs.
 struct SavedOutputs {
   /// Of the session that computed them; empty if it had none.

@@ -72,4 +72,10 @@ void write_pb(const NamedTensor& item, const Write& write) {
   for (const auto& text : item.tensor.values<std::string>()) write(field(6, text));
 }
 
+std::string encode_pb(const NamedTensor& item) {
+  std::string bytes;
+  write_pb(item, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
 }  // namespace whereon

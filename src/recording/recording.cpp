@@ -1,8 +1,7 @@
 #include "recording/recording.hpp"
 
+#include "core/case_proto.hpp"
 #include "core/json.hpp"
-#include "core/protobuf.hpp"
-#include "core/tensor_proto.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
 #include "model/locate.hpp"
@@ -17,9 +16,6 @@ constexpr const char* kModelFolder = "model";
 constexpr std::size_t kLargestManifest = 100'000;
 constexpr std::size_t kLargestCase = INT32_MAX;
 constexpr std::size_t kNameDigits = 12;
-// Of onnx.proto's SequenceProto.
-constexpr int kElementType = 2;
-constexpr int kTensors = 3;
 
 // The folders keep others out already, but a file may be copied elsewhere with its mode.
 void make_private(const fs::path& file) {
@@ -30,19 +26,13 @@ void make_private(const fs::path& file) {
 Tensors read_case(const fs::path& file) {
   const std::string bytes = read_file(file, kLargestCase, ErrorCode::input);
   return within(utf8(file), [&] {
-    Tensors inputs;
     Source source(bytes);
     try {
       if (bytes.empty()) throw Malformed("it is empty");
-      for (protobuf::Reader reader(source); reader.next();) {
-        if (reader.field() != kTensors) continue;
-        auto [name, tensor] = read_pb(reader.bytes());
-        inputs.add(name, std::move(tensor));
-      }
+      return decode_case(protobuf::Reader(source));
     } catch (const Malformed& problem) {
       throw Error(ErrorCode::input, "it is damaged", {problem.what()}, {"remove that file"});
     }
-    return inputs;
   });
 }
 
@@ -82,18 +72,13 @@ std::set<std::string> required_inputs(const model::ModelFile& model) {
 }  // namespace
 
 void write_case(const fs::path& file, const Tensors& inputs) {
-  os::write_file(file, [&](const Write& write) {
-    write(protobuf::field(kElementType, 1));
-    for (const NamedTensor& input : inputs) {
-      if (input.tensor.kind() != Tensor::Kind::tensor || input.tensor.on_device()) {
-        throw Error(ErrorCode::input,
-                    strf("the input {} is no plain tensor in CPU memory", quote(input.name)));
-      }
-      std::string bytes;
-      write_pb(input, [&](std::string_view piece) { bytes += piece; });
-      write(protobuf::field(kTensors, bytes));
+  for (const NamedTensor& input : inputs) {
+    if (input.tensor.kind() != Tensor::Kind::tensor || input.tensor.on_device()) {
+      throw Error(ErrorCode::input,
+                  strf("the input {} is no plain tensor in CPU memory", quote(input.name)));
     }
-  });
+  }
+  os::write_file(file, encode_case(inputs));
   make_private(file);
 }
 

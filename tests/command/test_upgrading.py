@@ -75,15 +75,16 @@ def test_the_saved_tolerance_or_bound_decides(whereon, tmp_path, flags, status):
     assert whereon("run changed.onnx -i x.npy --expect-outputs s").returncode == status
 
 
-def test_a_stored_file_opens_and_a_damaged_one_says_so(whereon, tmp_path):
-    file = shutil.copy(ROOT / "tests/stored/outputs-1", tmp_path / "s")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_file_opens_and_a_damaged_one_says_so(whereon, tmp_path, version):
+    file = shutil.copy(ROOT / f"tests/stored/outputs-{version}", tmp_path / "s")
     report = whereon.run("classifier.onnx", "--expect-outputs s --opt-level none")
     assert report["expected_outputs"]["cases_run"] == 2
     whole = file.read_bytes()
     for content, words in [
         (whole[:-9], "damaged"),
         (whole.replace(b"\n", b"\r\n"), "damaged"),
-        (whole.replace(b"outputs 1", b"outputs 2"), "upgrade"),
+        (whole.replace(b"outputs %d" % version, b"outputs 3"), "upgrade"),
         (b"", "verify MODEL -i INPUTS --save"),
     ]:
         file.write_bytes(content)

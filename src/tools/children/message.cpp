@@ -2,10 +2,18 @@
 
 #include <cstring>
 
+#include "core/case_proto.hpp"
 #include "core/files.hpp"
-#include "core/value_proto.hpp"
 
 namespace whereon::tools {
+namespace {
+
+std::string after_its_length(std::string bytes) {
+  const std::uint64_t length = bytes.size();
+  return std::move(bytes.insert(0, reinterpret_cast<const char*>(&length), kLengthBytes));
+}
+
+}  // namespace
 
 // The paths go beside the JSON too, which would replace what is not UTF-8 in them.
 Json encode_settings(Settings settings) {
@@ -21,15 +29,12 @@ Settings decode_settings(const Json& encoded) {
   return settings;
 }
 
-// CBOR, because paths need not be UTF-8.
+// CBOR, because paths need not be UTF-8. The tensors follow it, since its reader takes a byte at a
+// time, and is ten times slower than a copy.
 std::string encode(const Message& message) {
   std::string body;
   Json::to_cbor(message.body, body);
-  std::string bytes = std::string(kLengthBytes, '\0') + protobuf::field(1, body);
-  bytes += protobuf::field(2, encode_values(message.tensors));
-  const std::uint64_t length = bytes.size() - kLengthBytes;
-  std::memcpy(bytes.data(), &length, kLengthBytes);
-  return bytes;
+  return after_its_length(after_its_length(body) + encode_case(message.tensors));
 }
 
 std::uint64_t length_in(std::string_view start) {
@@ -39,13 +44,9 @@ std::uint64_t length_in(std::string_view start) {
 }
 
 Message decode(std::string_view bytes) {
-  Message message;
-  Source source(bytes);
-  for (protobuf::Reader reader(source); reader.next();) {
-    if (reader.field() == 1) message.body = Json::from_cbor(reader.bytes());
-    if (reader.field() == 2) message.tensors = decode_values(reader.message());
-  }
-  return message;
+  const std::string_view body = bytes.substr(kLengthBytes, length_in(bytes));
+  Source tensors(bytes.substr(kLengthBytes + body.size()));
+  return {Json::from_cbor(body), decode_case(protobuf::Reader(tensors))};
 }
 
 }  // namespace whereon::tools

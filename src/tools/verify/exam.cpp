@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/case_proto.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 
@@ -18,7 +19,7 @@ std::vector<std::size_t> distinct_among(const std::vector<Tensors>& inputs) {
   std::set<std::string> seen;
   std::vector<std::size_t> indices;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (seen.insert(hash_hex(encode({{}, inputs[i]}))).second) indices.push_back(i);
+    if (seen.insert(hash_hex(encode_case(inputs[i]))).second) indices.push_back(i);
   }
   return indices;
 }
