@@ -75,16 +75,6 @@ std::vector<double> scales_of(const Tensor& expected) {
 
 std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expected,
                                       const Tolerance& tolerance, OutputCheck& check) {
-  if (actual.describe() != expected.describe())
-    return strf("it is {}, not {}", actual.describe(), expected.describe());
-  if (expected.kind() != Tensor::Kind::tensor) {
-    std::optional<std::string> first;
-    for (std::size_t i = 0; i < expected.items().size(); ++i) {
-      auto problem = problem_of(actual.items()[i], expected.items()[i], tolerance, check);
-      if (!first) first = std::move(problem);
-    }
-    return first;
-  }
   const DType dtype = expected.dtype();
   if (dtype == DType::string) {
     check.is_informative = check.is_informative || expected.size() != 0;
@@ -93,11 +83,12 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
   }
   Sums sums;
   const bool is_real = is_floating(dtype) || numbers_per_element(dtype) == 2;
-  const double relative = is_real ? tolerance.relative.value() : 0;
+  const double absolute = tolerance.relative ? tolerance.absolute : HUGE_VAL;
+  const double relative = is_real ? tolerance.relative.value_or(0) : 0;
   const std::vector<double> scales = relative > 0 ? scales_of(expected) : std::vector<double>();
   for (std::size_t i = 0; i < expected.size() * numbers_per_element(dtype); ++i)
     sums.add(load(actual, i), load(expected, i),
-             tolerance.absolute + (relative > 0 ? relative * scales[i] : 0));
+             absolute + (relative > 0 ? relative * scales[i] : 0));
   check.is_informative = check.is_informative || sums.is_informative;
 
   check.nans = std::max(check.nans, sums.nans);
@@ -120,9 +111,24 @@ std::optional<std::string> problem_of(const Tensor& actual, const Tensor& expect
 
 }  // namespace
 
+void Pairs::add(const Tensor& actual, const Tensor& expected) {
+  if (actual.describe() != expected.describe()) {
+    if (!misfit) misfit = strf("it is {}, not {}", actual.describe(), expected.describe());
+    return;
+  }
+  if (expected.kind() == Tensor::Kind::tensor) tensors.emplace_back(actual, expected);
+  for (std::size_t i = 0; i < expected.items().size(); ++i)
+    add(actual.items()[i], expected.items()[i]);
+}
+
 void compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance, int run,
              OutputCheck& check) {
-  auto problem = problem_of(actual, expected, tolerance, check);
+  const Pairs pairs(actual, expected);
+  auto problem = pairs.misfit;
+  for (const auto& [got, wanted] : pairs.tensors) {
+    auto own = problem_of(got, wanted, tolerance, check);
+    if (!problem) problem = std::move(own);
+  }
   if (!problem || check.problem) return;
   check.problem = std::move(problem);
   check.first_failed_run = run;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "accuracy/compare.hpp"
 #include "core/elements.hpp"
 #include "core/text.hpp"
 
@@ -20,68 +21,80 @@ constexpr std::size_t kMostThatReverse = 3;
 // So that equal outputs meet a bound of 1, however the sums round.
 constexpr double kRounding = 1e-12;
 
-std::string cannot_compare(const std::string& output, const std::string& why) {
-  return strf("{} cannot be compared: {}", quote(output), why);
-}
+constexpr const char* kIsRandom = "it is random, and differs between two runs of the reference";
 
-void collect_floating(const Tensor& value, std::vector<Tensor>& found) {
-  if (value.kind() != Tensor::Kind::tensor) {
-    for (const Tensor& item : value.items()) collect_floating(item, found);
-  } else if (is_floating(value.dtype())) {
-    found.push_back(value);
-  }
+std::string cannot_compare(const std::string& output, const std::string& why) {
+  return strf("{} {}: {}", quote(output), kNotComparable, why);
 }
 
 }  // namespace
 
-Judge::Judge(std::vector<Tensors> expected, const std::vector<std::string>& random)
-    : expected_(std::move(expected)) {
+Judge::Judge(std::vector<Tensors> expected, std::vector<Bound> bounds, const Tolerance& tolerance,
+             const std::vector<std::string>& random)
+    : expected_(std::move(expected)),
+      bounds_(std::move(bounds)),
+      tolerance_(bounds_.empty() ? tolerance : Tolerance()) {
   std::vector<std::string> names;
   std::map<std::string, std::vector<Tensor>> floating;
-  for (const Tensors& outputs : expected_) {
-    for (const auto& [name, tensor] : outputs) {
+  for (std::size_t index = 0; index < expected_.size(); ++index) {
+    for (const auto& [name, value] : expected_[index]) {
+      checks_.push_back({.name = name, .case_index = index, .is_informative = false});
       if (!floating.contains(name)) names.push_back(name);
-      collect_floating(tensor, floating[name]);
+      std::vector<Tensor>& found = floating[name];
+      const Pairs plain(value, value);
+      for (const auto& pair : plain.tensors) {
+        if (is_floating(pair.first.dtype())) found.push_back(pair.first);
+      }
     }
   }
-  for (const std::string& name : names) {
-    Output& output = outputs_.emplace_back(Output{name, Parts(floating[name])});
-    output.by_part.resize(output.parts.all().size());
-    if (contains(random, name)) output.incomparable = kIsRandom;
-  }
+  for (const std::string& name : names)
+    outputs_.push_back({name, Parts(floating[name]), contains(random, name)});
 }
 
 void Judge::add(const Tensors& actual) {
-  for (const auto& [name, tensor] : expected_.at(added_++)) {
-    Output& output = *std::ranges::find(outputs_, name, &Output::name);
+  const std::size_t index = added_ % expected_.size();
+  const auto run = static_cast<int>((added_++ / expected_.size()) + 1);
+  for (Output& output : index == 0 ? std::span(outputs_) : std::span<Output>()) {
+    output.whole.clear();
+    output.by_part.assign(output.parts.all().size(), {});
+    output.tensors = 0;
+  }
+  for (OutputCheck& check :
+       std::ranges::equal_range(checks_, index, {}, &OutputCheck::case_index)) {
+    Output& output = *std::ranges::find(outputs_, check.name, &Output::name);
+    if (output.is_random) {
+      output.incomparable = kIsRandom;
+      check.problem = strf("{}: {}", kNotComparable, kIsRandom);
+      check.first_failed_run = 1;
+      continue;
+    }
+    const Tensor& expected = expected_[index][check.name];
+    compare(actual[check.name], expected, tolerance_, run, check);
+    const Pairs pairs(actual[check.name], expected);
+    if (!output.incomparable) output.incomparable = pairs.misfit;
+    if (output.incomparable) continue;
     output.whole.emplace_back();
     for (Tallies& cases : output.by_part) cases.emplace_back();
-    add_value(actual[name], tensor, output);
+    for (const auto& [got, wanted] : pairs.tensors) {
+      if (is_floating(wanted.dtype())) {
+        add_vectors(got, wanted, output);
+      } else {
+        add_labels(got, wanted, output.whole.back());
+      }
+    }
   }
 }
 
-void Judge::add_value(const Tensor& actual, const Tensor& expected, Output& output) {
-  if (output.incomparable) return;
-  if (actual.describe() != expected.describe()) {
-    output.incomparable =
-        strf("it is {} where the reference is {}", actual.describe(), expected.describe());
-  } else if (expected.kind() != Tensor::Kind::tensor) {
-    for (std::size_t i = 0; i < expected.items().size(); ++i)
-      add_value(actual.items()[i], expected.items()[i], output);
-  } else if (is_floating(expected.dtype())) {
-    add_vectors(actual, expected, output);
-  } else {  // a label is right or wrong
-    Tally& tally = output.whole.back();
-    for (std::size_t i = 0; i < expected.size() * numbers_per_element(expected.dtype()); ++i) {
-      const bool is_equal =
-          expected.dtype() == DType::string
-              ? actual.values<std::string>()[i] == expected.values<std::string>()[i]
-              : load(actual, i) == load(expected, i);
-      tally.squared_size = ++tally.vectors;
-      if (is_equal) continue;
-      tally.cosine_loss = tally.squared_error = ++tally.disagreements;
-      tally.worst_loss = 1;
-    }
+// A label is right or wrong.
+void Judge::add_labels(const Tensor& actual, const Tensor& expected, Tally& tally) {
+  for (std::size_t i = 0; i < expected.size() * numbers_per_element(expected.dtype()); ++i) {
+    const bool is_equal = expected.dtype() == DType::string
+                              ? actual.values<std::string>()[i] == expected.values<std::string>()[i]
+                              : load(actual, i) == load(expected, i);
+    tally.squared_size = ++tally.vectors;
+    if (is_equal) continue;
+    tally.cosine_loss = tally.squared_error = ++tally.disagreements;
+    tally.worst_loss = 1;
   }
 }
 
@@ -217,14 +230,14 @@ std::vector<Accuracy> Judge::accuracy() const {
   return all;
 }
 
-Judgement Judge::judge(const std::vector<Bound>& bounds, bool for_other_inputs) const {
+Judgement Judge::judge(bool for_other_inputs) const {
   Judgement result;
   const auto miss = [&](std::string how, double ratio) {
     result.missed.push_back(std::move(how));
     result.error_ratio = std::max(result.error_ratio, ratio);
   };
   for (const Output& output : outputs_) {
-    if (output.incomparable && !bounds.empty()) {
+    if (output.incomparable && !bounds_.empty()) {
       result.is_comparable = false;
       miss(cannot_compare(output.name, *output.incomparable), INFINITY);
     } else if (output.has_stray_nan) {
@@ -232,7 +245,7 @@ Judgement Judge::judge(const std::vector<Bound>& bounds, bool for_other_inputs) 
     }
   }
   if (!result.missed.empty()) return result;
-  for (const Bound& bound : bounds) {
+  for (const Bound& bound : bounds_) {
     const double allowed =
         (bound.metric == Metric::error ? bound.value : 1 - bound.value) + kRounding;
     const int power = bound.metric == Metric::error || bound.metric == Metric::argmax ? 2 : 1;
@@ -260,7 +273,7 @@ Judgement Judge::judge(const std::vector<Bound>& bounds, bool for_other_inputs) 
   return result;
 }
 
-std::vector<Diagnostic> Judge::caveats(const std::vector<Bound>& bounds) const {
+std::vector<Diagnostic> Judge::caveats() const {
   std::vector<Diagnostic> found;
   for (const Output& output : outputs_) {
     const auto warn = [&](const std::string& why) {
@@ -268,16 +281,16 @@ std::vector<Diagnostic> Judge::caveats(const std::vector<Bound>& bounds) const {
     };
     const auto has = [&](const auto& wanted) {
       return std::ranges::any_of(
-          bounds, [&](const Bound& each) { return each.covers(output.name) && wanted(each); });
+          bounds_, [&](const Bound& each) { return each.covers(output.name) && wanted(each); });
     };
     const auto vectors = static_cast<double>(accuracy_of(output).vectors);
     if (output.incomparable) {
-      if (bounds.empty())
+      if (bounds_.empty())
         found.push_back(
             {Level::warning, "not_comparable", cannot_compare(output.name, *output.incomparable)});
-    } else if (!bounds.empty() && !has([](const Bound&) { return true; })) {
+    } else if (!bounds_.empty() && !has([](const Bound&) { return true; })) {
       warn("has no bound, so it may be far off");
-    } else if (output.has_lone_numbers && !bounds.empty() &&
+    } else if (output.has_lone_numbers && !bounds_.empty() &&
                !has([](const Bound& each) { return each.metric == Metric::error; })) {
       warn("has one number to a vector, of which only error= says anything");
     } else if (has([&](const Bound& each) {

@@ -2,15 +2,14 @@
 
 #include <span>
 
-#include <whereon/tensor.hpp>
+#include <whereon/verify.hpp>
 
 #include "accuracy/bounds.hpp"
 #include "accuracy/parts.hpp"
 
 namespace whereon {
 
-inline constexpr const char* kIsRandom =
-    "it is random, and differs between two runs of the reference";
+inline constexpr const char* kNotComparable = "cannot be compared";
 
 struct Judgement {
   /// Empty if all bounds hold.
@@ -23,21 +22,25 @@ struct Judgement {
 };
 
 /// Collects how far outputs are from the reference's, case by case. A bound must hold for a whole
-/// output and for each of its `Parts`, and a figure is that of the worst.
+/// output and for each of its `Parts`, and a figure is that of the worst. The tolerance is a bound
+/// on each element, and counts where there are no others.
 class Judge {
  public:
   /// The reference's outputs for each case, and the names of those that differ from run to run.
-  explicit Judge(std::vector<Tensors> expected, const std::vector<std::string>& random = {});
+  Judge(std::vector<Tensors> expected, std::vector<Bound> bounds, const Tolerance& tolerance = {},
+        const std::vector<std::string>& random = {});
 
-  /// The outputs of the next case.
+  /// The outputs of the next case. After the last one, another run begins, with figures of its own.
   void add(const Tensors& actual);
 
+  /// Each output of each case, at its worst over the runs.
+  const std::vector<OutputCheck>& checks() const { return checks_; }
   std::vector<Accuracy> accuracy() const;
   /// `for_other_inputs` adds a margin, from how much the cases differ among themselves.
-  Judgement judge(const std::vector<Bound>& bounds, bool for_other_inputs) const;
+  Judgement judge(bool for_other_inputs) const;
   /// Of the bounds that say less of these outputs than they seem to. Without bounds, of the outputs
   /// that cannot be compared.
-  std::vector<Diagnostic> caveats(const std::vector<Bound>& bounds) const;
+  std::vector<Diagnostic> caveats() const;
 
  private:
   struct Tally {
@@ -58,6 +61,7 @@ class Judge {
   struct Output {
     std::string name;
     Parts parts;
+    bool is_random = false;
     Tallies whole{};
     std::vector<Tallies> by_part{};
     /// How many floating tensors were added.
@@ -73,14 +77,17 @@ class Judge {
     const Parts::Part* part = nullptr;
   };
 
-  static void add_value(const Tensor& actual, const Tensor& expected, Output& output);
+  static void add_labels(const Tensor& actual, const Tensor& expected, Tally& tally);
   static void add_vectors(const Tensor& actual, const Tensor& expected, Output& output);
   static std::optional<double> loss_of(const Tallies& cases, Metric metric, bool with_margin);
   static std::optional<Loss> worst_loss(const Output& output, Metric metric, bool with_margin);
   static Accuracy accuracy_of(const Output& output);
 
   std::vector<Tensors> expected_;
+  std::vector<Bound> bounds_;
+  Tolerance tolerance_;
   std::size_t added_ = 0;
+  std::vector<OutputCheck> checks_;
   std::vector<Output> outputs_;
 };
 

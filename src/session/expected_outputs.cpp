@@ -1,6 +1,5 @@
 #include "session/expected_outputs.hpp"
 
-#include "accuracy/compare.hpp"
 #include "accuracy/judge.hpp"
 #include "report/fingerprint.hpp"
 #include "session/signature.hpp"
@@ -22,25 +21,20 @@ Tensors run_case(const LoadedCandidate& loaded, const Tensors& inputs, const Ten
 // Returns the problems.
 std::vector<std::string> run_cases(const SavedOutputs& saved, const LoadedCandidate& loaded,
                                    ExpectedOutputsReport& found) {
-  const auto bounds = parse_bounds(saved.accept, loaded.declared());
+  Judge judge(saved.outputs, parse_bounds(saved.accept, loaded.declared()), saved.tolerance);
+  for (const Tensors& inputs : saved.inputs)
+    judge.add(run_case(loaded, inputs, saved.outputs[found.cases_run++]));
   std::vector<std::string> problems;
-  Judge judge(bounds.empty() ? std::vector<Tensors>() : saved.outputs);
-  OutputCheck worst;
-  for (const Tensors& inputs : saved.inputs) {
-    const Tensors& expected = saved.outputs[found.cases_run++];
-    const Tensors actual = run_case(loaded, inputs, expected);
-    if (!bounds.empty()) judge.add(actual);
-    for (const auto& [name, tensor] : expected) {
-      compare(actual[name], tensor, bounds.empty() ? saved.tolerance : kAnyError, 1, worst);
-      const auto problem = std::exchange(worst.problem, std::nullopt);
-      if (problem && problems.size() < kMostProblems)
-        problems.push_back(strf("{} in case {}: {}", quote(name), found.cases_run, *problem));
+  for (const OutputCheck& check : judge.checks()) {
+    found.absolute_error = std::max(found.absolute_error, check.absolute_error);
+    found.relative_error = std::max(found.relative_error, check.relative_error);
+    if (check.cosine) found.cosine = std::min(found.cosine.value_or(1), *check.cosine);
+    if (check.problem && problems.size() < kMostProblems) {
+      problems.push_back(
+          strf("{} in case {}: {}", quote(check.name), check.case_index + 1, *check.problem));
     }
   }
-  found.absolute_error = worst.absolute_error;
-  found.relative_error = worst.relative_error;
-  found.cosine = worst.cosine;
-  if (!bounds.empty()) append(problems, judge.judge(bounds, /*for_other_inputs=*/false).missed);
+  if (!saved.accept.empty()) append(problems, judge.judge(/*for_other_inputs=*/false).missed);
   return problems;
 }
 

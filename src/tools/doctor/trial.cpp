@@ -71,7 +71,7 @@ void judge_run(Finding& finding, const Report& report, double difference) {
 
 double difference(const Tensor& actual, const Tensor& expected) {
   OutputCheck check;
-  compare(actual, expected, kAnyError, 1, check);
+  compare(actual, expected, {}, 1, check);
   return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
 }
 

@@ -65,13 +65,13 @@ Exam::Exam(ModelUnderTest& subject, const std::vector<std::string>& accept)
   subject.keep_cases(first);
   reference.outputs.resize(first.size());
 
-  Judge itself = judge_.emplace(reference.outputs, reference.unsteady);
+  Judge itself = judge_.emplace(reference.outputs, bounds, Tolerance(), reference.unsteady);
   for (const Tensors& outputs : reference.outputs) itself.add(outputs);
-  if (const Judgement best = itself.judge(bounds, false); !best.is_comparable) {
+  if (const Judgement best = itself.judge(false); !best.is_comparable) {
     throw Error(ErrorCode::input, "the model's accuracy cannot be measured", best.missed,
                 {"give inputs that turn its randomness off"});
   }
-  caveats = itself.caveats(bounds);
+  caveats = itself.caveats();
 }
 
 Exam::Marks Exam::take(const Contender& form) const {
@@ -79,8 +79,8 @@ Exam::Marks Exam::take(const Contender& form) const {
   Judge judge = judge_.value();
   for (std::size_t index = 0; index < subject_->cases.size(); ++index)
     judge.add(child.outputs_of(index));
-  return {judge.accuracy(), judge.judge(bounds, /*for_other_inputs=*/true), child.report(),
-          judge.caveats(bounds)};
+  return {judge.accuracy(), judge.judge(/*for_other_inputs=*/true), child.report(),
+          judge.caveats()};
 }
 
 }  // namespace whereon::tools

@@ -21,7 +21,6 @@ namespace tools {
 namespace {
 
 constexpr std::size_t kCasesRunTwice = 8;
-constexpr const char* kNotComparable = "cannot be compared";
 constexpr double kFullTolerance = 1e-3;
 constexpr double kHalfTolerance = 1e-2;
 // bf16 keeps 8 bits of a number, where fp16 keeps 11.
@@ -191,38 +190,23 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
                       .tolerance = how.tolerance,
                       .reference = reference.report,
                       .accept = texts_of(how.bounds)};
-  for (std::size_t index = 0; index < subject.cases.size(); ++index) {
-    for (const auto& output : reference.outputs[index])
-      result.outputs.push_back({.name = output.name, .case_index = index, .is_informative = false});
-  }
   ChildSession child = subject.start(settings);
   const bool has_bounds = !how.bounds.empty();
-  const Judge blank(reference.outputs, reference.unsteady);
+  const Tensors first = child.outputs_of(0);
+  // After a run, because that may have moved the session.
+  if (!result.tolerance.relative && !has_bounds)
+    result.tolerance.relative = tolerance_for(child.report(), reference.settings);
+  Judge judge(reference.outputs, how.bounds, result.tolerance, reference.unsteady);
   for (int run = 1; run <= how.runs; ++run) {
-    Judge judge = blank;
-    for (std::size_t index = 0; index < subject.cases.size(); ++index) {
-      const Tensors actual = child.outputs_of(index);
-      judge.add(actual);
-      // After a run, because that may have moved the session.
-      if (!result.tolerance.relative && !has_bounds)
-        result.tolerance.relative = tolerance_for(child.report(), reference.settings);
-      for (OutputCheck& check : result.outputs) {
-        if (check.case_index != index) continue;
-        if (contains(reference.unsteady, check.name)) {
-          check.problem = strf("{}: {}", kNotComparable, kIsRandom);
-          check.first_failed_run = 1;
-        } else {
-          compare(actual[check.name], reference.outputs[index][check.name],
-                  has_bounds ? kAnyError : result.tolerance, run, check);
-        }
-      }
-    }
+    for (std::size_t index = 0; index < subject.cases.size(); ++index)
+      judge.add(run == 1 && index == 0 ? first : child.outputs_of(index));
     if (!result.missed.empty()) continue;
     result.accuracy = judge.accuracy();
     if (!has_bounds) continue;
-    result.missed = judge.judge(how.bounds, /*for_other_inputs=*/false).missed;
-    result.diagnostics = judge.caveats(how.bounds);
+    result.missed = judge.judge(/*for_other_inputs=*/false).missed;
+    result.diagnostics = judge.caveats();
   }
+  result.outputs = judge.checks();
   if (!has_bounds) try_other_values(reference, subject, child, how, result);
   result.report = child.report();
   child.close();
@@ -271,7 +255,7 @@ std::optional<Error> Verification::failure() const {
   std::vector<std::string> causes = missed;
   for (const OutputCheck& check : outputs) {
     if (!check.problem) continue;
-    if (mentions(join(missed), strf("{} {}", quote(check.name), tools::kNotComparable))) continue;
+    if (mentions(join(missed), strf("{} {}", quote(check.name), kNotComparable))) continue;
     causes.push_back(strf("{} in run {} on {}: {}", quote(check.name),
                           check.first_failed_run.value(), cases[check.case_index].label,
                           *check.problem));
@@ -283,8 +267,8 @@ std::optional<Error> Verification::failure() const {
                  {"give real inputs with -i FILE"});
   }
   if (causes.empty()) return std::nullopt;
-  if (std::ranges::all_of(
-          causes, [](const std::string& cause) { return mentions(cause, tools::kNotComparable); }))
+  if (std::ranges::all_of(causes,
+                          [](const std::string& cause) { return mentions(cause, kNotComparable); }))
     return Error(ErrorCode::mismatch, "the outputs cannot be compared with the reference", causes);
   std::vector<std::string> hints;
   if (accept.empty()) {
