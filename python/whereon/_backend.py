@@ -27,9 +27,6 @@ from ._package import (
     package,
 )
 
-_HARD_SWISH_MODEL = SMALL_MODEL.replace(b":3\n\x0c", b":8\n\x11").replace(
-    b"\x04Relu", b"\x09HardSwish"
-)[:-1] + bytes([14])  # the opset
 _devices: list[Any] = [None]
 NO_RUN = "io_binding"
 """The method of a call that only takes the session to onnxruntime."""
@@ -54,8 +51,9 @@ def _has_misread_constants() -> bool:
         return False
     options = package.SessionOptions()
     options.intra_op_num_threads = 1
+    model = _core.one_node_model("HardSwish", 14)
     try:
-        session = WithoutFallback(_HARD_SWISH_MODEL, options, ["CPUExecutionProvider"])
+        session = WithoutFallback(model, options, ["CPUExecutionProvider"])
     except RUNTIME_ERRORS:  # the process has a shared pool of threads, or none to spare
         return False
     return bool(session.run(None, {"x": [3.0]})[0][0] != 3)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from . import _options
+from . import _core, _options
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -31,11 +31,8 @@ LEVELS = {
     "layout": "ORT_ENABLE_LAYOUT",
     "all": "ORT_ENABLE_ALL",
 }
-# y = Relu(x) on one float: the package registers providers only as it makes a session.
-SMALL_MODEL = (
-    b'\x08\x08:3\n\x0c\n\x01x\x12\x01y"\x04Relu\x12\x01gZ\x0f\n\x01x\x12\n\n\x08\x08\x01\x12\x04\n\x02\x08\x01'
-    b"b\x0f\n\x01y\x12\n\n\x08\x08\x01\x12\x04\n\x02\x08\x01B\x02\x10\r"
-)
+# The package registers providers only as it makes a session.
+SMALL_MODEL = _core.one_node_model("Relu", 13)
 _callers_options = threading.RLock()
 
 

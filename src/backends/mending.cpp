@@ -1,6 +1,7 @@
 #include "backends/mending.hpp"
 
 #include "core/text.hpp"
+#include "model/building.hpp"
 
 namespace whereon::backends {
 namespace {

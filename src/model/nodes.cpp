@@ -7,7 +7,6 @@
 namespace whereon::model {
 namespace {
 
-using protobuf::field;
 using protobuf::Reader;
 
 Body decode_body(Reader fields);
@@ -52,44 +51,6 @@ Body decode_body(Reader fields) {
     if (number != 1) body.rest.push_back(fields);
   }
   return body;
-}
-
-std::string as_read(const std::vector<Reader>& fields) {
-  std::string bytes;
-  for (const Reader& each : fields) bytes += each.whole();
-  return bytes;
-}
-
-std::string encode_body(const Body& body);
-
-std::string encode_nodes(const Body& body) {
-  std::string bytes;
-  for (const Node& node : body.nodes) {
-    std::string fields = field(3, node.name) + field(4, node.op) + field(7, node.domain);
-    for (const auto& name : node.inputs) fields += field(1, name);
-    for (const auto& name : node.outputs) fields += field(2, name);
-    for (const Attribute& each : node.attributes) {
-      fields += field(5, field(1, each.name) + as_read(each.rest) + each.encoded +
-                             (each.body ? field(6, encode_body(*each.body)) : ""));
-    }
-    bytes += field(1, fields);
-  }
-  return bytes;
-}
-
-std::string encode_added_outputs(const Body& body) {
-  std::string bytes;
-  const auto add_output = [&](const std::string& name, DType dtype, const std::string& shape) {
-    const std::string tensor = field(1, static_cast<int>(dtype)) + shape;
-    bytes += field(12, field(1, name) + field(2, field(1, tensor)));
-  };
-  if (body.added_output) add_output(*body.added_output, DType::int32, field(2, ""));
-  for (const auto& [name, dtype] : body.exposed) add_output(name, dtype, "");
-  return bytes;
-}
-
-std::string encode_body(const Body& body) {
-  return encode_nodes(body) + as_read(body.rest) + encode_added_outputs(body);
 }
 
 class Functions {
@@ -176,20 +137,6 @@ class Functions {
 
 }  // namespace
 
-Attribute integer_attribute(std::string name, std::int64_t value) {
-  return {.name = std::move(name), .integers = {value}, .encoded = field(3, value) + field(20, 2)};
-}
-
-Attribute list_attribute(std::string name, std::int64_t value) {
-  return {.name = std::move(name), .integers = {value}, .encoded = field(8, value) + field(20, 7)};
-}
-
-Attribute tensor_attribute(std::string name, const Tensor& value) {
-  std::string proto;
-  write_pb({"", value}, [&](std::string_view piece) { proto += piece; });
-  return {.name = std::move(name), .encoded = field(5, proto) + field(20, 4)};
-}
-
 const Attribute* Node::find(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
   return found != attributes.end() ? &*found : nullptr;
@@ -239,30 +186,6 @@ Tensor Nodes::values_of(const protobuf::Reader& tensor) const {
   os::File(model_.external_file(*weight.location))
       .read(weight.offset, {static_cast<std::byte*>(values.mutable_data()), values.size_bytes()});
   return values;
-}
-
-// Protobuf merges a graph that comes in pieces, so the weights need not be gathered twice.
-std::string Nodes::encode() const {
-  std::string bytes = field(7, encode_nodes(main));  // OpenVINO looks for it before a second opset
-  bytes.reserve((2 * bytes.size()) + source_.size());
-  std::set<std::string> domains;
-  for (const Reader& each : rest_) {
-    if (each.field() != 8 && each.field() != 9) {
-      bytes += each.whole();
-      continue;
-    }
-    // An opset of a function's counts where the model does not import that domain itself.
-    std::string domain;
-    for (Reader opset = each.message(); opset.next();) {
-      if (opset.field() == 1) domain = opset.text();
-    }
-    const bool is_new = !model_.info().opsets.contains(domain.empty() ? "ai.onnx" : domain) &&
-                        domains.insert(domain).second;
-    if (each.field() == 8 || is_new) bytes += field(8, each.bytes());
-  }
-  for (const Reader& each : main.rest) bytes += field(7, each.whole());
-  bytes += field(7, encode_added_outputs(main));
-  return bytes;
 }
 
 }  // namespace whereon::model

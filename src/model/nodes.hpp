@@ -40,11 +40,6 @@ struct Attribute {
   std::string encoded{};
 };
 
-Attribute integer_attribute(std::string name, std::int64_t value);
-/// A list of one.
-Attribute list_attribute(std::string name, std::int64_t value);
-Attribute tensor_attribute(std::string name, const Tensor& value);
-
 struct Node {
   std::string op;
   std::vector<std::string> inputs{};

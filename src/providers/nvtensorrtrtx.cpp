@@ -12,8 +12,9 @@ Provider nvtensorrtrtx() {
       .ort_name = "NvTensorRTRTXExecutionProvider",
       .generic_name = "NvTensorRtRtx",
       .library = "onnxruntime_providers_nv_tensorrt_rtx",
-      .install_hint = "pip install onnxruntime-ep-nv-tensorrt-rtx, and import it once in Python, which "
- "links its libraries",
+      .install_hint =
+          "pip install onnxruntime-ep-nv-tensorrt-rtx, and import it once in Python, which "
+          "links its libraries",
       .plugin_package = "onnxruntime_ep_nv_tensorrt_rtx",
       .plugin_library = "onnxruntime_providers_nv_tensorrt_rtx",
       .index_option = "device_id",

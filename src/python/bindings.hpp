@@ -98,6 +98,7 @@ void bind_device_tensor(nb::module_& module);
 void bind_watching(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_drop_in(nb::module_& module);
+void bind_small_models(nb::module_& module);
 void bind_tools(nb::module_& module);
 
 /// Whether it is just a NumPy array, of a type that both libraries know.

@@ -122,4 +122,5 @@ NB_MODULE(_core, module) {
   bind_settings(module);
   bind_session(module);
   bind_drop_in(module);
+  bind_small_models(module);
 }

@@ -65,15 +65,15 @@ std::string optimisation_part(const Report& report, Rules rules) {
     return std::ranges::none_of(neutral, [&](auto part) { return mentions(key, part); });
   };
   // Those rules did not see these. A model that needs custom operators ran with some, and the other
-  // only fixes a choice of the runtime's. Nor did they see free dimensions, but those change numbers.
+  // only fixes a choice of the runtime's. Nor did they see free dimensions, but those change
+  // numbers.
   const Names overlooked{kCustomOps, "deterministic_compute"};
   const std::string influences =
       entries_text(report.model->influences, [&](const std::string& key) {
         return rules == Rules::current || !contains(overlooked, key);
       });
   const std::string options = entries_text(settings.session_options, [&](const std::string& key) {
-    return providers::can_change_numbers(key) ||
-           (rules == Rules::earliest && counted_then(key));
+    return providers::can_change_numbers(key) || (rules == Rules::earliest && counted_then(key));
   });
   return settings.opt_level.value_or("all") + options +
          (influences.empty() ? "" : " with" + influences);
@@ -154,7 +154,8 @@ Difference difference_from(const std::array<Part, 6>& parts, std::string_view ex
     return {{strf("it has format {}, but this version reads {}; upgrade whereon", theirs.front(),
                   kFormat)}};
   }
-  if (theirs.size() != ours.size() || !contains(Names{kFormat, kOldFormat}, theirs.front()) || wanted.size() != actual.size())
+  if (theirs.size() != ours.size() || !contains(Names{kFormat, kOldFormat}, theirs.front()) ||
+      wanted.size() != actual.size())
     return {{strf("{} is not a complete fingerprint", quote(expected))}};
   Difference found{{}, ours[1] == theirs[1], ours[2] == theirs[2]};
   for (std::size_t i = 0; i < parts.size(); ++i) {

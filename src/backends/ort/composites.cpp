@@ -1,24 +1,19 @@
 #include "backends/ort/values.hpp"
 
-#include "core/protobuf.hpp"
 #include "core/type_name.hpp"
+#include "model/building.hpp"
 
 namespace whereon::backends::ort {
 namespace {
 
-// The C API makes no sequence without an item, but the operator SequenceEmpty does. The field
-// numbers are those of onnx.proto.
+// The C API makes no sequence without an item, but the operator SequenceEmpty does.
 Owned<OrtValue> empty_sequence(const Runtime& runtime, DType dtype) {
   if (dtype == DType::undefined)
     throw Error(ErrorCode::input, "a sequence of maps cannot be empty");
-  using protobuf::field;
-  const auto number = static_cast<int>(dtype);
-  const std::string attribute = field(1, "dtype") + field(3, number) + field(20, 2);
-  const std::string node = field(2, "s") + field(4, "SequenceEmpty") + field(5, attribute);
-  const std::string type = field(4, field(1, field(1, field(1, number))));
-  const std::string graph =
-      field(1, node) + field(2, "empty") + field(12, field(1, "s") + field(2, type));
-  const std::string model = field(1, 8) + field(7, graph) + field(8, field(2, 13));
+  const auto of_type = model::integer_attribute("dtype", static_cast<int>(dtype));
+  const std::string model = model::build_model(
+      {.nodes = {{"SequenceEmpty", {}, {"s"}, {of_type}}},
+       .outputs = {{.name = "s", .type = strf("sequence<{}>", to_string(dtype))}}});
 
   const OrtApi& api = *runtime.api;
   const auto options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);

@@ -7,7 +7,7 @@
 #include "backends/ort/runtime_log.hpp"
 #include "backends/ort/tuning.hpp"
 #include "backends/ort/values.hpp"
-#include "core/protobuf.hpp"
+#include "model/building.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -92,24 +92,20 @@ void read_settings(const Runtime& runtime, const OrtSessionOptions* options, Giv
 }
 
 // y = Sum(Relu(x), weights...), with the names of the model's weights and free dimensions, so that
-// whatever the options do to those shows. The field numbers are those of onnx.proto.
+// whatever the options do to those shows.
 std::string model_like(const std::vector<std::string>& weight_names, std::set<std::string> sizes) {
-  using protobuf::field;
-  std::string terms = field(1, "whereon_active");
-  std::string weights;
-  for (const std::string& name : weight_names) {
-    terms += field(1, name);
-    weights += field(5, field(2, 1) + field(8, name) + field(9, "1111"));
-  }
+  model::Node sum{"Sum", {"whereon_active"}, {"whereon_y"}};
+  append(sum.inputs, weight_names);
+  std::vector<NamedTensor> weights;
+  weights.reserve(weight_names.size());
+  for (const auto& name : weight_names) weights.push_back({name, Tensor(std::vector{1.0F}, {})});
   sizes.erase("");
-  std::string shape = field(1, field(1, 1));
-  for (const std::string& name : sizes) shape += field(1, field(2, name));
-  const std::string type = field(2, field(1, field(1, 1) + field(2, shape)));
-  const std::string graph =
-      field(1, field(1, "whereon_x") + field(2, "whereon_active") + field(4, "Relu")) +
-      field(1, terms + field(2, "whereon_y") + field(4, "Sum")) + field(2, "trial") + weights +
-      field(11, field(1, "whereon_x") + type) + field(12, field(1, "whereon_y") + type);
-  return field(1, 8) + field(7, graph) + field(8, field(2, 13));
+  std::vector shape{Dimension{1}};
+  for (const std::string& name : sizes) shape.push_back({.name = name});
+  return model::build_model({.nodes = {{"Relu", {"whereon_x"}, {"whereon_active"}}, sum},
+                             .inputs = {{"whereon_x", DType::float32, "", shape}},
+                             .outputs = {{"whereon_y", DType::float32, "", shape}},
+                             .weights = weights});
 }
 
 void read_effects(const Runtime& runtime, const OrtSessionOptions* options,

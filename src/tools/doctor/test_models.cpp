@@ -1,18 +1,15 @@
-// The field numbers are those of onnx.proto.
 #include "tools/doctor/test_models.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "core/protobuf.hpp"
-#include "core/tensor_proto.hpp"
-#include "core/text.hpp"
+#include "model/building.hpp"
 
 namespace whereon::tools::doctor {
 namespace {
 
-using protobuf::field;
+using model::declared_tensor;
 
 constexpr std::int64_t kChannels = 4;
 constexpr std::int64_t kSide = 8;
@@ -30,40 +27,10 @@ Tensor pattern(const Shape& shape, std::size_t stride) {
   return tensor;
 }
 
-std::string declaration(std::string_view name, const Shape& shape, DType dtype = DType::float32) {
-  std::string dimensions;
-  for (const auto size : shape)
-    dimensions += field(1, size == kFree ? field(2, "rows") : field(1, size));
-  return field(1, name) +
-         field(2, field(1, field(1, static_cast<int>(dtype)) + field(2, dimensions)));
-}
-
-std::string node(std::string_view op, const Names& inputs, std::string_view output,
-                 const std::string& attributes = {}) {
-  std::string bytes;
-  for (const auto input : inputs) bytes += field(1, input);
-  return field(1, bytes + field(2, output) + field(3, output) + field(4, op) + attributes);
-}
-
-std::string cast(std::string_view input, DType dtype, std::string_view output) {
-  return node("Cast", {input}, output,
-              field(5, field(1, "to") + field(3, static_cast<int>(dtype)) + field(20, 2)));
-}
-
-std::string subgraph(std::string_view attribute, const std::string& graph) {
-  return field(5, field(1, attribute) + field(6, graph + field(2, attribute)) + field(20, 5));
-}
-
-std::string initializer(const NamedTensor& item) {
-  std::string bytes;
-  write_pb(item, [&](std::string_view piece) { bytes += piece; });
-  return field(5, bytes);
-}
-
-std::string model_of(const std::string& nodes, const Shape& input, const Shape& output) {
-  const std::string graph = nodes + field(2, "test") + field(11, declaration("x", input)) +
-                            field(12, declaration("y", output));
-  return field(1, 8) + field(7, graph) + field(8, field(2, 13));
+std::string model_of(model::NewGraph graph, const Shape& input, const Shape& output) {
+  graph.inputs = {declared_tensor("x", input)};
+  graph.outputs = {declared_tensor("y", output)};
+  return model::build_model(graph);
 }
 
 template <class Compute>
@@ -144,12 +111,14 @@ TestModel attention_model() {
   const Tensor to_query =
       mapped(pattern({kWidth, kWidth}, 3), [](float value) { return value / 4; });
   const Tensor to_value = pattern({kWidth, kWidth}, 7);
-  const std::string nodes =
-      node("MatMul", {"x", "to_query"}, "query") + node("MatMul", {"x", "to_value"}, "value") +
-      node("Transpose", {"x"}, "key") + node("MatMul", {"query", "key"}, "scores") +
-      node("Softmax", {"scores"}, "weights") + node("MatMul", {"weights", "value"}, "y") +
-      initializer({"to_query", to_query}) + initializer({"to_value", to_value});
-  return with_cases("attention", model_of(nodes, shape, shape),
+  const model::NewGraph graph{.nodes = {{"MatMul", {"x", "to_query"}, {"query"}},
+                                        {"MatMul", {"x", "to_value"}, {"value"}},
+                                        {"Transpose", {"x"}, {"key"}},
+                                        {"MatMul", {"query", "key"}, {"scores"}},
+                                        {"Softmax", {"scores"}, {"weights"}},
+                                        {"MatMul", {"weights", "value"}, {"y"}}},
+                              .weights = {{"to_query", to_query}, {"to_value", to_value}}};
+  return with_cases("attention", model_of(graph, shape, shape),
                     {pattern(shape, 5), pattern(shape, 2)}, [&](const Tensor& x) {
                       return product(softmax(product(product(x, to_query), x, true)),
                                      product(x, to_value));
@@ -162,11 +131,12 @@ TestModel half_model() {
   Tensor half(DType::float16, matrix.shape());
   std::ranges::transform(matrix.values<float>(), half.mutable_values<Float16>().begin(),
                          Float16::from);
-  const std::string nodes = cast("x", DType::float16, "small") +
-                            node("MatMul", {"small", "matrix"}, "sums") +
-                            node("Relu", {"sums"}, "active") + cast("active", DType::float32, "y") +
-                            initializer({"matrix", half});
-  return with_cases("fp16", model_of(nodes, shape, shape), {pattern(shape, 5), pattern(shape, 2)},
+  const model::NewGraph graph{.nodes = {model::cast_node("x", DType::float16, "small"),
+                                        {"MatMul", {"small", "matrix"}, {"sums"}},
+                                        {"Relu", {"sums"}, {"active"}},
+                                        model::cast_node("active", DType::float32, "y")},
+                              .weights = {{"matrix", half}}};
+  return with_cases("fp16", model_of(graph, shape, shape), {pattern(shape, 5), pattern(shape, 2)},
                     [&](const Tensor& x) { return relu(product(x, matrix)); });
 }
 
@@ -174,29 +144,34 @@ TestModel half_model() {
 TestModel control_flow_model() {
   const Shape shape{kSide, kWidth};
   const Tensor matrix = pattern({kWidth, kWidth}, 3);
-  const std::string body =
-      node("Identity", {"go"}, "goes_on") + node("MatMul", {"state", "matrix"}, "next") +
-      field(11, declaration("turn", {}, DType::int64)) +
-      field(11, declaration("go", {}, DType::boolean)) + field(11, declaration("state", shape)) +
-      field(12, declaration("goes_on", {}, DType::boolean)) + field(12, declaration("next", shape));
+  const model::NewGraph body{
+      .nodes = {{"Identity", {"go"}, {"goes_on"}}, {"MatMul", {"state", "matrix"}, {"next"}}},
+      .inputs = {declared_tensor("turn", {}, DType::int64),
+                 declared_tensor("go", {}, DType::boolean), declared_tensor("state", shape)},
+      .outputs = {declared_tensor("goes_on", {}, DType::boolean), declared_tensor("next", shape)}};
   const auto branch = [&](const char* attribute, const char* op) {
-    return subgraph(attribute, node(op, {"looped"}, op) + field(12, declaration(op, shape)));
+    return model::graph_attribute(attribute, {.nodes = {{op, {"looped"}, {op}}},
+                                              .outputs = {declared_tensor(op, shape)},
+                                              .name = attribute});
   };
   Tensor yes(DType::boolean, {});
   yes.mutable_values<bool>()[0] = true;
-  const std::string nodes =
-      node("Loop", {"turns", "yes", "x"}, "looped", subgraph("body", body)) +
-      node("ReduceSum", {"x"}, "sum", field(5, field(1, "keepdims") + field(3, 0) + field(20, 2))) +
-      node("Greater", {"sum", "zero"}, "is_positive") +
-      node("If", {"is_positive"}, "y",
-           branch("then_branch", "Relu") + branch("else_branch", "Neg")) +
-      initializer({"matrix", matrix}) +
-      initializer({"turns", Tensor(std::vector<std::int64_t>{2}, {})}) + initializer({"yes", yes}) +
-      initializer({"zero", Tensor(DType::float32, {})});
+  const model::NewGraph graph{
+      .nodes = {{"Loop", {"turns", "yes", "x"}, {"looped"}, {model::graph_attribute("body", body)}},
+                {"ReduceSum", {"x"}, {"sum"}, {model::integer_attribute("keepdims", 0)}},
+                {"Greater", {"sum", "zero"}, {"is_positive"}},
+                {"If",
+                 {"is_positive"},
+                 {"y"},
+                 {branch("then_branch", "Relu"), branch("else_branch", "Neg")}}},
+      .weights = {{"matrix", matrix},
+                  {"turns", Tensor(std::vector<std::int64_t>{2}, {})},
+                  {"yes", yes},
+                  {"zero", Tensor(DType::float32, {})}}};
   const auto shifted = [&](float by) {
     return mapped(pattern(shape, 5), [by](float value) { return value + by; });
   };
-  return with_cases("control_flow", model_of(nodes, shape, shape),
+  return with_cases("control_flow", model_of(graph, shape, shape),
                     {shifted(0.25F), shifted(-0.25F)}, [&](const Tensor& x) {
                       const Tensor looped = product(product(x, matrix), matrix);
                       const auto values = x.values<float>();
@@ -212,11 +187,11 @@ TestModel convolution_model() {
   const Shape shape{1, kChannels, kSide, kSide};
   const Tensor kernels = pattern({kChannels, kChannels, kKernel, kKernel}, 7);
   const Tensor matrix = pattern({kOut, kOut}, 3);
-  const std::string nodes = node("Conv", {"x", "kernels"}, "features") +
-                            node("Relu", {"features"}, "active") +
-                            node("MatMul", {"active", "matrix"}, "y") +
-                            initializer({"kernels", kernels}) + initializer({"matrix", matrix});
-  return with_cases("convolution", model_of(nodes, shape, {1, kChannels, kOut, kOut}),
+  const model::NewGraph graph{.nodes = {{"Conv", {"x", "kernels"}, {"features"}},
+                                        {"Relu", {"features"}, {"active"}},
+                                        {"MatMul", {"active", "matrix"}, {"y"}}},
+                              .weights = {{"kernels", kernels}, {"matrix", matrix}}};
+  return with_cases("convolution", model_of(graph, shape, {1, kChannels, kOut, kOut}),
                     {pattern(shape, 5), pattern(shape, 2)},
                     [&](const Tensor& x) { return convolved(x, kernels, matrix); });
 }
@@ -224,11 +199,12 @@ TestModel convolution_model() {
 TestModel dynamic_model() {
   const Shape shape{kFree, kWidth};
   const Tensor matrix = pattern({kWidth, kWidth}, 3);
-  const std::string nodes = node("MatMul", {"x", "matrix"}, "sums") + node("Relu", {"sums"}, "y") +
-                            initializer({"matrix", matrix});
+  const model::NewGraph graph{
+      .nodes = {{"MatMul", {"x", "matrix"}, {"sums"}}, {"Relu", {"sums"}, {"y"}}},
+      .weights = {{"matrix", matrix}}};
   const auto compute = [&](const Tensor& x) { return relu(product(x, matrix)); };
   const Tensor first = pattern({3, kWidth}, 5);
-  return with_cases("dynamic_shapes", model_of(nodes, shape, shape),
+  return with_cases("dynamic_shapes", model_of(graph, shape, shape),
                     {first, compute(first), pattern({1, kWidth}, 2), pattern({37, kWidth}, 7)},
                     compute);
 }
