@@ -19,7 +19,7 @@ DEVELOP := -DWHEREON_TESTS=ON -DWHEREON_TEST_FLAGS=-O0 \
            -DWHEREON_PYTHON=$(if $(MODULE),ON,OFF) -DPython_EXECUTABLE=$(CURDIR)/$(PY)
 BACKENDS := -DWHEREON_TRACT=ON -DWHEREON_OPENVINO=ON \
             -DWHEREON_CANDLE=$(if $(CANDLE),ON,OFF) -DWHEREON_CANDLE_PROFILE=$(CANDLE_PROFILE)
-OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache
+OWN_CACHE := XDG_CACHE_HOME=$(CURDIR)/build/cache XDG_DATA_HOME=$(CURDIR)/build/data
 RUNTIMES := onnxruntime-1.19 onnxruntime-1.20 onnxruntime-1.22 onnxruntime-1.27 onnxruntime-node \
             onnxruntime-gpu onnxruntime-openvino onnxruntime-openvino-1.22 plugins lavapipe
 # CMake comes from PyPI where the system has none, or one older than 3.24.

@@ -239,6 +239,7 @@ def main(chosen: list[str]) -> None:
         print(f"\n{section.__name__}")
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["XDG_CACHE_HOME"] = f"{scratch}/empty"  # the user's own cache stays out
+            os.environ["XDG_DATA_HOME"] = f"{scratch}/empty"
             section(Path(scratch))
 
 

@@ -16,7 +16,8 @@ whereon_part(os EXCEPT "${not_${WHEREON_OS}}"
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
 
 # The public types of some parts, for those that may not call them.
-whereon_part(data PUBLIC host.hpp model.hpp own_session.hpp plan.hpp report.hpp settings.hpp timeline.hpp)
+whereon_part(data PUBLIC host.hpp model.hpp own_session.hpp plan.hpp report.hpp settings.hpp timeline.hpp
+                         tuned.hpp)
 
 # Each is a file in src/providers. The order is that of every list of providers, with the CPU last.
 set(providers cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack nvtensorrtrtx metal)
@@ -79,7 +80,7 @@ whereon_part(session PUBLIC cancellation.hpp session.hpp
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools USES accuracy api recording registry status tuned)
+whereon_part(tools USES accuracy api batching recording registry status tuned)
 set(python_source "${CMAKE_CURRENT_SOURCE_DIR}/tools/derive/recipes")
 file(GLOB_RECURSE recipes CONFIGURE_DEPENDS RELATIVE "${python_source}" "${python_source}/*.py")
 foreach(recipe IN LISTS recipes)

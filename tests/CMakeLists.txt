@@ -48,7 +48,8 @@ if(NOT CMAKE_CROSSCOMPILING) # tests/platforms runs those under an emulator
   include(GoogleTest)
   gtest_discover_tests(whereon_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     TEST_FILTER "-OnAccelerator.*:Soak.*"
-    PROPERTIES FIXTURES_REQUIRED test_data ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache")
+    PROPERTIES FIXTURES_REQUIRED test_data ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache"
+               ENVIRONMENT_MODIFICATION "XDG_DATA_HOME=set:${PROJECT_BINARY_DIR}/data")
 endif()
 
 add_executable(leaves_sessions fakes/leaves_sessions.cpp)

@@ -9,6 +9,7 @@ from harness import BUILD, PLATFORMS, Command, Fake
 from machine import Machine
 
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # the user's own stays out of the tests
+os.environ["XDG_DATA_HOME"] = str(BUILD / "data")
 os.environ["WEB_CONCURRENCY"] = "1"  # pytest's own workers would be warned of each other
 
 

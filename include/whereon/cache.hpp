@@ -13,7 +13,8 @@ namespace whereon {
 
 struct CacheEntry {
   std::filesystem::path path{};
-  /// "model" for an optimised model, "engines" for what providers compiled, or "profile".
+  /// "model" for an optimised model, "engines" for what providers compiled. Among the results of
+  /// `tune`, "profile" for settings and "tuned" for a lossy form.
   std::string kind{};
   /// Where the model was when the entry was made.
   std::optional<std::filesystem::path> model{};
@@ -25,14 +26,15 @@ struct CacheEntry {
   std::int64_t last_used = 0;
   /// The entry's files changed after they were stored.
   bool damaged = false;
-  /// The entry is never removed to make room.
+  /// It is a result of `tune`, and so is never removed to make room.
   bool pinned = false;
 };
 
 struct WHEREON_API CacheEntries {
   std::filesystem::path folder{};
+  /// 0 for the results of `tune`, which have no limit.
   std::uint64_t limit_bytes = 0;
-  /// The most recently used first.
+  /// In the cache, the most recently used first.
   std::vector<CacheEntry> entries{};
 
   std::uint64_t size_bytes() const;

@@ -35,10 +35,9 @@ struct Step {
 /// One form in which a model can be loaded.
 struct Variant {
   enum class Origin {
-    named,      ///< The model as the caller named it.
-    sibling,    ///< Another file that came with the model, such as its fp16 weights.
-    optimised,  ///< The cache's optimised copy of the file at `path`, if the cache has one.
-    derived,    ///< What `tune` made of the model.
+    named,    ///< The model as the caller named it.
+    sibling,  ///< Another file that came with the model, such as its fp16 weights.
+    derived,  ///< What `tune` made of the model.
   };
 
   Origin origin = Origin::named;
@@ -48,8 +47,6 @@ struct Variant {
   DType precision = DType::undefined;
   /// Why the variant cannot be used.
   std::optional<std::string> problem{};
-  /// Only `precision=tuned` may load it.
-  bool is_tuned = false;
 };
 
 WHEREON_API std::string_view to_string(Variant::Origin origin);
@@ -64,6 +61,13 @@ enum class Choice {
 
 /// What whereon would try on a host. Nothing here has happened yet; a `Report` says what did.
 struct WHEREON_API Plan {
+  /// What a candidate was made from.
+  enum class Source {
+    request,         ///< The user's settings alone.
+    tuned_settings,  ///< Those, and the ones that a plain `tune` has found.
+    tuned_form,      ///< The lossy form that `tune` has stored for `precision=tuned`.
+  };
+
   /// One way to run the model.
   struct Candidate {
     std::string backend{};
@@ -72,14 +76,13 @@ struct WHEREON_API Plan {
     /// Empty in a plan without a model.
     std::optional<Variant> variant{};
     Tuning tuning{};
-    /// The settings taken from the tuning profile; empty if no profile is used.
-    std::optional<Entries> profile{};
-    /// This candidate is tried only after a run has failed on an earlier candidate.
-    bool only_after_failed_run = false;
+    /// As the setting of that name.
+    std::optional<std::string> batching{};
+    Source source = Source::request;
+    /// The settings that it takes from a result of `tune`.
+    Entries followed{};
     /// The warnings that a session gives if it runs this candidate.
     std::vector<Diagnostic> warnings{};
-    /// It is the form that `tune` stored for `precision=tuned`.
-    bool is_tuned = false;
   };
 
   std::string backend{};
@@ -92,7 +95,7 @@ struct WHEREON_API Plan {
   bool cpu_allowed = true;
   Tuning tuning{};
   std::vector<Diagnostic> diagnostics{};
-  /// A session runs the first that works. Those from a tuning profile come first; the fields above
+  /// A session runs the first that works. Those from `tune` come first; the fields above
   /// describe the rest.
   std::vector<Candidate> candidates{};
 

@@ -117,6 +117,9 @@ struct TunedReport {
   std::vector<std::string> accept{};
   std::size_t cases = 0;
   std::vector<Accuracy> accuracy{};
+  /// Where that was measured, as in "ort 1.30.0" and the CPU's name; empty if it was not recorded.
+  std::optional<std::string> runtime{};
+  std::optional<std::string> cpu{};
 };
 
 /// How a session met `expect_outputs`.

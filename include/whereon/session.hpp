@@ -17,6 +17,7 @@
 #include <whereon/settings.hpp>
 #include <whereon/stats.hpp>
 #include <whereon/tensor.hpp>
+#include <whereon/tuned.hpp>
 
 namespace whereon {
 
@@ -96,15 +97,20 @@ WHEREON_API Plan plan_for(const std::filesystem::path& model, const Settings& se
 /// The entries of the cache that `settings` name.
 WHEREON_API CacheEntries list_cache(const Settings& settings = {});
 
-/// Removes one model's entries or all entries, including profiles, and returns what it removed.
+/// Removes one model's entries or all entries, and returns what it removed.
 WHEREON_API CacheEntries clear_cache(const std::optional<std::filesystem::path>& model = {},
                                      const Settings& settings = {});
 
-/// `settings` select the runtime and the cache. Storing replaces the earlier profile, and keeps
+/// The same for what `tune` has stored, which is no part of the cache.
+WHEREON_API CacheEntries list_tuned(const Settings& settings = {});
+WHEREON_API CacheEntries clear_tuned(const std::optional<std::filesystem::path>& model = {},
+                                     const Settings& settings = {});
+
+/// `settings` select the runtime and the folder. Storing replaces the earlier profile, and keeps
 /// only the settings that tune a session.
-WHEREON_API std::optional<Profile> stored_profile(const std::filesystem::path& model,
-                                                  const Settings& settings = {});
-WHEREON_API Profile store_profile(const std::filesystem::path& model, const Profile& profile,
-                                  const Settings& settings = {});
+WHEREON_API std::optional<Tuned> stored_profile(const std::filesystem::path& model,
+                                                const Settings& settings = {});
+WHEREON_API Tuned store_profile(const std::filesystem::path& model, const Tuned& profile,
+                                const Settings& settings = {});
 
 }  // namespace whereon

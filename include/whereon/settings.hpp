@@ -85,7 +85,7 @@ struct WHEREON_API Settings {
   std::optional<bool> cache_rehash{};
   /// A folder that receives the model and a sample of its inputs.
   std::optional<std::filesystem::path> record{};
-  /// Where `precision=tuned` looks in place of the cache: a folder that `tune` has exported.
+  /// Where `tune` keeps its results and sessions look for them, such as an exported folder.
   std::optional<std::filesystem::path> tuned_dir{};
   /// A file from `verify`. Under another fingerprint, a session opens only if it passes those
   /// cases.
@@ -115,20 +115,6 @@ struct WHEREON_API Settings {
 
 /// Merges the settings: `top` overrides `base`, as flags override a file.
 WHEREON_API Settings overlay(const Settings& base, const Settings& top);
-
-/// The settings that suit one model on one machine and runtime. `tune` finds and stores them, and
-/// sessions under `policy=auto` follow them, unless they ask for another device.
-struct Profile {
-  /// "latency", "throughput" or "memory".
-  std::string aim{};
-  Settings settings{};
-  /// Where the profile is stored.
-  std::filesystem::path file{};
-  /// The provider that the settings were measured on.
-  std::optional<std::string> measured_on{};
-  /// The version of the backend that the settings name. Storing the profile fills it in.
-  std::optional<std::string> backend_version{};
-};
 
 /// A key of `Settings`, for help texts and completion.
 struct SettingKey {

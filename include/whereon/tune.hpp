@@ -54,8 +54,8 @@ struct WHEREON_API TuneResult {
   std::vector<Case> cases{};
   std::vector<TuneTrial> trials{};
   /// The given settings with the changes that were kept. Only the changes are stored in the file,
-  /// which is empty if the cache is off.
-  Profile profile{};
+  /// which is empty if nothing was stored.
+  Tuned profile{};
   /// The profile's cost divided by that of the given settings, remeasured; empty if no change was
   /// kept or no time was left.
   std::optional<Ratio> cost{};
@@ -87,8 +87,8 @@ struct WHEREON_API TunedRecording {
   std::string to_html() const;
 };
 
-/// Tries providers, precision, threads and optimisation, keeps what is correct and beats the noise,
-/// and stores that as the model's profile.
+/// Tries providers, precision, batching, threads and optimisation, keeps what is correct and beats
+/// the noise, and stores that.
 WHEREON_API TuneResult tune(const std::filesystem::path& model, const TuneOptions& options = {});
 
 /// Tunes each model on its recorded inputs, with a budget of its own. Throws if none can be tuned.

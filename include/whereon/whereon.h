@@ -253,6 +253,7 @@ WHEREON_C_API whereon_error* whereon_verify(const whereon_job* job, char** json)
 WHEREON_C_API whereon_error* whereon_tune(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_derive(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_warm_cache(const whereon_job* job, char** json);
+/* With the option "tuned": true, these two are about the results of tune instead. */
 WHEREON_C_API whereon_error* whereon_list_cache(const whereon_job* job, char** json);
 WHEREON_C_API whereon_error* whereon_clear_cache(const whereon_job* job, char** json);
 /* The profile's settings, or null. */

@@ -222,13 +222,14 @@ def warm_cache(
     return Report(_call("warm_cache", model, settings, inputs, progress, **options)[0])
 
 
-def list_cache(**settings: Any) -> Record:
-    return Record(_call("list_cache", None, settings)[0])
+def list_cache(*, tuned: bool = False, **settings: Any) -> Record:
+    """The cache's entries or, with `tuned`, the results of `tune`."""
+    return Record(_call("list_cache", None, settings, tuned=tuned)[0])
 
 
-def clear_cache(model: Path | None = None, **settings: Any) -> Record:
-    """Removes one model's entries or all of them, and returns what it removed."""
-    return Record(_call("clear_cache", model, settings)[0])
+def clear_cache(model: Path | None = None, *, tuned: bool = False, **settings: Any) -> Record:
+    """Removes those of one model or all of them, and returns what it removed."""
+    return Record(_call("clear_cache", model, settings, tuned=tuned)[0])
 
 
 def stored_profile(model: Path, **settings: Any) -> dict[str, Any] | None:

@@ -23,15 +23,8 @@ fs::path own_root() {
               {"set a folder with cache_dir"});
 }
 
-// The start of an entry's name, which is known without reading the whole model.
-std::string slot_of(const Key& key) {
-  const std::string text =
-      (key.sample.empty() ? sample_of(key.model) : key.sample) + dump(key.made_for);
-  return strf("{}-{}-", key.kind.name, hash_hex(text).substr(0, kSlotDigits));
-}
-
 std::string name_of(const std::string& slot, const std::string& digest) {
-  return slot + digest.substr(digest.find(':') + 1);
+  return slot + "-" + digest.substr(digest.find(':') + 1);
 }
 
 // "KIND-SLOT-DIGEST". Whatever else lies in the folder is left alone.
@@ -41,8 +34,8 @@ bool names_an_entry(const std::string& name) {
          parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-Json manifest_of(const fs::path& entry) {
-  const std::string text = read_system_file(entry / kManifest).value_or("");
+Json manifest_of(const fs::path& file) {
+  const std::string text = read_system_file(file).value_or("");
   try {
     return parse_json(text, ErrorCode::config);
   } catch (const Error&) {
@@ -72,8 +65,22 @@ std::uint64_t size_of(const Contents& contents) {
   return size;
 }
 
-CacheEntry describe_entry(const fs::path& path) {
-  const Json manifest = manifest_of(path);
+}  // namespace
+
+std::string slot_of(const Key& key) {
+  const std::string text =
+      (key.sample.empty() ? sample_of(key.model) : key.sample) + dump(key.made_for);
+  return strf("{}-{}", key.kind, hash_hex(text).substr(0, kSlotDigits));
+}
+
+std::optional<std::string> distrust_of(const fs::path& root, const fs::path& folder) {
+  if (is_closed(root) || is_closed(folder)) return closed_text(root);
+  if (!is_folder(folder) || os::is_trustworthy(folder)) return std::nullopt;
+  return strf("{} belongs to another user, or others can write to it", utf8(folder));
+}
+
+CacheEntry describe(const fs::path& path, const fs::path& manifest_file) {
+  const Json manifest = manifest_of(manifest_file);
   const std::string name = utf8(path.filename());
   std::error_code ignored;
   const auto written = fs::last_write_time(path, ignored);
@@ -84,13 +91,11 @@ CacheEntry describe_entry(const fs::path& path) {
       std::chrono::system_clock::now() - std::chrono::floor<std::chrono::microseconds>(age);
   CacheEntry entry{
       .path = path,
-      .kind = name.substr(0, name.find('-')),
+      .kind = name.substr(0, name.find_first_of("-.")),
       .digest = text_at(manifest, "digest"),
       .size_bytes = size_of(contents_of(path)),
       .last_used = std::chrono::floor<std::chrono::seconds>(used).time_since_epoch().count()};
-  // The first release pinned its profiles without saying so in the manifest.
-  entry.pinned =
-      manifest.contains("pinned") ? manifest.at("pinned") == true : entry.kind == "profile";
+  entry.pinned = entry.kind == kSettingsKind || entry.kind == kFormKind;
   if (const auto model = text_at(manifest, "model"); !model.empty()) entry.model = to_path(model);
   if (manifest.is_object() && manifest.contains("made_for")) {
     for (const auto& [key, value] : manifest.at("made_for").items())
@@ -98,8 +103,6 @@ CacheEntry describe_entry(const fs::path& path) {
   }
   return entry;
 }
-
-}  // namespace
 
 Contents contents_of(const fs::path& folder) {
   Contents contents;
@@ -118,12 +121,6 @@ Store::Store(const Settings& settings)
       limit_(static_cast<std::uint64_t>(settings.cache_limit_mb.value_or(kDefaultLimitMb)) *
              1'000'000),
       rehashes_(settings.cache_rehash == true) {}
-
-std::optional<std::string> Store::distrust() const {
-  if (is_closed(root_) || is_closed(folder_)) return closed_text(root_);
-  if (!exists() || os::is_trustworthy(folder_)) return std::nullopt;
-  return strf("{} belongs to another user, or others can write to it", utf8(folder_));
-}
 
 std::string Store::digest_of(const model::ModelFile& model) const {
   if (model.info().path)
@@ -147,7 +144,7 @@ std::string Store::digest_of(const fs::path& folder, const Contents& contents, b
 }
 
 std::optional<std::string> Store::damage_of(const Entry& entry) const {
-  const Json manifest = manifest_of(entry.path);
+  const Json manifest = manifest_of(entry.path / kManifest);
   const std::string expected = text_at(manifest, "files");
   if (is_closed(entry.path)) return closed_text(root_);
   if (expected.empty()) return strf("its {} cannot be read", kManifest);
@@ -228,7 +225,6 @@ Entry Store::add(const Key& key, const fs::path& files, bool replace) const {
                            {"model", model},
                            {"digest", digest},
                            {"made_for", key.made_for},
-                           {"pinned", key.kind.is_pinned},
                            {"files", digest_of(staged.files(), contents, true)}};
     os::write_file(staged.path / kManifest, dump(manifest));
     // A remembered digest must not cover bytes that a power cut could still lose.
@@ -258,7 +254,7 @@ bool Store::discard(const fs::path& entry) const {
   return !error || error == std::errc::no_such_file_or_directory;
 }
 
-std::vector<CacheEntry> Store::entries() const {
+std::vector<CacheEntry> Store::entries(bool records) const {
   std::error_code ignored;
   std::multimap<fs::file_time_type, fs::path, std::greater<>> by_use;
   for (const auto& path : list_folder(folder_)) {
@@ -266,22 +262,23 @@ std::vector<CacheEntry> Store::entries() const {
       by_use.emplace(fs::last_write_time(path, ignored), path);
   }
   std::vector<CacheEntry> found;
-  for (const auto& [time, path] : by_use) found.push_back(describe_entry(path));
+  for (const auto& [time, path] : by_use) found.push_back(describe(path, path / kManifest));
+  std::erase_if(found, [&](const CacheEntry& entry) { return entry.pinned != records; });
   return found;
 }
 
 void Store::trim(const fs::path& spared) const {
   std::uint64_t kept = size_of(contents_of(spared));
   for (const CacheEntry& entry : entries()) {
-    if (entry.path == spared || entry.pinned) continue;
+    if (entry.path == spared) continue;
     kept += entry.size_bytes;
     if (kept > limit_) discard(entry.path);
   }
   digests().trim();
 }
 
-CacheEntries Store::list() const {
-  CacheEntries all{root_, limit_, entries()};
+CacheEntries Store::list(bool records) const {
+  CacheEntries all{root_, limit_, entries(records)};
   for (CacheEntry& listed : all.entries) {
     Entry entry{listed.path, {}};
     entry.contents = contents_of(entry.files());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 #include <whereon/cache.hpp>
+#include <whereon/host.hpp>
 #include <whereon/report.hpp>
 #include <whereon/settings.hpp>
 #include "cache/digests.hpp"
@@ -14,22 +15,31 @@
 // renamed into place, and never changed after that, so readers need no lock.
 namespace whereon::cache {
 
-/// What an entry holds, as its owner declares it.
-struct Kind {
-  /// In letters only.
-  const char* name;
-  /// A pinned entry is never removed to make room.
-  bool is_pinned = false;
-};
+/// The kinds of `tune`'s records, which a cache has only from an earlier whereon. They are the
+/// user's data, so the cache neither counts nor clears them.
+inline constexpr std::string_view kSettingsKind = "profile";
+inline constexpr std::string_view kFormKind = "tuned";
 
 /// All that an entry depends on.
 struct Key {
-  Kind kind;
+  /// What it holds, in letters only.
+  std::string_view kind;
   const model::ModelFile& model;
   Entries made_for;
   /// The model's `sample_of`, where its bytes may be gone by the time the entry is stored.
   std::string sample{};
 };
+
+/// "KIND-HASH", which is known without reading the whole model. Throws `std::system_error`.
+std::string slot_of(const Key& key);
+std::string cpu_text(const Host& host);
+/// The runtime's build and the machine's processors and drivers, as parts of a key.
+Entries circumstances(const std::string& backend, const RuntimeReport& runtime, const Host& host);
+
+/// Why what a `folder` within `root` holds must not be loaded.
+std::optional<std::string> distrust_of(const fs::path& root, const fs::path& folder);
+/// All but whether it is damaged.
+CacheEntry describe(const fs::path& path, const fs::path& manifest_file);
 
 /// The files below a folder, with their versions.
 using Contents = std::map<fs::path, os::FileStamp>;
@@ -60,7 +70,9 @@ class Store {
   /// Whether anything was ever stored.
   bool exists() const { return is_folder(folder_); }
   /// Why what it holds must not be loaded.
-  std::optional<std::string> distrust() const;
+  std::optional<std::string> distrust() const { return distrust_of(root_, folder_); }
+  /// Remembered for as long as its files stay as they are.
+  std::string digest_of(const model::ModelFile& model) const;
 
   /// Reads the whole model only if an entry may be its own, and then only once.
   Found find(const Key& key) const;
@@ -76,7 +88,7 @@ class Store {
   /// False if it could not be removed.
   bool discard(const fs::path& entry) const;
 
-  CacheEntries list() const;
+  CacheEntries list(bool records = false) const;
   /// Removes every entry, or those of the models with these digests, and returns them.
   CacheEntries clear(const std::optional<std::vector<std::string>>& digests) const;
   /// Removes what killed processes left.
@@ -84,10 +96,9 @@ class Store {
 
  private:
   Digests digests() const { return Digests(folder_ / "digests", rehashes_); }
-  std::string digest_of(const model::ModelFile& model) const;
   std::string digest_of(const fs::path& folder, const Contents& contents, bool is_new) const;
   std::optional<std::string> damage_of(const Entry& entry) const;
-  std::vector<CacheEntry> entries() const;
+  std::vector<CacheEntry> entries(bool records = false) const;
   void trim(const fs::path& spared) const;
   Error cannot_write(const std::string& cause) const;
 

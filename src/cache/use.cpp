@@ -2,8 +2,27 @@
 
 #include "core/format.hpp"
 #include "core/logging.hpp"
+#include "core/text.hpp"
 
 namespace whereon::cache {
+
+std::string cpu_text(const Host& host) {
+  return strf("{} {} {}: {}", host.os, host.arch, host.cpus.name.value_or("?"),
+              join(host.cpus.instruction_set, " "));
+}
+
+Entries circumstances(const std::string& backend, const RuntimeReport& runtime, const Host& host) {
+  std::vector<std::string> devices;
+  for (const Hardware& device : host.devices) {
+    devices.push_back(
+        strf("{} {} {}", device.vendor, device.pci_id.value_or("?"), device.driver.value_or("?")));
+  }
+  if (host.nvidia) devices.push_back("driver " + host.nvidia->driver_version.value_or("?"));
+  return {{"runtime", strf("{} {}", backend, runtime.version_string)},
+          {"build", runtime.build_info},
+          {"cpu", cpu_text(host)},
+          {"devices", join(devices)}};
+}
 
 std::optional<Store> store_for(const Settings& settings) {
   if (settings.cache == "off" || (!settings.cache_dir && !os::cache_home())) return std::nullopt;

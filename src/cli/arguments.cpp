@@ -317,8 +317,11 @@ class Grammar {
     auto& warm = add(cache, "warm", "Store a model's optimised form or its compiled engines");
     add_inputs(warm, true);
     finish_measuring(warm, "per load or run (default 1h)");
-    take_settings(add(cache, "list", "List and check the cache entries"));
-    auto& clear = add(cache, "clear", "Remove all entries, or a model's, including profiles");
+    auto& list = add(cache, "list", "List and check the cache entries");
+    auto& clear = add(cache, "clear", "Remove all entries, or a model's");
+    for (CLI::App* command : {&list, &clear})
+      command->add_flag("--tuned", arguments_.tuned, "the results of tune, in place of the cache");
+    take_settings(list);
     add_model(clear);
     take_settings(clear);
     auto& profile = add(cache, "export", "Print a model's tuning profile as a config file");

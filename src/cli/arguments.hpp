@@ -19,6 +19,8 @@ struct Arguments {
   bool json = false;
   bool verbose = false;
   bool full = false;
+  /// `cache` is about the results of `tune`.
+  bool tuned = false;
   Settings settings;
   std::string model;
   InputSources inputs;

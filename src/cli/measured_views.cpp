@@ -208,7 +208,11 @@ std::string view(const Derivation& derivation) {
 
 std::string view(const CacheEntries& cache, std::string_view verb) {
   Sheet sheet;
-  sheet.add("cache", strf("{}  (limit {})", utf8(cache.folder), human_size(cache.limit_bytes)));
+  if (cache.limit_bytes == 0) {
+    sheet.add("tuned", utf8(cache.folder));
+  } else {
+    sheet.add("cache", strf("{}  (limit {})", utf8(cache.folder), human_size(cache.limit_bytes)));
+  }
   const std::size_t count = cache.entries.size();
   sheet.add(verb, count == 0 ? "nothing"
                              : strf("{} {}, {}", count, count == 1 ? "entry" : "entries",

@@ -10,7 +10,7 @@
 #include "os/system.hpp"
 #include "recording/recording.hpp"
 #include "tools/destinations.hpp"
-#include "tuned/form.hpp"
+#include "tuned/store.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -89,7 +89,8 @@ void export_tuned(const Arguments& arguments, const Settings& settings) {
                 {"add -o whereon.toml"});
   const ConfigFile config(to_path(*arguments.output));
   const model::ModelFile original(inspect(to_path(arguments.model)).path.value());
-  const auto form = tuned::find(original, settings, Host::current());
+  const cache::Key key = tuned::key_of_form(original, Host::current());
+  const auto form = tuned::find(key, settings);
   if (!form) {
     throw Error(ErrorCode::config,
                 strf("there is no tuned form of {} for this machine", arguments.model), {},
@@ -97,7 +98,7 @@ void export_tuned(const Arguments& arguments, const Settings& settings) {
   }
   tools::Destinations(to_path(arguments.model), overlay(settings, {.precision = "auto"}))
       .check_folder(tuned::folder_in(config.tuned_dir(), original.digest()));
-  tuned::export_to(config.tuned_dir(), *form);
+  tuned::store(*form, key, {.tuned_dir = config.tuned_dir()});
   print(config.write({.precision = "tuned"}, to_path(arguments.model)));
 }
 
@@ -277,11 +278,13 @@ int do_derive(const Arguments& arguments) {
 int do_cache(const Arguments& arguments) {
   if (arguments.action == "warm") warm(arguments);
   if (arguments.action == "export") export_profile(arguments);
-  if (arguments.action == "list") show(arguments, list_cache(arguments.settings), "holds");
+  if (arguments.action == "list")
+    show(arguments, (arguments.tuned ? list_tuned : list_cache)(arguments.settings), "holds");
   if (arguments.action == "clear") {
     const auto model =
         arguments.model.empty() ? std::nullopt : std::optional(to_path(arguments.model));
-    show(arguments, clear_cache(model, arguments.settings), "removed");
+    show(arguments, (arguments.tuned ? clear_tuned : clear_cache)(model, arguments.settings),
+         "removed");
   }
   return 0;
 }

@@ -16,13 +16,10 @@ constexpr std::size_t kOperatorsShown = 4;
 std::vector<std::string> candidate_row(const Plan::Candidate& candidate) {
   const Variant& variant = candidate.variant.value();
   std::vector<std::string> notes;
-  if (variant.origin == Variant::Origin::optimised)
-    notes.emplace_back("its optimised copy, if cached");
   if (const auto& precision = candidate.tuning.precision) notes.push_back("in " + *precision);
-  if (candidate.profile)
-    notes.push_back(candidate.profile->empty() ? "tuned"
-                                               : "tuned: " + entries_text(*candidate.profile));
-  if (candidate.only_after_failed_run) notes.emplace_back("only after a failed run");
+  if (candidate.source != Plan::Source::request)
+    notes.push_back(candidate.followed.empty() ? "tuned"
+                                               : "tuned: " + entries_text(candidate.followed));
   return {candidate.backend, join(names_of(candidate.providers), ","),
           short_path(variant.path.value_or("")), precision_name(variant.precision).value_or(""),
           join(notes, "; ")};

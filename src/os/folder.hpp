@@ -11,6 +11,8 @@ namespace whereon::os {
 
 /// Where this user's programs keep their caches; empty for a user without a home.
 std::optional<fs::path> cache_home();
+/// The same for what they must not lose.
+std::optional<fs::path> data_home();
 
 /// Makes a folder that only this user can enter, and any parents. Throws `std::system_error`.
 void make_private_folder(const fs::path& folder);

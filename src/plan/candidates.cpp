@@ -9,7 +9,6 @@ namespace {
 
 using Candidates = std::vector<Plan::Candidate>;
 using settings::Precision;
-using enum Variant::Origin;
 
 // The providers that are active together when the chain's step `first` leads them.
 std::vector<Step> led_by(const Plan& plan, std::size_t first) {
@@ -28,18 +27,8 @@ void add_variants(Candidates& list, Plan::Candidate candidate, const Inputs& inp
   const auto& variants = inputs.variants;
   if (variants.empty()) return list.push_back(std::move(candidate));
   const std::string& provider = candidate.providers.front().name;
-  const auto add = [&](const Variant& file) {
-    for (const Variant& copy : variants) {
-      if (copy.origin == optimised && copy.path == file.path && provider == "cpu" &&
-          backends::named(candidate.backend).saves_optimised) {
-        list.emplace_back(candidate).variant = copy;
-        break;
-      }
-    }
-    list.emplace_back(candidate).variant = file;
-  };
-  const auto half = std::ranges::find_if(
-      variants, [](const Variant& each) { return each.origin == sibling && !each.is_tuned; });
+  const auto add = [&](const Variant& file) { list.emplace_back(candidate).variant = file; };
+  const auto half = variants.begin() + 1;
   const bool insists = inputs.request.precision == Precision::fp16;
   if (half != variants.end() && (insists || prefers_fp16)) {
     if (!half->problem) add(*half);
@@ -64,7 +53,9 @@ std::vector<Plan::Candidate> candidates_of(const Plan& plan, const Inputs& input
         i == 0 && first_precision != Precision::automatic
             ? first_precision == Precision::fp16 && plan.chain[i].name != "cpu"
             : provider != nullptr && provider->prefers_fp16;
-    add_variants(list, {plan.backend, led_by(plan, i), {}, plan.tuning}, inputs, prefers_fp16);
+    add_variants(list,
+                 {plan.backend, led_by(plan, i), {}, plan.tuning, inputs.request.settings.batching},
+                 inputs, prefers_fp16);
   }
   return list;
 }
@@ -74,12 +65,11 @@ Plan make_plan(const Inputs& inputs) {
   Plan plan = make_chain(offered ? settings::resolve(inputs.request, offered) : inputs.request,
                          inputs.host);
   const settings::Request& request = inputs.request;
-  const auto tuned = follow_tuned(plan, inputs);
-  if (tuned.empty() || request.lenient) {
-    follow_profile(plan, inputs);
+  plan.candidates = follow_record(Plan::Source::tuned_form, plan, inputs);
+  if (plan.candidates.empty() || request.lenient) {
+    append(plan.candidates, follow_record(Plan::Source::tuned_settings, plan, inputs));
     append(plan.candidates, candidates_of(plan, inputs, Precision::automatic));
   }
-  plan.candidates.insert(plan.candidates.begin(), tuned.begin(), tuned.end());
   if (request.lenient && (request.precision == Precision::bf16 ||
                           (request.app && !backends::is_default(request.backend)))) {
     append(plan.candidates,

@@ -22,16 +22,17 @@ void to_json(Json& json, const Variant& variant) {
 }
 
 void to_json(Json& json, const Plan::Candidate& candidate) {
-  json = {
-      {"backend", candidate.backend}, {"providers", candidate.providers},
-      {"variant", candidate.variant}, {"settings", candidate.tuning},
-      {"profile", candidate.profile}, {"only_after_failed_run", candidate.only_after_failed_run},
-      {"tuned", candidate.is_tuned}};
+  const bool has_profile = candidate.source == Plan::Source::tuned_settings;
+  json = {{"backend", candidate.backend},
+          {"providers", candidate.providers},
+          {"variant", candidate.variant},
+          {"settings", candidate.tuning},
+          {"profile", has_profile ? Json(candidate.followed) : Json()},
+          {"tuned", candidate.source == Plan::Source::tuned_form}};
 }
 
 std::string_view to_string(Variant::Origin origin) {
-  return std::array{"named", "sibling", "optimised", "derived"}.at(
-      static_cast<std::size_t>(origin));
+  return std::array{"named", "sibling", "derived"}.at(static_cast<std::size_t>(origin));
 }
 
 std::string Plan::to_json() const {

@@ -2,28 +2,30 @@
 
 #include <whereon/error.hpp>
 #include <whereon/host.hpp>
-#include <whereon/plan.hpp>
+#include <whereon/tuned.hpp>
 
 #include "settings/request.hpp"
 
 // Pure functions from what was asked, and a machine and a model as data, to what should be tried.
 namespace whereon::planner {
 
+/// A record of `tune`, or why the one that is needed cannot be read.
+struct Lookup {
+  std::optional<Tuned> record{};
+  std::optional<std::string> problem{};
+};
+
 /// All that decides where and how a model runs.
 struct Inputs {
   settings::Request request;
   Host host;
-  /// The model's forms, the named one first; none for a plan without a model.
+  /// The model's forms, the named one and then any fp16 file; none for a plan without a model.
   std::vector<Variant> variants{};
   /// What the user's plugins offer, once they are loaded.
   std::optional<std::vector<std::string>> plugin_providers{};
-  /// The stored tuning profile, and why it cannot be used.
-  std::optional<Profile> profile{};
-  std::optional<std::string> profile_problem{};
-  /// For `precision=tuned`: how the stored form is run, or why there is none to run.
-  std::optional<Profile> tuned{};
-  std::optional<std::string> tuned_problem{};
-  std::optional<Diagnostic> nothing_was_faster{};
+  Lookup tuned_settings{};
+  /// Only under `precision=tuned`.
+  Lookup tuned_form{};
 };
 
 /// The request as a plan can be made for it, with the backend that its precision needs. Where that
@@ -39,11 +41,10 @@ Error backend_refused(const settings::Request& request, const Error& why);
 /// For a request that is settled.
 Plan make_plan(const Inputs& inputs);
 
-/// The part of a profile that a session may follow. A profile is data from a cache, so it can
-/// neither name a library or a file, nor carry a raw option that changes the numbers.
+/// The part of a record that a session may follow. It can neither name a library or a file, nor
+/// carry a raw option that changes the numbers.
 Settings what_tune_varies(const Settings& all);
-Diagnostic profile_unusable(const std::string& reason);
-Diagnostic tuned_unusable(const std::string& reason);
+Diagnostic record_unusable(Plan::Source source, const std::string& reason);
 
 // The steps of `make_plan`.
 
@@ -52,10 +53,8 @@ Plan make_chain(const settings::Request& request, const Host& host);
 Tuning make_tuning(const settings::Request& request, const Cpus& cpus);
 std::vector<Plan::Candidate> candidates_of(const Plan& plan, const Inputs& inputs,
                                            settings::Precision first_precision);
-/// Adds the profile's candidates, or a diagnostic that says why there are none.
-void follow_profile(Plan& plan, const Inputs& inputs);
-/// The candidates of the form that `precision=tuned` stands for. Where it cannot be used, `lenient`
-/// gives none and a diagnostic, and `strict` throws an `unavailable` error.
-std::vector<Plan::Candidate> follow_tuned(Plan& plan, const Inputs& inputs);
+/// The candidates of a record, or none and a diagnostic that says why. For a form that cannot be
+/// used, `strict` throws an `unavailable` error instead.
+std::vector<Plan::Candidate> follow_record(Plan::Source source, Plan& plan, const Inputs& inputs);
 
 }  // namespace whereon::planner

@@ -86,7 +86,7 @@ Request settle(Request request, const Host& host) {
     if (!request.lenient) throw backend_refused(request, {ErrorCode::unavailable, *needs_default});
     request.precision = Precision::automatic;
     request.settings.precision.reset();
-    request.diagnostics.push_back(tuned_unusable(*needs_default));
+    request.diagnostics.push_back(record_unusable(Plan::Source::tuned_form, *needs_default));
   }
   try {
     if (request.precision == Precision::bf16) {

@@ -36,7 +36,6 @@ struct BackendInfo {
   bool saves_optimised = false;
   /// Whether it says in which type it computes. Others are known to keep the model's types.
   bool tells_compute = false;
-  bool aborts_on_bad_index = false;
   OpenedBackend (*open)(const Libraries& libraries) = nullptr;
   /// What is wrong with how it is installed. It reads whole folders, so a session does not ask.
   std::vector<Diagnostic> (*installation_problems)(const OpenedBackend& opened) = nullptr;

@@ -23,8 +23,8 @@ batching::Batcher::Options options_for(const Route& route, const LoadedCandidate
   const bool is_coarse = is_accelerated || route.tuning().precision ||
                          file.numerics().quantization || lowest == DType::float16 ||
                          lowest == DType::bfloat16;
-  return {.splits = settings.batching.value_or("off") != "off",
-          .trims = settings.batching == "trim" && layout.mask,
+  return {.splits = loaded.candidate().batching.value_or("off") != "off",
+          .trims = loaded.candidate().batching == "trim" && layout.mask,
           .pads = settings.merge_runs == true && layout.mask,
           .sizing = batching::sizing_for(
               loaded.model().applied.intra_threads.value_or(route.resolved().host.cpus.allowed),
@@ -36,7 +36,7 @@ batching::Batcher::Options options_for(const Route& route, const LoadedCandidate
 
 Batching::Batching(const Route& route, const LoadedCandidate& loaded) : loaded_(loaded) {
   const Settings& settings = route.resolved().request.settings;
-  if (settings.batching.value_or("off") == "off" && settings.merge_runs != true) return;
+  if (loaded.candidate().batching.value_or("off") == "off" && settings.merge_runs != true) return;
   const backends::Influences& influences = loaded.influences();
   batching::Proof proof =
       influences.unseen.empty() && !influences.known.contains("initializers")
@@ -46,7 +46,7 @@ Batching::Batching(const Route& route, const LoadedCandidate& loaded) : loaded_(
     obstacle_ = {Level::warning, "batching_unused", "every run goes whole: " + proof.obstacle};
     return;
   }
-  if (settings.batching == "trim" && !proof.layout->mask)
+  if (loaded.candidate().batching == "trim" && !proof.layout->mask)
     obstacle_ = {Level::info, "batching_unused",
                  "batches are split, but their rows go whole: " + proof.obstacle};
   const auto options = options_for(route, loaded, *proof.layout);

@@ -5,7 +5,7 @@
 namespace whereon::session {
 namespace {
 
-constexpr cache::Kind kEngines{"engines"};
+constexpr const char* kEngines = "engines";
 
 // A user who sets any of a provider's cache options has taken charge of its cache. For a CPU it
 // compiles quickly, and the official OpenVINO runtime lacks the library that reads such engines.
@@ -59,7 +59,7 @@ std::unique_ptr<EngineCache> EngineCache::prepare(const Route& route, Entries ma
   }
   std::unique_ptr<EngineCache> engines(new EngineCache(store, {kEngines, file, made_for}));
 
-  use.report = {.status = "miss", .kind = kEngines.name};
+  use.report = {.status = "miss", .kind = kEngines};
   const auto [entry, damage] = store.find(engines->key_.value());
   if (damage) use.note_damage(*damage);
   try {

@@ -65,12 +65,12 @@ LoadedCandidate::LoadedCandidate(const variants::Variants& model, const Plan::Ca
 std::unique_ptr<LoadedCandidate> LoadedCandidate::load(const Route& route,
                                                        const variants::Variants& model,
                                                        const Plan::Candidate& candidate,
-                                                       Group group, cache::Use& use) {
+                                                       Group group) {
   std::unique_ptr<LoadedCandidate> loaded(new LoadedCandidate(model, candidate, std::move(group)));
   const model::ModelFile& file = loaded->file_;
+  cache::Use use(route.resolved().request.settings);
   try {
-    loaded->load_variant(route, use);
-    if (!loaded->model_) return nullptr;
+    loaded->load_model(route, use);
     loaded->influences_.known.merge(loaded->batching_.emplace(route, *loaded).influences());
     loaded->digest_ = file.digest();
   } catch (const std::runtime_error&) {
@@ -102,26 +102,23 @@ void LoadedCandidate::store_engines_at_exit() {
   until_exit.emplace_back(std::move(engines_), cache_.value());
 }
 
-void LoadedCandidate::load_variant(const Route& route, cache::Use& use) {
+void LoadedCandidate::load_model(const Route& route, cache::Use& use) {
   influences_ = route.backend().influences(file_.info());
   const bool is_default = backends::is_default(candidate_.backend);
   if (is_default && route.resolved().plan.cpu_allowed &&
       model::can_saturate(file_, route.resolved().host))
     candidate_.tuning.session_options.emplace(providers::kExactQuantised, "1");
-  const bool is_optimised = candidate_.variant->origin == Variant::Origin::optimised;
-  if (is_optimised && (influences_.need_the_original || !influences_.unseen.empty() ||
-                       route.resolved().request.profiler_folder))
-    return;
-  if (is_optimised) {
-    model_ = variants::load_optimised(
-        route.backend(), {file_, {}, candidate_.tuning},
-        [&] { return route.cache_key(candidate_.tuning, influences_); },
-        route.resolved().request.settings.cache == "write", use);
-    return;
+  const settings::Request& request = route.resolved().request;
+  const auto made_for = [&] { return route.cache_key(candidate_.tuning, influences_); };
+  if (group_.empty() && backends::named(candidate_.backend).saves_optimised &&
+      file_.info().format == "onnx" && !influences_.need_the_original &&
+      influences_.unseen.empty() && !request.profiler_folder) {
+    model_ = variants::load_optimised(route.backend(), {file_, {}, candidate_.tuning}, made_for,
+                                      request.settings.cache == "write", use);
+    if (model_) return;
   }
   if (influences_.unseen.empty())
-    engines_ = EngineCache::prepare(route, route.cache_key(candidate_.tuning, influences_), file_,
-                                    group_, use);
+    engines_ = EngineCache::prepare(route, made_for(), file_, group_, use);
   if (engines_) load_with_engines(route, use);
   if (!model_) load_file(route, group_);
   if (!model_->accelerators.empty()) group_ = model_->accelerators;

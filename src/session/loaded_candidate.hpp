@@ -13,11 +13,10 @@ namespace whereon::session {
 /// One of a plan's candidates, loaded.
 class LoadedCandidate {
  public:
-  /// `group` holds those of its accelerators that work. Null for an optimised copy that the cache
-  /// does not have. Throws `backends::Refusal` or `ModelChanged`.
+  /// `group` holds those of its accelerators that work. Throws `backends::Refusal` or
+  /// `ModelChanged`.
   static std::unique_ptr<LoadedCandidate> load(const Route& route, const variants::Variants& model,
-                                               const Plan::Candidate& candidate, Group group,
-                                               cache::Use& use);
+                                               const Plan::Candidate& candidate, Group group);
   LoadedCandidate(const LoadedCandidate&) = delete;
   LoadedCandidate& operator=(const LoadedCandidate&) = delete;
   /// Stores what the providers compiled while they ran.
@@ -52,7 +51,7 @@ class LoadedCandidate {
 
  private:
   LoadedCandidate(const variants::Variants& model, const Plan::Candidate& candidate, Group group);
-  void load_variant(const Route& route, cache::Use& use);
+  void load_model(const Route& route, cache::Use& use);
   void load_file(const Route& route, const Group& group);
   void load_with_engines(const Route& route, cache::Use& use);
 

@@ -37,7 +37,7 @@ void warn_of_run_settings(settings::Request& request) {
                                    strf("{} has no effect on a session of your own", what)});
   };
   if (std::exchange(request.settings.record, {})) warn("record");
-  if (std::exchange(request.settings.batching, {}).value_or("off") != "off") warn("batching");
+  if (std::exchange(request.settings.batching, "off").value_or("off") != "off") warn("batching");
   if (std::exchange(request.settings.merge_runs, {}) == true) warn("merge_runs");
   if (request.policy.shrink_arena == true) warn("shrinking the arena after each run");
 }

@@ -116,6 +116,27 @@ void warn_of_siblings(Report& report, const Resolved& resolved) {
            count_of(static_cast<std::size_t>(resolved.host.cpus.allowed), "CPU"))});
 }
 
+void tell_of_record(Report& report, const Plan::Candidate& candidate, const Resolved& resolved) {
+  ModelReport& model = report.model.value();
+  if (candidate.source == Plan::Source::tuned_settings) {
+    const Tuned& record = resolved.tuned_settings.record.value();
+    model.profile = {record.aim, record.file, candidate.followed};
+    std::erase_if(model.profile->settings, [&](const auto& entry) {
+      return entry.first == "precision" && entry.second != model.precision;
+    });
+  }
+  if (candidate.source != Plan::Source::tuned_form) return;
+  const TunedReport& form = model.tuned.emplace(resolved.tuned_form.record.value().form.value());
+  if (!form.runtime ||
+      (form.runtime == tuned::runtime_text(report) && form.cpu == resolved.host.cpus.name))
+    return;
+  report.diagnostics.push_back(
+      {Level::info, "tuned_elsewhere",
+       strf("the form's accuracy was measured with {} on {}; to check it here, run whereon verify "
+            "--precision tuned --accept",
+            *form.runtime, form.cpu.value_or("an unknown CPU"))});
+}
+
 void add_fingerprint(Report& report, const std::vector<std::string>& unseen,
                      const Resolved& resolved) {
   const auto& expected = resolved.request.settings.expect_fingerprint;
@@ -193,19 +214,10 @@ Report make_report(const Route& route, const LoadedCandidate& loaded) {
   model.numerics->compute = backends::named(report.backend).tells_compute
                                 ? loaded.model().compute
                                 : compute_type(report, file);
-  const bool is_derived = candidate.is_tuned && !resolved.form->is_sibling;
-  model.numerics->variant = &file == &loaded.declared() ? "named"
-                            : is_derived                ? "derived"
-                                                        : "sibling";
-  if (candidate.is_tuned) model.tuned = resolved.form->measured;
+  model.numerics->variant = to_string(candidate.variant.value().origin);
   for (const auto& output : loaded.declared().outputs)
     model.outputs.push_back(declared_output(output));
-  if (candidate.profile) {
-    model.profile = {resolved.profile->aim, resolved.profile->file, *candidate.profile};
-    std::erase_if(model.profile->settings, [&](const auto& entry) {
-      return entry.first == "precision" && entry.second != model.precision;
-    });
-  }
+  tell_of_record(report, candidate, resolved);
 
   note_ignored_settings(route, report);
   warn_of_numbers(report, loaded, resolved);

@@ -6,23 +6,6 @@
 #include "providers/session_options.hpp"
 
 namespace whereon::session {
-namespace {
-
-void note_tuned(Resolved& resolved, const variants::Variants& model) {
-  resolved.form = model.tuned();
-  resolved.tuned_problem = model.tuned_problem();
-  if (!resolved.form) return;
-  if (!resolved.form->changes_nothing()) {
-    resolved.tuned = resolved.form->profile;
-    return;
-  }
-  resolved.nothing_was_faster = {
-      Level::info, "tuned_as_named",
-      strf("tune found nothing faster that meets {}, so the model runs as it is named",
-           join(resolved.form->measured.accept))};
-}
-
-}  // namespace
 
 settings::Layered layer_over_process(const Settings& given, const Model& model) {
   Entries others = os::env_starting_with("ORT_");
@@ -104,35 +87,33 @@ Resolved resolve(const settings::Request& given, const variants::Variants* model
   if (backend && request.uses_plugins()) resolved.plugin_providers = backend->plugin_providers();
   if (model != nullptr) {
     resolved.variants = model->list();
-    note_tuned(resolved, *model);
+    resolved.tuned_form = {model->tuned(), model->tuned_problem()};
+    if (backend)
+      resolved.tuned_settings =
+          look_for(key_of_settings(request, *model, *backend, host), request.settings);
     if (const auto& file = request.settings.expect_outputs)
       resolved.expected = SavedOutputs::read(*file);
-  }
-  try {
-    if (backend && model != nullptr)
-      resolved.profile = find_profile(request, *model, *backend, host);
-    if (resolved.profile && !request.app)
-      resolved.profile_problem = why_outdated(*resolved.profile, request);
-  } catch (const std::runtime_error& error) {
-    resolved.profile_problem = error.what();
   }
   resolved.plan = planner::make_plan(resolved);
   return resolved;
 }
 
-Entries circumstances(const std::string& name, const backends::Backend& backend, const Host& host) {
-  const RuntimeReport runtime = backend.runtime();
-  std::vector<std::string> devices;
-  for (const Hardware& device : host.devices) {
-    devices.push_back(
-        strf("{} {} {}", device.vendor, device.pci_id.value_or("?"), device.driver.value_or("?")));
-  }
-  if (host.nvidia) devices.push_back("driver " + host.nvidia->driver_version.value_or("?"));
-  return {{"runtime", strf("{} {}", name, runtime.version_string)},
-          {"build", runtime.build_info},
-          {"cpu", strf("{} {} {}: {}", host.os, host.arch, host.cpus.name.value_or("?"),
-                       join(host.cpus.instruction_set, " "))},
-          {"devices", join(devices)}};
+cache::Key key_of_settings(const settings::Request& request, const variants::Variants& model,
+                           const backends::Backend& backend, const Host& host) {
+  const auto half = model.list().size() > 1 ? model.list().back().path : std::nullopt;
+  return tuned::key_of_settings(model.named(), half, request.settings, request.backend,
+                                backend.runtime(), host);
+}
+
+planner::Lookup look_for(const cache::Key& key, const Settings& settings) try {
+  auto record = tuned::find(key, settings);
+  if (record && (record->form || record->model))
+    return {.problem = utf8(record->file) + " holds a lossy form"};
+  return {std::move(record)};
+} catch (const std::system_error&) {
+  return {};  // the model has gone, which its load will tell
+} catch (const std::runtime_error& error) {
+  return {.problem = one_line(error.what())};
 }
 
 }  // namespace whereon::session

@@ -17,8 +17,6 @@ struct Resolved : planner::Inputs {
   backends::OpenedBackend opened{};
   RuntimeOpener opener{};
   Plan plan{};
-  /// What the candidates that are tuned stand for.
-  std::optional<tuned::Form> form{};
   std::optional<SavedOutputs> expected{};
 };
 
@@ -40,7 +38,7 @@ settings::Layered layer_over_application(settings::AppOptions app, const Setting
 variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
                                const Host* host = nullptr);
 
-/// Settles the request, opens its backend, looks for the model's profile, and plans. `model` is
+/// Settles the request, opens its backend, looks for what `tune` has stored, and plans. `model` is
 /// null for no model.
 Resolved resolve(const settings::Request& given, const variants::Variants* model,
                  const RuntimeOpener& opener = {}, const Host& host = Host::current());
@@ -49,18 +47,8 @@ backends::Libraries libraries_for(const std::string& backend, const settings::Re
 backends::OpenedBackend open_backend(const std::string& name, const settings::Request& request,
                                      const RuntimeOpener& opener = {});
 
-/// The runtime's build and the machine's processors and drivers, as parts of a cache key.
-Entries circumstances(const std::string& name, const backends::Backend& backend, const Host& host);
-
-/// Throws a `config` error.
-Profile parse_profile(std::string_view text);
-
-/// Set if the profile chooses another backend, of which it has not seen the installed version.
-std::optional<std::string> why_outdated(const Profile& profile, const settings::Request& request);
-
-/// Empty if there is none. Throws if it is damaged.
-std::optional<Profile> find_profile(const settings::Request& request,
-                                    const variants::Variants& model,
-                                    const backends::Backend& backend, const Host& host);
+cache::Key key_of_settings(const settings::Request& request, const variants::Variants& model,
+                           const backends::Backend& backend, const Host& host);
+planner::Lookup look_for(const cache::Key& key, const Settings& settings);
 
 }  // namespace whereon::session

@@ -59,9 +59,8 @@ Report start_report(const Resolved& resolved, const Plan::Candidate& candidate,
 Route::Candidates Route::first_of(Candidates candidates) {
   return {candidates.begin(), std::ranges::find_if(candidates, [&](const Plan::Candidate& each) {
             const Plan::Candidate& first = candidates.front();
-            return each.backend != first.backend || !each.profile != !first.profile ||
-                   each.tuning.precision != first.tuning.precision ||
-                   each.is_tuned != first.is_tuned;
+            return each.backend != first.backend || each.source != first.source ||
+                   each.tuning.precision != first.tuning.precision;
           })};
 }
 
@@ -88,7 +87,7 @@ std::vector<const Plan::Candidate*> Route::candidates_for(const Group& group) co
 }
 
 Entries Route::cache_key(const Tuning& tuning, const backends::Influences& influences) const {
-  Entries entries = circumstances(backend_name(), backend(), resolved_->host);
+  Entries entries = cache::circumstances(backend_name(), backend().runtime(), resolved_->host);
   entries["optimisation"] = optimisation_text(tuning.opt_level, tuning.session_options);
   if (tuning.precision) entries["precision"] = *tuning.precision;
   entries.insert(influences.known.begin(), influences.known.end());
@@ -110,7 +109,6 @@ bool Route::registers(const Step& step) {
 
 std::optional<Group> Route::next() {
   for (const Plan::Candidate& each : candidates_) {
-    if (each.only_after_failed_run && !any_failed_with(Reason::run_failed)) continue;
     if (leader_of(each) != "cpu" && !registers(each.providers.front())) continue;
     Group group;
     for (const Step& step : each.providers) {
@@ -145,7 +143,8 @@ bool Route::any_failed_with(Reason reason) const {
 }
 
 bool Route::has_alternative_to(const Group& group) const {
-  return !group.empty() && (leader_of(last()) == "cpu" || group.size() > 1);
+  const auto& end = last().source == Plan::Source::tuned_settings ? rest().back() : last();
+  return !group.empty() && (leader_of(end) == "cpu" || group.size() > 1);
 }
 
 const Device& Route::device_of(const Step& step) const {

@@ -5,26 +5,33 @@
 #include "os/system.hpp"
 
 namespace whereon::session {
+namespace {
 
-std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs::path& model,
-                                     const Embedding& embedding) {
+// A deployment, or `tune`, may swap the files just now; the next try reads the new ones.
+template <class Locate>
+std::shared_ptr<Runner> open_runner(const settings::Request& request, const Locate& locate,
+                                    const Embedding& embedding) {
   const auto settled = planner::settle(request, Host::current());
-  embedding.meter->name_model(model);
-  // A deployment may swap the files just now; the next try reads the new ones.
   for (int tries_left = 2;; --tries_left) {
     try {
-      return std::make_shared<Runner>(settled, variants_of(model::locate(model), settled),
-                                      embedding);
+      return std::make_shared<Runner>(settled, variants_of(locate(), settled), embedding);
     } catch (const model::ModelChanged&) {
       if (tries_left == 0) throw;
     }
   }
 }
 
+}  // namespace
+
+std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs::path& model,
+                                     const Embedding& embedding) {
+  embedding.meter->name_model(model);
+  return open_runner(request, [&] { return model::locate(model); }, embedding);
+}
+
 std::shared_ptr<Runner> Runner::open(const settings::Request& request, const ModelBytes& model,
                                      const Embedding& embedding) {
-  const auto settled = planner::settle(request, Host::current());
-  return std::make_shared<Runner>(settled, variants_of(model, settled), embedding);
+  return open_runner(request, [&] { return model; }, embedding);
 }
 
 Runner::Runner(const settings::Request& request, variants::Variants model,

@@ -154,7 +154,8 @@ Error Runner::run_failed(const Reached& reached, const backends::Refusal& refusa
     return planner::backend_refused(request, {refusal.code, refusal.what()});
   const Error failure = explain_run(refusal, note, reached.report, signature_, call.inputs());
   // Where nothing points to the input or the machine, the model as it is named may well work.
-  const bool blames_form = (reached.route.tuning().precision || reached.route.last().is_tuned) &&
+  const bool blames_form = (reached.route.tuning().precision ||
+                            reached.route.last().source == Plan::Source::tuned_form) &&
                            !may_leave(reached) && !refusal.is_final && failure.hints().empty() &&
                            !is_bad_request(reached, refusal, call);
   return blames_form ? planner::backend_refused(request, failure) : failure;

@@ -63,9 +63,10 @@ class Walker {
       return {std::move(route_), std::move(loaded), std::move(report)};
     }
     const auto failed = route_.failures();
-    if (route_.last().profile)
+    if (route_.last().source == Plan::Source::tuned_settings) {
       throw Error(ErrorCode::unavailable,
-                  strf("{} fails: {}", failed[0].name, failed[0].failure->causes.front()));
+                  strf("{} fails: {}", failed.back().name, failed.back().failure->causes.front()));
+    }
     // A model that the CPU cannot load either is no accelerator's fault.
     if (route_.any_failed_with(Reason::load_failed)) {
       if (const auto refusal = cpu_refusal(route_.tuning())) throw unloadable(*refusal);
@@ -105,28 +106,24 @@ class Walker {
   // Tries each variant that the plan has for the group.
   Outcome attempt(const Group& group) {
     Outcome outcome;
-    cache::Use use(route_.resolved().request.settings);
     for (const Plan::Candidate* candidate : route_.candidates_for(group)) {
       std::unique_ptr<LoadedCandidate> loaded;
       try {
-        loaded = load(*candidate, group, use);
-        if (!loaded) continue;  // the next candidate reports the cache's miss
+        loaded = load(*candidate, group);
       } catch (const Refusal& refusal) {
         if (group.empty()) throw unloadable(refusal.what());
         outcome = explain_refusal(group, model_.file_of(*candidate->variant), refusal);
       }
       if (loaded) outcome = test(std::move(loaded));
       if (!std::holds_alternative<FailedAttempt>(outcome)) break;
-      use = cache::Use(route_.resolved().request.settings);
     }
     return outcome;
   }
 
   // One thread gives the same numbers, so it is a safe way around a limit on threads.
-  std::unique_ptr<LoadedCandidate> load(Plan::Candidate candidate, const Group& group,
-                                        cache::Use& use) const {
+  std::unique_ptr<LoadedCandidate> load(Plan::Candidate candidate, const Group& group) const {
     try {
-      return LoadedCandidate::load(route_, model_, candidate, group, use);
+      return LoadedCandidate::load(route_, model_, candidate, group);
     } catch (const Refusal& refusal) {
       const auto shortage = shortage_in(refusal.what());
       if (!shortage || shortage->of != Shortage::Of::threads ||
@@ -137,7 +134,7 @@ class Walker {
     }
     candidate.tuning.intra_threads = 1;
     candidate.tuning.threads_decided_by = "thread_limit";
-    return LoadedCandidate::load(route_, model_, candidate, group, use);
+    return LoadedCandidate::load(route_, model_, candidate, group);
   }
 
   Outcome test(std::unique_ptr<LoadedCandidate> loaded) {
@@ -251,10 +248,9 @@ Error run_failed_on(const std::string& backend, const Refusal& refusal) {
 
 Diagnostic warning_on_leaving(const Resolved& resolved, const Plan::Candidate& left,
                               const Error& why) {
-  if (left.is_tuned)
-    return planner::tuned_unusable(one_line(why.message() + " " + join(why.causes(), "; ")));
-  return left.profile ? planner::profile_unusable(why.message())
-                      : planner::backend_left(resolved.request, why);
+  if (left.source == Plan::Source::request) return planner::backend_left(resolved.request, why);
+  return planner::record_unusable(left.source,
+                                  one_line(why.message() + " " + join(why.causes(), "; ")));
 }
 
 // Only the last route can make a session fail: an error on any other leads on to the next.
@@ -270,8 +266,12 @@ Reached walk_routes(const Resolved& resolved, Route::Candidates rest,
     } catch (const model::ModelChanged&) {
       throw;
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::mismatch && !first.profile) throw;
-      if (rest.empty() && (first.tuning.precision || first.is_tuned))
+      if (const auto& file = model.file_of(first.variant.value());
+          first.source == Plan::Source::tuned_form && !file.is_unchanged())
+        throw model::ModelChanged(file.label());  // `tune` has just replaced it
+      if (error.code() == ErrorCode::mismatch && first.source != Plan::Source::tuned_settings)
+        throw;
+      if (rest.empty() && (first.tuning.precision || first.source == Plan::Source::tuned_form))
         throw planner::backend_refused(resolved.request, error);
       if (rest.empty()) throw;
       warnings.push_back(warning_on_leaving(resolved, first, error));
@@ -295,7 +295,7 @@ Reached walk_on(const Reached& failed, const variants::Variants& model, const Re
     route.leave_fp16();
     return Walker(route, model, test_run).walk();
   }
-  if (route.is_stand_in()) {
+  if (route.is_stand_in() || route.last().source == Plan::Source::tuned_settings) {
     const Error why = run_failed_on(route.backend_name(), refusal);
     return walk_routes(route.resolved(), route.rest(), model,
                        {warning_on_leaving(route.resolved(), route.last(), why)}, test_run);

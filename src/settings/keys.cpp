@@ -47,7 +47,7 @@ std::vector<Key> make_keys() {
        &S::batching},
       {{"merge_runs", "BOOL", "run the requests that wait for a session as one"}, &S::merge_runs},
       {{"fp16_model", "FILE", "the model with half-precision weights"}, &S::fp16_model},
-      {{"tuned_dir", "FOLDER", "what tune --accept exported, for precision tuned"}, &S::tuned_dir},
+      {{"tuned_dir", "FOLDER", "where the results of tune are kept"}, &S::tuned_dir},
       {{"record", "FOLDER", "keep the model and a sample of its inputs there"}, &S::record},
       {{"expect_fingerprint", "LIST", "refuse to run under any other fingerprint"},
        &S::expect_fingerprint},

@@ -182,9 +182,12 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
       options.workload = workload;
     return warm_cache(model(), options).to_json();
   }
+  bool tuned = false;
+  if (tool != "stored_profile") given.read("tuned", tuned);
   given.finish();
-  if (tool == "list_cache") return list_cache(call.settings).to_json();
-  if (tool == "clear_cache") return clear_cache(call.model, call.settings).to_json();
+  if (tool == "list_cache") return (tuned ? list_tuned : list_cache)(call.settings).to_json();
+  if (tool == "clear_cache")
+    return (tuned ? clear_tuned : clear_cache)(call.model, call.settings).to_json();
   if (tool != "stored_profile")
     throw Error(ErrorCode::config, strf("unknown tool {}", quote(tool)));
   const auto profile = stored_profile(model(), call.settings);

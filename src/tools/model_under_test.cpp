@@ -207,6 +207,8 @@ Settings ModelUnderTest::reference_settings() const {
   Settings reference = on_the_cpu(std::nullopt, settings);
   reference.opt_level = settings.opt_level;
   reference.custom_ops = settings.custom_ops;
+  // Both sides then have zeros at the masked positions, which no bound counts.
+  if (settings.batching == "trim") reference.batching = "trim";
   if (const auto folder = settings.session_options.find(providers::kWeightsFolder);
       folder != settings.session_options.end())
     reference.session_options.insert(*folder);

@@ -3,7 +3,7 @@
 namespace whereon::variants {
 namespace {
 
-constexpr cache::Kind kOptimisedModel{"model"};
+constexpr const char* kOptimisedModel = "model";
 
 // Null if another process removed or replaced the entry meanwhile. Throws if it does not load.
 std::unique_ptr<backends::LoadedModel> load_entry(const backends::Backend& backend,
@@ -38,14 +38,14 @@ std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& b
                                                       bool writes, cache::Use& use) {
   if (!use.store) return nullptr;
   const cache::Store& store = *use.store;
-  use.report = {.status = "miss", .kind = kOptimisedModel.name};
+  use.report = {.status = "miss", .kind = kOptimisedModel};
   if (!writes && !store.exists()) return nullptr;
 
   const cache::Key key{kOptimisedModel, request.model, made_for()};
   auto [entry, damage] = store.find(key);
   try {
     if (auto loaded = entry ? load_entry(backend, request, *entry) : nullptr) {
-      use.report = {.status = "hit", .kind = kOptimisedModel.name, .entry = entry->path};
+      use.report = {.status = "hit", .kind = kOptimisedModel, .entry = entry->path};
       return loaded;
     }
   } catch (const std::runtime_error& error) {

@@ -1,6 +1,5 @@
 #include "variants/variants.hpp"
 
-#include "cache/store.hpp"
 #include "core/caller.hpp"
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
@@ -67,12 +66,6 @@ Variants::Variants(const ModelSource& model, const settings::Request& request) {
     throw Error(ErrorCode::config, "precision fp32 was requested, but there are no fp32 weights",
                 {weights_text(named())}, {"give the model's fp32 file, or use precision auto"});
   }
-  if (!cache::store_for(request.settings)) return;
-  for (Variant copy : std::vector(list_)) {
-    if (copy.problem || file_of(copy).info().format != "onnx") continue;
-    copy.origin = Variant::Origin::optimised;
-    list_.push_back(std::move(copy));
-  }
 }
 
 void Variants::add(Variant::Origin origin, ModelFile file) {
@@ -107,27 +100,27 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
                    : "set fp16_model to their path"});
 }
 
-void Variants::add_tuned(const Settings& settings, const Host& host) try {
-  auto form = tuned::find(named(), settings, host);
-  if (!form) {
-    throw Error(ErrorCode::config,
-                settings.tuned_dir
-                    ? strf("{} has none for this model", utf8(*settings.tuned_dir))
-                    : "there is none for this model and machine; run whereon tune --accept");
-  }
-  if (form->cpus != tuned::cpus_text(settings, host)) form->profile.settings.intra_threads.reset();
-  if (form->model) {
-    ModelFile file(*form->model);
-    if (form->profile.measured_on == "cpu" && model::can_saturate(file, host))
+void Variants::add_tuned(const Settings& settings, const Host& host) {
+  std::optional<tuned::Record> record;
+  try {
+    record = tuned::find(tuned::key_of_form(named(), host), settings);
+    if (!record || !record->form) {
+      throw Error(ErrorCode::config,
+                  settings.tuned_dir
+                      ? strf("{} has none for this model", utf8(*settings.tuned_dir))
+                      : "there is none for this model and machine; run whereon tune --accept");
+    }
+    if (record->cpus != tuned::cpus_text(settings, host)) record->settings.intra_threads.reset();
+    if (record->weights && record->measured_on == "cpu" &&
+        model::can_saturate(*record->weights, host))
       throw Error(ErrorCode::config, "its int8 sums would saturate on this CPU, which has no VNNI");
-    add(form->is_sibling ? Variant::Origin::sibling : Variant::Origin::derived, std::move(file));
-    list_.back().is_tuned = true;
-    if (cache::store_for(settings))
-      list_.emplace_back(list_.back()).origin = Variant::Origin::optimised;
+    if (record->weights) files_.push_back(*record->weights);
+    tuned_ = std::move(record);
+  } catch (const std::runtime_error& error) {
+    if (record && record->weights && !record->weights->is_unchanged())
+      throw model::ModelChanged(record->weights->label());  // `tune` has just replaced it
+    tuned_problem_ = one_line(error.what());
   }
-  tuned_ = std::move(form);
-} catch (const std::runtime_error& error) {
-  tuned_problem_ = one_line(error.what());
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {

@@ -8,7 +8,7 @@
 #include "model/locate.hpp"
 #include "model/model_file.hpp"
 #include "settings/request.hpp"
-#include "tuned/form.hpp"
+#include "tuned/store.hpp"
 
 namespace whereon::variants {
 
@@ -20,17 +20,15 @@ class Variants {
   /// Throws if the precision that is asked for has no weights.
   Variants(const ModelSource& model, const settings::Request& request);
 
+  /// The named one, and then any fp16 file.
   const std::vector<Variant>& list() const { return list_; }
   /// The model as the caller named it, whose types the caller keeps.
   const model::ModelFile& named() const { return files_.front(); }
-  /// That, and the usable files that came with it.
-  const std::vector<model::ModelFile>& files() const { return files_; }
-  /// For an optimised copy, the file that it is made from.
   const model::ModelFile& file_of(const Variant& variant) const;
 
   /// Adds the form that `precision=tuned` stands for, or notes why there is none.
   void add_tuned(const Settings& settings, const Host& host);
-  const std::optional<tuned::Form>& tuned() const { return tuned_; }
+  const std::optional<Tuned>& tuned() const { return tuned_; }
   const std::optional<std::string>& tuned_problem() const { return tuned_problem_; }
 
   /// Stops borrowing the caller's bytes, so that they can be loaded again later.
@@ -48,7 +46,7 @@ class Variants {
 
   std::vector<model::ModelFile> files_;
   std::vector<Variant> list_;
-  std::optional<tuned::Form> tuned_;
+  std::optional<Tuned> tuned_;
   std::optional<std::string> tuned_problem_;
 };
 

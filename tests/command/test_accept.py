@@ -14,8 +14,10 @@ from onnxruntime.quantization import quantize_dynamic
 pytestmark = pytest.mark.suite("default")
 # By memory, which a busy machine cannot make noisy.
 TUNE = "tune model.onnx -i cases --for memory --intra-threads 1 --backend ort --budget 1h"
+TUNE += " --batching off"
 RUN = "run model.onnx -i cases/00.npz"
 TUNED = "--precision tuned"
+LENIENT = "--fallback lenient"
 
 
 def pair(folder, change, rows):
@@ -82,9 +84,9 @@ def test_from_tuning_to_another_machine(whereon, tmp_path, tmp_path_factory):
         1e-3 < lossy.error(*(np.load(first.folder / f"{n}.npy") for n in ("tuned", "plain"))) < 0.1
     )
     assert first.json("plan model.onnx", TUNED)["candidates"][0]["tuned"]
-    assert "tuned_unusable" in warnings(first.json(RUN, TUNED, "--backend openvino"))
+    assert "tuned_unusable" in warnings(first.json(RUN, TUNED, LENIENT, "--backend openvino"))
 
-    # It is pinned: other entries go to make room, and it stays.
+    # Entries of the cache go to make room, and it stays.
     first.json("cache warm model.onnx --cache-limit-mb 35")
     assert first.json(RUN, TUNED)["tuned"] == report["tuned"]
 
@@ -93,12 +95,14 @@ def test_from_tuning_to_another_machine(whereon, tmp_path, tmp_path_factory):
     assert first("cache export model.onnx -o again.toml", TUNED).returncode == 0
     assert first.json(RUN, "--config again.toml --cache off")["tuned"] == report["tuned"]
 
-    shutil.copytree(first.folder, tmp_path, dirs_exist_ok=True, ignore=lambda *_: [".cache"])
-    assert warnings(whereon.json(RUN, TUNED)) == ["tuned_unusable"]
+    shutil.copytree(
+        first.folder, tmp_path, dirs_exist_ok=True, ignore=lambda *_: [".cache", ".local"]
+    )
+    assert warnings(whereon.json(RUN, TUNED, LENIENT)) == ["tuned_unusable"]
     assert whereon.json(RUN, "--config it.toml")["fingerprint"] == report["fingerprint"]
-    (file,) = tmp_path.glob("it.tuned/*/model.onnx")
+    (file,) = tmp_path.glob("it.tuned/*/*/model.onnx")
     shutil.copy(tmp_path / "model.onnx", file)
-    damaged = whereon.json(RUN, "--config it.toml")
+    damaged = whereon.json(RUN, LENIENT, "--config it.toml")
     assert (damaged["fingerprint"], damaged["tuned"]) == (plain["fingerprint"], None)
     assert "not the file that was measured" in damaged["diagnostics"][0]["message"]
 
@@ -125,13 +129,14 @@ def test_a_file_that_came_with_the_model(whereon, machine, tmp_path):
 
     # The same file with all 8 bits, as a CPU with VNNI could have chosen it.
     (folder,) = tmp_path.glob("it.tuned/*")
-    quantize_dynamic(tmp_path / "model.onnx", folder / "model.onnx")
+    (weights,) = folder.glob("*/model.onnx")
+    quantize_dynamic(tmp_path / "model.onnx", weights)
     form = json.loads((folder / "tuned.json").read_text())
-    form["digest"] = whereon.run(folder / "model.onnx")["model"]["digest"]
+    form["digest"] = whereon.run(weights)["model"]["digest"]
     (folder / "tuned.json").write_text(json.dumps(form))
     for flags, variant in (("avx2 avx_vnni", "sibling"), ("avx2", "named")):
         machine.write("proc/cpuinfo", f"flags : {flags}\n")
-        assert machine.json(RUN, "--config it.json")["numerics"]["variant"] == variant
+        assert machine.json(RUN, LENIENT, "--config it.json")["numerics"]["variant"] == variant
 
 
 def test_refusals(whereon, tmp_path):

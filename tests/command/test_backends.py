@@ -103,7 +103,7 @@ def test_candle_heeds_the_attributes_of_old_opsets(whereon, tmp_path):
 
 
 @HAS_CANDLE
-def test_the_doctor_bench_and_tune_know_them_all(whereon, tmp_path):
+def test_the_doctor_and_bench_know_them_all(whereon):
     others = whereon.doctor(MODELS / "conv.onnx")["other_backends"]
     assert [(b["name"], b["reason"]) for b in others] == [
         ("tract", None),
@@ -121,18 +121,6 @@ def test_the_doctor_bench_and_tune_know_them_all(whereon, tmp_path):
         "bench", *linear, "--seconds 1ms --compare backend=tract --compare backend=candle"
     )["rows"]
     assert [row["report"]["backend"] for row in rows] == ["ort", "tract", "candle", "ort"]
-    (tmp_path / "x.json").write_text('{"x": [[1, 2, 3, 4]]}')
-    trials = whereon.json(
-        "tune",
-        MODELS / "linear.onnx",
-        "-i x.json",
-        "--for memory --budget 1h --intra-threads 1 --cpu-arena false --policy latency",
-    )["trials"]
-    assert [t["report"]["backend"] for t in trials if t["cost"]][-3:] == [
-        "openvino",
-        "candle",
-        "tract",
-    ]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,6 @@ def test_half_precision_is_tried_on_the_accelerators_and_never_on_the_cpu(whereo
         ("tensorrt,cuda,cpu", "named", "fp32"),
         ("cuda,cpu", "sibling", "fp16"),
         ("cuda,cpu", "named", "fp32"),
-        ("cpu", "optimised", "fp32"),
         ("cpu", "named", "fp32"),
     ]
 
@@ -58,7 +57,6 @@ def test_people_get_a_table(whereon):
     assert [(row[1], row[3]) for row in rows] == [
         ("cuda,cpu", "fp16"),
         ("cuda,cpu", "fp32"),
-        ("cpu", "fp32"),
         ("cpu", "fp32"),
     ]
 

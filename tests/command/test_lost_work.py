@@ -15,6 +15,7 @@ from harness import ROOT, warnings
 pytestmark = pytest.mark.suite("default")
 # By memory and without a real limit, which a busy machine cannot change.
 TUNE = "tune model.onnx -i cases --for memory --intra-threads 1 --backend ort --budget 1h"
+TUNE += " --batching off"
 PLAIN = f"{TUNE} --policy latency --opt-level all --cpu-arena on"
 RUN = "run model.onnx -i cases/00.npz"
 STORED = ROOT / "tests/stored"
@@ -119,7 +120,7 @@ def test_an_export_keeps_what_the_config_has(whereon, tmp_path, small):
     config = tmp_path / "my.toml"
     config.write_text(OWN_CONFIG)
     (tmp_path / "my.json").write_text(json.dumps(tomllib.loads(OWN_CONFIG)))
-    added = {"intra_threads": 1, "backend": "ort", "policy": "latency"}
+    added = {"intra_threads": 1, "backend": "ort", "policy": "latency", "batching": "off"}
     expected = tomllib.loads(OWN_CONFIG) | added | {"opt_level": "all", "cpu_arena": True}
     whereon.json(PLAIN, "--config my.toml --export my.toml")
     assert tomllib.loads(config.read_text()) == expected
@@ -158,7 +159,7 @@ def test_a_search_that_did_not_finish_replaces_no_form(whereon, tmp_path):
     for status, arguments, how in hindrances[:2]:
         assert "nothing is stored" in whereon.error(status, *arguments, **how)
         assert list(tmp_path.glob("it.*")) == []
-        assert warnings(whereon.json(RUN, "--precision tuned")) == ["tuned_unusable"]
+        assert "there is none" in whereon.error(3, RUN, "--precision tuned")
 
     assert whereon.json(*tune)["finished"]
     before = contents(tmp_path)
@@ -198,7 +199,7 @@ def test_a_form_of_another_model_is_not_used(whereon, tmp_path):
     onnx.save(retrained, tmp_path / "model.onnx")
     digest = whereon.json("run model.onnx --random")["model"]["digest"]
     shutil.copytree(folder, folder.with_name(digest.split(":")[1]))
-    tuned = "--random --precision tuned --tuned-dir forms"
+    tuned = "--random --precision tuned --tuned-dir forms --fallback lenient"
     report = whereon.json("run model.onnx", tuned)
     assert report["tuned"] is None
     assert "tuned.json was made from another model" in report["diagnostics"][0]["message"]

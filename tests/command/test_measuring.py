@@ -163,7 +163,7 @@ def outcomes(result):
 
 
 # With these given, only the device is left to vary.
-PINNED = "--dim n=4 --intra-threads 1 --opt-level all --budget 1h"
+PINNED = "--dim n=4 --intra-threads 1 --opt-level all --batching off --budget 1h"
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_cache_with_a_profile(same_machine, tmp_path):
         "spin": "false",
     }
     assert (report["settings"]["opt_level"], warnings(report)) == ("basic", [])
-    (entry,) = same_machine.json("cache list")["entries"]
+    (entry,) = same_machine.json("cache list --tuned")["entries"]
     assert (entry["kind"], entry["damaged"]) == ("profile", False)
 
 
@@ -73,17 +73,16 @@ def test_a_profile_is_the_first_candidate_of_the_plan(same_machine, tmp_path):
     assert (first["settings"]["opt_level"], last["profile"]) == ("basic", None)
 
 
-def test_a_profile_stays_pinned_when_the_cache_is_full(same_machine, tmp_path):
+def test_a_profile_stays_when_the_cache_is_full_or_cleared(same_machine, tmp_path):
     restore_cache(tmp_path)
     (tmp_path / "cache/v1").joinpath(f"model-{'0' * 24}-0").mkdir()
     for entry in (tmp_path / "cache/v1").iterdir():
         (entry / "ballast").write_bytes(bytes(2_000_000))
     same_machine.run("linear.onnx", "--cache write --cache-limit-mb 1")
-    entries = same_machine.json("cache list")["entries"]
-    assert sorted((entry["kind"], entry["pinned"]) for entry in entries) == [
-        ("model", False),
-        ("profile", True),
-    ]
+    assert [entry["kind"] for entry in same_machine.json("cache clear")["entries"]] == ["model"]
+    assert run(same_machine)["profile"]["aim"] == "latency"
+    (removed,) = same_machine.json("cache clear --tuned")["entries"]
+    assert (removed["kind"], run(same_machine)["profile"]) == ("profile", None)
 
 
 def test_a_newer_cache_is_a_miss_and_is_left_alone(same_machine, tmp_path):

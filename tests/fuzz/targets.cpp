@@ -188,10 +188,12 @@ bool check_profile(std::string_view bytes) {
     require(Json::accept(report->to_json()), "the report is no JSON");
     return true;
   }
-  auto profile = unless_refused(ErrorCode::config, [&] { return session::parse_profile(bytes); });
+  auto profile =
+      unless_refused(ErrorCode::config, [&] { return tuned::parse(bytes, "tuned.json"); });
   if (!profile) return false;
-  require(profile->settings.paths().empty(), "a profile names a file");
-  expect_a_plan_or_a_refusal(profile->settings, {"linux", "x86_64"});
+  Settings followed = planner::what_tune_varies(profile->settings);
+  require(followed.paths().empty(), "a profile names a file");
+  expect_a_plan_or_a_refusal(followed, {"linux", "x86_64"});
   return true;
 }
 

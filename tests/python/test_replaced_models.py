@@ -34,7 +34,7 @@ def replacing(folder, step, old="model.onnx", new="retrained.onnx"):
 
 
 def results(folder):
-    return [f for name in ("tuned.json", "profile.json", "out") for f in folder.rglob(name)]
+    return [f for name in ("tuned*.json", "profile*.json", "out") for f in folder.rglob(name)]
 
 
 @pytest.mark.parametrize("step", ["computing the reference", "deriving", "timing int8"])

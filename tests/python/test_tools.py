@@ -55,11 +55,10 @@ def test_sessions_follow_the_profile_and_the_cache(tmp_path):
     drop_in = whereon.InferenceSession(RELU, **cache).report
     assert (drop_in.cache["status"], drop_in.profile["aim"]) == ("hit", "latency")
 
-    assert {entry["kind"] for entry in whereon.clear_cache(RELU, **cache).entries} == {
-        "model",
-        "profile",
-    }
-    assert whereon.list_cache(**cache).entries == []
+    for tuned, kind in ((False, "model"), (True, "profile")):
+        removed = whereon.clear_cache(RELU, tuned=tuned, **cache).entries
+        assert [entry["kind"] for entry in removed] == [kind]
+        assert whereon.list_cache(tuned=tuned, **cache).entries == []
 
 
 @pytest.mark.parametrize("kind", [whereon.Session, whereon.InferenceSession])

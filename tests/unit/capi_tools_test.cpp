@@ -83,7 +83,9 @@ TEST_F(ToolsInC, FillListAndClearTheCache) {
                 Settings::from_json(plain.settings));
   EXPECT_EQ(result_of(whereon_stored_profile, &plain).at("opt_level"), "basic");
   EXPECT_EQ(result_of(whereon_warm_cache, &plain).at("cache").at("status"), "hit");
-  EXPECT_EQ(result_of(whereon_clear_cache, &plain).at("entries").size(), 2);
+  EXPECT_EQ(result_of(whereon_clear_cache, &plain).at("entries").size(), 1);
+  const whereon_job tuned = job(R"({"tuned": true})");
+  EXPECT_EQ(result_of(whereon_clear_cache, &tuned).at("entries").size(), 1);
   EXPECT_TRUE(result_of(whereon_list_cache, &plain).at("entries").empty());
 }
 

@@ -1,6 +1,5 @@
 #include <random>
 
-#include "session/resolve.hpp"
 #include "support.hpp"
 #include "tools/bench/statistics.hpp"
 #include "tools/verify/check.hpp"
@@ -78,7 +77,7 @@ TEST_F(Profiles, ThePrecisionStaysWithItsDevice) {
   session.run({{"x", Tensor(DType::float32, {1, 4})}});
   EXPECT_EQ(session.report().accelerator_registered(), "cpu");
   EXPECT_EQ(session.report().model->precision, "fp32");
-  EXPECT_TRUE(session.report().model->profile.value().settings.empty());
+  EXPECT_FALSE(session.report().model->profile);
 }
 
 TEST_F(Profiles, OneThatNoLongerWorksIsLeftWithAWarning) {
@@ -95,45 +94,6 @@ TEST_F(Profiles, AnExpectedFingerprintWins) {
   store_profile(model, {"latency", {.opt_level = "basic"}}, settings);
   EXPECT_EQ(open().model->fingerprint, settings.expect_fingerprint);
 }
-
-#ifdef WITH_TRACT
-TEST_F(Profiles, AnotherBackendIsFollowedUnlessOneIsNamed) {
-  settings.plugins.clear();
-  settings.tract_library = fs::path(DATA_DIR) / "lib/whereon";
-  store_profile(model, {"latency", {.backend = "tract"}}, settings);
-  EXPECT_EQ(open().backend, "tract");
-  settings.tract_library = "/no/such.so";
-  EXPECT_EQ(open().diagnostics.at(0).code, "profile_unusable");
-  settings.backend = "ort";
-  EXPECT_EQ(open().diagnostics.at(0).code, "profile_not_followed");
-}
-
-TEST_F(Profiles, OneIsRetiredWhenItsBackendIsUpgraded) {
-  settings.tract_library = fs::path(DATA_DIR) / "lib/whereon";
-  const auto request = session::request_for(settings);
-  EXPECT_FALSE(session::why_outdated(
-      store_profile(model, {"latency", {.backend = "tract"}}, settings), request));
-  Profile profile = session::parse_profile(
-      read_system_file(fs::path(TESTS_DIR) / "stored/profile-1-measured.json").value());
-  EXPECT_EQ(profile.measured_on, "cpu");
-  EXPECT_EQ(profile.backend_version, "0.23.9");
-  profile.backend_version = "0.1.0";
-  EXPECT_TRUE(mentions(session::why_outdated(profile, request).value(), "measured on tract 0.1.0"));
-}
-
-TEST_F(Profiles, WhatAnotherBackendRefusesIsRunByTheFirst) {
-  model = model_path("default.onnx");
-  settings.plugins.clear();
-  settings.tract_library = fs::path(DATA_DIR) / "lib/whereon";
-  store_profile(model, {"latency", {.backend = "tract"}}, settings);
-  const Session session = Session::open(model, settings);
-  EXPECT_EQ(values_of<float>(session.run({{"x", floats({1})}})[0]), std::vector<float>{11});
-  EXPECT_EQ(session.report().backend, "tract");
-  EXPECT_EQ(values_of<float>(session.run({{"x", floats({1})}, {"bias", floats({2})}})[0]),
-            std::vector<float>{3});
-  EXPECT_EQ(session.report().backend, "ort");
-}
-#endif
 
 TEST_F(Profiles, OneHoldsOnlyWhatTuneVaries) {
   const Settings given{.options = {{"qnn", {{"backend_path", "evil.so"}}}},

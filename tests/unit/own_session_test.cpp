@@ -89,6 +89,16 @@ TEST_F(Own, HasTheReportOfASession) {
   EXPECT_EQ(report.to_json(), expected.to_json());
 }
 
+TEST_F(Own, FollowsAProfileButForItsBatching) {
+  const Scratch folder;
+  const Settings settings{.cache_dir = folder.path};
+  store_profile(model_path("linear.onnx"), {"latency", {.opt_level = "basic", .batching = "split"}},
+                settings);
+  const ModelReport model = open(settings).report.model.value();
+  EXPECT_EQ(model.profile.value().settings, (Entries{{"opt_level", "basic"}}));
+  EXPECT_TRUE(model.influences.empty());
+}
+
 TEST_F(Own, FallsBackOnFreshOptionsAndReleasesTheRest) {
   const Variable fault("PLUGIN_FAULT", "create");
   int live = 0;

@@ -280,8 +280,6 @@ OpenedBackend open(const Libraries& libraries) {
 
 }  // namespace
 
-BackendInfo backend_info() {
-  return {.title = "tract", .tuned_by = Names(), .aborts_on_bad_index = true, .open = open};
-}
+BackendInfo backend_info() { return {.title = "tract", .tuned_by = Names(), .open = open}; }
 
 }  // namespace whereon::backends::tract

@@ -18,6 +18,12 @@ std::optional<fs::path> cache_home() {
   return home() / (name() == "macos" ? "Library/Caches" : ".cache");
 }
 
+std::optional<fs::path> data_home() {
+  if (fs::path set = env("XDG_DATA_HOME").value_or(""); set.is_absolute()) return set;
+  if (!home().is_absolute()) return std::nullopt;
+  return home() / (name() == "macos" ? "Library/Application Support" : ".local/share");
+}
+
 void make_private_folder(const fs::path& folder) {
   if (folder.has_relative_path() && !is_folder(folder.parent_path()))
     make_private_folder(folder.parent_path());

@@ -41,6 +41,8 @@ std::optional<fs::path> cache_home() {
   return folder.is_absolute() ? std::optional(folder) : std::nullopt;
 }
 
+std::optional<fs::path> data_home() { return cache_home(); }
+
 void make_private_folder(const fs::path& folder) {
   if (is_folder(folder)) return;
   if (folder.has_relative_path()) make_private_folder(folder.parent_path());

@@ -111,9 +111,12 @@ CrashOrHang ChildSession::crash_or_hang(bool timed_out) const {
 }
 
 Report ChildSession::info(const Settings& settings) {
-  const Message answer =
-      ask({{{"do", "info"}, {"version", version()}, {"settings", encode_settings(settings)}}});
-  return Report::from_json(answer.body.at("report").get<std::string>());
+  const Json body =
+      ask({{{"do", "info"}, {"version", version()}, {"settings", encode_settings(settings)}}}).body;
+  Report report = Report::from_json(body.at("report").get<std::string>());
+  // The JSON has only ONNX Runtime's, but a record's key has any backend's.
+  if (report.runtime) report.runtime->build_info = body.at("build");
+  return report;
 }
 
 double ChildSession::open(const fs::path& model, const Settings& settings) {

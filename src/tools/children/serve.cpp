@@ -35,7 +35,11 @@ class Server {
     const std::string action = body.at("do");
     if (body.value("version", version()) != version())
       throw Error(ErrorCode::unavailable, strf("the whereon command has version {}", version()));
-    if (action == "info") return {{{"report", info(settings_in(body)).to_json()}}};
+    if (action == "info") {
+      const Report report = info(settings_in(body));
+      return {{{"report", report.to_json()},
+               {"build", report.runtime.value_or(RuntimeReport()).build_info}}};
+    }
     if (action == "open") return open(body, request.tensors);
     if (action == "take") return take(request.tensors, body.at("source"));
     if (action == "try") return run(request.tensors, true);
@@ -46,7 +50,6 @@ class Server {
     }
     if (action == "profile") return profile(body);
     if (action == "look") return look();
-    if (action == "store") return store(body);
     session_.reset();  // "close"
     return {};
   }
@@ -133,18 +136,6 @@ class Server {
     return {{{"report", session_.value().report().to_json()},
              {"resident", memory ? Json(memory->resident) : Json()},
              {"peak", memory ? Json(memory->peak) : Json()}}};
-  }
-
-  static Message store(const Json& body) {
-    if (body.at("replaces") == false &&
-        stored_profile(body.at("model").get<fs::path>(), settings_in(body)))
-      return {{{"file", ""}}};
-    const Profile profile{.aim = body.at("aim"),
-                          .settings = Settings::from_json(body.at("profile").get<std::string>()),
-                          .measured_on = body.at("measured_on").get<std::string>()};
-    const Profile stored =
-        store_profile(body.at("model").get<fs::path>(), profile, settings_in(body));
-    return {{{"file", utf8(stored.file)}, {"profile", stored.settings.to_json()}}};
   }
 
   std::optional<Session> session_;

@@ -61,8 +61,7 @@ std::vector<Candidate> devices(const SearchSpace& space, const Report& best) {
 
 std::vector<Candidate> precisions(const SearchSpace& space, const Report& best) {
   const std::string device = best.accelerator_registered().value();
-  if (space.pinned.precision || !space.has_half_weights || !space.may_change_numbers ||
-      device == "cpu")
+  if (space.pinned.precision || !space.half || !space.may_change_numbers || device == "cpu")
     return {};
   const std::string other = best.model.value().precision == "fp16" ? "fp32" : "fp16";
   Candidate change{"precision=" + other, {.precision = other}};
@@ -95,24 +94,12 @@ std::vector<Candidate> levels(const SearchSpace& space, const Report& best) {
           {"opt_level=basic", {.opt_level = "basic"}}};
 }
 
-std::vector<Candidate> other_backends(const SearchSpace& space, const Report& best) {
-  const Settings& pinned = space.pinned;
-  if (pinned.backend || pinned.device.value_or("cpu") != "cpu" || !pinned.providers.empty() ||
-      pinned.opt_level || best.settings.precision || !space.may_change_numbers ||
-      !space.may_change_backend)
-    return {};
+std::vector<Candidate> batchings(const SearchSpace& space, const Report& /*best*/) {
+  if (space.pinned.batching || !space.may_change_numbers) return {};
   std::vector<Candidate> changes;
-  for (const auto& backend : backends::all()) {
-    // To end the process at a bad index is a risk that only the user may take.
-    if (backends::is_default(backend.name) || (backend.aborts_on_bad_index && space.has_indices))
-      continue;
-    const std::string name(backend.name);
-    changes.insert(changes.begin(), {"backend=" + name, {.backend = name}});
-  }
+  for (const auto& way : space.batchings) changes.push_back({"batching=" + way, {.batching = way}});
   return changes;
 }
-
-}  // namespace
 
 std::vector<Candidate> thread_counts(const SearchSpace& space, const Report& best) {
   if (space.pinned.intra_threads || best.settings.threads_decided_by == "variable" ||
@@ -128,10 +115,11 @@ std::vector<Candidate> thread_counts(const SearchSpace& space, const Report& bes
   return changes;
 }
 
-const std::vector<Stage>& stages() {
-  static const auto* const all =
-      new std::vector<Stage>{devices, precisions, thread_counts, resources, levels, other_backends};
-  return *all;
+}  // namespace
+
+std::vector<Stage> stages(bool has_bounds) {
+  if (has_bounds) return {batchings, thread_counts};
+  return {devices, precisions, batchings, thread_counts, resources, levels};
 }
 
 }  // namespace whereon::tools

@@ -16,11 +16,10 @@ struct SearchSpace {
   Host host;
   /// The accelerators that the runtime lists.
   std::vector<std::string> offers{};
-  bool has_half_weights = false;
-  /// The model looks values up by indices, which may be out of range.
-  bool has_indices = false;
-  /// False where another backend could not be checked, or could not do all that the default does.
-  bool may_change_backend = false;
+  /// The fp16 file that came with the model.
+  std::optional<std::filesystem::path> half{};
+  /// The values of `batching` that are proven to keep the model's outputs, and may help its cases.
+  std::vector<std::string> batchings{};
   /// False for a model whose outputs cannot be checked, so that nothing may change its numbers.
   bool may_change_numbers = true;
 };
@@ -28,9 +27,7 @@ struct SearchSpace {
 /// The changes of one kind that are worth trying, given the report of the best settings so far.
 using Stage = std::vector<Candidate> (*)(const SearchSpace& space, const Report& best);
 
-std::vector<Candidate> thread_counts(const SearchSpace& space, const Report& best);
-
-/// The likeliest gains first.
-const std::vector<Stage>& stages();
+/// The likeliest gains first. With bounds, only those that refine the best form.
+std::vector<Stage> stages(bool has_bounds);
 
 }  // namespace whereon::tools

@@ -30,14 +30,6 @@ Series costs(std::string_view aim, const Samples& samples) {
 
 }  // namespace
 
-bool is_worth_another_backend(std::string_view aim, const Ratio& cost, const Samples& before) {
-  constexpr double kLeastShare = 0.2;
-  constexpr double kLeastSeconds = 100e-6;
-  const double share = 1 - cost.median;
-  return share >= kLeastShare &&
-         (aim == "memory" || share * median_of(costs(aim, before)).value() >= kLeastSeconds);
-}
-
 Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t contender,
                std::optional<std::string>& detail) {
   const auto ratio_of = [&](const auto& figure) {

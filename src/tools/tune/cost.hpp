@@ -10,13 +10,12 @@ namespace whereon::tools {
 inline constexpr double kMostSlowdown = 1.25;
 /// A form must cost less than this share of the best so far, which is also clear of most noise.
 inline constexpr double kWorthTheChange = 0.95;
+/// A cost below this is no noise, even in a few rounds.
+inline constexpr double kBeyondDoubt = 0.75;
 
 /// A contender's cost for an aim over that of the comparison's first, over all cases. A gain that
 /// is paid for elsewhere, by a slower case or a higher peak, is `worse`, and `detail` says why.
 Ratio cost_for(std::string_view aim, const std::vector<Samples>& results, std::size_t contender,
                std::optional<std::string>& detail);
-
-/// Whether a gain is large enough to be worth another backend's risks.
-bool is_worth_another_backend(std::string_view aim, const Ratio& cost, const Samples& before);
 
 }  // namespace whereon::tools

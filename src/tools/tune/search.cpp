@@ -1,10 +1,17 @@
 #include "tools/tune/search.hpp"
 
+#include "batching/proof.hpp"
 #include "core/caller.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
+#include "tools/destinations.hpp"
+#include "tools/tune/cost.hpp"
 
 namespace whereon::tools {
 namespace {
+
+constexpr std::size_t kMostCases = 8;
+constexpr std::size_t kCasesTimedWithBounds = 2;
 
 struct OutOfTime : std::exception {};
 
@@ -19,31 +26,48 @@ Settings without_autos(Settings settings) {
   return settings;
 }
 
+// Trimming leaves zeros in an output that has a value for each token, so only the user may ask it.
+std::vector<std::string> batchings_for(const ModelUnderTest& subject) {
+  const auto layout = batching::prove(subject.file.value()).layout;
+  if (!layout) return {};
+  std::vector<std::string> ways;
+  const auto has_rows = [&](const auto& input) {
+    return std::ranges::any_of(subject.cases, [&](const Case& each) {
+      const auto shape = each.shapes.find(input.first);
+      return shape != each.shapes.end() && !shape->second.empty() && shape->second.front() > 1;
+    });
+  };
+  if (std::ranges::any_of(layout->inputs, has_rows)) ways.emplace_back("split");
+  if (layout->mask &&
+      std::ranges::all_of(layout->outputs, [](const auto& each) { return each.second == 0; }))
+    ways.emplace_back("trim");
+  return ways;
+}
+
+void check_for_bounds(const ModelUnderTest& subject, const TuneOptions& options,
+                      const Settings& pinned) {
+  if (options.export_dir) {
+    Destinations destinations(subject.model, overlay(options.settings, {.precision = "auto"}));
+    destinations.spare(options.workload);
+    destinations.check_folder(tuned::folder_in(*options.export_dir, subject.file->digest()));
+  }
+  if (!pinned.precision) return;
+  throw Error(
+      ErrorCode::config,
+      strf("with bounds, tune chooses the precision, so it cannot be {}", *pinned.precision), {},
+      {strf("leave out {}, or {}", spelled("precision"), spelled("accept"))});
+}
+
 }  // namespace
 
 std::string words_of(const Error& error) {
   return error.causes().empty() ? error.message() : error.causes().front();
 }
 
-void note_failure(TuneTrial& trial, const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const model::ModelChanged&) {
-    throw;
-  } catch (const CrashOrHang& lost) {
-    trial.outcome = lost.timed_out ? "timed_out" : "crashed";
-    trial.detail = words_of(lost);
-  } catch (const Error& error) {
-    trial.outcome = error.code() == ErrorCode::unavailable ? "unavailable" : "failed";
-    trial.detail = words_of(error);
-  }
-}
-
 Search::Search(const fs::path& model, const TuneOptions& options, std::string aim)
     : options_(options),
-      aim_(std::move(aim)),
       subject_(model, options.settings, options.workload, options.supervision),
-      pinned_(without_autos(subject_.settings)),
+      space_{std::move(aim), without_autos(subject_.settings), Host::current()},
       replay_(subject_) {
   subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
     const double done = watch_.seconds() / options_.budget;
@@ -57,21 +81,127 @@ Search::Search(const fs::path& model, const TuneOptions& options, std::string ai
   }
 }
 
-Settings Search::isolated(Settings settings) const {
-  settings.cache = scratch_ ? "read" : "off";
-  settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
-  settings.fallback = "strict";
-  expect_nothing(settings);
-  return settings;
+TuneResult Search::run() && {
+  survey();
+  start();
+  if (exam_) within_budget([&] { try_forms(); });
+  const std::vector<Stage> all = stages(exam_.has_value());
+  const auto has_changes = [&](Stage stage) { return !stage(space_, result_.report).empty(); };
+  for (auto stage = all.begin(); stage != all.end(); ++stage)
+    try_stage(*stage, 2 + std::count_if(stage + 1, all.end(), has_changes));  // with the last race
+  confirm();
+  store();
+
+  if (const auto& why = result_.unfinished) {
+    warn(is_out_of_time_ ? "budget_spent" : "search_unfinished",
+         strf("{}: {}; {}", why->message(), words_of(*why), join(why->hints(), "; ")));
+  } else if (!exam_ && !result_.cost && !subject_.info.numerics().quantization) {
+    result_.diagnostics.push_back(
+        {Level::info, "try_accept",
+         "int8 or bf16 may be faster: with real inputs, add a bound such as " +
+             spelled("accept", "cosine=0.998")});
+  }
+  result_.model = subject_.model;
+  result_.cases = subject_.cases;
+  result_.seconds = watch_.seconds();
+  return std::move(result_);
 }
 
-void Search::warn(const char* code, std::string message) {
-  result_.diagnostics.push_back({Level::warning, code, std::move(message)});
+void Search::survey() {
+  if (!options_.accept.empty()) {
+    check_for_bounds(subject_, options_, space_.pinned);
+    result_.accept = texts_of(exam_.emplace(subject_, options_.accept).bounds);
+    result_.diagnostics = exam_->caveats;
+  } else {
+    subject_.thin_out(kMostCases);
+    subject_.supervisor.doing = "computing the reference";
+    // Not the unoptimised model, as for `verify`: what a session answers must not change.
+    reference_ = compute_reference(subject_, subject_.reference_settings());
+  }
+  if (!reference_.unsteady.empty()) {
+    warn("not_deterministic",
+         strf("{} differs from run to run, so only settings that cannot change the outputs are "
+              "tried; give inputs that turn its randomness off",
+              join(reference_.unsteady)));
+    space_.may_change_numbers = false;
+    for (Tensors& outputs : reference_.outputs) outputs = {};
+  }
+  timed_.emplace(subject_).thin_out(exam_ ? kCasesTimedWithBounds : kMostCases);
+  offered_ = ChildSession(subject_.supervisor).info(isolated({.providers = {"cpu"}}));
+  space_.offers = offered_.runtime.value_or(RuntimeReport()).offers;
+  space_.half =
+      space_.pinned.fp16_model ? space_.pinned.fp16_model : model::locate(subject_.model).fp16;
+  if (!space_.pinned.batching) space_.batchings = batchings_for(*timed_);
 }
 
-std::vector<std::string> Search::offers() const {
-  const Settings asking = overlay(isolated(pinned_), {.providers = {"cpu"}});
-  return ChildSession(subject_.supervisor).info(asking).runtime.value_or(RuntimeReport()).offers;
+// The settings as given come first; where they leave the device open and fail, the CPU.
+void Search::start() {
+  TuneTrial given{exam_ ? "as named" : "as given"};
+  const bool chooses = !space_.pinned.device && space_.pinned.providers.empty();
+  if (exam_) {
+    subject_.supervisor.doing = "checking the model as named";
+    ChildSession child = subject_.start(contender_for(first_));
+    child.outputs_of(0);
+    given.report = child.report();
+    child.close();
+  } else if (!chooses || !qualifies(first_, given)) {
+    if (chooses) {
+      result_.trials.push_back(given);
+      if (given.report) std::erase(space_.offers, given.report->active().front());
+      first_.change.device = "cpu";
+      given = {"device=cpu"};
+    }
+    if (const auto failure = examine(first_, given)) throw Error(*failure);
+  }
+  given.outcome = "start";
+  result_.trials.push_back(given);
+  result_.report = given.report.value();
+  best_ = first_;
+}
+
+void Search::try_stage(Stage stage, std::size_t races_left) {
+  std::vector<Entrant> entrants;
+  for (const Candidate& change : stage(space_, result_.report)) {
+    // Threads alone are no form.
+    if (exam_ && best_.name.empty() && change.settings.intra_threads) return;
+    Entrant& entrant = entrants.emplace_back(best_);
+    entrant.name = exam_ && !best_.name.empty() ? best_.name + ", " + change.name : change.name;
+    entrant.change = overlay(best_.change, change.settings);
+  }
+  if (exam_) {  // two processes at a time, so that the memory stays bounded
+    for (const Entrant& entrant : entrants) within_budget([&] { attempt(entrant); });
+    return;
+  }
+  for (const Entrant& entrant : entrants) result_.trials.push_back({entrant.name, "not_tried"});
+  within_budget(
+      [&] { attempt(entrants, std::span(result_.trials).last(entrants.size()), races_left); });
+}
+
+// The best of several noisy figures flatters, so the whole gain is measured once more.
+void Search::confirm() {
+  if (best_.name.empty()) return;
+  std::optional<std::string> why;
+  const auto race_again = [&] {
+    const auto results = race({contender_for(first_), contender_for(best_)}, /*is_final=*/true, 2);
+    Ratio cost = results[1].failure ? Ratio() : cost_in(results, 1, /*is_final=*/true, why);
+    correct(first_, best_, cost, why);
+    result_.cost = cost;
+  };
+  if (!exam_) within_budget(race_again);
+  if (exam_ && result_.cost.value().median > kBeyondDoubt) race_again();
+
+  const bool holds = !result_.cost || result_.cost->verdict == Verdict::better;
+  for (TuneTrial& trial : result_.trials) {
+    if (trial.outcome == "start" && !holds) result_.report = trial.report.value();
+    if (trial.outcome != "kept") continue;
+    if (holds && exam_) trial.cost = result_.cost;
+    if (holds) continue;
+    trial.outcome = "no_difference";
+    trial.detail = "the gain did not show a second time";
+  }
+  if (holds) return;
+  best_ = first_;
+  result_.cost.reset();
 }
 
 void Search::within_budget(const std::function<void()>& work) {
@@ -92,48 +222,8 @@ void Search::within_budget(const std::function<void()>& work) {
   time_limit = options_.supervision.time_limit;
 }
 
-void Search::leave_unfinished(ErrorCode code, std::string why, std::vector<std::string> hints) {
-  if (!result_.unfinished)
-    result_.unfinished.emplace(code, "the search did not finish", std::vector{std::move(why)},
-                               std::move(hints));
-}
-
-bool Search::has_finished() {
-  const bool limit_was_cut = options_.budget / 3 < options_.supervision.time_limit;
-  if (is_out_of_time_)
-    leave_unfinished(ErrorCode::inference, "the budget ran out before all trials ran",
-                     {"raise " + spelled("budget")});
-  for (const TuneTrial& trial : result_.trials) {
-    if (trial.outcome == "timed_out" && (limit_was_cut || !result_.accept.empty())) {
-      leave_unfinished(ErrorCode::inference, strf("{} ran out of time", trial.name),
-                       {"raise " + spelled(limit_was_cut ? "budget" : "time_limit")});
-    }
-  }
-  return !result_.unfinished;
-}
-
-void Search::withhold(bool spares_earlier) {
-  const Error& why = result_.unfinished.value();
-  std::vector<std::string> hints = why.hints();
-  if (spares_earlier)
-    hints.push_back(
-        strf("or first remove the earlier result, with whereon cache clear {} and from any export",
-             utf8(subject_.model)));
-  result_.failure.emplace(
-      why.code(),
-      why.message() + (spares_earlier ? ", so the earlier result stays" : ", so nothing is stored"),
-      why.causes(), hints);
-}
-
-TuneResult Search::finish() {
-  if (const auto& why = result_.unfinished) {
-    warn(is_out_of_time_ ? "budget_spent" : "search_unfinished",
-         strf("{}: {}; {}", why->message(), words_of(*why), join(why->hints(), "; ")));
-  }
-  result_.model = subject_.model;
-  result_.cases = subject_.cases;
-  result_.seconds = watch_.seconds();
-  return std::move(result_);
+void Search::warn(const char* code, std::string message) {
+  result_.diagnostics.push_back({Level::warning, code, std::move(message)});
 }
 
 }  // namespace whereon::tools

@@ -3,7 +3,6 @@
 #include "core/text.hpp"
 #include "recording/recording.hpp"
 #include "tools/tune/search.hpp"
-#include "tools/verify/check.hpp"
 
 namespace whereon {
 
@@ -11,7 +10,7 @@ TuneResult tune(const fs::path& model, const TuneOptions& options) {
   const std::string aim = one_of("aim", options.aim, {"latency", "throughput", "memory"});
   if (!(options.budget > 0)) throw Error(ErrorCode::config, "the budget must be above 0");
   tools::check_tolerance(options.tolerance);
-  return (options.accept.empty() ? tools::tune_settings : tools::tune_form)(model, options, aim);
+  return tools::Search(model, options, aim).run();
 }
 
 std::vector<Tensors> recorded_inputs(const fs::path& recording, const fs::path& model) {

@@ -33,8 +33,6 @@ struct Thoroughness {
   Tolerance tolerance{};
   /// For further values of the made-up inputs.
   double seconds = 0;
-  /// Also try the inputs far larger, negated and zero.
-  bool strains = false;
   /// They judge in place of the tolerance.
   std::vector<Bound> bounds{};
 };

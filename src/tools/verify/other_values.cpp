@@ -1,10 +1,9 @@
-// A few cases leave most of a model untouched: most rows of its tables, and all negative inputs.
+// A few cases leave most of a model untouched, such as most rows of its tables.
 #include "tools/verify/check.hpp"
 
 #include <utility>
 
 #include "core/caller.hpp"
-#include "core/elements.hpp"
 #include "core/text.hpp"
 #include "tools/random_inputs.hpp"
 
@@ -14,18 +13,6 @@ namespace {
 constexpr std::uint64_t kLeastDraws = 3;
 // As long as most text models take, so that their table of positions is covered too.
 constexpr std::int64_t kLongText = 512;
-
-Tensors scaled(const Tensors& inputs, double factor) {
-  Tensors result;
-  for (const auto& [name, given] : inputs) {
-    const bool scales = given.kind() == Tensor::Kind::tensor && is_floating(given.dtype());
-    Tensor tensor = scales ? given.clone() : given;
-    for (std::size_t i = 0; scales && i < tensor.size(); ++i)
-      store(tensor, i, std::get<double>(load(tensor, i)) * factor);
-    result.add(name, std::move(tensor));
-  }
-  return result;
-}
 
 class Sweep {
  public:
@@ -37,20 +24,12 @@ class Sweep {
         tested_(tested),
         result_(result) {}
 
-  void strain() {
-    for (std::size_t index = 0; index < subject_.cases.size(); ++index) {
-      for (const double factor : {1000.0, -1000.0, -1.0, 0.0})
-        check(scaled(subject_.inputs[index], factor), index,
-              strf("on the inputs times {:g}", factor));
-    }
-  }
-
   void redraw(double seconds) {
     const Stopwatch watch;
     const std::size_t index = subject_.cases.size() - 1;
     Tensors like = subject_.inputs[index];
     std::uint64_t draws = 0;
-    if (auto longer = long_text(); longer && check(draw(*longer, 0), index, kOnOthers)) {
+    if (auto longer = long_text(); longer && check(draw(*longer, 0), index)) {
       like = std::move(*longer);
       ++draws;
     }
@@ -60,7 +39,7 @@ class Sweep {
     std::uint64_t compared = draws;
     for (; draws < needed && (draws < kLeastDraws || watch.seconds() < seconds) && !has_failed_;
          ++draws)
-      compared += check(draw(like, draws), index, kOnOthers) ? 1 : 0;
+      compared += check(draw(like, draws), index) ? 1 : 0;
 
     for (const auto& [name, rows] : tables(like)) {
       const std::uint64_t reached = compared * like[name].size();
@@ -74,8 +53,6 @@ class Sweep {
   }
 
  private:
-  static constexpr const char* kOnOthers = "on other random values";
-
   const std::vector<std::string>& made_up() const { return subject_.cases.back().made_up; }
 
   model::TableRows tables(const Tensors& inputs) const {
@@ -109,7 +86,7 @@ class Sweep {
   }
 
   // False if the reference itself does not take these inputs.
-  bool check(const Tensors& inputs, std::size_t index, const std::string& label) {
+  bool check(const Tensors& inputs, std::size_t index) {
     Tensors expected;
     try {
       expected = trusted_.outputs_for(inputs);
@@ -123,7 +100,7 @@ class Sweep {
     for (OutputCheck& each : result_.outputs) {
       if (each.case_index != index || each.problem) continue;
       compare(actual[each.name], expected[each.name], result_.tolerance, result_.runs, each);
-      if (each.problem) each.problem = strf("{}, {}", label, *each.problem);
+      if (each.problem) each.problem = "on other random values, " + *each.problem;
       has_failed_ = has_failed_ || each.problem;
     }
     return true;
@@ -142,14 +119,11 @@ class Sweep {
 
 void try_other_values(const Reference& reference, const ModelUnderTest& subject,
                       ChildSession& tested, const Thoroughness& how, Verification& result) {
-  const bool redraws = !subject.cases.back().made_up.empty();
-  if (!reference.settings || (!redraws && !how.strains) || result.outputs.empty() ||
+  if (!reference.settings || subject.cases.back().made_up.empty() || result.outputs.empty() ||
       std::ranges::any_of(result.outputs,
                           [](const OutputCheck& check) { return check.problem.has_value(); }))
     return;
-  Sweep sweep(reference, subject, tested, result);
-  if (how.strains) sweep.strain();
-  if (redraws) sweep.redraw(how.seconds);
+  Sweep(reference, subject, tested, result).redraw(how.seconds);
 }
 
 }  // namespace whereon::tools

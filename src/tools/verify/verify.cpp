@@ -238,9 +238,9 @@ Verification verify(const fs::path& model, const VerifyOptions& options) {
                                : from_stored(options.expected, subject);
   subject.supervisor.doing = "comparing";
   subject.supervisor.done = 0.5;
-  Verification result = check_against(
-      reference, subject, subject.settings,
-      {options.runs, options.tolerance, options.supervision.time_limit, false, bounds});
+  Verification result =
+      check_against(reference, subject, subject.settings,
+                    {options.runs, options.tolerance, options.supervision.time_limit, bounds});
   if (result.outputs.empty())
     throw Error(ErrorCode::model, "the model has no output that whereon can compare");
   add_caveats(result, reference, subject);

@@ -161,9 +161,10 @@ std::string summary(const Report& report, const Host& host, bool may_colour) {
                      profile->settings.empty() ? "no change" : entries_text(profile->settings)));
     }
     if (const auto& tuned = model->tuned) {
-      sheet.add("tuned",
-                strf("{}; {} on {}", tuned->form, accuracy_text(tuned->accuracy, tuned->accept),
-                     count_of(tuned->cases, "case")));
+      sheet.add(
+          "tuned",
+          strf("{}; {} on {}{}", tuned->form, accuracy_text(tuned->accuracy, tuned->accept),
+               count_of(tuned->cases, "case"), tuned->runtime ? ", with " + *tuned->runtime : ""));
     }
     if (const CacheReport& cache = model->cache; cache.entry) {
       sheet.add("cache", strf("{}: {}", cache.status == "hit" ? "hit" : "miss, now stored",

@@ -1,0 +1,228 @@
+// How an entrant is examined and raced.
+#include "tools/tune/search.hpp"
+
+#include "core/text.hpp"
+#include "model/numerics.hpp"
+#include "tools/bench/words.hpp"
+#include "tools/tune/cost.hpp"
+
+namespace whereon::tools {
+namespace {
+
+constexpr int kCheckedRuns = 3;
+constexpr int kRepeats = 3;
+// Shares of the budget.
+constexpr double kForOtherValues = 0.02;
+constexpr double kForEachForm = 0.0125;
+constexpr double kForLosers = 0.25;
+// Seconds.
+constexpr double kLongestPerContender = 3;
+constexpr double kLongestForMemory = 0.3;
+// Of a race's time, what is not planned for.
+constexpr double kSlack = 0.15;
+
+bool trims(const Report& report) {
+  return contains(report.model.value().influences, Entries::value_type("batching", "trim"));
+}
+
+// False if `work` fails, and the trial then says how. A model that has changed ends the search.
+bool survives(TuneTrial& trial, const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const model::ModelChanged&) {
+    throw;
+  } catch (const CrashOrHang& lost) {
+    trial.outcome = lost.timed_out ? "timed_out" : "crashed";
+    trial.detail = words_of(lost);
+  } catch (const Error& error) {
+    trial.outcome = error.code() == ErrorCode::unavailable ? "unavailable" : "failed";
+    trial.detail = words_of(error);
+    if (error.code() == ErrorCode::unavailable && mentions(join(error.hints()), "pip install"))
+      trial.detail = strf("{}; {}", words_of(error), error.hints().front());
+  }
+  return false;
+}
+
+}  // namespace
+
+Settings Search::isolated(const Settings& change) const {
+  Settings settings = overlay(space_.pinned, change);
+  settings.cache = scratch_ ? "read" : "off";
+  settings.cache_dir = scratch_ ? std::optional(scratch_->path()) : std::nullopt;
+  settings.tuned_dir.reset();
+  settings.fallback = "strict";
+  expect_nothing(settings);
+  return settings;
+}
+
+Contender Search::contender_for(const Entrant& entrant) const {
+  Settings settings = isolated(entrant.change);
+  if (!exam_ || entrant.name.empty()) return settings;
+  settings.fp16_model.reset();  // a form is one file
+  return {settings, entrant.model ? entrant.model->path : subject_.info.path};
+}
+
+std::optional<Error> Search::examine(const Entrant& entrant, TuneTrial& trial) {
+  subject_.supervisor.doing = "checking " + trial.name;
+  const auto expect_usable = [&](const Report& report) {
+    trial.report = report;
+    if (report.providers.front().device.software == true && !space_.pinned.device &&
+        space_.pinned.providers.empty())
+      throw Error(ErrorCode::unavailable, "it is a software device");
+    if (entrant.model && report.accelerator_registered() == "cpu" &&
+        model::can_saturate(model::ModelFile(entrant.model->path.value()), space_.host))
+      throw Error(ErrorCode::unavailable, "its sums can saturate on this CPU, which has no VNNI");
+    // Its masked positions would count against the reference's zeros.
+    if (exam_ && trims(result_.trials.front().report.value()) && !trims(report))
+      throw Error(ErrorCode::unavailable, "its padding cannot be trimmed");
+  };
+  if (!exam_) {
+    const Stopwatch watch;
+    const Verification checked =
+        check_against(reference_, subject_, isolated(entrant.change),
+                      {kCheckedRuns, options_.tolerance, options_.budget * kForOtherValues});
+    seconds_per_check_ = watch.seconds();
+    expect_usable(checked.report);
+    return checked.failure();
+  }
+  const auto [accuracy, judgement, report, caveats] = exam_->take(contender_for(entrant));
+  expect_usable(report);
+  trial.accuracy = accuracy;
+  trial.error_ratio = std::min(judgement.error_ratio, 1e9);
+  trial.left = entrant.left;
+  if (judgement.missed.empty()) return std::nullopt;
+  return Error(ErrorCode::mismatch, judgement.missed.front());
+}
+
+// An inaccurate form is timed too, so that the user sees what a looser bound would gain.
+bool Search::qualifies(const Entrant& entrant, TuneTrial& trial) {
+  std::optional<Error> wrong;
+  if (!survives(trial, [&] { wrong = examine(entrant, trial); })) return false;
+  if (!wrong) return true;
+  trial.outcome = exam_ ? "inaccurate" : "wrong_numbers";
+  trial.detail = words_of(*wrong);
+  return exam_.has_value();
+}
+
+// Forms are many and differ by much, so their races are short. Settings share the time that is
+// left.
+std::vector<Samples> Search::race(std::vector<Contender> contenders, bool is_final,
+                                  std::size_t races_left) {
+  const bool is_memory = space_.aim == "memory";  // of which a process gives only one figure
+  const auto count = static_cast<double>(contenders.size() + 1);
+  Comparison comparison{.contenders = std::move(contenders), .repeats = kRepeats};
+  if (exam_) {
+    if (!is_memory) comparison.repeats = is_final ? 2 : 1;
+    // A small model shows its speed in far less than its share of the budget.
+    comparison.seconds = std::min(options_.budget * kForEachForm,
+                                  1 + (static_cast<double>(subject_.info.size_bytes) / 50e6));
+    comparison.least_rounds = is_memory ? 1 : 3;
+    comparison.has_control = is_final;
+  } else {
+    const double share = (options_.budget - watch_.seconds()) / static_cast<double>(races_left);
+    // Starting the processes of a repetition takes about as long as checking them did.
+    const double start = count * seconds_per_check_ * space_.pinned.workers.value_or(1);
+    if (kRepeats * start >= share / 2) --comparison.repeats;
+    comparison.seconds = std::clamp((share * (1 - kSlack)) - (comparison.repeats * start), 0.1,
+                                    (is_memory ? kLongestForMemory : kLongestPerContender) * count);
+  }
+  if (is_final) subject_.supervisor.doing = "confirming";
+  timed_.value().supervisor = subject_.supervisor;
+  return measure(comparison, *timed_);
+}
+
+Ratio Search::cost_in(const std::vector<Samples>& results, std::size_t index, bool is_final,
+                      std::optional<std::string>& detail) const {
+  if (results[index].failure) std::rethrow_exception(results[index].failure);
+  Ratio cost = cost_for(space_.aim, results, index, detail);
+  if (!exam_) return cost;
+  if (space_.aim != "memory" && !detail && cost.high < kBeyondDoubt) cost.verdict = Verdict::better;
+  // Without a control, only the rounds' own spread tells of the noise.
+  if (!is_final) cost.noise = std::max(cost.noise, (cost.high - cost.low) / cost.median);
+  return cost;
+}
+
+// Threads, policies and levels treat a new size like any other.
+void Search::correct(const Entrant& rival, const Entrant& entrant, Ratio& cost,
+                     std::optional<std::string>& detail) {
+  if (exam_ || rival.change.device != entrant.change.device ||
+      rival.change.batching != entrant.change.batching) {
+    replay_.correct(contender_for(rival), contender_for(entrant), space_.aim, subject_.supervisor,
+                    cost, detail);
+  }
+}
+
+double Search::cost_to_beat() const {
+  return exam_ ? kWorthTheChange * (result_.cost ? result_.cost->median : 1) : 1;
+}
+
+void Search::attempt(std::span<const Entrant> entrants, std::span<TuneTrial> trials,
+                     std::size_t races_left) {
+  const Entrant& rival = exam_ ? first_ : best_;
+  std::vector<Contender> contenders{contender_for(rival)};
+  std::vector<std::size_t> entered;
+  for (std::size_t i = 0; i < entrants.size(); ++i) {
+    if (!qualifies(entrants[i], trials[i])) continue;
+    contenders.push_back(contender_for(entrants[i]));
+    entered.push_back(i);
+  }
+  if (entered.empty()) return;
+  subject_.supervisor.doing = "timing " + join(names_of(entrants));
+  const std::vector<Samples> results = race(contenders, /*is_final=*/false, races_left);
+
+  std::optional<std::size_t> winner;
+  double bar = cost_to_beat();
+  for (std::size_t place = 0; place < entered.size(); ++place) {
+    TuneTrial& trial = trials[entered[place]];
+    survives(trial, [&] {
+      const bool is_accurate = trial.outcome != "inaccurate";
+      std::optional<std::string> detail;
+      Ratio cost = cost_in(results, place + 1, /*is_final=*/false, detail);
+      const auto wins = [&] {
+        return is_accurate && cost.verdict == Verdict::better && cost.median < bar;
+      };
+      // The figures of those that cannot win are corrected too, while there is time to spare.
+      if (wins() || watch_.seconds() < options_.budget * kForLosers)
+        correct(rival, entrants[entered[place]], cost, detail);
+      trial.cost = cost;
+      if (!is_accurate) return;
+      trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
+      trial.detail = detail;
+      if (!wins()) return;
+      winner = place;
+      bar = cost.median;
+    });
+  }
+  if (!winner) return;
+  TuneTrial& won = trials[entered[*winner]];
+  if (exam_) {  // its name and its figures are those of the whole form
+    for (TuneTrial& earlier : result_.trials) {
+      if (earlier.outcome == "kept") earlier.outcome = "beaten";
+    }
+    result_.cost = won.cost;
+  } else {
+    warn_of_recompiling(won.name, results[*winner + 1]);
+  }
+  won.outcome = "kept";
+  best_ = entrants[entered[*winner]];
+  result_.report = won.report.value();
+}
+
+const TuneTrial& Search::attempt(const Entrant& entrant) {
+  TuneTrial& trial = result_.trials.emplace_back(TuneTrial{entrant.name, "not_tried"});
+  survives(trial, [&] { attempt({&entrant, 1}, {&trial, 1}, 1); });
+  return trial;
+}
+
+void Search::warn_of_recompiling(const std::string& name, const Samples& samples) {
+  for (std::size_t i = 1; i < samples.cases.size(); ++i) {
+    const double first = samples.cases[i].first_run.front().front();
+    if (first < 0.1 || first < 10 * median_of(samples.cases[i].latency).value()) continue;
+    return warn("slow_on_new_shapes",
+                strf("with {}, the first run on a new shape took {}; pad inputs to a few sizes",
+                     name, duration_text(first)));
+  }
+}
+
+}  // namespace whereon::tools
