@@ -190,8 +190,8 @@ test-data: .venv/.test build/minilm/sentence.json
 
 # About an hour; SECTIONS="load process" chooses among the targets' sections. Downloads PyTorch.
 bench: configure test-data
-	@$(FETCH) beside build clients peers server exporter
-	PYTHONPATH=build/exporter/site-packages $(PY) bench/zoo.py
+	@$(FETCH) beside build clients peers server exporter chroma
+	PYTHONPATH=build/exporter/site-packages:build/peers/site-packages $(PY) bench/zoo.py
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx

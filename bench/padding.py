@@ -1,5 +1,8 @@
 """Batches of real paragraphs in portions, without their padding, and queries that run as one."""
 
+import importlib
+import json
+import os
 import statistics
 import subprocess
 import sys
@@ -14,7 +17,7 @@ import numpy as np
 import onnxruntime
 import whereon
 from rounds import show, take_turns, with_control
-from workloads import MODELS, ZOO, inputs_of
+from workloads import BUILD, MODELS, ZOO, inputs_of
 
 Feeds = dict[str, Any]
 TEXT = ("minilm", "reranker", "ner")
@@ -63,7 +66,7 @@ def by_hand(run: Callable[[Feeds], Any], feeds: Feeds) -> None:
         part = run({name: each[rows, :longest] for name, each in feeds.items()})
         if whole is None:
             whole = np.zeros((len(lengths), *part.shape[1:]), part.dtype)
-        whole[tuple([rows, *map(slice, part.shape[1:])])] = part
+        whole[(rows, *map(slice, part.shape[1:]))] = part
 
 
 def sides_for(model: Path, feeds: Feeds, **settings: Any) -> dict[str, Callable[[], Any]]:
@@ -76,7 +79,8 @@ def sides_for(model: Path, feeds: Feeds, **settings: Any) -> dict[str, Callable[
 
 def peak_mb(model: str, *launcher: str) -> int:
     script = f"""import numpy, onnxruntime
-onnxruntime.InferenceSession("{MODELS[model]}").run(None, dict(numpy.load("{ZOO / model}/fresh.npz")))
+feeds = dict(numpy.load("{ZOO / model}/fresh.npz"))
+onnxruntime.InferenceSession("{MODELS[model]}").run(None, feeds)
 print(next(int(l.split()[1]) for l in open("/proc/self/status") if "VmHWM" in l) // 1000)"""
     (ZOO / "peak.py").write_text(script)
     command = [sys.executable, *launcher, str(ZOO / "peak.py")]
@@ -132,8 +136,41 @@ def merged(_scratch: Path) -> None:
         race("16 threads, 12 tokens", {name: partial(served, side) for name, side in sides.items()})
 
 
+def chromadb(scratch: Path) -> None:
+    print("targets: 3 for indexing, 4 for a query, and the same top 10")
+    (scratch / "onnx").mkdir()
+    (scratch / "onnx/model.onnx").write_bytes(MODELS["minilm"].read_bytes())
+    (scratch / "onnx/tokenizer.json").symlink_to(BUILD / "minilm/tokenizer.json")
+    for unread in ("config.json", "special_tokens_map.json", "tokenizer_config.json", "vocab.txt"):
+        (scratch / "onnx" / unread).touch()
+    env = os.environ | {"PYTHONPATH": str(BUILD / "chroma/site-packages")}
+    launchers = with_control({"plain": [], "launcher": ["-m", "whereon", "--batching", "trim"]})
+    results: dict[str, list[Any]] = {name: [] for name in launchers}
+    for _ in range(3):
+        for name, launcher in launchers.items():
+            command = [sys.executable, *launcher, str(Path(__file__).with_name("chroma.py")), str(scratch)]
+            printed = subprocess.run(command, env=env, check=True, capture_output=True).stdout
+            results[name].append(json.loads(printed))
+    for place, title in enumerate(("indexing 128 paragraphs", "a query")):
+        show(title, {name: [each[place] for each in own] for name, own in results.items()})
+    print("  the same top 10:", results["plain"][0][2] == results["launcher"][0][2])
+
+
+def ctranslate2_int8() -> Callable[[Feeds], Any]:
+    sys.path.append(str(BUILD / "peers/site-packages"))
+    encoder = importlib.import_module("ctranslate2").Encoder(
+        str(ZOO / "minilm/ctranslate2"), compute_type="int8", intra_threads=os.cpu_count()
+    )
+
+    def run(feeds: Feeds) -> Any:
+        rows = zip(feeds["input_ids"].tolist(), feeds["attention_mask"].sum(1), strict=True)
+        return np.asarray(encoder.forward_batch([ids[:n] for ids, n in rows]).last_hidden_state)
+
+    return run
+
+
 def trimmed_and_tuned(scratch: Path) -> None:
-    print("target: 7 as a geometric mean, on a CPU with VNNI")
+    print("target: 7 as a geometric mean, on a CPU with VNNI, and level with CTranslate2")
     gains = []
     for model in TEXT:
         seen = paragraphs(model, 96, "seen")
@@ -142,5 +179,7 @@ def trimmed_and_tuned(scratch: Path) -> None:
         settings: Feeds = {"batching": "trim", "tuned_dir": scratch}
         whereon.tune(MODELS[model], cases, accept=accept, **settings)
         sides = sides_for(MODELS[model], paragraphs(model, 32), precision="tuned", **settings)
+        if model == "minilm":
+            sides["CTranslate2"] = partial(by_hand, ctranslate2_int8(), paragraphs(model, 32))
         gains.append(race(f"{model}, {accept}", sides)["whereon"])
     print(f"geometric mean {statistics.geometric_mean(gains):.2f}")

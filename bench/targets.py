@@ -23,7 +23,7 @@ import numpy as np
 import whereon
 from forking import forking
 from huggingface_hub import hf_hub_download
-from padding import merged, trimmed, trimmed_and_tuned, untrimmed
+from padding import chromadb, merged, trimmed, trimmed_and_tuned, untrimmed
 from precision import bf16, openvino
 from processes import Side, quota_of_one_cpu, race, running, side
 from rounds import Figures, show, take_turns, with_control
@@ -224,6 +224,7 @@ SECTIONS = (
     trimmed,
     untrimmed,
     merged,
+    chromadb,
     trimmed_and_tuned,
 )
 

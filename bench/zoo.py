@@ -104,3 +104,5 @@ if __name__ == "__main__":
         save_paragraphs(name, repository)
     for name, repository in VISION.items():
         prepare(name, repository, "AutoModelForImageClassification", image_cases)
+    converter = importlib.import_module("ctranslate2.converters").TransformersConverter
+    converter(TEXT["minilm"][0]).convert(str(ZOO / "minilm/ctranslate2"), force=True)

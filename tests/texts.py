@@ -25,10 +25,12 @@ SAFE = {
     "chosen mask": f"""{SCORES} b = Cast <to = 9> (keep) keys = Unsqueeze(b, l1)
         hidden = Where(keys, raw, abyss) {ATTEND}""",
     "heads in rows": f"""{SHAPED} four = Concat <axis = 0> (n1, t1, heads) x = Reshape(h, four)
-        y = Transpose <perm = [0,2,1,3]> (x) nh = Mul(n1, l2) three = Concat <axis = 0> (nh, t1, half)
+        y = Transpose <perm = [0,2,1,3]> (x) nh = Mul(n1, l2)
+        three = Concat <axis = 0> (nh, t1, half)
         z = Reshape(y, three) zt = Transpose <perm = [0,2,1]> (z) raw3 = MatMul(z, zt)
         square = Concat <axis = 0> (n1, l2, t1, t1) raw = Reshape(raw3, square)
-        off = Sub(one, keep) low = Mul(off, abyss) keys = Unsqueeze(low, l12) hidden = Add(raw, keys)
+        off = Sub(one, keep) low = Mul(off, abyss) keys = Unsqueeze(low, l12)
+        hidden = Add(raw, keys)
         p = Softmax <axis = -1> (hidden) a = MatMul(p, y) b = Transpose <perm = [0,2,1,3]> (a)
         o = Reshape(b, s)""",
     "positions": f"{SHAPED} r = Range(i0, t, i1) p = Gather(places, r) o = Add(h, p)",
@@ -66,8 +68,8 @@ MIXES_ROWS = {
     "time first": "y = RNN <hidden_size = 16> (h, cell, cell) o = Squeeze(y, l1)",
     "swapped": f"{SHAPED} x = Transpose <perm = [1,0,2]> (h) o = Reshape(x, s)",
     "random": "r = RandomUniformLike <seed = 1.0, high = 1e-20> (h) o = Add(h, r)",
-    "in a loop": """o = Loop(i1, yes, h) <body = b (int64 i, bool c, float[] v) => (bool d, float[] u)
-        {d = Identity(c) u = Softmax <axis = 0> (v)}>""",
+    "in a loop": """o = Loop(i1, yes, h) <body = b (int64 i, bool c, float[] v)
+        => (bool d, float[] u) {d = Identity(c) u = Softmax <axis = 0> (v)}>""",
 }
 STEPS = SAFE | SEES_PADDING | MIXES_ROWS
 ENDINGS = {
