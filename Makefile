@@ -170,10 +170,10 @@ test-differential: build test-data
 	@$(FETCH) beside build oldest
 	$(PY) -m pytest -n $(JOBS) --suite differential tests/differential $(SEEDS:%=--seeds %)
 
-# Builds whereon five times, with pip and with cargo; twice from the last commit.
+# Builds whereon six times, with pip, with cargo and in another project; twice from the last commit.
 test-install: build test-data
 	@$(FETCH) beside build freezer
-	$(PY) -m pytest --suite install tests/python/test_packaging.py tests/test_rust.py
+	$(PY) -m pytest --suite install tests/python/test_packaging.py tests/test_rust.py tests/test_consumers.py
 
 .PHONY: programs applications
 programs:

@@ -148,7 +148,12 @@ def chromadb(scratch: Path) -> None:
     results: dict[str, list[Any]] = {name: [] for name in launchers}
     for _ in range(3):
         for name, launcher in launchers.items():
-            command = [sys.executable, *launcher, str(Path(__file__).with_name("chroma.py")), str(scratch)]
+            command = [
+                sys.executable,
+                *launcher,
+                str(Path(__file__).with_name("chroma.py")),
+                str(scratch),
+            ]
             printed = subprocess.run(command, env=env, check=True, capture_output=True).stdout
             results[name].append(json.loads(printed))
     for place, title in enumerate(("indexing 128 paragraphs", "a query")):

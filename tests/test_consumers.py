@@ -6,7 +6,6 @@ import re
 import pytest
 from harness import BUILD, MINILM, MODELS, ROOT, Command, cmake, run, runtime
 
-pytestmark = pytest.mark.suite("default")
 LIBRARY_NEEDS = ["fmt", "nlohmann_json", "tomlplusplus", "xxhash", "utfcpp", "vulkan-headers"]
 NO_FETCHING = ["-DWHEREON_FETCH=none", "-DCMAKE_DISABLE_FIND_PACKAGE_Python3=ON"]
 
@@ -23,7 +22,7 @@ def embeds(program):
     return json.loads(run(program, MINILM, env=env))["outputs"][0]["shape"] == [1, 4, 384]
 
 
-@pytest.mark.slow
+@pytest.mark.suite("install")
 def test_add_subdirectory_fetchcontent_and_find_package(tmp_path):
     """One test, because the three share one compilation."""
     folder, prefix = tmp_path / "build", tmp_path / "prefix"
@@ -48,6 +47,7 @@ def test_add_subdirectory_fetchcontent_and_find_package(tmp_path):
     assert in_c(MODELS / "relu.onnx", env={"ORT_DYLIB_PATH": runtime()}).stdout.startswith("0 2 3")
 
 
+@pytest.mark.suite("default")
 def test_without_fetching_one_error_lists_all_to_install(tmp_path):
     nothing = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}"]
     nothing += [f"-DCMAKE_FIND_ROOT_PATH_MODE_{k}=ONLY" for k in ("PACKAGE", "INCLUDE", "LIBRARY")]
@@ -58,6 +58,7 @@ def test_without_fetching_one_error_lists_all_to_install(tmp_path):
     assert "ONNX Runtime headers 1.24 or newer" in said
 
 
+@pytest.mark.suite("default")
 def test_the_users_optimisation_flags_are_the_only_ones(tmp_path):
     options = ["-DCMAKE_CXX_FLAGS_RELEASE=-Os", "-DWHEREON_COMMAND=OFF", on_the_system()]
     cmake("-S", ROOT, "-B", tmp_path, *NO_FETCHING, *options)

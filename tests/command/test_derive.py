@@ -82,9 +82,9 @@ def test_a_cpu_with_avx2_alone_gives_the_same_numbers(whereon, machine, tmp_path
             tensor.raw_data = (np.sign(numpy_helper.to_array(tensor)) * 127).tobytes()
     onnx.save(wide, tmp_path / "wide.onnx")
 
-    def under_qemu(file):
+    def under_qemu(file, *flags):
         run = ("-cpu Haswell", whereon.program, "run", file, "-i cases/00.npz -o out.npy")
-        Command(Path(qemu), tmp_path).json(*run, "--intra-threads 1")
+        Command(Path(qemu), tmp_path).json(*run, "--intra-threads 1", *flags)
         return np.load(tmp_path / "out.npy")
 
     def exact(file):
@@ -94,10 +94,11 @@ def test_a_cpu_with_avx2_alone_gives_the_same_numbers(whereon, machine, tmp_path
         return onnxruntime.InferenceSession(tmp_path / file, options).run(None, case)[0]
 
     assert error(under_qemu("small.onnx"), exact("small.onnx")) < 1e-5
-    assert error(under_qemu("wide.onnx"), exact("wide.onnx")) > 1e-2  # so the test can fail
+    assert error(under_qemu("wide.onnx"), exact("wide.onnx")) < 1e-5
+    uncured = under_qemu("wide.onnx", "--session-option session.x64quantprecision=0")
+    assert error(uncured, exact("wide.onnx")) > 1e-2  # so the test can fail
     machine.write("proc/cpuinfo", "flags : avx2\n")
-    assert warnings(machine.json("run small.onnx --random")) == []
-    assert warnings(machine.json("run wide.onnx --random")) == ["int8_saturation"]
+    assert machine.json("run small.onnx --random")["settings"]["session_options"] is None
 
 
 def test_what_would_overflow_stays_fp32(whereon, tmp_path):
@@ -169,7 +170,7 @@ def test_refusals(whereon, tmp_path):
     assert "did you mean 'cosine'" in whereon.error(2, INT8, "--accept cosin=0.9")
     assert "from 0 to 1" in whereon.error(2, INT8, "--accept cosine=99.8")
     assert "'z'" in whereon.error(2, INT8, "--accept z:cosine=0.9")
-    assert "is the original" in whereon.error(2, INT8.replace("small", "model"))
+    assert "would replace the input" in whereon.error(2, INT8.replace("small", "model"))
     whereon.json(INT8)
     again = "derive small.onnx --precision int8 -i cases -o smaller.onnx"
     assert "already quantised" in whereon.error(4, again)

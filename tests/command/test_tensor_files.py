@@ -219,6 +219,8 @@ def test_no_loss_is_silent(whereon, tmp_path):
     assert "invalid character" in whereon.error(5, "run", MODELS / "strings.onnx", "-i x.npy")
 
 
-def test_a_value_past_half_precision_is_a_warning(fake):
-    result = fake("run", MODELS / "hub", "--device cuda -i /dev/stdin", input="[[1, 1, 1, 1e5]]")
-    assert (result.returncode, "65504" in result.stderr) == (0, True)
+def test_a_value_past_half_precision(fake):
+    run = "run", MODELS / "hub", "--device cuda -i /dev/stdin"
+    asked = fake(*run, "--precision fp16", input="[[1, 1, 1, 1e5]]")
+    assert (asked.returncode, "65504" in asked.stderr) == (0, True)
+    assert fake.json(*run, input="[[1, 1, 1, 1e5]]")["precision"] == "fp32"
