@@ -39,9 +39,9 @@ bool Merger::suits(const Job& leader, const Job& other) const {
     return batch.takes_any_length && (trims || batch.is_masked.empty());
   };
   const auto [shorter, longer] = std::minmax(leader.batch.length, other.batch.length);
-  if (shorter != longer &&
-      !(can_grow(leader.batch) && can_grow(other.batch) && (trims || 2 * shorter >= longer)))
-    return false;
+  const bool can_pad =
+      can_grow(leader.batch) && can_grow(other.batch) && (trims || 2 * shorter >= longer);
+  if (shorter != longer && !can_pad) return false;
   return std::ranges::equal(leader.outputs, other.outputs, {}, &NamedTensor::name,
                             &NamedTensor::name) &&
          leader.inputs.size() == other.inputs.size() &&

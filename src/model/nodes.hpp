@@ -11,8 +11,10 @@ namespace whereon::model {
 
 struct Node;
 
-/// The main graph, or a subgraph.
-struct Body {
+/// The main graph, or a subgraph. This and the next are templates only so that they can hold a
+/// `Node` before it is complete.
+template <class Node>
+struct BodyOf {
   std::vector<Node> nodes{};
   std::vector<ValueInfo> inputs{};
   std::vector<std::string> outputs{};
@@ -25,20 +27,23 @@ struct Body {
   /// To follow that.
   std::map<std::string, DType> exposed{};
 };
+using Body = BodyOf<Node>;
 
-struct Attribute {
+template <class Node>
+struct AttributeOf {
   std::string name;
   /// One, or a list.
   std::vector<std::int64_t> integers{};
   std::string text{};
   std::optional<protobuf::Reader> tensor{};
-  std::optional<Body> body{};
+  std::optional<BodyOf<Node>> body{};
   /// The attribute of the calling node that it stands for, in a function.
   std::string refers_to{};
   /// The fields that are written as they were read, and those of a new attribute.
   std::vector<protobuf::Reader> rest{};
   std::string encoded{};
 };
+using Attribute = AttributeOf<Node>;
 
 struct Node {
   std::string op;

@@ -151,7 +151,7 @@ class DropInCall final : public session::Call {
     if (is_stopped() && PyErr_CheckSignals() != 0) exception = take_exception();
     const nb::object verdict = face_.attr("_whereon_judge")(exception, method_, loaded);
     const bool is_cancelled = nb::cast<bool>(verdict.attr("is_cancelled"));
-    if (!failure_ || is_cancelled) failure_ = exception;
+    if (!failure_ || is_cancelled) failure_ = std::move(exception);
     if (is_cancelled) throw Cancelled("the run was cancelled", false);
     throw to_refusal(verdict);
   }

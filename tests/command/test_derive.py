@@ -12,7 +12,7 @@ import onnxruntime
 import pytest
 from deriving import expect_faithful
 from graphs import generate
-from harness import BUILD, MINILM, Command, cmake, warnings
+from harness import BUILD, MINILM, Command, cmake
 from lossy import CONVOLUTIONS, DENSE, EXPORTS, build, cases_for, error, outputs
 from onnx import numpy_helper
 from onnx.reference import ReferenceEvaluator
