@@ -25,7 +25,8 @@ class Forms : public testing::Test {
   const model::ModelFile original{model_path("linear.onnx")};
   const cache::Key key = tuned::key_of_form(original, Host::current());
   Scratch folder;
-  Settings settings{.device = "cpu", .precision = "tuned", .cache_dir = folder.path};
+  Settings settings{
+      .device = "cpu", .fallback = "lenient", .precision = "tuned", .cache_dir = folder.path};
 };
 
 TEST_F(Forms, AReaderGetsTheOldOneOrTheNewWhileTwoWritersReplaceIt) {
@@ -36,13 +37,15 @@ TEST_F(Forms, AReaderGetsTheOldOneOrTheNewWhileTwoWritersReplaceIt) {
     const auto write = [&](const std::string& name) {
       const model::ModelFile own = original;
       const tuned::Record record = form(name);
-      for (int i = 0; i < 60; ++i) tuned::store(record, {key.kind, own, key.made_for}, settings);
+      for (int i = 0; i < 150; ++i) tuned::store(record, {key.kind, own, key.made_for}, settings);
       --writing;
     };
     std::thread one(write, "one");
     std::thread other(write, "other");
     int missed = 0;
     while (writing > 0) {
+      // A lookup is over sooner than an open, and so meets more of the replacements.
+      for (int i = 0; i < 20; ++i) EXPECT_NO_THROW(tuned::find(key, settings).value());
       try {
         missed += opened() == "fp32" ? 1 : 0;
       } catch (const model::ModelChanged&) {  // NOLINT(bugprone-empty-catch): three times running
