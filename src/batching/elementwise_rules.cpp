@@ -85,6 +85,8 @@ Term combine_terms(const Step& step, const Terms& given) {
   }
   if (numbers.size() == given.size()) return {evaluate(step, numbers)};
   if (muddled.is_fixed()) return muddled;
+  if (const Term& size = given.front(); op == "Neg" && size.factor)
+    return {-*size.factor, size.rows, size.tokens};
   const auto to = static_cast<DType>(step.node.integer("to"));
   if (op == "Identity" || (op == "Cast" && bit_width(to) >= 32 &&
                            given[0].factor == std::trunc(given[0].factor.value_or(0))))

@@ -188,7 +188,9 @@ void pick_tokens(const Step& step, const Axis& axis, std::int64_t first, std::in
 
 Axis sliced(const Step& step, const Axis& axis, const Term& start, const Term& end,
             const Term& stride) {
-  const bool is_prefix = start == Term{0} && stride == Term{1};
+  const bool starts_first = start == Term{0} || (start.factor && Term{-*start.factor, start.rows,
+                                                                      start.tokens} == axis.term());
+  const bool is_prefix = starts_first && stride == Term{1};
   if (is_prefix && (end.number() >= INT32_MAX || (end.factor && end == axis.term()))) return axis;
   if (is_prefix && axis.is_fixed() && end == Term{1, 0, 1}) {  // a table of positions
     step.findings.counts_positions = true;

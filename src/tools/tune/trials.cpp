@@ -188,7 +188,7 @@ void Search::attempt(std::span<const Entrant> entrants, std::span<TuneTrial> tri
       trial.cost = cost;
       if (!is_accurate) return;
       trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
-      trial.detail = detail;
+      trial.detail = std::move(detail);
       if (!wins()) return;
       winner = place;
       bar = cost.median;
