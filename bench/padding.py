@@ -21,7 +21,7 @@ from workloads import BUILD, MODELS, ZOO, inputs_of
 
 Feeds = dict[str, Any]
 TEXT = ("minilm", "reranker", "ner")
-ROUNDS = 7
+ROUNDS = 5
 
 
 def paragraphs(model: str, rows: int, half: str = "fresh") -> Feeds:
@@ -58,7 +58,8 @@ def paused(action: Callable[[], object]) -> float:
 def by_hand(run: Callable[[Feeds], Any], feeds: Feeds) -> None:
     """Sorted, in portions of 512 tokens, none with a row shorter than 0.8 of its longest."""
     lengths = feeds["attention_mask"].sum(1)
-    left, whole = list(np.argsort(-lengths)), None
+    left = list(np.argsort(-lengths))
+    whole: Any = None
     while left:
         longest = lengths[left[0]]
         rows = [row for row in left[: max(1, 512 // longest)] if lengths[row] >= 0.8 * longest]
@@ -66,7 +67,7 @@ def by_hand(run: Callable[[Feeds], Any], feeds: Feeds) -> None:
         part = run({name: each[rows, :longest] for name, each in feeds.items()})
         if whole is None:
             whole = np.zeros((len(lengths), *part.shape[1:]), part.dtype)
-        whole[(rows, *map(slice, part.shape[1:]))] = part
+        whole[(rows, *(slice(size) for size in part.shape[1:]))] = part
 
 
 def sides_for(model: Path, feeds: Feeds, **settings: Any) -> dict[str, Callable[[], Any]]:

@@ -48,7 +48,7 @@ def text_cases(repository: str, half: int) -> list[Case]:
 def save_paragraphs(name: str, repository: str) -> None:
     """256 of any length as one batch, padded to the longest, which is cut at 256 tokens."""
     found = {" ".join(p.split()) for topic in topics.values() for p in re.split(r"\n\n", topic)}
-    prose = random.Random(0).sample(sorted(each for each in found if len(each) > 100), 512)
+    prose = random.Random(0).sample(sorted(each for each in found if len(each) > 75), 512)
     tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
     shaped = {"padding": True, "truncation": True, "max_length": 256, "return_tensors": "np"}
     for half, file in enumerate(("seen.npz", "fresh.npz")):

@@ -146,6 +146,7 @@ void Merger::lead(const std::shared_ptr<Job>& leader, std::unique_lock<std::mute
         backends::deliver(std::move(own), output);
       }
       job->state = Job::State::done;
+      ++leaving_;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its own run will say what is wrong
                               // with its buffer
     }
@@ -158,11 +159,11 @@ bool Merger::run(const Batch& batch, const Tensors& inputs, Tensors& outputs,
   const auto job = std::make_shared<Job>(Job{batch, inputs, outputs});
   std::unique_lock lock(mutex_);
   waiting_.push_back(job);
-  while (job->state == taken || (job->state == waiting && is_busy_)) {
+  while (job->state == taken || (job->state == waiting && (is_busy_ || leaving_ != 0))) {
     // A signal handler can ask for the stop, and could not wake this thread.
     stop != nullptr ? void(changed_.wait_for(lock, std::chrono::milliseconds(2)))
                     : changed_.wait(lock);
-    if (stop == nullptr || !stop->requested()) continue;
+    if (stop == nullptr || !stop->requested() || job->state == done) continue;
     waiting_.remove(job);
     job->state = abandoned;
     throw backends::Refusal("the run was stopped");
@@ -178,6 +179,7 @@ bool Merger::run(const Batch& batch, const Tensors& inputs, Tensors& outputs,
     lead(job, lock, stop, run);
   }
   const Job::State outcome = job->state;
+  if (outcome == done && --leaving_ == 0) changed_.notify_all();
   lock.unlock();
   if (outcome == alone) batcher_.run(batch, inputs, outputs, run);
   return outcome == done;

@@ -37,6 +37,9 @@ class Merger {
   std::condition_variable changed_;
   Jobs waiting_;
   bool is_busy_ = false;
+  /// The callers that have yet to wake up to their results. The next run starts after that, so
+  /// that the first to come back does not run alone.
+  std::size_t leaving_ = 0;
 };
 
 }  // namespace whereon::batching

@@ -14,7 +14,7 @@ constexpr double kElementsForAnAccelerator = 100'000'000;
 // Every call reads all the weights, which takes about as long as this share of a full portion.
 constexpr double kCostOfACall = 1.0 / 24;
 // With fewer tokens than this, a wide model waits for its weights.
-constexpr double kFewestTokens = 384;
+constexpr double kFewestTokens = 512;
 
 // 16, 24, 32, 48, 64 and so on.
 std::int64_t rounded_up(std::int64_t length) {
