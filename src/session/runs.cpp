@@ -89,8 +89,8 @@ bool Runner::is_bad_request(const Reached& failed, const backends::Refusal& refu
   if (!refusal.blames_input) return false;
   // Another form of the model may take fewer inputs than the model does.
   const Tensors* inputs = call.inputs();
-  return !failed.route.is_stand_in() || &failed.loaded->file() == &model_.named() ||
-         (inputs != nullptr && !signature_.fits(*inputs));
+  return inputs == nullptr || !signature_.fits(*inputs) ||
+         Signature(failed.loaded->file().info()).fits(*inputs);
 }
 
 // Repeats a failed run further down the chain, and moves only if it succeeds there: a run that

@@ -39,6 +39,7 @@ Entries env_starting_with(std::string_view prefix) {
 
 // `setenv` may free the list while a thread of the host's reads it. This leaves the old list whole.
 void set_env_default(const char* variable, const char* value) {
+  if (env(variable)) return;  // without the lock, which a forked child holds while it loads again
   const std::scoped_lock lock(mutex_of_this_process());
   if (env(variable)) return;
   const auto entry = std::make_shared<std::string>(std::string(variable) + "=" + value);
