@@ -63,13 +63,15 @@ test-sanitize: test-sanitize-library
 # The leak checker of GCC 13 and older now and then misreads thread-local storage, and crashes.
 test-sanitize test-sanitize-library: export ASAN_OPTIONS := intercept_tls_get_addr=0
 
+SANITIZE ?= address,undefined
+
 # Also the build with the other choices: a linked runtime, and an accelerator left out.
 # OpenVINO loads a library with RTLD_DEEPBIND, which the sanitizers refuse.
 test-sanitize-library: configure test-data
 	@mkdir -p build/linked && ln -sf $(CURDIR)/build/deps/onnxruntime/onnxruntime/capi/libonnxruntime.so.* \
 	    build/linked/libonnxruntime.so.1
 	@$(CMAKE) -B build/sanitize $(VARIANT) -DWHEREON_WERROR=ON -DCMAKE_CXX_FLAGS_DEBUG=-g1 \
-	    -DWHEREON_SANITIZE=address,undefined -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
+	    -DWHEREON_SANITIZE=$(SANITIZE) -DWHEREON_WITH_METAL=OFF -DWHEREON_WITH_XNNPACK=OFF \
 	    -DWHEREON_ORT=system -DWHEREON_ORT_LINK=$(CURDIR)/build/linked/libonnxruntime.so.1
 	MAKEFLAGS= $(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_tests
 	$(OWN_CACHE) build/sanitize/bin/whereon_tests --gtest_brief=1 --gtest_filter='$(QUICK):Tools*:*openvino'
