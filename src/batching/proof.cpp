@@ -78,6 +78,7 @@ class Prover {
     if (place == layout_.inputs.end()) return;
     if (!layout_.is_single) axes[0] = Axis::of(kRows);
     if (place->second != 0) axes[place->second] = Axis::of(kTokens);
+    measure(value);
     if (const auto& mask = layout_.mask; mask && mask->input == input.name) {
       axes[1].set_fill(Fill{mask->padding, mask->padding >= 0});
       if (mask->real == 1) value.role = Value::Role::mask;
