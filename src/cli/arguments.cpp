@@ -16,6 +16,7 @@ constexpr const char* kMainFooter = R"(Examples:
   whereon run model.onnx --random
   whereon run model.onnx -i inputs.npz -o outputs.npz --device cuda
   whereon doctor
+  whereon exec --device gpu -- node index.js
   whereon tune model.onnx -i inputs.npz
 
 Exit status: 0 done, 1 a check failed, 2 bad usage or settings, 3 runtime or accelerator
@@ -27,6 +28,14 @@ constexpr const char* kRunFooter = R"(Examples:
   whereon run model.onnx -i inputs.npz --providers tensorrt,cuda,cpu --option tensorrt.fp16=true
 
 Settings can also come from environment variables (WHEREON_INTRA_THREADS) or the --config file.)";
+
+constexpr const char* kExecFooter = R"(Examples:
+  whereon exec --device cuda --fallback strict -- java -jar service.jar
+  whereon exec --record calls -- python app.py
+  whereon exec --precision tuned --batching trim --metrics m.prom -- node index.js
+
+The settings override the program's own, in its child processes too. The exit status is the
+program's, or 3 if it opened no session under --fallback strict.)";
 
 constexpr const char* kBenchFooter = R"(Examples:
   whereon bench model.onnx -i inputs.npz
@@ -53,7 +62,7 @@ constexpr const char* kTuneFooter = R"(Examples:
 
 Settings that you give stay fixed. Sessions with device=auto and policy=auto use the result.
 With --accept, tune tries int8, bf16 and fp16, and only sessions with precision=tuned use the result.
-MODEL may be a recording, which python -m whereon --record makes.)";
+MODEL may be a recording, which whereon exec --record makes.)";
 
 constexpr const char* kDeriveFooter = R"(Examples:
   whereon derive model.onnx --precision int8 -i calls -o small.onnx --accept cosine=0.998
@@ -118,8 +127,9 @@ class Grammar {
   Grammar(CLI::App& app, const std::vector<std::string>& words, Arguments& arguments)
       : words_(words), arguments_(arguments) {
     add_run(add(app, "run", "Run a model and say where it ran", kRunFooter));
-    add_model(add(app, "inspect", "Show a model's inputs, outputs, opset and weights",
-                  "Example:\n  whereon inspect model.onnx --json"))
+    add_exec(add(app, "exec", "Run an unchanged program through whereon", kExecFooter));
+    add_model(add(app, "inspect", "Show a model's inputs, outputs and weights, or a recording",
+                  "Examples:\n  whereon inspect model.onnx --json\n  whereon inspect calls"))
         ->required();
     add_info(add(app, "info", "Load the runtime and show which providers it accepts",
                  "Examples:\n  whereon info --device gpu\n  whereon info --save-host server.json"));
@@ -229,6 +239,18 @@ class Grammar {
     repeatable(command.add_option("--only", arguments_.only, "return this output only"))
         ->type_name("NAME");
     add_duration(command, "--time-limit", arguments_.time_limit, "limit the run, not loading");
+    take_settings(command);
+  }
+
+  void add_exec(CLI::App& command) {
+    command.positionals_at_end()
+        ->add_option("PROGRAM", arguments_.program, "the program, and its arguments")
+        ->type_name("")
+        ->required();
+    command.add_option("--report", arguments_.report, "keep the sessions' reports in a JSON file")
+        ->type_name("FILE");
+    command.add_option("--metrics", arguments_.metrics, "keep a Prometheus text file current")
+        ->type_name("FILE");
     take_settings(command);
   }
 

@@ -45,6 +45,10 @@ struct Arguments {
   std::optional<std::string> trace;
   /// What `derive` is to make.
   std::string precision;
+  /// What `exec` is to run, and the files that it keeps.
+  std::vector<std::string> program;
+  std::optional<std::string> report;
+  std::optional<std::string> metrics;
 };
 
 /// Empty after it has printed the help, the version or a completion. Throws `config` errors.
