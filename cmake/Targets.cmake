@@ -47,6 +47,7 @@ elseif(WIN32 AND CMAKE_CROSSCOMPILING)
   set_target_properties(whereon_command PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/cli/whereon.manifest")
 endif()
 
+include("${PROJECT_SOURCE_DIR}/cmake/Launching.cmake")
 if(WHEREON_PYTHON)
   include("${PROJECT_SOURCE_DIR}/cmake/Python.cmake")
 endif()

@@ -16,8 +16,7 @@ whereon_part(os EXCEPT "${not_${WHEREON_OS}}"
 target_compile_definitions(whereon_os PRIVATE "WHEREON_ARCH=\"${WHEREON_ARCH}\"")
 
 # The public types of some parts, for those that may not call them.
-whereon_part(data PUBLIC host.hpp model.hpp own_session.hpp plan.hpp report.hpp settings.hpp timeline.hpp
-                         tuned.hpp)
+whereon_part(data PUBLIC host.hpp model.hpp plan.hpp report.hpp settings.hpp timeline.hpp tuned.hpp)
 
 # Each is a file in src/providers. The order is that of every list of providers, with the CPU last.
 set(providers cuda tensorrt directml coreml rocm migraphx openvino qnn webgpu xnnpack nvtensorrtrtx metal)
@@ -73,14 +72,16 @@ whereon_part(accuracy PUBLIC bench.hpp verify.hpp workload.hpp USES os data)
 
 whereon_part(batching USES backends)
 
-whereon_part(session PUBLIC cancellation.hpp session.hpp
+whereon_part(session PUBLIC cancellation.hpp ort_api.hpp session.hpp
   USES accuracy batching host plan recording status variants)
+
+whereon_part(table USES session LINKS whereon_onnxruntime-headers)
 
 # All of the public interface and none of what is behind it, for its clients.
 whereon_part(api)
 target_include_directories(whereon_api INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
-whereon_part(tools USES accuracy api batching recording registry status tuned)
+whereon_part(tools USES accuracy api batching recording registry settings status tuned)
 set(python_source "${CMAKE_CURRENT_SOURCE_DIR}/tools/derive/recipes")
 file(GLOB_RECURSE recipes CONFIGURE_DEPENDS RELATIVE "${python_source}" "${python_source}/*.py")
 foreach(recipe IN LISTS recipes)
@@ -90,7 +91,7 @@ file(RELATIVE_PATH lib_to_bin "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FU
 target_compile_definitions(whereon_tools PRIVATE "WHEREON_LIB_TO_BIN=\"${lib_to_bin}\""
                            "WHEREON_BUNDLED_FOLDERS=\"${WHEREON_BUNDLED_FOLDERS}\"")
 
-whereon_part(capi USES tools)
+whereon_part(capi USES table tools)
 
 whereon_part(cli USES tensor_files tools)
 target_link_libraries(whereon_cli PRIVATE CLI11::CLI11)
@@ -101,5 +102,5 @@ endforeach()
 configure_file(cli/completions/scripts.hpp.in "${PROJECT_BINARY_DIR}/parts/cli/cli/scripts.hpp" @ONLY)
 
 set(WHEREON_LIBRARY_PARTS core os providers registry settings host model plan report status backends cache recording
-                          tuned variants accuracy batching session tools capi)
+                          tuned variants accuracy batching session table tools capi)
 include("${PROJECT_SOURCE_DIR}/cmake/Targets.cmake")

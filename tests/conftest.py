@@ -21,6 +21,7 @@ def pytest_addoption(parser):
             "sanitized",
             "gpu",
             "clients",
+            "programs",
             "parity",
             "mutation",
             "differential",

@@ -11,7 +11,7 @@
 #include <whereon/export.hpp>
 #include <whereon/host.hpp>
 #include <whereon/model.hpp>
-#include <whereon/own_session.hpp>
+#include <whereon/ort_api.hpp>
 #include <whereon/plan.hpp>
 #include <whereon/report.hpp>
 #include <whereon/settings.hpp>

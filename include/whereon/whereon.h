@@ -23,8 +23,6 @@ extern "C" {
 
 struct OrtApiBase;
 struct OrtSession;
-struct OrtSessionOptions;
-struct OrtStatus;
 
 typedef struct whereon_error whereon_error;
 typedef struct whereon_session whereon_session;
@@ -169,37 +167,20 @@ WHEREON_C_API whereon_error* whereon_inspect(const char* model, char** json);
 WHEREON_C_API whereon_error* whereon_inspect_bytes(const void* bytes, size_t size, char** json);
 WHEREON_C_API void whereon_json_free(char* json);
 
-/* How an application makes its own ONNX Runtime sessions. whereon may try several, and calls these
- * on the calling thread, only until it returns. */
-typedef struct whereon_session_maker {
-  void* context;
-  /* Makes fresh options, without providers. Returns NULL if it cannot. */
-  struct OrtSessionOptions* (*make_options)(void* context);
-  /* The rest is for a binding that wraps the runtime's objects. NULL stands for the runtime's own
-   * function. `create` loads `path`, or if that is NULL, the bytes. */
-  void (*release_options)(void* context, struct OrtSessionOptions* options);
-  struct OrtStatus* (*create)(void* context, struct OrtSessionOptions* options, const char* path,
-                              const void* bytes, size_t size, struct OrtSession** session);
-  void (*release_session)(void* context, struct OrtSession* session);
-} whereon_session_maker;
-
-/* Walks the chain on the application's options, and gives it the session, which it must release,
- * and the report. Here and below, `runtime` is its OrtGetApiBase(). */
-WHEREON_C_API whereon_error* whereon_open_own_session(const struct OrtApiBase* runtime,
-                                                      const char* path,
-                                                      const whereon_session_maker* maker,
-                                                      const char* settings,
-                                                      struct OrtSession** session, char** json);
-WHEREON_C_API whereon_error* whereon_open_own_session_bytes(const struct OrtApiBase* runtime,
-                                                            const void* bytes, size_t size,
-                                                            const whereon_session_maker* maker,
-                                                            const char* settings,
-                                                            struct OrtSession** session,
-                                                            char** json);
-/* Without a model: puts the settings and the providers on the options, and reports them. */
-WHEREON_C_API whereon_error* whereon_register_providers(const struct OrtApiBase* runtime,
-                                                        struct OrtSessionOptions* options,
-                                                        const char* settings, char** json);
+/* A table to use in place of the runtime's own, as ort_api.hpp describes. Here and below, `runtime`
+ * is the program's OrtGetApiBase(). Errors, even in `settings`, come as an OrtStatus. The result is
+ * NULL only for a runtime that is too old, and the log then says so. */
+WHEREON_C_API const struct OrtApiBase* whereon_ort_api_base(const struct OrtApiBase* runtime,
+                                                            const char* settings);
+/* Of a session of that table. The report is null for one that whereon has left to the runtime. */
+WHEREON_C_API whereon_error* whereon_ort_session_report(const struct OrtSession* session,
+                                                        char** json);
+WHEREON_C_API whereon_error* whereon_ort_session_stats(const struct OrtSession* session,
+                                                       char** json);
+/* A list of the reports of all that are open, oldest first. */
+WHEREON_C_API whereon_error* whereon_ort_session_reports(char** json);
+/* Hands over the error behind this thread's last failure to open a session there, or NULL. */
+WHEREON_C_API whereon_error* whereon_ort_last_error(void);
 /* From now on all of whereon uses it, unless ort_library or ORT_DYLIB_PATH names another. */
 WHEREON_C_API whereon_error* whereon_link_runtime(const struct OrtApiBase* runtime);
 /* For a binding that shows only its OrtApi: the runtime in whose library `address` lies. */

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _core, _imports, _options, _places
+from . import _core, _imports, _install, _options, _places
 from ._api import Session, info, inspect, plan
 from ._core import Cancellation, DeviceTensor
 from ._errors import (
@@ -73,6 +73,7 @@ __all__ = [
 
 _core.set_package_folders(_places.package_folders())
 _imports.after_onnxruntime(_options.watch)
+_install.follow_the_launcher()
 
 
 def __getattr__(name: str) -> Any:

@@ -23,9 +23,6 @@ from . import _core, _install, _places
 from ._errors import ConfigError, Error
 from ._imports import after_onnxruntime
 
-_OUTLETS = ("report", "metrics")
-_INPUT_FILES = (".py", ".pyz", ".onnx", ".ort", ".data", "_data")
-
 
 def _parse(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """The flags, and the application with its arguments."""
@@ -59,45 +56,18 @@ def _conclude() -> None:
         print(summary, end="", file=sys.stderr)
 
 
-def _destination(kind: str, name: str) -> str:
-    path = os.path.realpath(name)
-    is_file = os.path.isfile(path) or not os.path.exists(path)
-    if not is_file or not os.access(os.path.dirname(path), os.W_OK):
-        raise ConfigError(f"the {kind} cannot be written to {os.path.abspath(name)}")
-    return path
-
-
-def _expect_no_input(kind: str, path: str, words: list[str], settings: str) -> None:
-    """What the application will import or load is not known yet, so its kind of file counts too."""
-    named = [word.rpartition("=")[2] for word in words] + _core.paths_in(settings)
-    if os.path.isfile(path) and (
-        path.lower().endswith(_INPUT_FILES)
-        or any(os.path.exists(name) and os.path.samefile(name, path) for name in named)
-    ):
-        raise ConfigError(
-            f"the {kind} would replace {path}, which the application may need",
-            hints=[f"give --{kind} a file of its own"],
-        )
-
-
 def _prepare(words: list[str]) -> list[str]:
     flags, application = _parse(words)
-    outlets = {k: _destination(k, name) for k, name in flags if k in _OUTLETS}
-    if len(set(outlets.values())) < len(outlets):
-        raise ConfigError("--report and --metrics need a file each")
-    settings = [flag for flag in flags if flag[0] not in (*_OUTLETS, "verbose")]
-    chosen = _install.checked(_core.from_flags(settings))
-    config = [dict(flags).get("config", ""), os.environ.get("WHEREON_CONFIG", "")]
-    for kind, path in outlets.items():
-        _expect_no_input(kind, path, application + config, chosen)
-    is_verbose = "verbose" in dict(flags)
-    report, metrics = (os.fsencode(outlets[k]) if k in outlets else None for k in _OUTLETS)
-    address = _core.watch(report, metrics, is_verbose, os.fsencode(_places.COMMAND))
-    os.environ[_core.status_variable] = os.fsdecode(address)
+    variables = _core.watch(
+        [(name, os.fsencode(value)) for name, value in flags],
+        [os.fsencode(word) for word in application],
+        os.fsencode(_places.COMMAND),
+    )
+    os.environ.update((name, os.fsdecode(value)) for name, value in variables)
     atexit.register(_conclude)
-    if is_verbose:
+    if "verbose" in dict(flags):
         after_onnxruntime(_log_more)
-    _install.activate(chosen)
+    _install.activate(os.environ[_install.VARIABLE])
     return application
 
 

@@ -31,8 +31,13 @@ class _Finder:
         others = (each for each in sys.meta_path if each is not cls and hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         if spec is not None:
-            spec.loader = _Loader(spec)  # type: ignore[assignment]
+            notice(spec)
         return spec
+
+
+def notice(spec: ModuleSpec) -> None:
+    """For the package's spec, before it is loaded."""
+    spec.loader = _Loader(spec)  # type: ignore[assignment]
 
 
 class _Loader:

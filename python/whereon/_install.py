@@ -11,7 +11,7 @@ from . import _core, _installed, _places
 from ._api import settings_json
 from ._imports import after_onnxruntime
 
-VARIABLE = "_WHEREON_INSTALLED"  # _site/sitecustomize.py reads it too
+VARIABLE = "_WHEREON_INSTALLED"  # src/settings/layers.hpp names it too
 
 
 def _replace_session(package: ModuleType) -> None:
@@ -41,22 +41,23 @@ def _explain_absence(name: str) -> Any:
     raise AttributeError(lines[0])
 
 
-def activate(chosen: str) -> None:
+def _follow(chosen: str) -> None:
     _installed.settings = chosen
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    os.environ[VARIABLE] = json.dumps(json.loads(chosen))  # in ASCII
-    site = os.path.join(_places.HOME, "_site")
-    paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
-    if site not in paths:
-        os.environ["PYTHONPATH"] = os.pathsep.join([site, *paths])
     after_onnxruntime(_replace_session)
 
 
-def checked(given: str) -> str:
-    """Reads the config file now, so that workers need no file and mistakes show early."""
-    chosen = _core.layered(given)  # with whole paths, since the application may change its folder
-    _core.plan(_core.overlay('{"fallback": "lenient"}', chosen), None)
-    return chosen
+def activate(chosen: str) -> None:
+    os.environ[VARIABLE] = json.dumps(json.loads(chosen))  # in ASCII
+    paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
+    if _places.SITE not in paths:
+        os.environ["PYTHONPATH"] = os.pathsep.join([_places.SITE, *paths])
+    _follow(chosen)
+
+
+def follow_the_launcher() -> None:
+    if VARIABLE in os.environ:
+        _follow(os.environ[VARIABLE])
 
 
 def install(**given: Any) -> None:
@@ -64,4 +65,4 @@ def install(**given: Any) -> None:
 
     Call it before a module does `from onnxruntime import InferenceSession`.
     """
-    activate(checked(settings_json(given)))
+    activate(_core.settings_to_install(settings_json(given)))

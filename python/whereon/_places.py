@@ -5,6 +5,8 @@ import sys
 
 HOME = os.path.dirname(os.path.abspath(__file__))
 COMMAND = os.path.join(HOME, "bin", "whereon.exe" if os.name == "nt" else "whereon")
+SITE = os.path.join(HOME, "bin" if os.name == "nt" else "lib/whereon", "preload")
+"""It has the sitecustomize that brings whereon into a worker."""
 
 
 def package_folders() -> list[bytes]:

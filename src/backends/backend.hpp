@@ -20,8 +20,6 @@
 #include "model/model_file.hpp"
 #include "registry/backends.hpp"
 
-struct OrtApiBase;
-
 // The one interface behind which the runtimes sit. A backend does what it is told and says what
 // came of it; the session decides what to try next.
 namespace whereon::backends {
@@ -190,8 +188,6 @@ class Backend {
 struct Libraries {
   std::optional<fs::path> runtime{};
   std::vector<fs::path> plugins{};
-  /// The application's own runtime, which then is the only candidate.
-  const OrtApiBase* applications = nullptr;
   std::vector<fs::path> custom_ops{};
   /// Set to start the runtime with one pool of threads for all sessions.
   std::optional<Tuning> shared_threads{};

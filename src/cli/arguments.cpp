@@ -367,6 +367,16 @@ std::pair<const CLI::App*, std::string> chosen_in(const CLI::App& app) {
   return chosen;
 }
 
+// From the words themselves, since CLI11 takes "[a,b]" for a list.
+void take_program(const CLI::App& exec, const std::vector<std::string>& words,
+                  Arguments& arguments) {
+  const auto program =
+      words.end() - std::ranges::count(exec.parse_order(), exec.get_option("PROGRAM"));
+  arguments.program.assign(program, words.end());
+  arguments.flags.assign(std::ranges::find(words, "exec") + 1, program);
+  std::erase(arguments.flags, "--");
+}
+
 [[noreturn]] void reject_word(const CLI::App& app, const std::string& word) {
   const auto [scope, named] = chosen_in(app);
   const std::string help = strf("see {} --help", named);
@@ -431,6 +441,7 @@ std::optional<Arguments> parse_arguments(const std::vector<std::string>& words) 
   arguments.action = innermost->get_name();
   if (!problem && arguments.action == "cache") problem = "cache needs warm, list, clear or export";
   if (problem) throw Error(ErrorCode::config, *problem, {}, {strf("see {} --help", named)});
+  if (arguments.command == "exec") take_program(*innermost, words, arguments);
   if (arguments.command != "completion") return arguments;
   print(completion_script(arguments.shell));
   return std::nullopt;

@@ -45,8 +45,9 @@ struct Arguments {
   std::optional<std::string> trace;
   /// What `derive` is to make.
   std::string precision;
-  /// What `exec` is to run, and the files that it keeps.
+  /// What `exec` is to run, its own flags as they were typed, and the files that it keeps.
   std::vector<std::string> program;
+  std::vector<std::string> flags;
   std::optional<std::string> report;
   std::optional<std::string> metrics;
 };

@@ -96,6 +96,7 @@ int execute(const Arguments& arguments) {
   if (arguments.command == "inspect") show(arguments, inspect(to_path(arguments.model)));
   if (arguments.command == "info") show_info(arguments);
   if (arguments.command == "plan") show_plan(arguments);
+  if (arguments.command == "exec") return do_exec(arguments);
   if (arguments.command == "doctor") return do_doctor(arguments);
   if (arguments.command == "bench") return do_bench(arguments);
   if (arguments.command == "profile") return do_profile(arguments);

@@ -12,6 +12,8 @@ int execute(const Arguments& arguments);
 /// Refuses an output that is one of the inputs, or cannot be written.
 void check_destinations(const Arguments& arguments);
 
+int do_exec(const Arguments& arguments);
+
 // The commands that work through child processes. Each returns its exit status.
 int do_doctor(const Arguments& arguments);
 int do_bench(const Arguments& arguments);

@@ -18,14 +18,17 @@ int main(int argc, char** argv) {
   bool json = false;
   try {
     set_caller(Caller::person);
-    os::prepare_command();
-    os::try_libraries_in_a_child();
     const auto words = os::arguments(argc, argv);
+    // The program that exec runs inherits the signals as they are, and has flags of its own.
+    const bool is_exec = !words.empty() && words[0] == "exec" && os::name() == "linux";
+    if (!is_exec) os::prepare_command();
+    os::try_libraries_in_a_child();
     if (words.size() == 2 && words[0] == tools::kKeeperCommand) {
       tools::keep(to_path(words[1]));
       return 0;
     }
-    json = contains(words, "--json");  // before parsing, so that a usage error is JSON too
+    // Before parsing, so that a usage error is JSON too.
+    json = !is_exec && contains(words, "--json");
     const auto arguments = cli::parse_arguments(words);
     if (!arguments) return 0;
     set_log_sink([verbose = arguments->verbose](Level level, std::string_view message) {

@@ -32,6 +32,8 @@ class Library {
  public:
   /// Checks the file first, because the system's loader crashes on a cut-off one.
   static Library open(const fs::path& path);
+  /// The program, with the libraries whose functions all can see.
+  static Library program();
   /// A library that the process has loaded already.
   static std::optional<Library> if_loaded(const std::string& file_name);
   /// That, or else the first usable one on the system's library path.

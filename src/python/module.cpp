@@ -38,12 +38,6 @@ void bind_settings(nb::module_& module) {
     for (fs::path* path : layered.paths()) *path = fs::absolute(*path);
     return layered.to_json();
   });
-  module.def("paths_in", [](const std::string& given) {
-    Settings settings = Settings::from_json(given);
-    std::vector<std::string> paths;
-    for (const fs::path* path : settings.paths()) paths.push_back(utf8(*path));
-    return paths;
-  });
   module.def("overlay", [](const std::string& base, const std::string& top) {
     return overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
   });
@@ -56,11 +50,6 @@ void bind_settings(nb::module_& module) {
   module.def("accelerator_names", accelerator_names);
   module.def("canonical_name",
              [](const std::string& name) { return providers::canonical_name(name); });
-  module.def("from_flags", [](const std::vector<std::pair<std::string, std::string>>& flags) {
-    Settings settings;
-    for (const auto& [key, text] : flags) settings.set(key, text);
-    return settings.to_json();
-  });
 }
 
 }  // namespace

@@ -14,15 +14,38 @@ namespace {
 
 using EncodedPath = std::optional<nb::bytes>;
 
-std::optional<fs::path> path_if_any(const EncodedPath& encoded) {
-  return encoded ? std::optional(path_of(*encoded)) : std::nullopt;
+// The flags are pairs of a name and a value. Returns the variables to set.
+std::vector<std::pair<std::string, nb::bytes>> watch_application(
+    const std::vector<std::pair<std::string, nb::bytes>>& flags,
+    const std::vector<nb::bytes>& program, const nb::bytes& command) {
+  tools::Launching launching{.launcher = {"python", "-m", "whereon"}};
+  for (const auto& [name, value] : flags) {
+    const std::string text = utf8(path_of(value));
+    launching.flags.push_back("--" + name);
+    if (name == "verbose") {
+      launching.is_verbose = true;
+      continue;
+    }
+    launching.flags.push_back(text);
+    if (name == "report" || name == "metrics") {
+      (name == "report" ? launching.report : launching.metrics) = path_of(value);
+    } else {
+      launching.settings.set(name, text);
+    }
+  }
+  for (const nb::bytes& word : program) launching.program.push_back(utf8(path_of(word)));
+  std::vector<std::pair<std::string, nb::bytes>> variables;
+  for (const auto& [name, value] :
+       tools::watch(tools::checked(launching), path_of(command), /*outlives_program=*/false))
+    variables.emplace_back(name, nb::bytes(value.data(), value.size()));
+  return variables;
 }
 
 void start_collecting(const EncodedPath& folder) {
   if (status::board_for(status::kCollector) != nullptr) return;
   try {
     if (folder) {
-      auto* shared = new status::Board(path_of(*folder) / "whereon-1.status", /*may_create=*/true);
+      auto* shared = new status::Board(path_of(*folder) / "whereon-2.status", /*may_create=*/true);
       return status::use_board(status::kCollector, *shared);
     }
   } catch (const std::system_error& error) {
@@ -46,16 +69,10 @@ void bind_watching(nb::module_& module) {
         if (is_path) self.meter->name_model(path_of(model));
         self.meter->note(std::nullopt);
       });
-  module.attr("status_variable") = status::kBoardVariable;
-  module.def(
-      "watch",
-      [](const EncodedPath& report, const EncodedPath& metrics, bool is_verbose,
-         const nb::bytes& command) {
-        const std::string address = utf8(tools::watch(
-            {path_if_any(report), path_if_any(metrics), !report, is_verbose}, path_of(command)));
-        return nb::bytes(address.data(), address.size());
-      },
-      nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg());
+  module.def("watch", watch_application);
+  module.def("settings_to_install", [](const std::string& given) {
+    return tools::settings_to_install(Settings::from_json(given)).to_json();
+  });
   module.def("conclude", tools::conclude, nb::call_guard<Unlocked>());
   module.def("start_collecting", start_collecting, nb::arg().none());
   module.def(

@@ -63,7 +63,10 @@ void Meter::Run::fail(int kind) {
   land().entry.count([&](Tally& tally) { ++tally.failed.at(static_cast<std::size_t>(kind)); });
 }
 
-Meter::Meter() : counts_(new Counts) {}
+Meter::Meter() : counts_(new Counts) {
+  if (status::Board* board = status::board_for(status::kLauncher))
+    board->launch().has_seen_a_session = true;
+}
 
 Meter::~Meter() {
   end();

@@ -63,11 +63,7 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
                                      const RuntimeOpener& opener) {
   const os::InRuntime in_runtime;
   const backends::Libraries libraries = libraries_for(name, request);
-  if (backends::is_default(name)) return (opener ? opener : backends::named(name).open)(libraries);
-  if (!request.app || !request.app->keeps_session) return backends::named(name).open(libraries);
-  return {.error = Error(ErrorCode::unavailable,
-                         strf("the {} backend cannot make a session of ONNX Runtime's", name), {},
-                         {"use a Session of whereon's"})};
+  return (opener && backends::is_default(name) ? opener : backends::named(name).open)(libraries);
 }
 
 variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,

@@ -11,6 +11,8 @@
 namespace whereon::settings {
 
 inline constexpr std::string_view kEnvPrefix = "WHEREON_";
+/// The JSON of the settings that a launcher has put under every application.
+inline constexpr const char* kInstalledVariable = "_WHEREON_INSTALLED";
 /// The number of workers, as gunicorn, uvicorn and hosting platforms know it.
 inline constexpr const char* kWebConcurrency = "WEB_CONCURRENCY";
 
@@ -31,8 +33,6 @@ struct AppOptions {
   Settings settings{};
   /// Why only ONNX Runtime can serve it, and only with the model as it is named.
   std::optional<std::string> needs_default{};
-  /// It goes on with the runtime's session alone, so whereon sees none of the runs.
-  bool keeps_session = false;
 };
 
 struct Layered {

@@ -17,7 +17,7 @@ namespace {
 
 using Index = std::uint32_t;
 
-constexpr std::uint64_t kLayoutVersion = 0x77686572'656f6e01;
+constexpr std::uint64_t kLayoutVersion = 0x77686572'656f6e02;
 constexpr std::size_t kMostEnded = 1000;
 constexpr std::size_t kShortList = 64;
 

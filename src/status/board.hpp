@@ -77,6 +77,8 @@ struct Launch {
   bool summarises;
   bool is_verbose;
   std::atomic<bool> is_concluded;
+  /// A process has begun to open one, whatever came of it.
+  std::atomic<bool> has_seen_a_session;
 };
 
 /// The status of some processes, in memory of a fixed size that outlives any one of them: the

@@ -4,8 +4,12 @@
 #include <system_error>
 #include <thread>
 
+#include <whereon/session.hpp>
+
+#include "core/json.hpp"
 #include "core/logging.hpp"
 #include "os/output.hpp"
+#include "settings/layers.hpp"
 #include "status/entry.hpp"
 #include "tools/words/summary.hpp"
 
@@ -31,7 +35,7 @@ void print_warning(const std::string& warning) {
   std::fputs(strf("whereon: warning: {}\n", printable(warning)).c_str(), stderr);
 }
 
-fs::path scratch_file_for(const Outlets& outlets) try {
+fs::path scratch_file_for(const Launching& outlets) try {
   std::error_code ignored;
   return os::make_scratch_file(fs::temp_directory_path(ignored));
 } catch (const std::system_error&) {
@@ -63,9 +67,30 @@ std::string take_summary(Board& board) {
   return text;
 }
 
-}  // namespace
+// What the program will import or load is not known yet, so the kind of file counts too.
+fs::path checked_outlet(const char* kind, const fs::path& given, std::vector<fs::path> named) {
+  std::error_code ignored;
+  fs::path path = fs::weakly_canonical(fs::absolute(given, ignored), ignored);
+  for (int links = 0; links < 40 && fs::is_symlink(path, ignored); ++links)  // to no file yet
+    path = fs::weakly_canonical(path.parent_path() / fs::read_symlink(path, ignored), ignored);
+  if ((is_present(path) && !is_file(path)) || !is_folder(path.parent_path())) {
+    throw Error(ErrorCode::config,
+                strf("the {} cannot be written to {}", kind, utf8(fs::absolute(given, ignored))));
+  }
+  const auto is_of_kind = [name = lower(utf8(path))](auto end) { return name.ends_with(end); };
+  const auto is_same = [&](const fs::path& file) { return fs::equivalent(file, path, ignored); };
+  const Names kinds{".py", ".pyz", ".js", ".mjs", ".jar", ".onnx", ".ort", ".data", "_data"};
+  if (is_file(path) &&
+      (std::ranges::any_of(kinds, is_of_kind) || std::ranges::any_of(named, is_same))) {
+    throw Error(ErrorCode::config,
+                strf("the {} would replace {}, which the application may need", kind, utf8(path)),
+                {}, {strf("give --{} a file of its own", kind)});
+  }
+  return path;
+}
 
-fs::path watch(const Outlets& outlets, const fs::path& command) try {
+// Empty if the status cannot be kept.
+fs::path open_board(const Launching& outlets, const fs::path& command, bool outlives_program) try {
   if (outlets.report) os::write_file(*outlets.report, status::report_list({}));
   if (outlets.metrics) os::write_file(*outlets.metrics, status::metrics_text({}));
   const fs::path file = scratch_file_for(outlets);
@@ -73,13 +98,15 @@ fs::path watch(const Outlets& outlets, const fs::path& command) try {
   status::use_board(status::kLauncher, *board);
   Launch& launch = board->launch();
   launch.launcher = os::this_process();
-  launch.summarises = outlets.summarises;
+  launch.summarises = !outlets.report;
   launch.is_verbose = outlets.is_verbose;
   put_path(outlets.report.value_or(""), launch.report.path);
   put_path(outlets.metrics.value_or(""), launch.metrics.path);
   put_path(file, launch.address);
-  const bool has_keeper = os::start_orphan(command, {std::string(kKeeperCommand), utf8(file)});
-  if (!has_keeper && (outlets.report || outlets.metrics)) {
+  const bool has_files = outlets.report || outlets.metrics;
+  const bool has_keeper = (has_files || !outlives_program) &&
+                          os::start_orphan(command, {std::string(kKeeperCommand), utf8(file)});
+  if (!has_keeper && has_files) {
     std::thread([board] {
       for (;; status::write_files(*board, print_warning))
         std::this_thread::sleep_for(kBetweenWrites);
@@ -92,14 +119,49 @@ fs::path watch(const Outlets& outlets, const fs::path& command) try {
   return {};
 }
 
+}  // namespace
+
+Settings settings_to_install(const Settings& given) {
+  Settings layered = layered_settings(given);
+  for (fs::path* path : layered.paths()) *path = fs::absolute(*path);
+  plan(overlay({.fallback = "lenient"}, layered));
+  return layered;
+}
+
+Launching checked(Launching launching) {
+  std::vector<fs::path> named{launching.settings.config.value_or(""),
+                              to_path(os::env("WHEREON_CONFIG").value_or(""))};
+  launching.settings = settings_to_install(launching.settings);
+  for (const fs::path* path : launching.settings.paths()) named.push_back(*path);
+  for (const std::string& word : launching.program)
+    named.push_back(to_path(split(word, '=').back()));
+  auto& report = launching.report;
+  auto& metrics = launching.metrics;
+  if (report) report = checked_outlet("report", *report, named);
+  if (metrics) metrics = checked_outlet("metrics", *metrics, named);
+  if (report && report == metrics)
+    throw Error(ErrorCode::config, "--report and --metrics need a file each");
+  return launching;
+}
+
+Entries watch(const Launching& launching, const fs::path& command, bool outlives_program) {
+  const Json settings = Json::parse(launching.settings.to_json());
+  return {{status::kBoardVariable, utf8(open_board(launching, command, outlives_program))},
+          {settings::kInstalledVariable, settings.dump(-1, ' ', /*ensure_ascii=*/true)}};
+}
+
 std::string conclude() {
   Board* board = status::board_for(status::kLauncher);
   if (board == nullptr || board->launch().launcher != os::this_process()) return {};
   status::end_all();
   status::write_files(*board, print_warning);
   const std::string text = take_summary(*board);
-  return text.empty() && board->launch().summarises ? "whereon: the application opened no session\n"
-                                                    : text;
+  return saw_no_session() ? "whereon: the application opened no session\n" : text;
+}
+
+bool saw_no_session() {
+  const Board* board = status::board_for(status::kLauncher);
+  return board != nullptr && !board->launch().has_seen_a_session;
 }
 
 void keep(const fs::path& address) {

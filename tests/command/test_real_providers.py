@@ -142,7 +142,7 @@ def test_an_older_runtime_with_an_accelerator(whereon):
 
 
 @pytest.mark.parametrize("section", ["onnxruntime-1.20", "onnxruntime-1.22", "onnxruntime-1.27"])
-def test_an_applications_options_are_read_on_older_runtimes(build, tmp_path, section):
+def test_the_table_stands_in_for_older_runtimes(build, tmp_path, section):
     tests = Command(build / "bin/whereon_tests", tmp_path)
-    result = tests("--gtest_filter=Own.EachLevel*", env={"ORT_DYLIB_PATH": runtime(section)})
+    result = tests("--gtest_filter=Table.OnAnyVersion*", env={"ORT_DYLIB_PATH": runtime(section)})
     assert ("[  PASSED  ] 1 test" in result.stdout, result.stderr) == (True, ""), result.stdout

@@ -13,7 +13,6 @@
 //   FAKE_CPU_OPS     the operators that accelerators leave to the CPU, or "*"
 //   FAKE_LAX         set: a load succeeds even though it needs the CPU fallback that is off
 //   FAKE_ON_LOAD     "FROM TO": renames a file just before the first load
-//   FAKE_REWORD      the runtime's log lines with this text get other words
 //   FAKE_DIE         set: the process is killed as a load ends
 //   FAKE_DLOPEN      set: registering loads the provider's library from beside this one
 //   FAKE_ENGINES     when TensorRT compiles an engine that its folder lacks: load or run; or stale:
@@ -244,6 +243,17 @@ void fake_registration(OrtApi& api) {
               api.ReleaseTensorRTProviderOptions);
   fake_struct("ROCM", "Append ROCM", api.CreateROCMProviderOptions, api.UpdateROCMProviderOptions,
               api.SessionOptionsAppendExecutionProvider_ROCM, api.ReleaseROCMProviderOptions);
+  api.GetCUDAProviderOptionsAsString = [](auto fields, OrtAllocator* allocator,
+                                          char** out) noexcept {
+    std::string all = "device_id=0" + *reinterpret_cast<const std::string*>(fields);
+    if (const auto at = all.find(" device_id="); at != std::string::npos)
+      all =
+          all.substr(at + 1) + all.substr(sizeof "device_id=0" - 1, at - sizeof "device_id=0" + 1);
+    std::ranges::replace(all, ' ', ';');
+    *out = static_cast<char*>(allocator->Alloc(allocator, all.size() + 1));
+    std::copy_n(all.c_str(), all.size() + 1, *out);
+    return static_cast<OrtStatus*>(nullptr);
+  };
   api.SessionOptionsAppendExecutionProvider = [](OrtSessionOptions* options, const char* name,
                                                  Keys keys, Keys values,
                                                  std::size_t count) noexcept {
@@ -392,20 +402,7 @@ const OrtApi* get_api(std::uint32_t version) noexcept {
   FORWARD(DisableCpuMemArena);
   FORWARD(DisableMemPattern);
   FORWARD(SetSessionExecutionMode);
-  api.SetUserLoggingFunction = [](OrtSessionOptions* options, OrtLoggingFunction logger,
-                                  void* /*unused*/) noexcept {
-    if (OrtStatus* failure = call("SetUserLoggingFunction")) return failure;
-    const OrtLoggingFunction rewording = [](void* own, OrtLoggingLevel level, const char* category,
-                                            const char* id, const char* location,
-                                            const char* message) {
-      const std::string old = env("FAKE_REWORD");
-      const bool is_reworded =
-          !old.empty() && std::string_view(message).find(old) != std::string_view::npos;
-      reinterpret_cast<OrtLoggingFunction>(own)(nullptr, level, category, id, location,
-                                                is_reworded ? "other words" : message);
-    };
-    return real().SetUserLoggingFunction(options, rewording, reinterpret_cast<void*>(logger));
-  };
+  FORWARD(SetUserLoggingFunction);
   FORWARD(SetSessionLogSeverityLevel);
   FORWARD(RunOptionsSetRunLogSeverityLevel);
   FORWARD(SetOptimizedModelFilePath);
@@ -455,6 +452,11 @@ FAKE_RUNTIME_EXPORT const OrtApiBase* OrtGetApiBase() noexcept {
   void* entry = function_in(env("FAKE_REAL"), "OrtGetApiBase");
   if (entry == nullptr) return nullptr;
   state().real_base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
+#ifdef __linux__  // exec must stand in for this runtime alone
+  using Under = const OrtApiBase* (*)(const OrtApiBase*);
+  if (void* under = dlsym(RTLD_DEFAULT, "whereon_preload_runtime_under"))
+    state().real_base = reinterpret_cast<Under>(under)(state().real_base);
+#endif
   static const OrtApiBase base{get_api, get_version};
   return &base;
 }

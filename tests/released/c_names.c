@@ -69,8 +69,6 @@ FUNCTION(const Tensor*, whereon_outputs_at, const Outputs*, size_t);
 FUNCTION(void, whereon_outputs_free, Outputs*);
 FUNCTION(Error*, whereon_info, Text, char**);
 FUNCTION(Error*, whereon_plan, Text, Text, char**);
-FUNCTION(Error*, whereon_register_providers, const struct OrtApiBase*, struct OrtSessionOptions*,
-         Text, char**);
 FUNCTION(void, whereon_json_free, char*);
 FUNCTION(Error*, whereon_set_log_sink, whereon_log_sink, void*);
 

@@ -319,8 +319,6 @@ CALL(Settings, layered_settings());
 FUNCTION(info, Report(const Settings&));
 CALL(Report, info());
 CALL(Report, info({}));
-FUNCTION(register_providers, Report(const OrtApiBase&, OrtSessionOptions*, const Settings&));
-CALL(Report, register_providers(std::declval<const OrtApiBase&>(), nullptr));
 FUNCTION(plan, Plan(const Settings&, const Host&));
 CALL(Plan, plan());
 CALL(Plan, plan({}));

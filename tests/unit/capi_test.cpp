@@ -2,10 +2,7 @@
 
 #include <array>
 
-#include <onnxruntime_c_api.h>
-
-#include "os/library.hpp"
-#include "recording.hpp"
+#include "support.hpp"
 
 namespace whereon::test {
 namespace {
@@ -15,12 +12,6 @@ std::string taken(whereon_error* error) {
   const std::string text =
       std::to_string(whereon_error_code(error)) + " " + whereon_error_text(error);
   whereon_error_free(error);
-  return text;
-}
-
-std::string taken(char* json) {
-  const std::string text = json;
-  whereon_json_free(json);
   return text;
 }
 
@@ -83,34 +74,6 @@ TEST(CApi, RunsIntoBuffersAndPassesStrings) {
   EXPECT_EQ(std::string(first->data, first->size), std::string("a\0b", 3));
   EXPECT_EQ(whereon_outputs_at(outputs, 1), nullptr);
   whereon_outputs_free(outputs);
-}
-
-using OwnOptions = OnRecordingRuntime;
-
-TEST_F(OwnOptions, GetOnlyWhatRegistersOnThrowAwayOnes) {
-  const OrtApiBase* base =
-      os::Library::open(recording_runtime()).function<const OrtApiBase*()>("OrtGetApiBase")();
-  const OrtApi& api = *base->GetApi(ORT_API_VERSION);
-  OrtSessionOptions* options = nullptr;
-  ASSERT_EQ(api.CreateSessionOptions(&options), nullptr);
-  const Variable fail("FAKE_FAIL", "register:Tensorrt");
-  EXPECT_TRUE(fails(ErrorCode::unavailable, "told to fail",
-                    [&] { register_providers(*base, options, {.device = "tensorrt"}); }));
-
-  const Scratch folder;
-  const Variable log("FAKE_LOG", folder.path / "calls");
-  char* json = nullptr;
-  ASSERT_EQ(whereon_register_providers(base, options, R"({"device": "gpu"})", &json), nullptr);
-  EXPECT_NE(taken(json).find(R"("accelerator_registered": "cuda")"), std::string::npos);
-  // Each trial starts with options of its own; the last registration is on the caller's.
-  const std::string calls = read_system_file(folder.path / "calls").value();
-  EXPECT_NE(calls.find("CreateSessionOptions\nCreateProviderOptions Tensorrt\nAppend TensorRT_V2\n"
-                       "CreateSessionOptions\nCreateProviderOptions CUDA\nAppend CUDA_V2\n"),
-            std::string::npos);
-  const std::string on_the_callers = calls.substr(calls.rfind("SetIntraOpNumThreads"));
-  EXPECT_TRUE(on_the_callers.ends_with("CreateProviderOptions CUDA\nAppend CUDA_V2"));
-  EXPECT_EQ(on_the_callers.find("Tensor"), std::string::npos);
-  api.ReleaseSessionOptions(options);
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ void expect_no_replay(std::span<const Step> accelerators, const Tuning& tuning) 
       continue;
     throw Error(ErrorCode::config, strf("a whereon session cannot use {} on {}", key, step.name),
                 {"a captured graph reuses the buffers of its first run, and ignores later inputs"},
-                {"leave that option out, or bind fixed buffers on a session of your own or the "
+                {"leave that option out, or bind fixed buffers through ort_api_base or the "
                  "Python drop-in"});
   }
 }

@@ -39,12 +39,6 @@ void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionO
   }
 }
 
-Error rejected(const Refusal& refusal) {
-  return {refusal.blames_input ? ErrorCode::config : ErrorCode::unavailable,
-          "ONNX Runtime rejects the settings",
-          {refusal.what()}};
-}
-
 }  // namespace
 
 void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
@@ -58,25 +52,25 @@ void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
   }
 }
 
-AppliedSettings prepare_options(const Runtime& runtime, const Plugins& plugins,
-                                OrtSessionOptions* options, std::span<const Step> accelerators,
-                                Tuning tuning, const Entries& own_entries,
-                                const GivenOptions* given) try {
+SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
+                            std::span<const Step> accelerators, Tuning tuning,
+                            const Entries& own_entries, const Program* program) try {
   const OrtApi& api = *runtime.api;
+  auto made =
+      program != nullptr
+          ? runtime.make(api.ReleaseSessionOptions, api.CloneSessionOptions, program->options.get())
+          : runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
+  OrtSessionOptions* options = made.get();
   check_supported(runtime, tuning);
   const bool shares =
-      (given != nullptr && given->settings.shared_threads) || can_share_threads(runtime, tuning);
+      (program != nullptr && program->shares_threads) || can_share_threads(runtime, tuning);
   if (tuning.shared_threads) tuning.shared_threads = shares;
   if (shares) tuning.intra_threads = tuning.inter_threads = std::nullopt;
-  if (given != nullptr) {
-    tuning.shrink_arena.reset();  // an option of each run
-    disarm_selection_policy(runtime, options);
-  }
   // Providers read the threads and the entries as they register.
   apply_resources(runtime, options, tuning);
   const Entries entries = session_entries(tuning, own_entries);
   for (const auto& [key, value] : entries) {
-    if (given == nullptr || providers::option_in(given->settings.session_options, key) != value)
+    if (program == nullptr || providers::option_in(program->entries, key) != value)
       runtime.check(api.AddSessionConfigEntry(options, key.c_str(), value.c_str()));
   }
   for (const Step& step : accelerators) add_accelerator(runtime, plugins, options, step);
@@ -85,28 +79,11 @@ AppliedSettings prepare_options(const Runtime& runtime, const Plugins& plugins,
     runtime.check(api.SetSessionGraphOptimizationLevel(options, level_named(*tuning.opt_level)));
   AppliedSettings applied = accepted(tuning, entries);
   if (shares) note_shared_threads(runtime, applied);
-  return applied;
+  return {std::move(made), std::move(applied)};
 } catch (const Refusal& refusal) {
   if (refusal.unregistered) throw;
-  throw rejected(refusal);
-}
-
-SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
-                            std::span<const Step> accelerators, const Tuning& tuning,
-                            const Entries& own_entries, const OwnRuntime* own) {
-  const OrtApi& api = *runtime.api;
-  std::shared_ptr<OrtSessionOptions> options;
-  try {
-    if (own != nullptr) {
-      options.reset(own->maker().make_options(), own->maker().release_options);
-    } else {
-      options = runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
-    }
-  } catch (const Refusal& refusal) {
-    throw rejected(refusal);
-  }
-  return {options, prepare_options(runtime, plugins, options.get(), accelerators, tuning,
-                                   own_entries, own != nullptr ? &own->given() : nullptr)};
+  throw Error(refusal.blames_input ? ErrorCode::config : ErrorCode::unavailable,
+              "ONNX Runtime rejects the settings", {refusal.what()});
 }
 
 }  // namespace whereon::backends::ort

@@ -2,30 +2,23 @@
 
 #include <memory>
 #include <span>
-#include "backends/ort/own_backend.hpp"
 #include "backends/ort/plugins.hpp"
-#include "backends/ort/runtime.hpp"
+#include "backends/ort/program_backend.hpp"
 #include "backends/ort/tuning.hpp"
 
 namespace whereon::backends::ort {
 
 struct SessionOptions {
-  std::shared_ptr<OrtSessionOptions> handle;
+  Owned<OrtSessionOptions> handle;
   AppliedSettings applied;
 };
 
-/// Registers the accelerators and applies the tuning; `own_entries` are whereon's and are not
-/// reported. `given` is set for an application's options. Throws a `Refusal` that names an
-/// accelerator that does not register, and an `Error` for a setting that the runtime does not take.
-AppliedSettings prepare_options(const Runtime& runtime, const Plugins& plugins,
-                                OrtSessionOptions* options, std::span<const Step> accelerators,
-                                Tuning tuning, const Entries& own_entries,
-                                const GivenOptions* given);
-
-/// The same on fresh options, which `own` makes if it is set.
+/// Fresh options, or a copy of the `program`'s, with the accelerators and the tuning. `own_entries`
+/// are whereon's and are not reported. Throws a `Refusal` that names an accelerator that does not
+/// register, and an `Error` for a setting that the runtime does not take.
 SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
-                            std::span<const Step> accelerators, const Tuning& tuning,
-                            const Entries& own_entries = {}, const OwnRuntime* own = nullptr);
+                            std::span<const Step> accelerators, Tuning tuning,
+                            const Entries& own_entries = {}, const Program* program = nullptr);
 
 /// Throws a `config` error for a library that the runtime does not take.
 void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
@@ -41,6 +34,6 @@ void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
                                         const std::vector<fs::path>& custom_ops,
                                         const LoadRequest& request,
-                                        const OwnRuntime* own = nullptr);
+                                        const Program* program = nullptr);
 
 }  // namespace whereon::backends::ort

@@ -9,7 +9,6 @@
 #include "backends/ort/placement.hpp"
 #include "backends/ort/profiler.hpp"
 #include "backends/ort/runtime_log.hpp"
-#include "backends/ort/shared_threads.hpp"
 #include "backends/ort/values.hpp"
 #include "os/denormals.hpp"
 #include "providers/session_options.hpp"
@@ -42,17 +41,17 @@ bool insists_on_threads(const Tuning& tuning) {
          (tuning.has_fixed_threads() || tuning.threads_decided_by == "workers");
 }
 
-class OrtModel final : public LoadedModel {
+class OrtModel final : public LoadedModel, Lent {
  public:
   OrtModel(const Runtime& runtime, const Plugins& plugins, const std::vector<fs::path>& custom_ops,
-           const LoadRequest& request, const OwnRuntime* own)
+           const LoadRequest& request, const Program* program)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(request.model.info())),
         composite_inputs_(composites_among(request.model.info().inputs)),
         composite_outputs_(composites_among(request.model.info().outputs)),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
     const auto options = make_options(runtime, plugins, request.accelerators, request.tuning,
-                                      entries_for(runtime, request), own);
+                                      entries_for(runtime, request), program);
     applied = options.applied;
     const OrtApi& api = *runtime.api;
     if (request.is_optimised)
@@ -66,11 +65,9 @@ class OrtModel final : public LoadedModel {
     runs_serially_ = runs_serially(request.accelerators);
     flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
                          !takes_options_from_model();
-    survives_fork = request.accelerators.empty() && !insists_on_threads(request.tuning);
-    logs_verbosely_ = own == nullptr && !records_placement(runtime, request.model.info());
-    own != nullptr ? load_through(own->maker(), request.model, options.handle.get())
-                   : load_and_read_log(request.model, options.handle.get());
-    handle = session_.get();
+    survives_fork = request.accelerators.empty() && !insists_on_threads(request.tuning) &&
+                    (program == nullptr || !program->is_parallel);
+    load(request.model, options.handle.get(), program);
     if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
@@ -88,8 +85,27 @@ class OrtModel final : public LoadedModel {
     run_with(options.get(), inputs, outputs, control.on_device);
   }
 
+  std::shared_ptr<OrtSession> session() const override { return session_; }
+  OrtStatus* in_turn(const OrtRunOptions* options, const Run& run) const override {
+    const Turn turn(*this);
+    return run(session_.get(), options != nullptr ? options : run_options_.get());
+  }
+
  private:
   using OnDevice = std::span<const std::string>;
+
+  // What a call of the runtime's needs around it.
+  struct Turn {
+    explicit Turn(const OrtModel& model) : lock(model.one_at_a_time_, std::defer_lock) {
+      if (model.runs_serially_) lock.lock();
+      // Reading the mode twice more would show in a tiny run.
+      if (model.flushes_denormals_ != os::Denormals::are_zero())
+        denormals.emplace(model.flushes_denormals_);
+    }
+
+    std::unique_lock<std::mutex> lock;
+    std::optional<os::Denormals> denormals;
+  };
 
   void run_with(const OrtRunOptions* options, const Tensors& inputs, Tensors& outputs,
                 OnDevice on_device) const {
@@ -112,11 +128,7 @@ class OrtModel final : public LoadedModel {
     const bool keeps = !on_device.empty() && device_memory_;
     if (device_memory_) await_producers(inputs, outputs);
     {
-      std::unique_lock turn(one_at_a_time_, std::defer_lock);
-      if (runs_serially_) turn.lock();
-      std::optional<os::Denormals>
-          denormals;  // reading the mode twice more would show in a tiny run
-      if (flushes_denormals_ != os::Denormals::are_zero()) denormals.emplace(flushes_denormals_);
+      const Turn turn(*this);
       if (keeps) {
         run_bound(options, feeds, fetches, on_device);
       } else {
@@ -143,33 +155,23 @@ class OrtModel final : public LoadedModel {
       wait_for_cuda(device_memory_->location.id);
   }
 
-  // The session keeps the application's logger, so only a runtime that records placement tells it.
-  void load_through(const SessionMaker& maker, const model::ModelFile& model,
-                    OrtSessionOptions* options) {
-    OrtSession* made = nullptr;
-    const LogCapture log;  // which hears of the load only if whereon made the environment
-    runtime_.check(maker.create(options, model.info().path, model.bytes(), &made));
-    if (made == nullptr) throw Error(ErrorCode::config, "the application made no session");
-    session_.reset(made, maker.release_session);
-    diagnostics = log.useful_warnings();
-    if (records_placement(runtime_, model.info())) placement = recorded_placement(runtime_, made);
-    // The ort crate asks for its pool only as it makes the session.
-    if (shares_threads(runtime_, options)) note_shared_threads(runtime_, applied);
-  }
-
-  void load_and_read_log(const model::ModelFile& model, OrtSessionOptions* options) {
+  // A program's session keeps its logger, so only a runtime that records placement tells it.
+  void load(const model::ModelFile& model, OrtSessionOptions* options, const Program* program) {
     const OrtApi& api = *runtime_.api;
+    const bool records = records_placement(runtime_, model.info());
+    logs_verbosely_ = program == nullptr && !records;
     // A logger of the session's own: the environment's may be the application's.
-    runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
+    if (program == nullptr)
+      runtime_.check(api.SetUserLoggingFunction(options, forward_log, nullptr));
     if (logs_verbosely_)
       runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
-    LogCapture log;
-    OrtSession* made = nullptr;
-    runtime_.check(runtime_.load(options, model.info().path, model.bytes(), &made));
-    session_.reset(made, api.ReleaseSession);
-    placement = logs_verbosely_ ? logged_placement(log.placements)
-                                : recorded_placement(runtime_, session_.get());
+    const LogCapture log;
+    session_ = runtime_.load(options, model.info().path, model.bytes(),
+                             program != nullptr ? program->prepacked : nullptr);
+    if (records) placement = recorded_placement(runtime_, session_.get());
+    if (logs_verbosely_) placement = logged_placement(log.placements);
     diagnostics = log.useful_warnings();
+    if (program != nullptr) handle = static_cast<Lent*>(this);
   }
 
   Owned<OrtRunOptions> make_run_options() const {
@@ -262,8 +264,8 @@ class OrtModel final : public LoadedModel {
 
 std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
                                         const std::vector<fs::path>& custom_ops,
-                                        const LoadRequest& request, const OwnRuntime* own) {
-  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request, own);
+                                        const LoadRequest& request, const Program* program) {
+  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request, program);
 }
 
 }  // namespace whereon::backends::ort

@@ -24,21 +24,6 @@ Started& started() {
   return *instance;
 }
 
-// DisableTelemetryEvents comes too late for what a runtime sends as it starts.
-void switch_telemetry_off() { os::set_env_default("ORT_DISABLE_TELEMETRY", "1"); }
-
-// Asking for an API that is too new makes the runtime print, so its version is read first.
-void negotiate(Runtime& runtime, const OrtApiBase& base) {
-  const char* version = base.GetVersionString();
-  runtime.version = version != nullptr ? version : "";
-  runtime.api_version = api_version_for(runtime.version);
-  runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
-  if (runtime.api == nullptr) {
-    throw os::LibraryError(
-        strf("it is version {} but lacks API version {}", runtime.version, runtime.api_version));
-  }
-}
-
 void initialise(Runtime& runtime, const std::optional<Tuning>& shared_threads) {
   const os::DecimalPoint decimal_point;
   const OrtApi& api = *runtime.api;
@@ -61,24 +46,6 @@ void initialise(Runtime& runtime, const std::optional<Tuning>& shared_threads) {
       api.CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu_memory));
 }
 
-OfferedDevice describe(const Runtime& runtime, const OrtEpDevice* handle) {
-  const OrtApi& api = *runtime.api;
-  const OrtHardwareDevice* hardware = api.EpDevice_Device(handle);
-  const auto type = api.HardwareDevice_Type(hardware);
-  OfferedDevice device{handle,
-                       api.EpDevice_EpName(handle),
-                       type == OrtHardwareDeviceType_GPU   ? DeviceKind::gpu
-                       : type == OrtHardwareDeviceType_NPU ? DeviceKind::npu
-                                                           : DeviceKind::cpu,
-                       api.HardwareDevice_Vendor(hardware),
-                       api.HardwareDevice_VendorId(hardware),
-                       api.HardwareDevice_DeviceId(hardware)};
-  for (const auto* pairs : {api.HardwareDevice_Metadata(hardware), api.EpDevice_EpMetadata(handle),
-                            api.EpDevice_EpOptions(handle)})
-    device.metadata.merge(runtime.entries_in(pairs));
-  return device;
-}
-
 const Runtime& start_locked(const OrtApiBase& base, const fs::path& path,
                             const std::optional<Tuning>& shared_threads) {
   if (const auto known = started().runtimes.find(&base); known != started().runtimes.end()) {
@@ -97,6 +64,43 @@ const Runtime& start_locked(const OrtApiBase& base, const fs::path& path,
 
 }  // namespace
 
+void switch_telemetry_off() { os::set_env_default("ORT_DISABLE_TELEMETRY", "1"); }
+
+// Asking for an API that is too new makes the runtime print, so its version is read first.
+void negotiate(Runtime& runtime, const OrtApiBase& base) {
+  const char* version = base.GetVersionString();
+  runtime.version = version != nullptr ? version : "";
+  runtime.api_version = api_version_for(runtime.version);
+  runtime.api = base.GetApi(static_cast<std::uint32_t>(runtime.api_version));
+  if (runtime.api == nullptr) {
+    throw os::LibraryError(
+        strf("it is version {} but lacks API version {}", runtime.version, runtime.api_version));
+  }
+}
+
+const OrtApiBase& under_preload(const OrtApiBase& base) {
+  const auto under = os::Library::program().function<const OrtApiBase*(const OrtApiBase*)>(
+      "whereon_preload_runtime_under");
+  return under != nullptr ? *under(&base) : base;
+}
+
+OfferedDevice Runtime::describe(const OrtEpDevice* handle) const {
+  const OrtHardwareDevice* hardware = api->EpDevice_Device(handle);
+  const auto type = api->HardwareDevice_Type(hardware);
+  OfferedDevice device{handle,
+                       api->EpDevice_EpName(handle),
+                       type == OrtHardwareDeviceType_GPU   ? DeviceKind::gpu
+                       : type == OrtHardwareDeviceType_NPU ? DeviceKind::npu
+                                                           : DeviceKind::cpu,
+                       api->HardwareDevice_Vendor(hardware),
+                       api->HardwareDevice_VendorId(hardware),
+                       api->HardwareDevice_DeviceId(hardware)};
+  for (const auto* pairs : {api->HardwareDevice_Metadata(hardware),
+                            api->EpDevice_EpMetadata(handle), api->EpDevice_EpOptions(handle)})
+    device.metadata.merge(entries_in(pairs));
+  return device;
+}
+
 void Runtime::refuse(OrtStatus* status) const {
   const Owned<OrtStatus> owned(status, api->ReleaseStatus);
   Refusal refusal(one_line(api->GetErrorMessage(status)));
@@ -104,10 +108,20 @@ void Runtime::refuse(OrtStatus* status) const {
   throw Refusal(refusal);
 }
 
-OrtStatus* Runtime::load(const OrtSessionOptions* options, const std::optional<fs::path>& file,
-                         std::span<const std::byte> bytes, OrtSession** session) const {
-  return file ? api->CreateSession(env, file->c_str(), options, session)
-              : api->CreateSessionFromArray(env, bytes.data(), bytes.size(), options, session);
+Owned<OrtSession> Runtime::load(const OrtSessionOptions* options,
+                                const std::optional<fs::path>& file,
+                                std::span<const std::byte> bytes,
+                                OrtPrepackedWeightsContainer* prepacked) const {
+  const auto create = [&](auto plainly, auto with_prepacked, auto... model) {
+    return prepacked != nullptr
+               ? make(api->ReleaseSession, with_prepacked, env, model..., options, prepacked)
+               : make(api->ReleaseSession, plainly, env, model..., options);
+  };
+  return file ? create(api->CreateSession, api->CreateSessionWithPrepackedWeightsContainer,
+                       file->c_str())
+              : create(api->CreateSessionFromArray,
+                       api->CreateSessionFromArrayWithPrepackedWeightsContainer, bytes.data(),
+                       bytes.size());
 }
 
 std::string Runtime::words_on_no_model(const OrtSessionOptions* options) const try {
@@ -138,7 +152,7 @@ std::vector<OfferedDevice> Runtime::devices() const {
   std::size_t count = 0;
   check(api->GetEpDevices(env, &handles, &count));
   std::vector<OfferedDevice> all;
-  for (const auto* handle : std::span(handles, count)) all.push_back(describe(*this, handle));
+  for (const auto* handle : std::span(handles, count)) all.push_back(describe(handle));
   return all;
 }
 
@@ -153,7 +167,7 @@ const Runtime& start_runtime(const fs::path& library, const std::optional<Tuning
       os::Library::open(path).function<const OrtApiBase * ORT_API_CALL()>("OrtGetApiBase");
   const OrtApiBase* base = entry != nullptr ? entry() : nullptr;
   if (base == nullptr) throw os::LibraryError("it is not ONNX Runtime: it has no OrtGetApiBase");
-  const Runtime& runtime = start_locked(*base, path, shared_threads);
+  const Runtime& runtime = start_locked(under_preload(*base), path, shared_threads);
   started().by_path.emplace(path, &runtime);
   return runtime;
 }
@@ -162,7 +176,8 @@ const Runtime& start_runtime(const OrtApiBase& linked,
                              const std::optional<Tuning>& shared_threads) {
   const std::scoped_lock lock(started().mutex);
   switch_telemetry_off();
-  return start_locked(linked, os::module_holding(&linked), shared_threads);
+  const OrtApiBase& base = under_preload(linked);
+  return start_locked(base, os::module_holding(&base), shared_threads);
 }
 
 }  // namespace whereon::backends::ort

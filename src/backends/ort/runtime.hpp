@@ -33,9 +33,11 @@ struct Runtime final : RuntimeInfo {
   void register_plugin(const std::string& name, const fs::path& library) const override;
   std::vector<OfferedDevice> devices() const override;
 
-  /// As `SessionMaker::create`.
-  OrtStatus* load(const OrtSessionOptions* options, const std::optional<fs::path>& file,
-                  std::span<const std::byte> bytes, OrtSession** session) const;
+  OfferedDevice describe(const OrtEpDevice* handle) const;
+  /// Loads `file`, or else `bytes`. Throws `Refusal`.
+  Owned<OrtSession> load(const OrtSessionOptions* options, const std::optional<fs::path>& file,
+                         std::span<const std::byte> bytes,
+                         OrtPrepackedWeightsContainer* prepacked = nullptr) const;
   /// How a session without a model fails, once it has taken its options.
   std::string words_on_no_model(const OrtSessionOptions* options) const;
   Entries entries_in(const OrtKeyValuePairs* pairs) const;
@@ -57,9 +59,19 @@ struct Runtime final : RuntimeInfo {
   [[noreturn]] void refuse(OrtStatus* status) const;
 };
 
+/// Sets the version and the functions, and starts nothing. Throws `os::LibraryError`.
+void negotiate(Runtime& runtime, const OrtApiBase& base);
+/// The runtime's own, even where `exec` has put another in its place.
+const OrtApiBase& under_preload(const OrtApiBase& base);
+/// Before the environment is made: DisableTelemetryEvents is too late for what that sends.
+void switch_telemetry_off();
+
 /// Starts the library once per process. Throws `os::LibraryError`.
 const Runtime& start_runtime(const fs::path& library, const std::optional<Tuning>& shared_threads);
 const Runtime& start_runtime(const OrtApiBase& linked, const std::optional<Tuning>& shared_threads);
+
+/// As `link_runtime`.
+void set_linked_runtime(const OrtApiBase& runtime);
 
 struct Found {
   const Runtime* runtime;

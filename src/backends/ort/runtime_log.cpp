@@ -21,7 +21,6 @@ void ORT_API_CALL forward_log(void* /*unused*/, OrtLoggingLevel severity, const 
         mentions(location, "VerifyEachNodeIsAssignedToAnEp")) {
       capture->placements.emplace_back(trim(message));
     }
-    if (capture != nullptr && capture->keeps_details) capture->details.emplace_back(message);
     return;
   }
   const std::string line = one_line(message);
@@ -54,8 +53,7 @@ std::vector<Diagnostic> LogCapture::useful_warnings() const {
   return useful;
 }
 
-LogCapture::LogCapture(bool with_details)
-    : keeps_details(with_details), outer_(std::exchange(capture, this)) {}
+LogCapture::LogCapture() : outer_(std::exchange(capture, this)) {}
 
 LogCapture::~LogCapture() { capture = outer_; }
 

@@ -18,7 +18,7 @@ void ORT_API_CALL forward_log(void* unused, OrtLoggingLevel severity, const char
 /// Keeps what a runtime logs on this thread: its statuses often leave the cause out.
 class LogCapture {
  public:
-  explicit LogCapture(bool with_details = false);
+  LogCapture();
   LogCapture(const LogCapture&) = delete;
   LogCapture& operator=(const LogCapture&) = delete;
   ~LogCapture();
@@ -31,9 +31,6 @@ class LogCapture {
   std::map<std::string, std::vector<std::string>> warnings;
   /// The verbose lines that say where a session's nodes are.
   std::vector<std::string> placements;
-  /// All that is below a warning, if it was asked for.
-  std::vector<std::string> details;
-  const bool keeps_details;
 
  private:
   LogCapture* outer_;

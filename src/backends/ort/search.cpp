@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "backends/finding.hpp"
-#include "backends/ort/own_backend.hpp"
 #include "core/caller.hpp"
 #include "os/environments.hpp"
 #include "os/library.hpp"
@@ -97,9 +96,7 @@ Found linked_runtime(const OrtApiBase& base, const Libraries& wanted,
     rejected.push_back({os::module_holding(&base), "linked", error.what()});
   }
   throw no_runtime("the linked ONNX Runtime cannot be used", rejected,
-                   wanted.applications != nullptr
-                       ? "upgrade it"
-                       : "upgrade it, or choose another with " + spelled("ort_library"));
+                   "upgrade it, or choose another with " + spelled("ort_library"));
 }
 
 }  // namespace
@@ -107,8 +104,6 @@ Found linked_runtime(const OrtApiBase& base, const Libraries& wanted,
 void set_linked_runtime(const OrtApiBase& runtime) { linked_by_the_program = &runtime; }
 
 Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected) {
-  if (libraries.applications != nullptr)
-    return linked_runtime(*libraries.applications, libraries, rejected);
   if (libraries.runtime)
     return named_runtime({*libraries.runtime, "ort_library"}, libraries, rejected);
   if (const std::string path = os::env("ORT_DYLIB_PATH").value_or(""); !path.empty())

@@ -72,13 +72,16 @@ DType read_type_and_shape(const Runtime& runtime, const OrtValue* value, Shape& 
 
 }  // namespace
 
+ONNXTensorElementDataType type_number(DType dtype) {
+  return static_cast<ONNXTensorElementDataType>(to_ort_type(dtype));
+}
+
 Owned<OrtValue> to_value(const Runtime& runtime, const Tensor& tensor,
                          const OrtMemoryInfo* memory) {
   if (tensor.dtype() == DType::string) return string_value(runtime, tensor);
   return runtime.make(runtime.api->ReleaseValue, runtime.api->CreateTensorWithDataAsOrtValue,
                       memory, const_cast<void*>(tensor.data()), tensor.size_bytes(),
-                      tensor.shape().data(), tensor.shape().size(),
-                      static_cast<ONNXTensorElementDataType>(to_ort_type(tensor.dtype())));
+                      tensor.shape().data(), tensor.shape().size(), type_number(tensor.dtype()));
 }
 
 Tensor to_tensor(const Runtime& runtime, Owned<OrtValue> value) {

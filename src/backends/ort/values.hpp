@@ -8,6 +8,8 @@
 // are copied.
 namespace whereon::backends::ort {
 
+ONNXTensorElementDataType type_number(DType dtype);
+
 /// A value over the tensor's memory, which `memory` describes.
 Owned<OrtValue> to_value(const Runtime& runtime, const Tensor& tensor, const OrtMemoryInfo* memory);
 

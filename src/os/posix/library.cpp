@@ -16,6 +16,8 @@ Library Library::open(const fs::path& path) {
   return Library(handle);
 }
 
+Library Library::program() { return Library(RTLD_DEFAULT); }
+
 std::optional<Library> Library::if_loaded(const std::string& file_name) {
   void* handle = ::dlopen(file_name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   return handle != nullptr ? std::optional(Library(handle)) : std::nullopt;

@@ -69,6 +69,8 @@ Library Library::open(const fs::path& path) {
                           trim(std::system_category().message(error)), error));
 }
 
+Library Library::program() { return Library(::GetModuleHandleW(nullptr)); }
+
 std::optional<Library> Library::if_loaded(const std::string& file_name) {
   HMODULE module = nullptr;
   if (::GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN, widen(file_name).c_str(), &module) == 0)

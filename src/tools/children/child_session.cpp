@@ -9,6 +9,7 @@
 #include "os/library.hpp"
 #include "os/system.hpp"
 #include "registry/backends.hpp"
+#include "settings/layers.hpp"
 #include "status/entry.hpp"
 #include "tools/children/message.hpp"
 
@@ -45,7 +46,9 @@ Supervisor::Supervisor(const Supervision& given)
   if (!(given.time_limit > 0)) throw Error(ErrorCode::config, "the time limit must be above 0");
   if (!supervision.command) supervision.command = installed_command();
   std::erase_if(environment, [](const auto& entry) { return entry.first.starts_with("WHEREON_"); });
-  environment.erase(status::kBoardVariable);  // a tool's trials are not the application's
+  // A tool's trials are not the application's.
+  environment.erase(status::kBoardVariable);
+  environment.erase(settings::kInstalledVariable);
   environment[kChildVariable] = by_caller("person", "program");
   environment["WEB_CONCURRENCY"] = "1";  // children take turns, unless `workers` says otherwise
   std::string& folders = environment[os::kPackageFoldersVariable] = "";

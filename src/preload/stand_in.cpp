@@ -1,0 +1,21 @@
+#include "preload/stand_in.hpp"
+
+#include "core/logging.hpp"
+#include "table/options.hpp"
+
+using namespace whereon;
+
+// The launcher's settings come through the environment.
+const OrtApiBase* whereon_stand_in_for(const OrtApiBase* runtime) try {
+  return &table::stand_in_for(*runtime, [] { return Settings(); });
+} catch (const std::exception& error) {
+  log_new_warnings({{Level::warning, "left_to_runtime", one_line(error.what())}});
+  return nullptr;
+}
+
+bool whereon_stand_in_append(OrtSessionOptions* options, const char* name, int number,
+                             const char* text) try {
+  return table::append_by_name(options, name, number, text);
+} catch (const std::exception&) {
+  return false;
+}

@@ -1,0 +1,63 @@
+#include "table/tensors.hpp"
+
+#include <cstring>
+
+#include "backends/ort/values.hpp"
+
+namespace whereon::table {
+namespace {
+
+// The runtime frees a value's memory through this.
+struct Holder : OrtAllocator {
+  Holder(const OrtMemoryInfo* its_memory, Tensor its_tensor)
+      : OrtAllocator{}, memory(its_memory), tensor(std::move(its_tensor)) {
+    version = ort::kOldestApi;
+    Free = [](OrtAllocator* self, void* /*data*/) { delete static_cast<Holder*>(self); };
+    Info = [](const OrtAllocator* self) { return static_cast<const Holder*>(self)->memory; };
+  }
+
+  const OrtMemoryInfo* memory;
+  Tensor tensor;
+};
+
+}  // namespace
+
+std::optional<Tensor> view_of(const ort::Runtime& runtime, const OrtValue* value) {
+  int is_tensor = 0;
+  int has_value = 0;
+  runtime.check(runtime.api->IsTensor(value, &is_tensor));
+  runtime.check(runtime.api->HasValue(value, &has_value));
+  if (is_tensor == 0 || has_value == 0) return std::nullopt;
+  const OrtMemoryInfo* memory = nullptr;
+  OrtMemoryInfoDeviceType device = OrtMemoryInfoDeviceType_CPU;
+  runtime.check(runtime.api->GetTensorMemoryInfo(value, &memory));
+  runtime.api->MemoryInfoGetDeviceType(memory, &device);
+  if (device != OrtMemoryInfoDeviceType_CPU) return std::nullopt;
+  return ort::to_tensor(runtime, {const_cast<OrtValue*>(value), [](OrtValue* /*lent*/) {}});
+}
+
+Owned<OrtValue> value_holding(const ort::Runtime& runtime, Tensor tensor) {
+  if (tensor.dtype() == DType::string) return ort::to_value(runtime, tensor, nullptr);
+  const OrtApi& api = *runtime.api;
+  OrtAllocator* allocator = nullptr;
+  runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
+  const Shape shape = tensor.shape();
+  const std::size_t size = tensor.size_bytes();
+  const auto type = ort::type_number(tensor.dtype());
+  if (runtime.api_version < 22 || size == 0 || !tensor.writable()) {
+    auto copy = runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, allocator, shape.data(),
+                             shape.size(), type);
+    void* data = nullptr;
+    runtime.check(api.GetTensorMutableData(copy.get(), &data));
+    if (size != 0) std::memcpy(data, tensor.data(), size);
+    return copy;
+  }
+  auto holder = std::make_unique<Holder>(allocator->Info(allocator), std::move(tensor));
+  auto value =
+      runtime.make(api.ReleaseValue, api.CreateTensorWithDataAndDeleterAsOrtValue, holder.get(),
+                   holder->tensor.mutable_data(), size, shape.data(), shape.size(), type);
+  std::ignore = holder.release();
+  return value;
+}
+
+}  // namespace whereon::table

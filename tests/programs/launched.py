@@ -1,0 +1,51 @@
+"""Runs a program with and without exec."""
+
+import io
+import json
+import os
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from harness import Command, words
+
+
+@dataclass
+class Outcome:
+    stdout: str
+    stderr: str
+    reports: list
+    metrics: str
+
+    @property
+    def numbers(self):
+        return np.loadtxt(io.StringIO(self.stdout))
+
+    @property
+    def runs(self):
+        return sum(map(int, re.findall(r"^whereon_runs_total\S* (\d+)$", self.metrics, re.M)))
+
+    def placements(self):
+        return [list(report["placement"] or ()) for report in self.reports]
+
+
+def launch(whereon, *program, flags=None, status=0, env=None):
+    """Under exec, unless `flags` is None."""
+    env = {"PATH": os.environ["PATH"]} | (env or {})
+    if flags is None:
+        result = Command(program[0], whereon.folder)(*program[1:], env=whereon.environment() | env)
+        assert result.returncode == status, result.stderr
+        return Outcome(result.stdout, result.stderr, [], "")
+    files = "--report report.json --metrics m.prom"
+    result = whereon("exec", files, *words(flags), "--", *program, env=env)
+    assert result.returncode == status, result.stderr
+    reports = json.loads((whereon.folder / "report.json").read_text())
+    return Outcome(result.stdout, result.stderr, reports, (whereon.folder / "m.prom").read_text())
+
+
+def same_with_and_without(whereon, *program, flags="--fallback strict", **options):
+    plain = launch(whereon, *program, **options)
+    under = launch(whereon, *program, flags=flags, **options)
+    assert under.stdout == plain.stdout != ""
+    assert under.runs > 0
+    return under
