@@ -83,6 +83,8 @@ struct WHEREON_API Plan {
     Entries followed{};
     /// The warnings that a session gives if it runs this candidate.
     std::vector<Diagnostic> warnings{};
+    /// It stands in for the tuned form that was fastest.
+    bool is_second_choice = false;
   };
 
   std::string backend{};

@@ -106,6 +106,12 @@ struct Accuracy {
   /// The share of the vectors whose largest element is in the same place.
   std::optional<double> argmax{};
   std::size_t vectors = 0;
+  /// The mean cosine of the rows, each the mean of its real tokens. Without tokens it is `cosine`.
+  std::optional<double> pooled_cosine{};
+  /// The share of a row's 10 nearest rows that stay so, on average.
+  std::optional<double> neighbours{};
+  /// How many values a row has; empty unless the output is rows of one width.
+  std::optional<std::size_t> width{};
 };
 
 /// What `tune` measured of the form that runs under `precision=tuned`.
@@ -120,6 +126,8 @@ struct TunedReport {
   /// Where that was measured, as in "ort 1.30.0" and the CPU's name; empty if it was not recorded.
   std::optional<std::string> runtime{};
   std::optional<std::string> cpu{};
+  /// True if the user's own command accepted it too.
+  std::optional<bool> command_accepted{};
 };
 
 /// How a session met `expect_outputs`.

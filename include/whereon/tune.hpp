@@ -30,13 +30,19 @@ struct TuneOptions {
   std::vector<std::string> accept{};
   /// Also receives that form, for the setting `tuned_dir`.
   std::optional<std::filesystem::path> export_dir{};
+  /// A shell command that judges the lossy forms, the fastest first. It runs with the form in force
+  /// for every session that it opens, and accepts it by exiting with 0. Only on Linux.
+  std::optional<std::string> accept_command{};
+
+  bool is_lossy() const { return !accept.empty() || accept_command.has_value(); }
 };
 
 struct TuneTrial {
   /// The change, as in "intra_threads=1".
   std::string name{};
-  /// "start", "kept", "beaten" by a better one, "no_difference", "worse" or "not_tried"; or why it
-  /// was dropped: "unavailable", "failed", "crashed", "timed_out", "wrong_numbers" or "inaccurate".
+  /// "start", "kept", "second_choice", "beaten" by a better one, "no_difference", "worse" or
+  /// "not_tried"; or why it was dropped: "unavailable", "failed", "crashed", "timed_out",
+  /// "wrong_numbers", "inaccurate", or "rejected" by the accept command.
   std::string outcome{};
   std::optional<std::string> detail{};
   /// The trial's cost for the aim, divided by the cost of the best settings so far; with
@@ -44,10 +50,12 @@ struct TuneTrial {
   std::optional<Ratio> cost{};
   std::optional<Report> report{};
   /// With bounds: what was measured, and its error as a multiple of what the tightest bound allows.
-  /// That includes a margin for other inputs.
+  /// On all the cases, that includes a margin for other inputs.
   std::vector<Accuracy> accuracy{};
   std::optional<double> error_ratio{};
   std::vector<LeftLayer> left{};
+  /// How many cases the accuracy is of. A form that cannot win is judged only on a few.
+  std::optional<std::size_t> cases{};
 };
 
 struct WHEREON_API TuneResult {
@@ -70,7 +78,11 @@ struct WHEREON_API TuneResult {
   std::optional<Error> unfinished{};
   /// That error, if it kept the result from being stored.
   std::optional<Error> failure{};
+  std::optional<std::string> accept_command{};
+  /// An estimate of the model's part in the time of all of a recording's models.
+  std::optional<double> share{};
 
+  bool is_lossy() const { return !accept.empty() || accept_command.has_value(); }
   std::string to_json() const;
   /// A self-contained HTML page. With bounds, it plots speed against accuracy.
   std::string to_html() const;
@@ -91,7 +103,8 @@ struct WHEREON_API TunedRecording {
 /// the noise, and stores that.
 WHEREON_API TuneResult tune(const std::filesystem::path& model, const TuneOptions& options = {});
 
-/// Tunes each model on its recorded inputs, with a budget of its own. Throws if none can be tuned.
+/// Tunes each model on its recorded inputs. In a search for faster lossy forms, the models' budgets
+/// are pooled and shared out by the time that each takes. Throws if none can be tuned.
 WHEREON_API TunedRecording tune_recording(const std::filesystem::path& recording,
                                           const TuneOptions& options = {});
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,8 @@ struct Tuned {
   std::optional<TunedReport> form{};
   /// The form's own file, unless it runs the model as named.
   std::optional<Variant> model{};
+  /// A form that met the same bounds and needs less, for a machine that cannot run this one.
+  std::shared_ptr<const Tuned> second_choice{};
 };
 
 /// Reports call a record without a lossy form the model's profile.

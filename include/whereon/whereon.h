@@ -209,6 +209,7 @@ typedef struct whereon_job {
    * runs, save           verify: the runs of each case, and a file for expect_outputs
    * reference            verify: its settings; like a row's, they may name another "model"
    * accept               verify, tune, derive: a list of bounds, such as "cosine=0.998"
+   * accept_command       tune: a shell command that accepts a form by exiting with 0
    * aim, budget          tune: what to improve, and how long to search
    * export_dir           tune: a folder that receives the tuned form
    * python               tune, derive: the Python that derives a model

@@ -168,6 +168,7 @@ def tune(
     aim: str = "latency",
     budget: float = _USUAL_BUDGET,
     accept: Bounds = (),
+    accept_command: str | None = None,
     export_dir: Path | None = None,
     dims: Dims = None,
     shapes: Shapes = None,
@@ -180,10 +181,12 @@ def tune(
 ) -> Benchmark:
     """Finds the best settings for latency, throughput or memory, and stores them as a profile.
 
-    With `accept` it finds the best lossy form, for `precision="tuned"`. `model` may be a recording.
+    With `accept` it finds the best lossy form, for `precision="tuned"`. So it does with
+    `accept_command`, a shell command that accepts a form by exiting with 0. `model` may be a
+    recording.
     """
     options = _workload(dims, shapes, seed) | {"time_limit": time_limit}
-    options |= {"aim": aim, "tolerance": tolerance, "atol": atol}
+    options |= {"aim": aim, "tolerance": tolerance, "atol": atol, "accept_command": accept_command}
     options |= {"accept": _bounds(accept), "export_dir": export_dir and os.fspath(export_dir)}
     options |= {"python": sys.executable, "budget": None if budget is _USUAL_BUDGET else budget}
     return Benchmark(*_call("tune", model, settings, inputs, progress, **options))

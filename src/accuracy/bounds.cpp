@@ -2,12 +2,14 @@
 
 #include <cmath>
 
+#include "accuracy/rows.hpp"
 #include "core/text.hpp"
 
 namespace whereon {
 namespace {
 
-constexpr std::array<std::string_view, 4> kMetrics{"cosine", "worst_cosine", "error", "argmax"};
+constexpr std::array<std::string_view, 6> kMetrics{"cosine", "worst_cosine",  "error",
+                                                   "argmax", "pooled_cosine", "neighbours"};
 
 // An output's name may hold anything, so the text is taken apart from its end.
 Bound parse_bound(std::string_view text) {
@@ -33,8 +35,9 @@ Bound parse_bound(std::string_view text) {
 }
 
 std::optional<double> figure_of(const Accuracy& accuracy, Metric metric) {
-  return std::array{accuracy.cosine, accuracy.worst_cosine, accuracy.error, accuracy.argmax}.at(
-      static_cast<std::size_t>(metric));
+  return std::array{accuracy.cosine, accuracy.worst_cosine,  accuracy.error,
+                    accuracy.argmax, accuracy.pooled_cosine, accuracy.neighbours}
+      .at(static_cast<std::size_t>(metric));
 }
 
 // Rounded down, so that a miss never reads as the bound itself.
@@ -64,7 +67,8 @@ std::vector<std::string> texts_of(const std::vector<Bound>& bounds) {
 std::string figure_text(const Accuracy& accuracy, Metric metric) {
   const std::string_view name = kMetrics.at(static_cast<std::size_t>(metric));
   const auto value = figure_of(accuracy, metric);
-  if (!value) return "cannot be compared";
+  if (!value) return accuracy.cosine ? strf("{} not measured", name) : "cannot be compared";
+  if (metric == Metric::pooled_cosine) return strf("{} {}", name, share_text(*value, 5));
   if (metric == Metric::error) return strf("error {:.3g}", *value);
   if (metric != Metric::cosine) return strf("{} {}", name, share_text(*value, 4));
   return strf("cosine {} (worst {})", share_text(*value, 5),
@@ -88,6 +92,29 @@ std::string accuracy_text(const std::vector<Accuracy>& accuracy,
     if (!contains(parts, part)) parts.push_back(part);
   }
   return join(parts);
+}
+
+std::vector<std::string> effects_of(const std::vector<Accuracy>& accuracy) {
+  std::vector<std::string> effects;
+  for (const Accuracy& each : accuracy) {
+    const auto is_named = [name = lower(each.output)](const Names& words) {
+      return std::ranges::any_of(words, [&](auto word) { return mentions(name, word); });
+    };
+    const bool is_scores = is_named({"logit", "score", "prob", "softmax", "class", "label"});
+    const bool is_embedding = is_named({"embed", "hidden", "pool", "feature"});
+    if (each.width.value_or(0) < 2) continue;
+    if (each.argmax && (is_scores || !is_embedding)) {
+      effects.push_back(strf("{}: the top class stays the same in {:.0f} of {}", each.output,
+                             *each.argmax * static_cast<double>(each.vectors),
+                             count_of(each.vectors, "vector")));
+    }
+    if (each.neighbours && (is_embedding || !is_scores)) {
+      effects.push_back(strf("{}: on average, {} of a row's {} nearest rows stay the same",
+                             each.output, share_text(*each.neighbours * kNeighbours, 2),
+                             kNeighbours));
+    }
+  }
+  return effects;
 }
 
 }  // namespace whereon

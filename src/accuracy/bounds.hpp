@@ -5,7 +5,7 @@
 
 namespace whereon {
 
-enum class Metric { cosine, worst_cosine, error, argmax };
+enum class Metric { cosine, worst_cosine, error, argmax, pooled_cosine, neighbours };
 
 struct Bound {
   /// As in "logits:argmax=0.99".
@@ -28,5 +28,8 @@ std::string figure_text(const Accuracy& accuracy, Metric metric);
 /// the error.
 std::string accuracy_text(const std::vector<Accuracy>& accuracy,
                           const std::vector<std::string>& accept);
+/// What a user of each output will notice: how often the top class of scores stays, and how many of
+/// an embedding's neighbours do. Where the output's name does not tell which it is, both.
+std::vector<std::string> effects_of(const std::vector<Accuracy>& accuracy);
 
 }  // namespace whereon

@@ -21,6 +21,9 @@ constexpr std::size_t kMostThatReverse = 3;
 // So that equal outputs meet a bound of 1, however the sums round.
 constexpr double kRounding = 1e-12;
 
+// Among fewer, a row's neighbours are far apart, and stay more easily than in an index.
+constexpr std::size_t kRowsToTrust = 40;
+
 constexpr const char* kIsRandom = "it is random, and differs between two runs of the reference";
 
 std::string cannot_compare(const std::string& output, const std::string& why) {
@@ -29,11 +32,13 @@ std::string cannot_compare(const std::string& output, const std::string& why) {
 
 }  // namespace
 
-Judge::Judge(std::vector<Tensors> expected, std::vector<Bound> bounds, const Tolerance& tolerance,
-             const std::vector<std::string>& random)
+Judge::Judge(std::vector<Tensors> expected, std::vector<Tensor> real, std::vector<Bound> bounds,
+             const Tolerance& tolerance, const std::vector<std::string>& random)
     : expected_(std::move(expected)),
+      real_(std::move(real)),
       bounds_(std::move(bounds)),
       tolerance_(bounds_.empty() ? tolerance : Tolerance()) {
+  real_.resize(expected_.size());
   std::vector<std::string> names;
   std::map<std::string, std::vector<Tensor>> floating;
   for (std::size_t index = 0; index < expected_.size(); ++index) {
@@ -58,6 +63,10 @@ void Judge::add(const Tensors& actual) {
     output.whole.clear();
     output.by_part.assign(output.parts.all().size(), {});
     output.tensors = 0;
+    output.pooled.clear();
+    output.got_rows.clear();
+    output.wanted_rows.clear();
+    output.row_cases.clear();
   }
   for (OutputCheck& check :
        std::ranges::equal_range(checks_, index, {}, &OutputCheck::case_index)) {
@@ -74,14 +83,47 @@ void Judge::add(const Tensors& actual) {
     if (!output.incomparable) output.incomparable = pairs.misfit;
     if (output.incomparable) continue;
     output.whole.emplace_back();
+    output.pooled.emplace_back();
     for (Tallies& cases : output.by_part) cases.emplace_back();
     for (const auto& [got, wanted] : pairs.tensors) {
       if (is_floating(wanted.dtype())) {
         add_vectors(got, wanted, output);
+        add_rows(got, wanted, real_[index], output);
       } else {
         add_labels(got, wanted, output.whole.back());
       }
     }
+  }
+  // This is costly, and a tolerance has no use for it.
+  if (index + 1 == expected_.size() && !tolerance_.relative)
+    std::ranges::for_each(outputs_, compare_neighbours);
+}
+
+void Judge::add_rows(const Tensor& actual, const Tensor& expected, const Tensor& real,
+                     Output& output) {
+  const std::vector<Row> got = rows_of(actual, real);
+  const std::vector<Row> wanted = rows_of(expected, real);
+  output.has_tokens = output.has_tokens || expected.shape().size() == 3;
+  for (std::size_t i = 0; i < wanted.size(); ++i)
+    output.pooled.back().add_vector(got[i], wanted[i]);
+  append(output.got_rows, got);
+  append(output.wanted_rows, wanted);
+  output.row_cases.resize(output.wanted_rows.size(), output.whole.size() - 1);
+}
+
+std::optional<std::size_t> Judge::Output::width() const {
+  if (wanted_rows.empty()) return std::nullopt;
+  const auto [least, most] = std::ranges::minmax_element(wanted_rows, {}, &Row::size);
+  return least->size() == most->size() ? std::optional(most->size()) : std::nullopt;
+}
+
+void Judge::compare_neighbours(Output& output) {
+  if (output.wanted_rows.size() < kLeastRows || output.width().value_or(0) < 2) return;
+  const auto shares = neighbours_kept(output.got_rows, output.wanted_rows);
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    Tally& tally = output.whole[output.row_cases[i]];
+    tally.rows += shares[i] ? 1 : 0;
+    tally.lost_neighbours += 1 - shares[i].value_or(1);
   }
 }
 
@@ -162,10 +204,13 @@ void Judge::Tally::add_vector(std::span<const double> got, std::span<const doubl
 }
 
 std::optional<double> Judge::loss_of(const Tallies& cases, Metric metric, bool with_margin) {
-  const auto part = metric == Metric::error    ? &Tally::squared_error
-                    : metric == Metric::argmax ? &Tally::disagreements
-                                               : &Tally::cosine_loss;
-  const auto whole = metric == Metric::error ? &Tally::squared_size : &Tally::vectors;
+  const auto part = metric == Metric::error        ? &Tally::squared_error
+                    : metric == Metric::argmax     ? &Tally::disagreements
+                    : metric == Metric::neighbours ? &Tally::lost_neighbours
+                                                   : &Tally::cosine_loss;
+  const auto whole = metric == Metric::error        ? &Tally::squared_size
+                     : metric == Metric::neighbours ? &Tally::rows
+                                                    : &Tally::vectors;
   double parts = 0;
   double wholes = 0;
   for (const Tally& tally : cases) {
@@ -186,16 +231,20 @@ std::optional<double> Judge::loss_of(const Tallies& cases, Metric metric, bool w
       likely += metric == Metric::cosine ? tally.likely_cosine_loss : tally.likely_disagreements;
     }
     loss += kMarginOfMeans * std::sqrt(spread * count / (count - 1)) / wholes;
-    if (metric != Metric::error) loss = std::max(loss, likely / wholes);
+    if (metric == Metric::cosine || metric == Metric::argmax)
+      loss = std::max(loss, likely / wholes);
   }
   return metric == Metric::error ? std::sqrt(loss) : loss;
 }
 
 std::optional<Judge::Loss> Judge::worst_loss(const Output& output, Metric metric,
                                              bool with_margin) {
-  const auto whole = loss_of(output.whole, metric, with_margin);
+  const bool is_pooled = metric == Metric::pooled_cosine && output.has_tokens;
+  if (metric == Metric::pooled_cosine) metric = Metric::cosine;
+  const auto whole = loss_of(is_pooled ? output.pooled : output.whole, metric, with_margin);
   if (!whole || output.incomparable || output.has_stray_nan) return std::nullopt;
   Loss worst{*whole};
+  if (is_pooled || metric == Metric::neighbours) return worst;  // an index takes its rows whole
   for (std::size_t i = 0; i < output.by_part.size(); ++i) {
     const Parts::Part& part = output.parts.all()[i];
     if (metric == Metric::argmax && (!part.divides_vectors || part.is_blank)) continue;
@@ -217,8 +266,14 @@ Accuracy Judge::accuracy_of(const Output& output) {
     if (!loss) return std::nullopt;
     return metric == Metric::error ? loss->value : 1 - loss->value;
   };
-  Accuracy accuracy{output.name, share(Metric::cosine), share(Metric::worst_cosine),
-                    share(Metric::error), share(Metric::argmax)};
+  Accuracy accuracy{.output = output.name,
+                    .cosine = share(Metric::cosine),
+                    .worst_cosine = share(Metric::worst_cosine),
+                    .error = share(Metric::error),
+                    .argmax = share(Metric::argmax),
+                    .pooled_cosine = share(Metric::pooled_cosine),
+                    .neighbours = share(Metric::neighbours),
+                    .width = output.width()};
   for (const Tally& tally : output.whole)
     accuracy.vectors += static_cast<std::size_t>(tally.vectors);
   return accuracy;
@@ -248,16 +303,28 @@ Judgement Judge::judge(bool for_other_inputs) const {
   for (const Bound& bound : bounds_) {
     const double allowed =
         (bound.metric == Metric::error ? bound.value : 1 - bound.value) + kRounding;
-    const int power = bound.metric == Metric::error || bound.metric == Metric::argmax ? 2 : 1;
+    if (bound.metric == Metric::neighbours && added_ % expected_.size() != 0) continue;
+    const bool is_linear =
+        contains(std::array{Metric::error, Metric::argmax, Metric::neighbours}, bound.metric);
     bool was_judged = false;
     for (const Output& output : outputs_) {
       if (!bound.covers(output.name)) continue;
       const Accuracy measured = accuracy_of(output);
       if (measured.vectors == 0) continue;  // both sides are all zero
       was_judged = true;
+      if (bound.metric == Metric::neighbours && !measured.neighbours) {
+        result.is_comparable = false;
+        const std::size_t rows = measured.width.value_or(0) > 1 ? output.wanted_rows.size() : 0;
+        miss(cannot_compare(
+                 output.name,
+                 strf("neighbours needs {} rows that are vectors of one width, and it has {}",
+                      kLeastRows, rows)),
+             INFINITY);
+        continue;
+      }
       const auto [loss, part] =
           worst_loss(output, bound.metric, for_other_inputs).value_or(Loss{1});
-      const double ratio = std::pow(loss / allowed, power);
+      const double ratio = std::pow(loss / allowed, is_linear ? 2 : 1);
       result.error_ratio = std::max(result.error_ratio, ratio);
       if (loss <= allowed) continue;
       const bool is_close =
@@ -298,6 +365,10 @@ std::vector<Diagnostic> Judge::caveats() const {
                })) {
       warn(strf("has only {} vectors, too few to show that its argmax bound holds in general",
                 vectors));
+    } else if (const std::size_t rows = output.wanted_rows.size();
+               rows >= kLeastRows && rows < kRowsToTrust &&
+               has([](const Bound& each) { return each.metric == Metric::neighbours; })) {
+      warn(strf("has only {} rows, whose neighbours stay more easily than among many", rows));
     }
   }
   return found;

@@ -9,6 +9,9 @@
 #include "os/output.hpp"
 
 namespace whereon {
+
+WHEREON_JSON_FIELDS(TokenMask, input, real)
+
 namespace {
 
 constexpr std::string_view kSavedHeading = "whereon outputs ";
@@ -75,6 +78,7 @@ SavedOutputs parse_saved(std::string_view bytes) try {
     saved.fingerprint = json.at("fingerprint");
     saved.tolerance = {json.at("relative").get<double>(), json.at("absolute")};
     json.at("accept").get_to(saved.accept);
+    saved.mask = optional_at<TokenMask>(json, "mask");
   }
   if (!saved.tolerance.relative || saved.inputs.empty() ||
       saved.inputs.size() != saved.outputs.size())
@@ -94,10 +98,12 @@ SavedOutputs SavedOutputs::read(const fs::path& file) {
 }
 
 void SavedOutputs::write(const fs::path& file) const {
-  std::string body = protobuf::field(1, dump({{"fingerprint", fingerprint},
-                                              {"relative", tolerance.relative.value_or(0)},
-                                              {"absolute", tolerance.absolute},
-                                              {"accept", accept}}));
+  Json json = {{"fingerprint", fingerprint},
+               {"relative", tolerance.relative.value_or(0)},
+               {"absolute", tolerance.absolute},
+               {"accept", accept}};
+  if (mask) json["mask"] = *mask;
+  std::string body = protobuf::field(1, dump(json));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     body += protobuf::field(2, encode_case(inputs[i]));
     body += protobuf::field(3, encode_case(outputs.at(i)));

@@ -2,6 +2,7 @@
 
 #include <whereon/verify.hpp>
 
+#include "accuracy/rows.hpp"
 #include "core/files.hpp"
 
 namespace whereon {
@@ -17,6 +18,7 @@ struct SavedOutputs {
   std::vector<std::string> accept{};
   std::vector<Tensors> inputs{};
   std::vector<Tensors> outputs{};
+  std::optional<TokenMask> mask{};
 
   /// Throws a `config` error.
   static SavedOutputs read(const fs::path& file);

@@ -59,6 +59,7 @@ constexpr const char* kTuneFooter = R"(Examples:
   whereon tune model.onnx -i inputs.npz
   whereon tune model.onnx --for throughput --workers 4 --budget 5m --export whereon.toml
   whereon tune calls --accept cosine=0.998
+  whereon tune calls --accept-command "python evaluate.py"
 
 Settings that you give stay fixed. Sessions with device=auto and policy=auto use the result.
 With --accept, tune tries int8, bf16 and fp16, and only sessions with precision=tuned use the result.
@@ -221,8 +222,10 @@ class Grammar {
   }
 
   void add_bounds(CLI::App& command, const char* help) {
-    repeatable(command.add_option("--accept", arguments_.accept,
-                                  strf("{}: cosine, worst_cosine, error or argmax", help)))
+    repeatable(
+        command.add_option(
+            "--accept", arguments_.accept,
+            strf("{}: cosine, worst_cosine, pooled_cosine, neighbours, error or argmax", help)))
         ->type_name("[OUTPUT:]BOUND=X");
   }
 
@@ -315,6 +318,10 @@ class Grammar {
     add_duration(command, "--budget", arguments_.seconds,
                  "time for each model (default 60s; with --accept, 4m)");
     add_bounds(command, "try lossy forms that meet this");
+    command
+        .add_option("--accept-command", arguments_.accept_command,
+                    "try lossy forms, and keep the fastest under which this exits with 0")
+        ->type_name("COMMAND");
     command.add_option("--html", arguments_.html, "also write a page")->type_name("FILE");
     command.add_option("--export", arguments_.output, "also write the settings: .toml or .json")
         ->type_name("FILE");
@@ -346,11 +353,14 @@ class Grammar {
     take_settings(list);
     add_model(clear);
     take_settings(clear);
-    auto& profile = add(cache, "export", "Print a model's tuning profile as a config file");
+    auto& profile =
+        add(cache, "export", "Export a model's profile, or a recording's tuned forms and cache",
+            "Examples:\n  whereon cache export model.onnx\n  whereon cache export calls -o "
+            "whereon.toml");
     add_model(profile)->required();
     profile.add_option("-o,--output", arguments_.output, "also save it: .toml or .json")
         ->type_name("FILE");
-    take_settings(profile);
+    finish_measuring(profile, "per load or run (default 1h)");
   }
 
   const std::vector<std::string>& words_;

@@ -39,6 +39,7 @@ struct Arguments {
   std::optional<std::string> aim;
   std::string shell;
   std::vector<std::string> accept;
+  std::optional<std::string> accept_command;
   std::optional<std::string> reference;
   /// The page of `tune`.
   std::optional<std::string> html;

@@ -87,12 +87,33 @@ ConfigFile::ConfigFile(fs::path file) : file_(std::move(file)) {
   }
 }
 
-fs::path ConfigFile::tuned_dir() const {
-  if (own_.tuned_dir) return Settings::from_file(file_).tuned_dir.value();
-  return fs::path(file_).replace_extension(".tuned");
+fs::path ConfigFile::folder_for(std::optional<fs::path> Settings::* key,
+                                const char* extension) const {
+  if (own_.*key) return (Settings::from_file(file_).*key).value();
+  return fs::path(file_).replace_extension(extension);
 }
 
-std::string ConfigFile::write(Settings settings, const fs::path& model) const {
+// A folder that the file names elsewhere may be the user's own cache, which stays private.
+void ConfigFile::open_folders_to_its_readers() const try {
+  using enum fs::perms;
+  const fs::perms read = fs::status(file_).permissions() & (group_read | others_read);
+  const fs::perms enter = ((read & group_read) != none ? group_exec : none) |
+                          ((read & others_read) != none ? others_exec : none);
+  for (const fs::path& folder : {tuned_dir(), cache_dir()}) {
+    const fs::path beside = fs::path(file_).replace_extension(folder.extension());
+    if (!is_folder(beside) || !is_folder(folder) || !fs::equivalent(folder, beside)) continue;
+    fs::permissions(folder, read | enter, fs::perm_options::add);
+    for (const auto& each : fs::recursive_directory_iterator(folder)) {
+      if (!each.is_symlink())
+        fs::permissions(each, each.is_directory() ? read | enter : read, fs::perm_options::add);
+    }
+  }
+} catch (const fs::filesystem_error& error) {
+  throw Error(ErrorCode::output, strf("cannot let others read {}", utf8(error.path1())),
+              {error.code().message()});
+}
+
+std::string ConfigFile::write(Settings settings, const fs::path& model, bool with_cache) const {
   const bool is_new = trim(text_).empty();
   const auto given_to_model = [&] {
     return Json(
@@ -100,7 +121,7 @@ std::string ConfigFile::write(Settings settings, const fs::path& model) const {
   };
   const bool is_tuned = settings.precision == "tuned";
   if (is_tuned) {  // it is to move to another machine
-    settings.cache_dir.reset();
+    settings.cache_dir = with_cache ? std::optional(cache_dir()) : std::nullopt;
     settings.tuned_dir = tuned_dir();
   }
   const Json wanted = portable(std::move(settings));
@@ -108,6 +129,8 @@ std::string ConfigFile::write(Settings settings, const fs::path& model) const {
       Settings::from_json(dump(is_new ? wanted : differing(wanted, given_to_model())));
   if (changes.tuned_dir && is_tuned)
     changes.tuned_dir = own_.tuned_dir.value_or(tuned_dir().filename());
+  if (changes.cache_dir && with_cache)
+    changes.cache_dir = own_.cache_dir.value_or(cache_dir().filename());
 
   Settings merged = own_;
   merged.models.clear();  // which an overlay would change too

@@ -13,11 +13,17 @@ class ConfigFile {
   explicit ConfigFile(fs::path file);
 
   /// The folder for tuned forms: the one that the file names, or one beside it.
-  fs::path tuned_dir() const;
+  fs::path tuned_dir() const { return folder_for(&Settings::tuned_dir, ".tuned"); }
+  /// The same for a cache that goes with them.
+  fs::path cache_dir() const { return folder_for(&Settings::cache_dir, ".cache"); }
   /// Adds those of the settings that the file does not give the model yet. Returns its new text.
-  std::string write(Settings settings, const fs::path& model) const;
+  std::string write(Settings settings, const fs::path& model, bool with_cache = false) const;
+  /// Whoever may read the file may then read the two folders beside it.
+  void open_folders_to_its_readers() const;
 
  private:
+  fs::path folder_for(std::optional<fs::path> Settings::* key, const char* extension) const;
+
   fs::path file_;
   std::string text_;
   /// As the file spells them.

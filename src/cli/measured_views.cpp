@@ -34,6 +34,10 @@ void add_left(Sheet& sheet, const std::vector<LeftLayer>& left) {
   }
 }
 
+void add_effects(Sheet& sheet, const std::vector<Accuracy>& accuracy) {
+  for (const std::string& effect : effects_of(accuracy)) sheet.add("effect", effect);
+}
+
 // Figures over all of the cases, where a table for each would be too much.
 std::string view_under_bounds(const Verification& verification, Sheet& sheet) {
   for (const Accuracy& each : verification.accuracy) {
@@ -41,10 +45,14 @@ std::string view_under_bounds(const Verification& verification, Sheet& sheet) {
       sheet.add("accuracy", strf("{}  {}", each.output, figure_text(each, Metric::cosine)));
       continue;
     }
-    sheet.add("accuracy",
-              strf("{}  {}, {}, {}", each.output, figure_text(each, Metric::cosine),
-                   figure_text(each, Metric::error), figure_text(each, Metric::argmax)));
+    std::vector figures{figure_text(each, Metric::cosine), figure_text(each, Metric::error),
+                        figure_text(each, Metric::argmax)};
+    if (each.pooled_cosine != each.cosine)
+      figures.push_back(figure_text(each, Metric::pooled_cosine));
+    if (each.neighbours) figures.push_back(figure_text(each, Metric::neighbours));
+    sheet.add("accuracy", strf("{}  {}", each.output, join(figures)));
   }
+  add_effects(sheet, verification.accuracy);
   const bool passed = !verification.failure();
   sheet.add("result",
             strf("{} {} on {}", passed ? "meets" : "misses", join(verification.accept),
@@ -152,7 +160,7 @@ std::string view(const Verification& verification) {
 
 std::string view(const TuneResult& result) {
   Sheet sheet;
-  const bool has_bounds = !result.accept.empty();
+  const bool has_bounds = result.is_lossy();
   add_made_up(sheet, result.cases);
   if (has_bounds) {
     sheet.add("cases", strf("{} that calibration did not see", result.cases.size()));
@@ -162,7 +170,9 @@ std::string view(const TuneResult& result) {
   sheet.add_table("tried", tools::trials_table(result));
   sheet.add("result", tools::outcome_text(result), result.unfinished ? Tone::bad : Tone::good);
   for (const TuneTrial& trial : result.trials) {
-    if (trial.outcome == "kept") add_left(sheet, trial.left);
+    if (trial.outcome != "kept") continue;
+    add_effects(sheet, trial.accuracy);
+    add_left(sheet, trial.left);
   }
   sheet.add("runs on", tools::where_text(result.report));
   sheet.add(has_bounds ? "stored" : "profile",
@@ -180,6 +190,8 @@ std::string view(const TunedRecording& recording) {
   for (const TuneResult& result : recording.models) {
     Sheet sheet;
     sheet.add("model", tools::short_path(result.model));
+    if (result.share)
+      sheet.add("takes", strf("about {:.0f}% of the models' time", *result.share * 100));
     parts.push_back(sheet.text() + view(result));
   }
   for (const auto& [model, error] : recording.skipped) {
@@ -203,6 +215,7 @@ std::string view(const Derivation& derivation) {
       "accuracy",
       strf("{} on {} that calibration {}", accuracy_text(derivation.accuracy, derivation.accept),
            count_of(derivation.cases, "case"), derivation.accept.empty() ? "saw" : "did not see"));
+  add_effects(sheet, derivation.accuracy);
   return sheet.text();
 }
 

@@ -3,31 +3,15 @@
 #include <whereon/whereon.hpp>
 
 #include "cli/config_file.hpp"
+#include "cli/supervised.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
-#include "os/library.hpp"
 #include "os/output.hpp"
-#include "os/system.hpp"
 #include "recording/recording.hpp"
 #include "tools/destinations.hpp"
-#include "tuned/store.hpp"
 
 namespace whereon::cli {
 namespace {
-
-// Runs `work` with a progress line, which is gone before anything else is printed.
-template <class Work>
-auto supervised(const Arguments& arguments, Supervision& supervision, const Work& work) {
-  os::defer_interrupts();
-  ProgressLine line;
-  supervision.time_limit = arguments.time_limit.value_or(supervision.time_limit);
-  supervision.command = os::module_holding(reinterpret_cast<const void*>(&do_bench));
-  supervision.progress = [&line](std::string_view doing, double done) {
-    if (os::was_interrupted()) throw Interrupted();
-    line.show(doing, done);
-  };
-  return work();
-}
 
 Workload workload_of(const Arguments& arguments) {
   return gather_workload(to_path(arguments.model), arguments.inputs);
@@ -81,58 +65,6 @@ Options options_to_compare(const Arguments& arguments) {
   for (const auto& text : arguments.compare)
     options.compare.push_back(parse_candidate("--compare", text));
   return options;
-}
-
-void export_tuned(const Arguments& arguments, const Settings& settings) {
-  if (!arguments.output)
-    throw Error(ErrorCode::config, "a tuned form is exported to files", {},
-                {"add -o whereon.toml"});
-  const ConfigFile config(to_path(*arguments.output));
-  const model::ModelFile original(inspect(to_path(arguments.model)).path.value());
-  const cache::Key key = tuned::key_of_form(original, Host::current());
-  const auto form = tuned::find(key, settings);
-  if (!form) {
-    throw Error(ErrorCode::config,
-                strf("there is no tuned form of {} for this machine", arguments.model), {},
-                {"make one with whereon tune --accept"});
-  }
-  tools::Destinations(to_path(arguments.model), overlay(settings, {.precision = "auto"}))
-      .check_folder(tuned::folder_in(config.tuned_dir(), original.digest()));
-  tuned::store(*form, key, {.tuned_dir = config.tuned_dir()});
-  print(config.write({.precision = "tuned"}, to_path(arguments.model)));
-}
-
-void export_profile(const Arguments& arguments) {
-  if (arguments.settings.precision == "tuned")
-    return export_tuned(arguments,
-                        layered_settings_for(to_path(arguments.model), arguments.settings));
-  const auto profile = stored_profile(to_path(arguments.model), arguments.settings);
-  if (!profile) {
-    throw Error(ErrorCode::config,
-                strf("there is no profile of {} for this machine and runtime", arguments.model), {},
-                {strf("create a profile with whereon tune {}", arguments.model)});
-  }
-  if (arguments.output)
-    ConfigFile(to_path(*arguments.output)).write(profile->settings, to_path(arguments.model));
-  print(config_text(profile->settings, arguments.json));
-}
-
-void warm(const Arguments& arguments) {
-  WarmOptions options{arguments.settings};
-  const auto& [files, random, seed, dims, shapes] = arguments.inputs;
-  if (random || !files.empty() || !dims.empty() || !shapes.empty())
-    options.workload = workload_of(arguments);
-  const Report report = supervised(arguments, options.supervision,
-                                   [&] { return warm_cache(to_path(arguments.model), options); });
-  print_diagnostics(report.diagnostics, Level::warning);
-  const CacheReport& cache = report.model.value().cache;
-  if (cache.status != "hit") {
-    print_log(Level::warning, cache.kind
-                                  ? "nothing was stored; some providers need inputs to compile, so "
-                                    "give inputs with -i or --random"
-                                  : "these providers have nothing to store");
-  }
-  show(arguments, report, Host::current());
 }
 
 }  // namespace
@@ -228,24 +160,25 @@ int do_tune(const Arguments& arguments) {
   const std::size_t recorded = recording::models_in(path).size();
   if (recorded > 0 && !arguments.inputs.files.empty())
     throw Error(ErrorCode::config, "a recording has its own inputs", {}, {"leave out -i"});
-  if (recorded > 1 && arguments.output && arguments.accept.empty()) {
-    throw Error(ErrorCode::config, "each of the recording's models gets settings of its own", {},
-                {"export them one by one, with whereon cache export MODEL"});
-  }
   TuneOptions options{.settings = arguments.settings,
                       .workload = recorded > 0 ? Workload() : workload_of(arguments),
                       .tolerance = arguments.tolerance,
-                      .accept = arguments.accept};
+                      .accept = arguments.accept,
+                      .accept_command = arguments.accept_command};
+  if (recorded > 1 && arguments.output && !options.is_lossy()) {
+    throw Error(ErrorCode::config, "each of the recording's models gets settings of its own", {},
+                {"export them one by one, with whereon cache export MODEL"});
+  }
   options.aim = arguments.aim.value_or(options.aim);
   options.budget =
-      arguments.seconds.value_or(options.accept.empty() ? options.budget : kBudgetWithBounds);
+      arguments.seconds.value_or(options.is_lossy() ? kBudgetWithBounds : options.budget);
   if (config) options.export_dir = config->tuned_dir();
   TunedRecording result = supervised(arguments, options.supervision, [&] {
     return recorded > 0 ? tune_recording(path, options) : TunedRecording{{tune(path, options)}};
   });
   TuneResult& first = result.models.front();
   // Without bounds the file is the result itself, and not only the way to it.
-  if (config && options.accept.empty() && first.unfinished && !first.failure &&
+  if (config && !options.is_lossy() && first.unfinished && !first.failure &&
       is_file(to_path(*arguments.output))) {
     first.failure.emplace(
         first.unfinished->code(),
@@ -272,20 +205,6 @@ int do_derive(const Arguments& arguments) {
   });
   print_diagnostics(result.diagnostics, Level::warning);
   show(arguments, result);
-  return 0;
-}
-
-int do_cache(const Arguments& arguments) {
-  if (arguments.action == "warm") warm(arguments);
-  if (arguments.action == "export") export_profile(arguments);
-  if (arguments.action == "list")
-    show(arguments, (arguments.tuned ? list_tuned : list_cache)(arguments.settings), "holds");
-  if (arguments.action == "clear") {
-    const auto model =
-        arguments.model.empty() ? std::nullopt : std::optional(to_path(arguments.model));
-    show(arguments, (arguments.tuned ? clear_tuned : clear_cache)(model, arguments.settings),
-         "removed");
-  }
   return 0;
 }
 

@@ -27,10 +27,21 @@ ProgressLine::~ProgressLine() {
   if (!shown_.empty()) std::fputs("\r\x1b[K", stderr);
 }
 
+void ProgressLine::log(std::string_view doing) {
+  constexpr double kLongestSilence = 15;
+  if (!is_logged_ || (doing == logged_ && since_logged_.seconds() < kLongestSilence)) return;
+  print_labelled(
+      "", kCyan, "progress",
+      strf("{:.0f} s, {}{}", since_start_.seconds(), doing, doing == logged_ ? " (still)" : ""));
+  logged_ = doing;
+  since_logged_ = {};
+}
+
 void ProgressLine::show(std::string_view doing, double done) {
+  if (!os::is_terminal(os::Stream::error) || os::env("TERM") == "dumb") return log(doing);
   constexpr std::size_t kLongest = 70;  // a line that wraps cannot be rewritten
   std::string line = strf("{:3.0f}%  {}", done * 100, printable(doing.substr(0, kLongest)));
-  if (line == shown_ || !os::is_terminal(os::Stream::error) || os::env("TERM") == "dumb") return;
+  if (line == shown_) return;
   std::fputs(strf("\r{}\x1b[K", line).c_str(), stderr);
   shown_ = std::move(line);
 }

@@ -6,6 +6,7 @@
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 
+#include "tools/stopwatch.hpp"
 #include "tools/words/sheet.hpp"
 
 namespace whereon::cli {
@@ -15,7 +16,8 @@ using tools::Sheet;
 /// One line on standard error that is rewritten as work goes on, if that is a terminal.
 class ProgressLine {
  public:
-  ProgressLine() = default;
+  /// If it is none, and the work `is_logged`, each step gets a line, and a long step several.
+  explicit ProgressLine(bool is_logged) : is_logged_(is_logged) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();
@@ -23,7 +25,13 @@ class ProgressLine {
   void show(std::string_view doing, double done);
 
  private:
+  void log(std::string_view doing);
+
+  bool is_logged_;
   std::string shown_;
+  std::string logged_;
+  tools::Stopwatch since_start_;
+  tools::Stopwatch since_logged_;
 };
 
 /// Writes to standard output; throws an `output` error if that fails.

@@ -83,6 +83,7 @@ std::vector<Plan::Candidate> candidates_from(const Tuned& record, const Plan& pl
   Plan own = make_chain(request, inputs.host);
   if (!inputs.request.settings.intra_threads && request.settings.intra_threads)
     own.tuning.threads_decided_by = "profile";
+  if (record.model && record.model->problem) throw Error(ErrorCode::config, *record.model->problem);
   if (record.model) inputs.variants = {*record.model};
   auto list = candidates_of(own, inputs, request.precision);
 
@@ -102,6 +103,23 @@ std::vector<Plan::Candidate> candidates_from(const Tuned& record, const Plan& pl
     candidate.batching = request.settings.batching;
   }
   return list;
+}
+
+// None if that cannot be used either.
+std::vector<Plan::Candidate> second_choice_of(const Tuned& record, const Plan& plan,
+                                              const Inputs& inputs) try {
+  const auto& second = record.second_choice;
+  if (!second || objection(*second, plan, inputs)) return {};
+  auto list = candidates_from(*second, plan, inputs);
+  for (Plan::Candidate& candidate : list) {
+    candidate.is_second_choice = true;
+    candidate.warnings.push_back({Level::warning, "tuned_second_choice",
+                                  strf("the second choice, {}, runs in place of {}",
+                                       second->form->form, record.form->form)});
+  }
+  return list;
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace
@@ -127,8 +145,7 @@ Settings what_tune_varies(const Settings& all) {
 
 Diagnostic record_unusable(Plan::Source source, const std::string& reason) {
   if (source == Plan::Source::tuned_form) {
-    return {Level::warning, "tuned_unusable",
-            "the tuned form is not used, and the model runs as it is named: " + reason};
+    return {Level::warning, "tuned_unusable", "the tuned form is not used: " + reason};
   }
   return {Level::warning, "profile_unusable",
           strf("the tuning profile is not used: {}; run whereon tune again", reason)};
@@ -140,14 +157,16 @@ std::vector<Plan::Candidate> follow_record(Plan::Source source, Plan& plan, cons
   if (record && record->form && record->form->accuracy.empty()) {
     plan.diagnostics.push_back(
         {Level::info, "tuned_as_named",
-         strf("tune found nothing faster that meets {}, so the model runs as it is named",
-              join(record->form->accept))});
+         strf("tune found nothing faster that {}, so the model runs as it is named",
+              record->form->accept.empty() ? "was accepted"
+                                           : "meets " + join(record->form->accept))});
     return {};
   }
+  std::vector<Plan::Candidate> list;
   try {
     if (record) problem = objection(*record, plan, inputs);
-    if (record && !problem) return candidates_from(*record, plan, inputs);
-    if (record && !is_form) {
+    if (record && !problem) list = candidates_from(*record, plan, inputs);
+    if (record && problem && !is_form) {
       plan.diagnostics.push_back(
           {Level::info, "profile_not_followed", "the tuning profile is not used: " + *problem});
       return {};
@@ -155,10 +174,11 @@ std::vector<Plan::Candidate> follow_record(Plan::Source source, Plan& plan, cons
   } catch (const Error& error) {
     problem = error.causes().empty() ? error.message() : error.causes().front();
   }
-  if (problem && is_form && !inputs.request.lenient)
+  if (record) append(list, second_choice_of(*record, plan, inputs));
+  if (problem && is_form && list.empty() && !inputs.request.lenient)
     throw backend_refused(inputs.request, {ErrorCode::unavailable, *problem});
   if (problem) plan.diagnostics.push_back(record_unusable(source, *problem));
-  return {};
+  return list;
 }
 
 }  // namespace whereon::planner

@@ -13,8 +13,10 @@ WHEREON_JSON_FIELDS(OutputReport, name, dtype, shape)
 WHEREON_JSON_FIELDS(CacheReport, status, kind, entry)
 WHEREON_JSON_FIELDS(ProfileReport, aim, file, settings)
 WHEREON_JSON_FIELDS(Numerics, weights, quantization, batch_dependent, compute, variant)
-WHEREON_JSON_FIELDS(Accuracy, output, cosine, worst_cosine, error, argmax, vectors)
-WHEREON_JSON_FIELDS(TunedReport, form, original_digest, accept, cases, accuracy, runtime, cpu)
+WHEREON_JSON_FIELDS(Accuracy, output, cosine, worst_cosine, error, argmax, vectors, pooled_cosine,
+                    neighbours, width)
+WHEREON_JSON_FIELDS(TunedReport, form, original_digest, accept, cases, accuracy, runtime, cpu,
+                    command_accepted)
 WHEREON_JSON_FIELDS(ExpectedOutputsReport, file, fingerprint, cases_run, absolute_error,
                     relative_error, cosine)
 void to_json(Json& json, const RuntimeReport& runtime);

@@ -21,7 +21,8 @@ Tensors run_case(const LoadedCandidate& loaded, const Tensors& inputs, const Ten
 // Returns the problems.
 std::vector<std::string> run_cases(const SavedOutputs& saved, const LoadedCandidate& loaded,
                                    ExpectedOutputsReport& found) {
-  Judge judge(saved.outputs, parse_bounds(saved.accept, loaded.declared()), saved.tolerance);
+  Judge judge(saved.outputs, real_tokens(saved.inputs, saved.mask),
+              parse_bounds(saved.accept, loaded.declared()), saved.tolerance);
   for (const Tensors& inputs : saved.inputs)
     judge.add(run_case(loaded, inputs, saved.outputs[found.cases_run++]));
   std::vector<std::string> problems;

@@ -126,7 +126,9 @@ void tell_of_record(Report& report, const Plan::Candidate& candidate, const Reso
     });
   }
   if (candidate.source != Plan::Source::tuned_form) return;
-  const TunedReport& form = model.tuned.emplace(resolved.tuned_form.record.value().form.value());
+  const Tuned& first = resolved.tuned_form.record.value();
+  const TunedReport& form =
+      model.tuned.emplace((candidate.is_second_choice ? *first.second_choice : first).form.value());
   if (!form.runtime ||
       (form.runtime == tuned::runtime_text(report) && form.cpu == resolved.host.cpus.name))
     return;

@@ -60,6 +60,7 @@ Route::Candidates Route::first_of(Candidates candidates) {
   return {candidates.begin(), std::ranges::find_if(candidates, [&](const Plan::Candidate& each) {
             const Plan::Candidate& first = candidates.front();
             return each.backend != first.backend || each.source != first.source ||
+                   each.is_second_choice != first.is_second_choice ||
                    each.tuning.precision != first.tuning.precision;
           })};
 }

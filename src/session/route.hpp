@@ -30,9 +30,8 @@ class Route {
   /// Whether it stands in for the model, the backend and the precision that the plan ends with.
   bool is_stand_in() const {
     const Plan::Candidate& plain = resolved_->plan.candidates.back();
-    return (last().source == Plan::Source::tuned_form &&
-            plain.source != Plan::Source::tuned_form) ||
-           backend_name() != plain.backend || tuning().precision != plain.tuning.precision;
+    if (last().source == Plan::Source::tuned_form) return plain.source != Plan::Source::tuned_form;
+    return backend_name() != plain.backend || tuning().precision != plain.tuning.precision;
   }
   /// The plan's candidates after this stretch.
   Candidates rest() const {

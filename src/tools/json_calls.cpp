@@ -87,8 +87,8 @@ std::string answer(const JsonCall& call, const Result& result) {
 
 std::string call_tune(const fs::path& model, const JsonCall& call, OptionReader& given) {
   TuneOptions options{call.settings};
-  given.read("accept", options.accept);
-  if (!options.accept.empty()) options.budget = kBudgetWithBounds;
+  given.read("accept", options.accept).read("accept_command", options.accept_command);
+  if (options.is_lossy()) options.budget = kBudgetWithBounds;
   given.read("aim", options.aim)
       .read("budget", options.budget)
       .read("export_dir", options.export_dir)

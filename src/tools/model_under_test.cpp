@@ -4,6 +4,7 @@
 
 #include <whereon/session.hpp>
 
+#include "batching/proof.hpp"
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
@@ -123,6 +124,11 @@ void ModelUnderTest::add_case(const Workload& workload, std::size_t index, std::
     if (added.shapes.size() > given) added.made_up.push_back(name);
   }
   inputs.push_back(std::move(tensors));
+}
+
+std::optional<TokenMask> ModelUnderTest::mask() const {
+  const auto found = batching::find_mask(file.value());
+  return found ? std::optional(TokenMask{found->input, found->real}) : std::nullopt;
 }
 
 void ModelUnderTest::keep_cases(const std::vector<std::size_t>& indices) {

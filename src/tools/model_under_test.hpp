@@ -5,6 +5,7 @@
 #include <whereon/bench.hpp>
 #include <whereon/model.hpp>
 
+#include "accuracy/rows.hpp"
 #include "model/graph.hpp"
 #include "model/model_file.hpp"
 #include "recording/recording.hpp"
@@ -45,6 +46,7 @@ struct ModelUnderTest {
   Contender contender_for(const Candidate& candidate) const;
   /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
+  std::optional<TokenMask> mask() const;
   void keep_cases(const std::vector<std::size_t>& indices);
   /// The indices of the cases, the smallest first.
   std::vector<std::size_t> by_size() const;

@@ -13,7 +13,8 @@ std::string_view to_string(Verdict verdict) {
 WHEREON_JSON_FIELDS(Ratio, median, low, high, noise, verdict)
 WHEREON_JSON_FIELDS(Tolerance, relative, absolute)
 WHEREON_JSON_FIELDS(LeftLayer, name, op, reason)
-WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report, accuracy, error_ratio, left)
+WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report, accuracy, error_ratio, left,
+                    cases)
 
 void to_json(Json& json, const BenchRow& row) {
   json = {{"name", row.name},
@@ -83,6 +84,8 @@ std::string TuneResult::to_json() const {
                {"model", model},
                {"aim", profile.aim},
                {"accept", accept},
+               {"accept_command", accept_command},
+               {"share", share},
                {"settings", profile.settings},
                {"profile", profile.file.empty() ? Json() : Json(utf8(profile.file))},
                {"cost", cost},

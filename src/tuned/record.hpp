@@ -13,14 +13,24 @@ struct Record : Tuned {
   std::optional<model::ModelFile> weights{};
   /// Of that file, when it was measured.
   std::string digest{};
+  /// As it is stored. It becomes the `second_choice` of a session.
+  std::shared_ptr<Record> second{};
 };
 
 /// These throw a `config` error. The first leaves the form's own file unopened.
 Record parse(std::string_view text, const fs::path& file);
 Record read(const fs::path& file);
 
-/// `folder` is the name of the one beside the record that has its weights.
-Json json_of(const Record& record, const std::string& folder);
+/// The record, and any second choice.
+template <class R>
+std::vector<R*> choices_in(R& record) {
+  if (record.second) return {&record, record.second.get()};
+  return {&record};
+}
+
+/// `folders` has, for the digest of each choice's weights, the name of their folder beside the
+/// record.
+Json json_of(const Record& record, const Entries& folders);
 
 inline constexpr const char* kModelFile = "model.onnx";
 

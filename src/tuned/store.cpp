@@ -35,13 +35,15 @@ std::string digest_of(const model::ModelFile& file, const Settings& settings) {
 
 Record checked(const fs::path& file, const std::string& original, const Settings& settings) {
   Record record = read(file);
-  if (record.form && record.form->original_digest != original) {
-    throw Error(ErrorCode::config, strf("{} was made from another model, {}", utf8(file),
-                                        record.form->original_digest));
-  }
-  if (record.weights && digest_of(*record.weights, settings) != record.digest) {
-    throw Error(ErrorCode::config,
-                strf("{} is not the file that was measured", record.weights->label()));
+  for (const Record* choice : choices_in(record)) {
+    if (choice->form && choice->form->original_digest != original) {
+      throw Error(ErrorCode::config, strf("{} was made from another model, {}", utf8(file),
+                                          choice->form->original_digest));
+    }
+    if (choice->weights && digest_of(*choice->weights, settings) != choice->digest) {
+      throw Error(ErrorCode::config,
+                  strf("{} is not the file that was measured", choice->weights->label()));
+    }
   }
   return record;
 }
@@ -99,18 +101,22 @@ std::unique_ptr<os::FolderLock> lock_to_write(const fs::path& folder) {
 
 void replace(const fs::path& file, const Record& record, Json json) {
   const fs::path folder = file.parent_path();
-  const std::string name = strf("{}.{:08x}", utf8(file.stem()), std::random_device()());
-  json.update(json_of(record, name));  // first, since the copy is held to the digest
   const cache::Scratch scratch(folder);
-  const fs::path copy = scratch.path() / name;
-  if (record.weights) {
+  Entries names;  // two choices may be the same file, on different backends
+  for (const Record* choice : choices_in(record)) {
+    // The digest comes first, since the copy is held to it.
+    if (!choice->weights || names.contains(choice->weights->digest())) continue;
+    const std::string name = strf("{}.{:08x}", utf8(file.stem()), std::random_device()());
+    names[choice->weights->digest()] = name;
+    const fs::path copy = scratch.path() / name;
     fs::create_directory(copy);
-    record.weights->copy_to(copy / kModelFile);
+    choice->weights->copy_to(copy / kModelFile);
     for (const auto& [path, stamp] : cache::contents_of(copy)) os::flush_to_disk(copy / path);
   }
+  json.update(json_of(record, names));
   const auto lock = lock_to_write(folder);
   const auto earlier = weights_of(file);
-  if (record.weights) fs::rename(copy, folder / name);
+  for (const auto& [digest, name] : names) fs::rename(scratch.path() / name, folder / name);
   os::write_file(file, dump(json) + "\n");
   remove_each(earlier);
 }
@@ -124,8 +130,11 @@ std::vector<CacheEntry> records_in(const fs::path& root, const Settings& setting
       entry.digest = "xxh128:" + utf8(folder.filename());
       entry.size_bytes = os::stamp_of(file).value_or(os::FileStamp()).size;
       try {
-        if (const auto weights = checked(file, entry.digest, settings).weights)
-          entry.size_bytes += weights->info().size_bytes;
+        const Record record = checked(file, entry.digest, settings);
+        for (const Record* choice : choices_in(record)) {
+          if (choice->weights && (choice == &record || choice->digest != record.digest))
+            entry.size_bytes += choice->weights->info().size_bytes;
+        }
       } catch (const Error&) {
         entry.damaged = true;
       }

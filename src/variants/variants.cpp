@@ -70,6 +70,7 @@ Variants::Variants(const ModelSource& model, const settings::Request& request) {
 
 void Variants::add(Variant::Origin origin, ModelFile file) {
   list_.push_back({origin, file.info().path, precision_of(file.info())});
+  paths_.push_back(file.info().path);
   files_.push_back(std::move(file));
 }
 
@@ -110,12 +111,17 @@ void Variants::add_tuned(const Settings& settings, const Host& host) {
                       ? strf("{} has none for this model", utf8(*settings.tuned_dir))
                       : "there is none for this model and machine; run whereon tune --accept");
     }
-    if (record->cpus != tuned::cpus_text(settings, host)) record->settings.intra_threads.reset();
-    if (record->weights && record->measured_on == "cpu" &&
-        model::can_saturate(*record->weights, host))
-      throw Error(ErrorCode::config, "its int8 sums would saturate on this CPU, which has no VNNI");
-    if (record->weights) files_.push_back(*record->weights);
-    tuned_ = std::move(record);
+    for (tuned::Record* choice : tuned::choices_in(*record)) {
+      if (choice->cpus != tuned::cpus_text(settings, host)) choice->settings.intra_threads.reset();
+      if (!choice->weights) continue;
+      if (choice->measured_on == "cpu" && model::can_saturate(*choice->weights, host))
+        choice->model->problem = "its int8 sums would saturate on this CPU, which has no VNNI";
+      if (choice->model->problem || contains(paths_, choice->model->path)) continue;
+      files_.push_back(*choice->weights);
+      paths_.push_back(choice->model->path);
+    }
+    tuned_ = record;
+    if (record->second) tuned_->second_choice = std::make_shared<Tuned>(*record->second);
   } catch (const std::runtime_error& error) {
     if (record && record->weights && !record->weights->is_unchanged())
       throw model::ModelChanged(record->weights->label());  // `tune` has just replaced it
@@ -124,7 +130,8 @@ void Variants::add_tuned(const Settings& settings, const Host& host) {
 }
 
 const ModelFile& Variants::file_of(const Variant& variant) const {
-  return variant.path == list_.front().path ? files_.front() : files_.back();
+  return files_.at(
+      static_cast<std::size_t>(std::ranges::find(paths_, variant.path) - paths_.begin()));
 }
 
 void Variants::hold_files() {

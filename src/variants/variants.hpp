@@ -45,6 +45,8 @@ class Variants {
   void add_fp16(const model::Location* location, const settings::Request& request);
 
   std::vector<model::ModelFile> files_;
+  /// Those of the variants that the files are for, even once a file is in memory.
+  std::vector<std::optional<fs::path>> paths_;
   std::vector<Variant> list_;
   std::optional<Tuned> tuned_;
   std::optional<std::string> tuned_problem_;

@@ -38,6 +38,7 @@ def test_what_each_bound_means(whereon, tmp_path):
     (tmp_path / "cases/README").write_text("no case")
     (accuracy,) = whereon.json(verify, "--accept cosine=0.89")["accuracy"]
     expected = {"cosine": 0.9, "worst_cosine": 0.8, "error": 0.75, "argmax": 1, "vectors": 2}
+    expected |= {"pooled_cosine": 0.9, "neighbours": None, "width": 2}
     assert accuracy == pytest.approx(expected | {"output": "y"})
     whereon.json(verify, "--accept y:worst_cosine=0.79 --accept error=0.76 --accept argmax=1")
     for bound in ("cosine=0.91", "y:worst_cosine=0.81", "error=0.74"):

@@ -86,14 +86,16 @@ def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, tmp_pa
         graph = f"g (float[n] x) => (float[n] y) {{a = {op}(x) b = Cast <to=1> (w) y = Mul(a, b)}}"
         onnx.save(with_weights(parse(graph), w=dtype([2])), tmp_path / f"{name}.onnx")
     plugin = "--plugin", build / "fakes/libtest_plugin.so"
-    for sizes, outcome in (([1, 2, 3, 4, 5, 6], "worse"), ([1, 2, 3, 1, 2, 3], "kept")):
+    for sizes, outcome in ((range(1, 11), "worse"), ([1, 2] * 5, "kept")):
         (tmp_path / outcome).mkdir()
         for index, size in enumerate(sizes):
             np.save(tmp_path / f"{outcome}/{index}.npy", np.full(size, index + 1, np.float32))
         tune = f"tune m.onnx -i {outcome} --accept error=0.01 --device test --budget 1h"
         flags = "--intra-threads 1 --backend ort"
         result = whereon.json(tune, flags, *plugin, env={"PLUGIN_FAULT": "slow_on_new_sizes"})
-        assert {t["name"]: t["outcome"] for t in result["trials"]}["m_fp16.onnx"] == outcome
+        (trial,) = (each for each in result["trials"] if each["name"] == "m_fp16.onnx")
+        # Only a form that can win is judged on all the cases.
+        assert (trial["outcome"], trial["cases"]) == (outcome, 5 if outcome == "kept" else 4)
 
 
 def test_random_outputs_cannot_be_compared(whereon, tmp_path):

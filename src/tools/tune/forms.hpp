@@ -1,6 +1,7 @@
 #pragma once
 
 #include <whereon/model.hpp>
+#include <whereon/tune.hpp>
 
 #include "core/files.hpp"
 #include "tools/tune/changes.hpp"
@@ -13,6 +14,9 @@ struct Place {
   std::string name;
   Settings settings;
   bool is_cpu = true;
+  /// What the model as named costs there, once that is known, and how all of int8 did.
+  double cost = 1;
+  std::optional<TuneTrial> int8{};
 };
 
 /// Each device and backend that the user has left open, the CPU first. Those in bf16 are listed

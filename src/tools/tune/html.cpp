@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "accuracy/bounds.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "tools/tune/words.hpp"
@@ -73,8 +74,12 @@ std::string result_html(const TuneResult& result) {
     row.insert(row.begin(), strf("{}", table.size()));
     table.push_back(std::move(row));
   }
+  std::vector<std::string> lines{outcome_text(result)};
+  for (const TuneTrial& trial : result.trials) {
+    if (trial.outcome == "kept") append(lines, effects_of(trial.accuracy));
+  }
   return strf("<h1>{}</h1>\n<p>{}.</p>\n{}<section class=\"prose\">{}</section>\n",
-              escaped(utf8(result.model)), escaped(outcome_text(result)),
+              escaped(utf8(result.model)), escaped(join(lines, ". ")),
               result.accept.empty() ? "" : chart_html(result), table_html(table));
 }
 

@@ -83,11 +83,8 @@ void Replay::correct(const Contender& baseline, const Contender& form, std::stri
   const double replayed = aim != "memory" ? time : before.peak > 0 ? after.peak / before.peak : 0;
   if (replayed > cost.median) {
     const double factor = replayed / cost.median;
-    cost = {replayed, cost.low * factor, cost.high * factor, cost.noise,
-            replayed < kWorthTheChange       ? Verdict::better
-            : replayed * kWorthTheChange > 1 ? Verdict::worse
-                                             : Verdict::no_difference};
-    if (cost.verdict != Verdict::better) detail = "it gains only on sizes that it has run before";
+    cost = {replayed, cost.low * factor, cost.high * factor, cost.noise, verdict_of(replayed)};
+    if (cost.verdict != Verdict::better) detail = kGainsOnKnownSizes;
   }
   if (aim == "memory" && time > kMostSlowdown) {
     cost.verdict = Verdict::worse;

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t kMostCases = 8;
 constexpr std::size_t kCasesTimedWithBounds = 2;
+// No form of a model with less of the time would be noticed, but its error might be.
+constexpr double kLeastShare = 0.02;
 
 struct OutOfTime : std::exception {};
 
@@ -64,11 +66,12 @@ std::string words_of(const Error& error) {
   return error.causes().empty() ? error.message() : error.causes().front();
 }
 
-Search::Search(const fs::path& model, const TuneOptions& options, std::string aim)
-    : options_(options),
-      subject_(model, options.settings, options.workload, options.supervision),
+Search::Search(const fs::path& model, TuneOptions options, std::string aim)
+    : options_(std::move(options)),
+      subject_(model, options_.settings, options_.workload, options_.supervision),
       space_{std::move(aim), without_autos(subject_.settings), Host::current()},
-      replay_(subject_) {
+      replay_(subject_),
+      new_sizes_(share_of_new_sizes(subject_.cases)) {
   subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
     const double done = watch_.seconds() / options_.budget;
     if (options_.supervision.progress) options_.supervision.progress(doing, std::min(done, 1.0));
@@ -81,17 +84,33 @@ Search::Search(const fs::path& model, const TuneOptions& options, std::string ai
   }
 }
 
-TuneResult Search::run() && {
+void Search::explore(std::optional<double> share) {
   survey();
   start();
-  if (exam_) within_budget([&] { try_forms(); });
-  const std::vector<Stage> all = stages(exam_.has_value());
-  const auto has_changes = [&](Stage stage) { return !stage(space_, result_.report).empty(); };
-  for (auto stage = all.begin(); stage != all.end(); ++stage)
-    try_stage(*stage, 2 + std::count_if(stage + 1, all.end(), has_changes));  // with the last race
-  confirm();
-  store();
+  result_.share = share;
+  if (!exam_) {
+    try_settings();
+    return confirm();
+  }
+  const auto is_a_form = [](const Tuned& each) {
+    return each.form && !each.form->accuracy.empty();
+  };
+  if (share.value_or(1) < kLeastShare &&
+      std::ranges::none_of(earlier_results(space_.pinned), is_a_form)) {
+    result_.diagnostics.push_back({Level::info, "little_to_gain",
+                                   "to try forms of this model all the same, tune it alone, with "
+                                   "the recording as its inputs"});
+  } else {
+    within_budget([&] {
+      try_forms();
+      for (const Stage stage : stages(/*has_bounds=*/true)) refine(stage);
+    });
+  }
+  choose();
+}
 
+TuneResult Search::finish() && {
+  store();
   if (const auto& why = result_.unfinished) {
     warn(is_out_of_time_ ? "budget_spent" : "search_unfinished",
          strf("{}: {}; {}", why->message(), words_of(*why), join(why->hints(), "; ")));
@@ -108,9 +127,11 @@ TuneResult Search::run() && {
 }
 
 void Search::survey() {
-  if (!options_.accept.empty()) {
+  if (options_.is_lossy()) {
     check_for_bounds(subject_, options_, space_.pinned);
-    result_.accept = texts_of(exam_.emplace(subject_, options_.accept).bounds);
+    result_.accept =
+        texts_of(exam_.emplace(subject_, options_.accept, /*keeps_apart=*/true).bounds);
+    result_.accept_command = options_.accept_command;
     result_.diagnostics = exam_->caveats;
   } else {
     subject_.thin_out(kMostCases);
@@ -140,10 +161,9 @@ void Search::start() {
   const bool chooses = !space_.pinned.device && space_.pinned.providers.empty();
   if (exam_) {
     subject_.supervisor.doing = "checking the model as named";
-    ChildSession child = subject_.start(contender_for(first_));
-    child.outputs_of(0);
-    given.report = child.report();
-    child.close();
+    Lane lane = open_lane(first_);
+    given.report = lane.session().report();
+    lead_with(std::move(lane));
   } else if (!chooses || !qualifies(first_, given)) {
     if (chooses) {
       result_.trials.push_back(given);
@@ -154,53 +174,41 @@ void Search::start() {
     if (const auto failure = examine(first_, given)) throw Error(*failure);
   }
   given.outcome = "start";
+  first_.trial = result_.trials.size();
   result_.trials.push_back(given);
   result_.report = given.report.value();
   best_ = first_;
 }
 
-void Search::try_stage(Stage stage, std::size_t races_left) {
-  std::vector<Entrant> entrants;
-  for (const Candidate& change : stage(space_, result_.report)) {
-    // Threads alone are no form.
-    if (exam_ && best_.name.empty() && change.settings.intra_threads) return;
-    Entrant& entrant = entrants.emplace_back(best_);
-    entrant.name = exam_ && !best_.name.empty() ? best_.name + ", " + change.name : change.name;
-    entrant.change = overlay(best_.change, change.settings);
+void Search::try_settings() {
+  const std::vector<Stage> all = stages(/*has_bounds=*/false);
+  const auto has_changes = [&](Stage stage) { return !stage(space_, result_.report).empty(); };
+  for (auto stage = all.begin(); stage != all.end(); ++stage) {
+    const auto races_left = 2 + std::count_if(stage + 1, all.end(), has_changes);  // with the last
+    std::vector<Entrant> entrants;
+    for (const Candidate& change : (*stage)(space_, result_.report)) {
+      entrants.push_back({.name = change.name,
+                          .change = overlay(best_.change, change.settings),
+                          .trial = result_.trials.size()});
+      result_.trials.push_back({change.name, "not_tried"});
+    }
+    within_budget(
+        [&] { attempt(entrants, std::span(result_.trials).last(entrants.size()), races_left); });
   }
-  if (exam_) {  // two processes at a time, so that the memory stays bounded
-    for (const Entrant& entrant : entrants) within_budget([&] { attempt(entrant); });
-    return;
-  }
-  for (const Entrant& entrant : entrants) result_.trials.push_back({entrant.name, "not_tried"});
-  within_budget(
-      [&] { attempt(entrants, std::span(result_.trials).last(entrants.size()), races_left); });
 }
 
 // The best of several noisy figures flatters, so the whole gain is measured once more.
 void Search::confirm() {
   if (best_.name.empty()) return;
-  std::optional<std::string> why;
-  const auto race_again = [&] {
-    const auto results = race({contender_for(first_), contender_for(best_)}, /*is_final=*/true, 2);
-    Ratio cost = results[1].failure ? Ratio() : cost_in(results, 1, /*is_final=*/true, why);
-    correct(first_, best_, cost, why);
-    result_.cost = cost;
-  };
-  if (!exam_) within_budget(race_again);
-  if (exam_ && result_.cost.value().median > kBeyondDoubt) race_again();
-
-  const bool holds = !result_.cost || result_.cost->verdict == Verdict::better;
+  within_budget([&] { result_.cost = race_the_first(best_, /*is_final=*/true).cost; });
+  if (!result_.cost || result_.cost->verdict == Verdict::better) return;
   for (TuneTrial& trial : result_.trials) {
-    if (trial.outcome == "start" && !holds) result_.report = trial.report.value();
     if (trial.outcome != "kept") continue;
-    if (holds && exam_) trial.cost = result_.cost;
-    if (holds) continue;
     trial.outcome = "no_difference";
-    trial.detail = "the gain did not show a second time";
+    trial.detail = kGainDidNotShow;
   }
-  if (holds) return;
   best_ = first_;
+  result_.report = result_.trials[first_.trial].report.value();
   result_.cost.reset();
 }
 

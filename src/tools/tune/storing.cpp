@@ -56,30 +56,48 @@ cache::Key Search::key() const {
                                 offered_.runtime.value(), space_.host);
 }
 
+Settings Search::exported() const {
+  return {.cache = "off", .tuned_dir = exam_ ? options_.export_dir : std::nullopt};
+}
+
+std::vector<Tuned> Search::earlier_results(const Settings& use) const {
+  std::vector<Tuned> earlier;
+  for (const Settings& place : {use, exported()}) {
+    try {
+      if (const auto found = tuned::find(key(), place)) earlier.push_back(*found);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged one is worth nothing
+    }
+  }
+  return earlier;
+}
+
 // It holds only what the search has added to the given settings.
-tuned::Record Search::record() const {
-  const Report& report = result_.report;
+tuned::Record Search::record_of(const Entrant& entrant) const {
+  const TuneTrial& trial = result_.trials[entrant.trial];
+  const Report& report = trial.report.value();
   tuned::Record found{{.aim = space_.aim,
-                       .settings = best_.change,
+                       .settings = entrant.change,
                        .measured_on = report.accelerator_registered(),
                        .cpus = tuned::cpus_text(space_.pinned, space_.host),
-                       .model = best_.model}};
+                       .model = entrant.model}};
   if (!exam_) return found;
-  found.form = {.form = "as named",
-                .original_digest = subject_.file.value().digest(),
+  found.form = {.form = trial.name,
+                .original_digest = digest(),
                 .accept = result_.accept,
                 .cases = subject_.cases.size(),
+                .accuracy = trial.accuracy,
                 .runtime = tuned::runtime_text(report),
                 .cpu = space_.host.cpus.name};
-  const auto kept = std::ranges::find(result_.trials, "kept", &TuneTrial::outcome);
-  if (kept == result_.trials.end()) return found;
-  found.form->form = kept->name;
-  found.form->accuracy = kept->accuracy;
+  if (entrant.name.empty()) return found;
   found.settings.backend = report.backend;
-  if (best_.model &&
-      found.weights.emplace(best_.model->path.value()).digest() != report.model.value().digest)
+  if (entrant.model &&
+      found.weights.emplace(entrant.model->path.value()).digest() != report.model.value().digest)
     throw model::ModelChanged(found.weights->label());
   return found;
+}
+
+void Search::store_in(const fs::path& tuned_dir, Pick pick) const {
+  tuned::store(record_of(entrant_for(pick)), key(), {.tuned_dir = tuned_dir});
 }
 
 // A finished search stores even that nothing won, since an earlier form may be for looser bounds.
@@ -90,14 +108,8 @@ void Search::store() {
   subject_.supervisor.tick();
   subject_.expect_unchanged();
   const cache::Key its_key = key();
-  const Settings exported{.cache = "off", .tuned_dir = exam_ ? options_.export_dir : std::nullopt};
-  std::vector<Tuned> earlier;
-  for (const Settings& place : {use, exported}) {
-    try {
-      if (const auto found = tuned::find(its_key, place)) earlier.push_back(*found);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a damaged one is worth nothing
-    }
-  }
+  const std::optional<fs::path> export_dir = exported().tuned_dir;
+  const std::vector<Tuned> earlier = earlier_results(use);
   if (!has_finished(earlier) && (!earlier.empty() || (exam_ && best_.name.empty())))
     return withhold(!earlier.empty());
   // It may only have been compiling, so do not store the CPU as the best choice.
@@ -106,8 +118,14 @@ void Search::store() {
                 strf("the device that auto chose did not finish; raise {} and {}",
                      spelled("time_limit"), spelled("budget")));
 
-  const tuned::Record found = record();
-  if (exported.tuned_dir) tuned::store(found, its_key, exported);
+  const auto accepted = [&](const Entrant& entrant) {
+    tuned::Record record = record_of(entrant);
+    if (options_.accept_command && has_form()) record.form->command_accepted = true;
+    return record;
+  };
+  tuned::Record found = accepted(best_);
+  if (second_) found.second = std::make_shared<tuned::Record>(accepted(*second_));
+  if (export_dir) tuned::store(found, its_key, exported());
   try {
     if (use.cache != "off" || tuned::folder_for(its_key, use))
       result_.profile.file = tuned::store(found, its_key, use);
@@ -116,12 +134,12 @@ void Search::store() {
   } catch (const Error& error) {  // the result is still worth showing and exporting
     const std::string why = strf("{}: {}", error.message(), words_of(error));
     warn("profile_not_stored", why);
-    if (exam_ && !exported.tuned_dir) {
+    if (exam_ && !export_dir) {
       leave_unfinished(error.code(), why, error.hints());
       withhold(!earlier.empty());
     }
   }
-  if (result_.profile.file.empty()) use.tuned_dir = exported.tuned_dir;
+  if (result_.profile.file.empty()) use.tuned_dir = export_dir;
   expect_nothing(use);
   if (exam_ && !best_.name.empty() && (use.tuned_dir || !result_.profile.file.empty()))
     result_.report = subject_.start(use).report();

@@ -1,8 +1,7 @@
-// How an entrant is examined and raced.
+// How a change of settings is examined, and how entrants are raced.
 #include "tools/tune/search.hpp"
 
 #include "core/text.hpp"
-#include "model/numerics.hpp"
 #include "tools/bench/words.hpp"
 #include "tools/tune/cost.hpp"
 
@@ -14,18 +13,14 @@ constexpr int kRepeats = 3;
 // Shares of the budget.
 constexpr double kForOtherValues = 0.02;
 constexpr double kForEachForm = 0.0125;
-constexpr double kForLosers = 0.25;
 // Seconds.
 constexpr double kLongestPerContender = 3;
 constexpr double kLongestForMemory = 0.3;
 // Of a race's time, what is not planned for.
 constexpr double kSlack = 0.15;
 
-bool trims(const Report& report) {
-  return contains(report.model.value().influences, Entries::value_type("batching", "trim"));
-}
+}  // namespace
 
-// False if `work` fails, and the trial then says how. A model that has changed ends the search.
 bool survives(TuneTrial& trial, const std::function<void()>& work) {
   try {
     work();
@@ -44,8 +39,6 @@ bool survives(TuneTrial& trial, const std::function<void()>& work) {
   return false;
 }
 
-}  // namespace
-
 Settings Search::isolated(const Settings& change) const {
   Settings settings = overlay(space_.pinned, change);
   settings.cache = scratch_ ? "read" : "off";
@@ -63,46 +56,30 @@ Contender Search::contender_for(const Entrant& entrant) const {
   return {settings, entrant.model ? entrant.model->path : subject_.info.path};
 }
 
-std::optional<Error> Search::examine(const Entrant& entrant, TuneTrial& trial) {
-  subject_.supervisor.doing = "checking " + trial.name;
-  const auto expect_usable = [&](const Report& report) {
-    trial.report = report;
-    if (report.providers.front().device.software == true && !space_.pinned.device &&
-        space_.pinned.providers.empty())
-      throw Error(ErrorCode::unavailable, "it is a software device");
-    if (entrant.model && report.accelerator_registered() == "cpu" &&
-        model::can_saturate(model::ModelFile(entrant.model->path.value()), space_.host))
-      throw Error(ErrorCode::unavailable, "its sums can saturate on this CPU, which has no VNNI");
-    // Its masked positions would count against the reference's zeros.
-    if (exam_ && trims(result_.trials.front().report.value()) && !trims(report))
-      throw Error(ErrorCode::unavailable, "its padding cannot be trimmed");
-  };
-  if (!exam_) {
-    const Stopwatch watch;
-    const Verification checked =
-        check_against(reference_, subject_, isolated(entrant.change),
-                      {kCheckedRuns, options_.tolerance, options_.budget * kForOtherValues});
-    seconds_per_check_ = watch.seconds();
-    expect_usable(checked.report);
-    return checked.failure();
-  }
-  const auto [accuracy, judgement, report, caveats] = exam_->take(contender_for(entrant));
-  expect_usable(report);
-  trial.accuracy = accuracy;
-  trial.error_ratio = std::min(judgement.error_ratio, 1e9);
-  trial.left = entrant.left;
-  if (judgement.missed.empty()) return std::nullopt;
-  return Error(ErrorCode::mismatch, judgement.missed.front());
+void Search::expect_real_device(const Report& report) const {
+  if (report.providers.front().device.software == true && !space_.pinned.device &&
+      space_.pinned.providers.empty())
+    throw Error(ErrorCode::unavailable, "it is a software device");
 }
 
-// An inaccurate form is timed too, so that the user sees what a looser bound would gain.
+std::optional<Error> Search::examine(const Entrant& entrant, TuneTrial& trial) {
+  subject_.supervisor.doing = "checking " + trial.name;
+  const Stopwatch watch;
+  const Verification checked =
+      check_against(reference_, subject_, isolated(entrant.change),
+                    {kCheckedRuns, options_.tolerance, options_.budget * kForOtherValues});
+  seconds_per_check_ = watch.seconds();
+  expect_real_device(trial.report.emplace(checked.report));
+  return checked.failure();
+}
+
 bool Search::qualifies(const Entrant& entrant, TuneTrial& trial) {
   std::optional<Error> wrong;
   if (!survives(trial, [&] { wrong = examine(entrant, trial); })) return false;
   if (!wrong) return true;
-  trial.outcome = exam_ ? "inaccurate" : "wrong_numbers";
+  trial.outcome = "wrong_numbers";
   trial.detail = words_of(*wrong);
-  return exam_.has_value();
+  return false;
 }
 
 // Forms are many and differ by much, so their races are short. Settings share the time that is
@@ -132,35 +109,35 @@ std::vector<Samples> Search::race(std::vector<Contender> contenders, bool is_fin
   return measure(comparison, *timed_);
 }
 
-Ratio Search::cost_in(const std::vector<Samples>& results, std::size_t index, bool is_final,
-                      std::optional<std::string>& detail) const {
+Pace Search::pace_in(const std::vector<Samples>& results, std::size_t index, const Entrant& rival,
+                     const Entrant& entrant) {
   if (results[index].failure) std::rethrow_exception(results[index].failure);
-  Ratio cost = cost_for(space_.aim, results, index, detail);
-  if (!exam_) return cost;
-  if (space_.aim != "memory" && !detail && cost.high < kBeyondDoubt) cost.verdict = Verdict::better;
-  // Without a control, only the rounds' own spread tells of the noise.
-  if (!is_final) cost.noise = std::max(cost.noise, (cost.high - cost.low) / cost.median);
-  return cost;
-}
-
-// Threads, policies and levels treat a new size like any other.
-void Search::correct(const Entrant& rival, const Entrant& entrant, Ratio& cost,
-                     std::optional<std::string>& detail) {
+  Pace pace;
+  Ratio& cost = pace.cost = cost_for(space_.aim, results, index, pace.detail);
+  if (exam_ && space_.aim != "memory" && !pace.detail && cost.high < kBeyondDoubt)
+    cost.verdict = Verdict::better;
+  // Threads, policies and levels treat a new size like any other.
   if (exam_ || rival.change.device != entrant.change.device ||
       rival.change.batching != entrant.change.batching) {
     replay_.correct(contender_for(rival), contender_for(entrant), space_.aim, subject_.supervisor,
-                    cost, detail);
+                    cost, pace.detail);
   }
+  return pace;
 }
 
-double Search::cost_to_beat() const {
-  return exam_ ? kWorthTheChange * (result_.cost ? result_.cost->median : 1) : 1;
+Pace Search::race_the_first(const Entrant& entrant, bool is_final) {
+  const auto results = race({contender_for(first_), contender_for(entrant)}, is_final, 2);
+  if (is_final && results[1].failure) return {};
+  Pace pace = pace_in(results, 1, first_, entrant);
+  // Without a control, only the rounds' own spread tells of the noise.
+  if (Ratio& cost = pace.cost; !is_final)
+    cost.noise = std::max(cost.noise, (cost.high - cost.low) / cost.median);
+  return pace;
 }
 
 void Search::attempt(std::span<const Entrant> entrants, std::span<TuneTrial> trials,
                      std::size_t races_left) {
-  const Entrant& rival = exam_ ? first_ : best_;
-  std::vector<Contender> contenders{contender_for(rival)};
+  std::vector<Contender> contenders{contender_for(best_)};
   std::vector<std::size_t> entered;
   for (std::size_t i = 0; i < entrants.size(); ++i) {
     if (!qualifies(entrants[i], trials[i])) continue;
@@ -172,47 +149,25 @@ void Search::attempt(std::span<const Entrant> entrants, std::span<TuneTrial> tri
   const std::vector<Samples> results = race(contenders, /*is_final=*/false, races_left);
 
   std::optional<std::size_t> winner;
-  double bar = cost_to_beat();
+  double bar = 1;
   for (std::size_t place = 0; place < entered.size(); ++place) {
     TuneTrial& trial = trials[entered[place]];
     survives(trial, [&] {
-      const bool is_accurate = trial.outcome != "inaccurate";
-      std::optional<std::string> detail;
-      Ratio cost = cost_in(results, place + 1, /*is_final=*/false, detail);
-      const auto wins = [&] {
-        return is_accurate && cost.verdict == Verdict::better && cost.median < bar;
-      };
-      // The figures of those that cannot win are corrected too, while there is time to spare.
-      if (wins() || watch_.seconds() < options_.budget * kForLosers)
-        correct(rival, entrants[entered[place]], cost, detail);
-      trial.cost = cost;
-      if (!is_accurate) return;
+      const Pace pace = pace_in(results, place + 1, best_, entrants[entered[place]]);
+      const Ratio& cost = trial.cost.emplace(pace.cost);
       trial.outcome = cost.verdict == Verdict::better ? "beaten" : to_string(cost.verdict);
-      trial.detail = std::move(detail);
-      if (!wins()) return;
+      trial.detail = pace.detail;
+      if (cost.verdict != Verdict::better || cost.median >= bar) return;
       winner = place;
       bar = cost.median;
     });
   }
   if (!winner) return;
   TuneTrial& won = trials[entered[*winner]];
-  if (exam_) {  // its name and its figures are those of the whole form
-    for (TuneTrial& earlier : result_.trials) {
-      if (earlier.outcome == "kept") earlier.outcome = "beaten";
-    }
-    result_.cost = won.cost;
-  } else {
-    warn_of_recompiling(won.name, results[*winner + 1]);
-  }
+  warn_of_recompiling(won.name, results[*winner + 1]);
   won.outcome = "kept";
   best_ = entrants[entered[*winner]];
   result_.report = won.report.value();
-}
-
-const TuneTrial& Search::attempt(const Entrant& entrant) {
-  TuneTrial& trial = result_.trials.emplace_back(TuneTrial{entrant.name, "not_tried"});
-  survives(trial, [&] { attempt({&entrant, 1}, {&trial, 1}, 1); });
-  return trial;
 }
 
 void Search::warn_of_recompiling(const std::string& name, const Samples& samples) {

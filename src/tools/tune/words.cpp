@@ -24,12 +24,16 @@ std::string outcome_under_bounds(const TuneResult& result) {
       return strf("{}: {}, {}", trial.name, cost_text(result, result.cost),
                   accuracy_text(trial.accuracy, result.accept));
     }
-    if (trial.outcome == "inaccurate" &&
+    if (trial.outcome == "inaccurate" && !result.accept.empty() &&
         (closest == nullptr || trial.error_ratio < closest->error_ratio))
       closest = &trial;
   }
+  if (result.trials.size() == 1 && result.share && !result.unfinished)
+    return "it takes too little of the time to gain by another form";
+  std::vector<std::string> conditions = result.accept;
+  if (result.accept_command) conditions.emplace_back("the accept command");
   std::string none =
-      strf("nothing that meets {} improves {}", join(result.accept), result.profile.aim);
+      strf("nothing that meets {} improves {}", join(conditions), result.profile.aim);
   if (closest == nullptr) return none;
   if (!has_figures(*closest))
     return strf("{}; in {}, {}", none, closest->name, closest->detail.value_or(""));
@@ -46,7 +50,12 @@ Table trials_table(const TuneResult& result) {
     const bool is_inaccurate = trial.outcome == "inaccurate";
     if (trial.outcome == "start") facts.push_back(where_text(trial.report.value()));
     if (trial.cost) facts.push_back(cost_text(result, trial.cost));
-    if (has_figures(trial)) facts.push_back(accuracy_text(trial.accuracy, result.accept));
+    if (has_figures(trial)) {
+      facts.push_back(accuracy_text(trial.accuracy, result.accept) +
+                      (trial.cases < result.cases.size()
+                           ? " on " + count_of(trial.cases.value_or(0), "case")
+                           : ""));
+    }
     if (trial.detail && !(is_inaccurate && has_figures(trial))) facts.push_back(*trial.detail);
     if (is_inaccurate && mentions(trial.detail.value_or(""), "margin"))
       facts.emplace_back("too little margin");
@@ -59,7 +68,7 @@ Table trials_table(const TuneResult& result) {
 
 std::string outcome_text(const TuneResult& result) {
   const std::string start = result.unfinished ? "did not finish; so far, " : "";
-  if (!result.accept.empty()) return start + outcome_under_bounds(result);
+  if (result.is_lossy()) return start + outcome_under_bounds(result);
   std::vector<std::string> kept;
   for (const TuneTrial& trial : result.trials) {
     if (trial.outcome == "kept" || (trial.outcome == "start" && &trial != &result.trials.front()))

@@ -6,12 +6,13 @@
 namespace whereon::tools {
 
 /// The cases that lossy forms are calibrated on, and the original's outputs on those that judge
-/// them. With bounds, no case does both.
+/// them. With bounds, no case does both. The largest case is judged first, and the first few are
+/// spread over the sizes.
 class Exam {
  public:
   /// Leaves `subject` with the cases that judge. Throws a `config` error for inputs that are made
-  /// up, or too few.
-  Exam(ModelUnderTest& subject, const std::vector<std::string>& accept);
+  /// up, or too few. `keeps_apart` divides the cases even without bounds.
+  Exam(ModelUnderTest& subject, const std::vector<std::string>& accept, bool keeps_apart = false);
 
   struct Marks {
     std::vector<Accuracy> accuracy;
@@ -20,6 +21,8 @@ class Exam {
     std::vector<Diagnostic> caveats;
   };
   Marks take(const Contender& form) const;
+  /// For a form that is judged step by step.
+  Judge new_judge() const { return judge_.value(); }
 
   std::vector<Bound> bounds;
   std::vector<Tensors> calibration;

@@ -135,8 +135,12 @@ void save(ModelUnderTest& subject, const VerifyOptions& options, const Report& v
   const Tolerance tolerance{
       options.tolerance.relative.value_or(tolerance_for(report, std::nullopt)),
       options.tolerance.absolute};
-  SavedOutputs{report.model.value().fingerprint, tolerance, options.accept, subject.inputs,
-               own.outputs}
+  SavedOutputs{report.model.value().fingerprint,
+               tolerance,
+               options.accept,
+               subject.inputs,
+               own.outputs,
+               subject.mask()}
       .write(options.save.value());
 }
 
@@ -196,7 +200,8 @@ Verification check_against(const Reference& reference, const ModelUnderTest& sub
   // After a run, because that may have moved the session.
   if (!result.tolerance.relative && !has_bounds)
     result.tolerance.relative = tolerance_for(child.report(), reference.settings);
-  Judge judge(reference.outputs, how.bounds, result.tolerance, reference.unsteady);
+  Judge judge(reference.outputs, real_tokens(subject.inputs, subject.mask()), how.bounds,
+              result.tolerance, reference.unsteady);
   for (int run = 1; run <= how.runs; ++run) {
     for (std::size_t index = 0; index < subject.cases.size(); ++index)
       judge.add(run == 1 && index == 0 ? first : child.outputs_of(index));
