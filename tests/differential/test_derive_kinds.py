@@ -269,13 +269,13 @@ def test_a_converter_that_changes_the_function_is_noticed(tmp_path, monkeypatch)
     assert not (tmp_path / "prepared.onnx").exists()
 
 
-STEPS = ("Tanh", "Abs", "Neg", "Sigmoid", "Softmax")
+STEPS = ("Tanh", "Abs", "Exp", "Sigmoid", "Softmax")
 TO_DAMAGE = {
     "convolutions": graph(
-        IMAGE, "a = Conv(x, k1) t = Tanh(a) d = Conv(t, k2) e = Abs(d) f = Neg(e) y = Sigmoid(f)"
+        IMAGE, "a = Conv(x, k1) t = Tanh(a) d = Conv(t, k2) e = Abs(d) f = Exp(e) y = Sigmoid(f)"
     ),
     "products": graph(
-        ROWS, "a = MatMul(x, w1) t = Tanh(a) d = MatMul(t, w2) e = Abs(d) f = Neg(e) y = Softmax(f)"
+        ROWS, "a = MatMul(x, w1) t = Tanh(a) d = MatMul(t, w2) e = Abs(d) f = Exp(e) y = Softmax(f)"
     ),
 }
 

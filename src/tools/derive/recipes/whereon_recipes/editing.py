@@ -143,6 +143,12 @@ class Model:
         self.emit(helper.make_node(operator, inputs, [output], self.new_name(), **attributes))
         return output
 
+    def own_op(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        """One of ONNX Runtime's own."""
+        if all(opset.domain != "com.microsoft" for opset in self.proto.opset_import):
+            self.proto.opset_import.add(domain="com.microsoft", version=1)
+        return self.op(operator, *inputs, domain="com.microsoft", **attributes)
+
     def copy(self, node: NodeProto, output: str, inputs: Iterable[str] = ()) -> str:
         """Emits the node with another output, and perhaps other inputs."""
         inputs = list(inputs or node.input)
@@ -183,10 +189,6 @@ class Model:
         nodes = GraphProto(node=self.emitted_by(replace_all)).node
         del graph.node[:]
         graph.node.extend(nodes)
-
-    def import_domain(self, domain: str) -> None:
-        if all(opset.domain != domain for opset in self.proto.opset_import):
-            self.proto.opset_import.add(domain=domain, version=1)
 
     def prune(self) -> None:
         """Drops the nodes and weights that no output needs."""

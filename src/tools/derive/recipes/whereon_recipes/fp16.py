@@ -10,7 +10,7 @@ from onnx import NodeProto, TensorProto
 
 from . import layers, limits, ranking
 from .editing import Model, is_a, is_standard, subgraphs
-from .observing import Extent, Workbench, extents, float_values
+from .observing import Extent, Workbench, extent_probes, extents, float_values, observe
 
 NEED_FULL_PRECISION = {*layers.POSITIONS, "CastLike"} - {"Resize"}
 
@@ -44,7 +44,8 @@ def _places(model: Model, node: NodeProto, floats: set[str]) -> tuple[list[int],
 class Study(ranking.Study):
     def learn(self, bench: Workbench) -> None:
         model, floats = bench.model(), float_values(bench)
-        seen = extents(bench, dict.fromkeys(floats, 0))
+        ranks = dict.fromkeys(floats, 0)
+        seen = extents(observe(bench, extent_probes(ranks))[0], ranks)
         for name in filter(model.is_float_weight, model.weights):
             floats.add(name)
             seen[name] = Extent.of(model.array(name))

@@ -9,8 +9,9 @@ from onnx import NodeProto
 
 from . import convolutions, layers, products, ranking
 from .editing import Model, is_a
-from .observing import Extent, Workbench, extents
+from .observing import Extent, Workbench, extent_probes, extents, observe
 from .ranges import Ranges, ranks_to_measure, why_no_range
+from .shortcuts import take_shortcuts
 from .undefined import keep_undefined
 
 NEGLIGIBLE_PRODUCTS = 0.01
@@ -55,7 +56,9 @@ class Study(ranking.Study):
                 self.left[node.output[0]] = why
         convs = [node for node in nodes if is_a(node, "Conv")]
         ranks = {node.output[0]: 0 for node in nodes} | ranks_to_measure(model, convs)
-        seen = {name: e for name, e in extents(bench, ranks).items() if isfinite(e.peak)}
+        probes = products.probes(bench, model, [node for node in nodes if not is_a(node, "Conv")])
+        ends, samples = observe(bench, extent_probes(ranks), probes)
+        seen = {name: e for name, e in extents(ends, ranks).items() if isfinite(e.peak)}
         exact = layers.positions(model, seen)
         for node in nodes:
             if (name := node.output[0]) in exact:
@@ -70,7 +73,9 @@ class Study(ranking.Study):
         nodes = [node for node in nodes if node.output[0] not in self.left]
         self.work = {node.output[0]: work.get(node.output[0], 0) for node in nodes}
         self.ranges = Ranges(model, seen)
-        self.products = products.calibrate(bench, model, [n for n in nodes if not is_a(n, "Conv")])
+        self.products = products.calibrate(
+            bench, model, [node for node in nodes if not is_a(node, "Conv")], samples
+        )
 
     def lossy(self, model: Model) -> ranking.Lossy:
         by_rows = products.Rewriter(model, self.products).emit
@@ -78,7 +83,14 @@ class Study(ranking.Study):
         return lambda node, to: by_ranges(node, to) if is_a(node, "Conv") else by_rows(node, to, {})
 
     def write(self, model: Model, chosen: Collection[str]) -> None:
+        # Convolutions alone stay in ONNX's own operators.
+        if any(node.output[0] in chosen and not is_a(node, "Conv") for node in model.nodes()):
+            inputs = self.products.inputs
+            inputs |= {
+                new: inputs[old] for new, old in take_shortcuts(model).items() if old in inputs
+            }
         by_rows = products.Rewriter(model, self.products)
+        by_rows.smooth_in_norms(chosen)
         by_ranges = convolutions.Rewriter(model, self.ranges)
 
         def replace(

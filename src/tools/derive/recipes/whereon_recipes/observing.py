@@ -95,24 +95,35 @@ def _attach(
     return reached
 
 
-def observe(bench: Workbench, probes: Mapping[str, Probe]) -> dict[str, Array]:
-    """All that each probe gave, end to end. Values that were never computed are left out."""
+def observe(bench: Workbench, *kinds: Mapping[str, Probe]) -> list[dict[str, Array]]:
+    """For each kind, all that each probe gave, end to end, unless its value was never computed."""
     model = bench.model()
     own = len(model.graph.output)
-    names = _attach(model, model.graph, probes)
-    if not names:
-        return {}
+    found: list[dict[str, Array]] = [{} for _ in kinds]
+    places = [
+        (seen, name)
+        for seen, probes in zip(found, kinds, strict=True)
+        for name in _attach(model, model.graph, probes)
+    ]
+    if not places:
+        return found
     del model.graph.output[:own]
     session = model.session(bench.custom_ops, is_exact=True)
     runs = [session.run(None, case) for case in bench.cases]
-    seen = zip(names, map(np.concatenate, zip(*runs, strict=True)), strict=True)
-    return {name: values for name, values in seen if values.size}
+    for seen, name in reversed(places):
+        if (values := np.concatenate([run.pop() for run in runs])).size:
+            seen[name] = values
+    return found
 
 
-def extents(bench: Workbench, ranks: Mapping[str, int]) -> dict[str, Extent]:
+def extent_probes(ranks: Mapping[str, int]) -> dict[str, Probe]:
     """For each channel of the values whose rank is not given as 0."""
+    return {name: partial(_extent, rank) for name, rank in ranks.items()}
+
+
+def extents(observed: Mapping[str, Array], ranks: Mapping[str, int]) -> dict[str, Extent]:
     found = {}
-    for name, seen in observe(bench, {n: partial(_extent, r) for n, r in ranks.items()}).items():
+    for name, seen in observed.items():
         channels = int(seen[0])
         width = 2 + 2 * channels
         if seen.size % width or (seen[::width] != channels).any():

@@ -100,16 +100,18 @@ def _raise_opset(model: Model) -> onnx.ModelProto:
 def prepare(source: Path, bench: Workbench) -> None:
     first, fed = bench.prepared.with_name("first.onnx"), bench.cases[0]
     model, session = _simplify(source, first, bench)
-    is_random = any(word in node.op_type for node in model.nodes() for word in RANDOM)
-    expected = [] if is_random else list(_results(session, bench))
-    del session
     proto, opset = model.proto, model.opset
     # Some exporters list every weight as an input, which keeps a runtime from folding it.
     is_old = proto.ir_version < CONSTANTS_SINCE_IR
     frozen = {t.name for t in proto.graph.initializer if is_old or (t.dims and t.name not in fed)}
     inputs = len(proto.graph.input)
     retain(proto.graph.input, lambda value: value.name not in frozen)
-    if len(proto.graph.input) < inputs or opset < OLDEST_OPSET:
+    is_converted = len(proto.graph.input) < inputs or opset < OLDEST_OPSET
+    is_edited = is_converted or any(map(subgraphs, model.nodes()))
+    is_random = any(word in node.op_type for node in model.nodes() for word in RANDOM)
+    expected = list(_results(session, bench)) if is_edited and not is_random else []
+    del session
+    if is_converted:
         proto.ir_version = max(proto.ir_version, 7)
         if opset < OLDEST_OPSET:
             proto = _raise_opset(model)
@@ -119,7 +121,7 @@ def prepare(source: Path, bench: Workbench) -> None:
     retain(model.proto.opset_import, lambda each: each.domain in domains)
     _make_names_unique(model.graph, set(), {})
 
-    actual = _results(model.session(bench.custom_ops, is_exact=True), bench)
+    actual = _results(model.session(bench.custom_ops, is_exact=True), bench) if expected else []
     for (name, wanted), (_, value) in zip(expected, actual, strict=False):
         if not _agree(value, wanted):
             raise Refusal(f"its output '{name}' changes as its graph of opset {opset} is prepared")

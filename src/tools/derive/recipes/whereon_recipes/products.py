@@ -3,6 +3,7 @@
 A row's scale comes from that row alone, so its result does not depend on its batch.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from onnx import NodeProto, TensorProto, helper
 
-from .editing import Array, Model, attribute, is_a
+from .editing import Array, Model, attribute, graphs_in, is_a
 from .layers import is_elementwise
-from .observing import Workbench, observe
+from .observing import Probe, Workbench
 from .rounding import round_with_feedback, steps_for
 
 ROWS_IN_ALL = 1024
@@ -76,10 +77,9 @@ def _fit(rows: Array, weights: Array, smoothing: Array | None) -> tuple[float, S
     if smoothing is not None:
         rows, weights = rows / smoothing, weights * smoothing[:, None]
     high, low = rows.max(1), rows.min(1)
-    noise, zero = min(
-        (np.square(np.maximum(high / (255 - zero), low / -zero)).mean(), zero)
-        for zero in range(8, 249, 8)
-    )
+    zeros = np.arange(8, 249, 8)[:, None]
+    noises = np.square(np.maximum(high / (255 - zeros), low / -zeros)).mean(1)
+    noise, zero = noises.min(), int(zeros[noises.argmin(), 0])
     weight_noise = np.square(steps_for(weights)).sum()
     error = noise * np.square(weights).sum() + weight_noise * np.square(rows).sum(1).mean()
     return float(error), Scaling(zero, smoothing)
@@ -133,10 +133,20 @@ def _groups(nodes: list[NodeProto]) -> list[list[NodeProto]]:
     return groups
 
 
-def calibrate(bench: Workbench, model: Model, nodes: list[NodeProto]) -> Calibration:
-    count = max(ROWS_IN_ALL // len(bench.cases), 1)
-    probes = {node.input[0]: partial(_sample, depth_of(model, node), count) for node in nodes}
-    seen, found = observe(bench, probes), Calibration({}, {})
+def _rows_per_case(bench: Workbench) -> int:
+    return max(ROWS_IN_ALL // len(bench.cases), 1)
+
+
+def probes(bench: Workbench, model: Model, nodes: list[NodeProto]) -> dict[str, Probe]:
+    count = _rows_per_case(bench)
+    return {node.input[0]: partial(_sample, depth_of(model, node), count) for node in nodes}
+
+
+def calibrate(
+    bench: Workbench, model: Model, nodes: list[NodeProto], seen: dict[str, Array]
+) -> Calibration:
+    """`seen` is what the probes gave, and is used up."""
+    count, found = _rows_per_case(bench), Calibration({}, {})
     for group in _groups(nodes):
         names, keys = {n.input[0]: None for n in group}, list(dict.fromkeys(map(_matrix_of, group)))
         parts = [model.array(name).T if turned else model.array(name) for name, turned in keys]
@@ -166,6 +176,7 @@ class Rewriter:
     def __init__(self, model: Model, calibration: Calibration) -> None:
         self.model, self.calibration = model, calibration
         self._weights: dict[tuple[str, int], tuple[str, str]] = {}
+        self._smoothed: set[str] = set()
         self._negated: dict[str, str] = {}
         self._marks: dict[str, str] = {}
         """For each row of a value, NaN if something in it is undefined, and else zero."""
@@ -173,17 +184,35 @@ class Rewriter:
     def _number(self, value: float | Array) -> str:
         return self.model.constant(value, np.float32)
 
+    def smooth_in_norms(self, chosen: Collection[str]) -> None:
+        """Where only these products read a norm's result, its own weights do the smoothing."""
+        model, scalings = self.model, self.calibration.inputs
+        shared = {value.name for graph in graphs_in(model.graph) for value in graph.output}
+        for node in model.nodes():
+            is_product = node.output[0] in chosen and not is_a(node, "Conv")
+            if not is_a(node, "Shape"):
+                shared.update(node.input[1:] if is_product else node.input)
+        for node in model.nodes():
+            name, weights = node.output[0], list(filter(None, node.input[1:]))
+            if not is_a(node, "LayerNormalization") or name in shared or name not in scalings:
+                continue
+            by = scalings[name].smoothing
+            if by is not None and all(model.dims(each) == by.shape for each in weights):
+                node.input[1:] = [self._number(model.array(each) / by) for each in weights]
+                self._smoothed.add(name)
+
     def _quantise(self, name: str) -> Rows:
         model, how = self.model, self.calibration.inputs[name]
         if not (mark := self._marks.get(name)):  # only a sum is sure to notice a NaN
             mark = model.op("Mul", model.reduce("ReduceSum", name, -1), self._number(0))
-        if how.smoothing is not None:
+        if how.smoothing is not None and name not in self._smoothed:
             name = model.op("Mul", name, self._number(1 / how.smoothing))
-        above = model.op(
-            "Mul", model.reduce("ReduceMax", name, -1), self._number(1 / (255 - how.zero))
-        )
-        below = model.op("Mul", model.reduce("ReduceMin", name, -1), self._number(-1 / how.zero))
-        steps = model.op("Add", model.op("Max", above, below, self._number(TINY)), mark)
+        above, lowest = (model.reduce(end, name, -1) for end in ("ReduceMax", "ReduceMin"))
+        below = model.op("Mul", lowest, self._number(1 - 255 / how.zero))
+        reach = model.op("Add", model.op("Max", above, below, self._number(TINY * 255)), mark)
+        # Asked for bf16, OpenVINO keeps fp32 from the outputs back to the first product. Were this
+        # a Mul, it would get round every product by way of the steps.
+        steps = model.op("MatMul", reach, self._number(np.full((1, 1), 1 / (255 - how.zero))))
         scaled = model.op("Mul", name, model.op("Reciprocal", steps))
         zero = model.constant(how.zero, np.uint8)
         return model.op("QuantizeLinear", scaled, self._number(1), zero), steps, mark
@@ -191,20 +220,19 @@ class Rewriter:
     def emit(self, node: NodeProto, output: str, shared: dict[str, Rows]) -> None:
         """`shared` holds the inputs that this graph has quantised already."""
         model, name, key = self.model, node.input[0], _matrix_of(node)
-        model.import_domain("com.microsoft")
         if name not in shared:
             shared[name] = self._quantise(name)
         if key not in self._weights:
             file, scales = self.calibration.weights[key]
-            self._weights[key] = model.constant(np.load(file)), self._number(scales)
+            self._weights[key] = model.constant(np.load(file)), self._number(-scales)
         (rows, steps, mark), (weights, columns) = shared[name], self._weights[key]
         alpha = self._number(attribute(node, "alpha", 1))
         zero = model.constant(self.calibration.inputs[name].zero, np.uint8)
-        arguments = rows, weights, alpha, columns, zero
-        sums = model.op("MatMulIntegerToFloat", *arguments, domain="com.microsoft")
+        # The sums come negated, as `emit_addition` wants them.
+        sums = model.own_op("MatMulIntegerToFloat", rows, weights, alpha, columns, zero)
         bias = node.input[2] if is_a(node, "Gemm") and len(node.input) > 2 else ""
-        product = model.op("Mul", sums, steps, to_name="" if bias else output)
-        self._negated[product] = model.op("Mul", sums, model.op("Neg", steps))
+        product = model.op("Mul", sums, model.op("Neg", steps), to_name="" if bias else output)
+        self._negated[product] = model.op("Mul", sums, steps)
         if not bias or model.is_float_weight(bias):
             self._marks[output] = mark
         if bias:

@@ -15,6 +15,7 @@ from .observing import Workbench
 
 Lossy = Callable[[NodeProto, str], object]
 """Emits a layer with its rounding, from fp32 inputs to the fp32 output of that name."""
+Case = dict[str, Array]
 MOST_TRIALS = 256
 """For each case. Beyond this, neighbours are tried together."""
 
@@ -33,6 +34,25 @@ def _distance(actual: list[Array], expected: list[Array]) -> float:
             wanted = wanted[finite].astype(float)
             total += np.square(got[finite] - wanted).sum() / (np.square(wanted).sum() + 1e-30)
     return total if isfinite(total) else 1
+
+
+def _item(case: Case, index: int) -> Case:
+    """Of the inputs whose first axis is as long as that of the largest."""
+    first = max(case.values(), key=np.size).shape[:1]
+    return {
+        name: value[index % len(value)][None] if value.shape[:1] == first and value.ndim else value
+        for name, value in case.items()
+    }
+
+
+def _smallest(bench: Workbench, run: Callable[[Case], list[Array]]) -> list[Case]:
+    """One item of each case, if the model treats it as it does in its batch. Else whole cases."""
+    cases = bench.smallest_first()
+    try:
+        items = [_item(case, index) for index, case in enumerate(cases)]
+        return items if _distance(run(items[0]), [y[:1] for y in run(cases[0])]) < 1e-6 else cases
+    except Exception:  # each runtime has errors of its own for a size that does not fit
+        return cases
 
 
 def _add_switch(model: Model, numbers: dict[str, int], lossy: Lossy) -> str:
@@ -86,12 +106,14 @@ class Study(ABC):
         numbers = {name: index * trials // len(self.work) for index, name in enumerate(self.work)}
         switch = _add_switch(model, numbers, self.lossy(model))
         session, start = model.session(bench.custom_ops, is_exact=False), time.monotonic()
+
+        def run(case: Case, number: int = -1) -> list[Array]:
+            return list(session.run(None, case | {switch: np.array(number, np.int64)}))
+
         errors = np.zeros(trials)
-        for done, case in enumerate(bench.smallest_first(), 1):
-            expected = session.run(None, case | {switch: np.array(-1, np.int64)})
-            for number in range(trials):
-                actual = session.run(None, case | {switch: np.array(number, np.int64)})
-                errors[number] += _distance(actual, expected)
+        for done, case in enumerate(_smallest(bench, run), 1):
+            expected = run(case)
+            errors += [_distance(run(case, number), expected) for number in range(trials)]
             if (time.monotonic() - start) * (done + 1) / done > seconds:
                 break
         sizes = Counter(numbers.values())

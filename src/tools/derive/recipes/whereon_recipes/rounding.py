@@ -11,8 +11,9 @@ from .editing import Array
 BLOCK = 64
 DOUBT = 0.3
 """How far a few hundred rows are distrusted in what they say of how channels move together."""
-WIDEST = 8192
-"""Of the channels whose errors are settled together, which takes memory by their square."""
+WIDEST = 1536
+"""Of the channels whose errors are settled together. The time grows by their cube, and more of
+them hardly lower the error."""
 
 
 def steps_for(weights: Array) -> Array:
@@ -46,7 +47,7 @@ def round_with_feedback(weights: Array, inputs: Array) -> Array:
             wanted = errors[block] + feedback[block, :first] @ errors[:first]
             for row, value in enumerate(wanted, first):
                 value += feedback[row, first:row] @ errors[first:row]
-                low, high = np.maximum(-127, -128 - before), np.minimum(127, 128 - before)
-                small[start + row] = before = np.rint(value).clip(low, high)
+                pair = np.rint(value, value).clip(-127, 127, value) + before
+                small[start + row] = before = pair.clip(-128, 128, pair) - before
                 errors[row] -= before
     return small
