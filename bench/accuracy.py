@@ -14,16 +14,13 @@ import numpy as np
 import whereon
 from onnxruntime.quantization import quantize_dynamic
 from processes import PACKAGES, Side, race
-from rounds import show
+from rounds import gain, show
 from workloads import BUILD, MODELS, ZOO
 
-BOUNDS = {
-    "minilm": "cosine=0.998",
-    "mpnet": "cosine=0.998",
-    "sst2": "cosine=0.998",
-    "vit": "cosine=0.998",
-    "resnet50": "cosine=0.995",
-}
+SMALL, BASE_SIZE = 30, 90
+"""The seconds in which such a model is to be tuned."""
+HONESTY = 0.15
+"""How far the gain that tune prints may be from the gain on fresh inputs."""
 OCR_BOUNDS = ("--accept", "cosine=0.998")
 PAGES = 12
 
@@ -47,7 +44,7 @@ def _tune(*arguments: str | Path) -> tuple[Any, int]:
         def watch() -> None:
             while process.returncode is None:
                 peaks.append(_memory_of(process.pid))
-                time.sleep(0.2)
+                time.sleep(1)  # each look takes the CPU from what it measures
 
         threading.Thread(target=watch, daemon=True).start()
         return json.loads(process.communicate()[0]), max(peaks)
@@ -63,27 +60,56 @@ def _on_fresh(engine: str, model: str, file: Path | None = None, **settings: str
     return Side(work | {"file": file and str(file)})
 
 
-def _judged(model: str, file: Path, **keywords: Any) -> Any:
+def _judged(model: str, file: Path, bound: str, **keywords: Any) -> Any:
     cases = [dict(np.load(case)) for case in sorted((ZOO / model / "fresh").glob("*.npz"))]
     reference = {"model": MODELS[model]}
-    return whereon.verify(
-        file, cases, accept=BOUNDS[model], reference=reference, runs=1, **keywords
-    )
+    return whereon.verify(file, cases, accept=bound, reference=reference, runs=1, **keywords)
 
 
-def tuned(_scratch: Path) -> None:
-    for model, bound in BOUNDS.items():
+def _row(bound: str, target: float, **seconds: int) -> None:
+    """Tunes each model that `seconds` names, and holds it to the targets."""
+    offers = Path("/proc/cpuinfo").read_text()
+    if lacks := [name for name in ("vnni", "bf16") if name not in offers]:
+        print(f"the targets are for a CPU with VNNI and bf16; this one lacks {' and '.join(lacks)}")
+    for model, allowed in seconds.items():
+        start = time.perf_counter()
         result, peak = _tune(MODELS[model], "-i", ZOO / model / "seen", "--accept", bound)
+        took = time.perf_counter() - start
         sides = {
             "onnxruntime": _on_fresh("onnxruntime", model),
             "tuned": _on_fresh("whereon", model, precision="tuned"),
         }
-        show(f"{model}, {bound}", race(sides, turn=0, heats=2, rounds=4))
-        fresh = _judged(model, MODELS[model], precision="tuned")
+        show(f"{model}, {bound}", times := race(sides, turn=0, heats=2, rounds=7))
         print(f"  {_kept(result)} and {peak / MODELS[model].stat().st_size:.1f} times its size")
-        print(
-            f"  the bound {'holds' if fresh.passed else 'FAILS'} on fresh inputs:", *fresh.accuracy
-        )
+        found = gain(times["onnxruntime"], times["tuned"])
+        printed = 1 / result["cost"]["median"] if result["cost"] else 1
+        fresh = _judged(model, MODELS[model], bound, precision="tuned")
+        for is_met, text in (
+            (found >= target, f"a gain of {found:.2f}, for at least {target}"),
+            (took <= allowed, f"tuned in {took:.0f} s, for at most {allowed}"),
+            (
+                abs(printed / found - 1) <= HONESTY,
+                f"tune printed {printed:.2f}, {printed / found - 1:+.0%}, for within {HONESTY:.0%}",
+            ),
+            (fresh.passed, f"the bound on fresh inputs: {fresh.accuracy[0]}"),
+        ):
+            print(f"  {'met   ' if is_met else 'MISSED'} {text}", flush=True)
+
+
+def tuned_base_text(_scratch: Path) -> None:
+    _row("cosine=0.998", 3.2, mpnet=BASE_SIZE, ner=BASE_SIZE)
+
+
+def tuned_vision(_scratch: Path) -> None:
+    _row("cosine=0.998", 3, vit=BASE_SIZE, dinov2=SMALL)
+
+
+def tuned_small_text(_scratch: Path) -> None:
+    _row("pooled_cosine=0.999", 2.4, minilm=SMALL, e5=SMALL)
+
+
+def tuned_resnet(_scratch: Path) -> None:
+    _row("cosine=0.995", 3.3, resnet50=SMALL)
 
 
 def tuned_rapidocr(scratch: Path) -> None:
@@ -121,9 +147,9 @@ def derived(scratch: Path) -> None:
         files = {"quantize_dynamic": theirs, "derive": ours}
         sides = {name: _on_fresh("onnxruntime", model, file) for name, file in files.items()}
         show(model, times := race(sides, turn=0, heats=2, rounds=5))
-        pairs = zip(times["quantize_dynamic"], times["derive"], strict=True)
-        speeds.append(statistics.median(a / b for a, b in pairs))
-        error = {name: _judged(model, file).accuracy[0].error for name, file in files.items()}
+        speeds.append(gain(times["quantize_dynamic"], times["derive"]))
+        judged = {name: _judged(model, file, "cosine=0.998") for name, file in files.items()}
+        error = {name: each.accuracy[0].error for name, each in judged.items()}
         errors.append(error["derive"] / error["quantize_dynamic"])
         print("  errors", error)
     speed, error_share = map(statistics.geometric_mean, (speeds, errors))

@@ -6,7 +6,7 @@ from typing import Any
 
 import whereon
 from processes import Side, race, side
-from rounds import Figures, show
+from rounds import Figures, gain, show
 from workloads import MODELS, inputs_of
 
 TEXT = {"batch": 4, "tokens": 128}
@@ -38,8 +38,7 @@ def compare(direct: dict[str, Any], **settings: Any) -> None:
         show(model, figures)
         over_direct(model, figures)
         print(" ", checked(model, **settings))
-        pairs = zip(figures["onnxruntime"], figures["whereon"], strict=True)
-        gains.append(statistics.median(a / b for a, b in pairs))
+        gains.append(gain(figures["onnxruntime"], figures["whereon"]))
     print(f"geometric mean {statistics.geometric_mean(gains):.2f}")
 
 

@@ -22,6 +22,10 @@ def take_turns(sides: Mapping[str, Callable[[], float]], rounds: int) -> Figures
     return figures
 
 
+def gain(over: list[float], under: list[float]) -> float:
+    return statistics.median(a / b for a, b in zip(over, under, strict=True))
+
+
 def ratio(over: list[float], under: list[float]) -> str:
     """The median of the rounds' ratios, and its quartiles."""
     low, median, high = statistics.quantiles([a / b for a, b in zip(over, under, strict=True)])

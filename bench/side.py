@@ -5,7 +5,7 @@
     settings   whereon's; onnxruntime takes intra_threads, fixed (dimensions) and bound (outputs),
                and openvino takes precision
     inputs     keywords for inputs_of
-    fresh      a step is three of the model's fresh cases instead, perhaps on another `file`
+    fresh      a step is the model's next three fresh cases instead, perhaps on another `file`
     first_page for rapidocr
 
 It prints the seconds that the load took. Then it answers each line, a number of seconds to run for,
@@ -77,9 +77,10 @@ def running_models(side: dict[str, Any]) -> tuple[Callable[[], object], float]:
     load = loader(side["engine"], side.get("settings", {}))
     if side.get("fresh"):
         (model,) = side["models"]
-        cases = [dict(np.load(case)) for case in sorted((ZOO / model / "fresh").glob("*.npz"))[:3]]
+        cases = [dict(np.load(case)) for case in sorted((ZOO / model / "fresh").glob("*.npz"))]
         run = load(side["file"] or str(MODELS[model]), cases[0])
-        return lambda: [run(case) for case in cases], 0
+        in_turn = itertools.cycle(cases)
+        return lambda: [run(case) for case in itertools.islice(in_turn, 3)], 0
     inputs = [inputs_of(name, **side.get("inputs", {})) for name in side["models"]]
     start = time.perf_counter()
     runs = [

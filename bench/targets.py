@@ -29,7 +29,14 @@ from processes import Side, quota_of_one_cpu, race, running, side
 from rounds import Figures, show, take_turns, with_control
 from workloads import BUILD, EVERYDAY, VOICE, inputs_of
 
-from accuracy import derived, tuned, tuned_rapidocr
+from accuracy import (
+    derived,
+    tuned_base_text,
+    tuned_rapidocr,
+    tuned_resnet,
+    tuned_small_text,
+    tuned_vision,
+)
 
 SCRIPT = """import sys, numpy, onnxruntime
 outputs = onnxruntime.InferenceSession(sys.argv[1]).run(None, dict(numpy.load(sys.argv[2])))
@@ -218,7 +225,10 @@ SECTIONS = (
     backends,
     openvino,
     bf16,
-    tuned,
+    tuned_base_text,
+    tuned_vision,
+    tuned_small_text,
+    tuned_resnet,
     tuned_rapidocr,
     derived,
     trimmed,

@@ -19,7 +19,7 @@ EVERYDAY = {
 }
 MODELS = EVERYDAY | {
     name: ZOO / name / "model.onnx"
-    for name in ("mpnet", "sst2", "reranker", "ner", "vit", "resnet50")
+    for name in ("e5", "mpnet", "sst2", "reranker", "ner", "vit", "dinov2", "resnet50")
 }
 
 

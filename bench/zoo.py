@@ -19,6 +19,7 @@ torch, transformers, skimage = map(importlib.import_module, ("torch", "transform
 
 TEXT = {
     "minilm": ("sentence-transformers/all-MiniLM-L6-v2", "AutoModel"),
+    "e5": ("intfloat/e5-small-v2", "AutoModel"),
     "mpnet": ("sentence-transformers/all-mpnet-base-v2", "AutoModel"),
     "sst2": (
         "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
@@ -27,7 +28,11 @@ TEXT = {
     "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2", "AutoModelForSequenceClassification"),
     "ner": ("dslim/bert-base-NER", "AutoModelForTokenClassification"),
 }
-VISION = {"vit": "google/vit-base-patch16-224", "resnet50": "microsoft/resnet-50"}
+VISION = {
+    "vit": ("google/vit-base-patch16-224", "AutoModelForImageClassification"),
+    "dinov2": ("facebook/dinov2-small", "AutoModel"),
+    "resnet50": ("microsoft/resnet-50", "AutoModelForImageClassification"),
+}
 PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "camera", "coins", "brick", "grass")
 CASES = 24
 Case = dict[str, Any]
@@ -102,7 +107,7 @@ if __name__ == "__main__":
     for name, (repository, kind) in TEXT.items():
         prepare(name, repository, kind, text_cases)
         save_paragraphs(name, repository)
-    for name, repository in VISION.items():
-        prepare(name, repository, "AutoModelForImageClassification", image_cases)
+    for name, (repository, kind) in VISION.items():
+        prepare(name, repository, kind, image_cases)
     converter = importlib.import_module("ctranslate2.converters").TransformersConverter
     converter(TEXT["minilm"][0]).convert(str(ZOO / "minilm/ctranslate2"), force=True)
