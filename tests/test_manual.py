@@ -18,6 +18,9 @@ from onnx import numpy_helper
 
 pytestmark = pytest.mark.suite("default")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# test_shipping.py runs the export of a recording, and test_accept_command.py such commands.
+WITHOUT_PYTHON = r"whereon(?! .*python| cache export calls)"
+WITH_PYTHON = r"(?:python -m whereon|whereon(?= exec .*python))"
 
 CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1000] scores)
     <int64[1] from = {0}, int64[1] to = {16}, int64[1] axis = {1}>
@@ -81,11 +84,11 @@ def run_in_a_shell(lines, folder):
         assert result.returncode == expected, f"{line}\n{result.stderr}"
 
 
-@for_each_page_with(commands, "whereon")
+@for_each_page_with(commands, WITHOUT_PYTHON)
 def test_commands(tmp_path, page):
     write_the_files_that_examples_name(tmp_path)
     record_if_the_examples_need_it(page, tmp_path)
-    run_in_a_shell(commands(page, "whereon"), tmp_path)
+    run_in_a_shell(commands(page, WITHOUT_PYTHON), tmp_path)
 
 
 @pytest.mark.parametrize("language", ["toml", "json"])

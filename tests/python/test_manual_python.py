@@ -2,6 +2,7 @@
 
 import pytest
 from test_manual import (
+    WITH_PYTHON,
     blocks,
     commands,
     for_each_page_with,
@@ -38,10 +39,10 @@ def test_code(python, page):
     assert result.stdout.startswith(FIRST_PRINTED.get(page.stem, ""))
 
 
-@for_each_page_with(commands, "python -m whereon")
+@for_each_page_with(commands, WITH_PYTHON)
 def test_the_launcher(tmp_path, page):
     write_the_files_that_examples_name(tmp_path)
     (tmp_path / "my").mkdir()
     for name in ("app.py", "my/server.py"):
         (tmp_path / name).write_text(APPLICATION)
-    run_in_a_shell(commands(page, "python -m whereon"), tmp_path)
+    run_in_a_shell(commands(page, WITH_PYTHON), tmp_path)
