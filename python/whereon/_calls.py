@@ -12,7 +12,7 @@ def _arrays(names: Any, values: Any) -> dict[str, Any]:
     return {name: v.numpy() if isinstance(v, package.OrtValue) else v for name, v in pairs}
 
 
-def inputs_of(_: Any, method: str, arguments: Any, __: Any) -> dict[str, Any] | None:
+def inputs_of(method: str, arguments: Any) -> dict[str, Any] | None:
     return _arrays(arguments[1], arguments[1].values()) if method in _WITH_FEEDS else None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from . import _asked, _core, _installed, _live, _options
 from ._api import model_argument, settings_json
 from ._backend import NO_RUN, Loaded, Loader, Refusal, plugins_of
-from ._errors import Error, InferenceError, InputError, ModelError, UnavailableError
+from ._errors import Error, InferenceError, ModelError, UnavailableError
 from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, WithoutFallback, native, package
 from ._records import Record, Report
 
@@ -48,25 +48,12 @@ class _Unmanaged:
     ) -> Any:
         session = self._loaded.session
         session._enable_fallback = face._enable_fallback
-        count = _core.Pending(self._meter) if is_counted else None
         try:
-            result = self._loaded.call(method, arguments, run_options)
-        except BaseException as error:
-            if count:
-                count.fail(_kind_of(error))
-            raise
-        face._enable_fallback = session._enable_fallback  # off once it has been used
-        if count:
-            count.succeed()
-        return result
-
-
-def _kind_of(error: BaseException) -> int:
-    """The exit status of its error code, or 0 for a run that was cancelled."""
-    verdict = Refusal(error)
-    if verdict.is_cancelled:
-        return 0
-    return (InputError if verdict.blames_input else InferenceError).exit_status
+            return _core.call_unmanaged(
+                self._meter, self._loaded, face, method, arguments, run_options, is_counted
+            )
+        finally:
+            face._enable_fallback = session._enable_fallback  # off once it has been used
 
 
 class InferenceSession(PlainSession):  # type: ignore[misc]
@@ -178,14 +165,14 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         count = _core.Pending(self._whereon_meter)
 
         def counted(results: Any, data: Any, error: str) -> None:
-            count.fail(_kind_of(RuntimeError(error))) if error else count.succeed()
+            count.fail(Refusal(RuntimeError(error))) if error else count.succeed()
             callback(results, data, error)
 
         arguments = output_names, input_feed, counted if callable(callback) else callback, user_data
         try:
             return self._whereon_runner.call(self, "run_async", arguments, run_options, False)
         except Exception as error:
-            count.fail(_kind_of(error))
+            count.fail(Refusal(error))
             raise
 
     def _whereon_open(self, providers: Any, provider_options: Any, forgiving: bool) -> None:
@@ -285,7 +272,8 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         outline.check(*arguments)
 
     def _whereon_judge(self, error: BaseException, method: str, loaded: Loaded | None) -> Refusal:
-        if loaded is None or method not in ("run", "run_with_ort_values"):
+        may_move = self._whereon_loader and method in ("run", "run_with_ort_values")
+        if loaded is None or not may_move:
             return Refusal(error, is_final=True)
         # disable_fallback() holds the session to a provider of the application's choice.
         chosen = _core.canonical_name(loaded.session.get_providers()[0]) in self._whereon_asked_for

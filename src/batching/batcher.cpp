@@ -27,14 +27,11 @@ Batch untrimmed(Batch batch) {
 
 // Integers count as a whole, since a near tie may fall either way.
 bool is_close(const Tensor& actual, const Tensor& expected, double tolerance) {
-  const auto at = [](const Tensor& tensor, std::size_t i) {
-    return std::visit([](auto each) { return static_cast<double>(each); }, load(tensor, i));
-  };
   double error = 0;
   double size = 0;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double ours = at(actual, i);
-    const double theirs = at(expected, i);
+    const double ours = to_double(load(actual, i));
+    const double theirs = to_double(load(expected, i));
     if (std::isfinite(theirs)) size += theirs * theirs;
     if (ours != theirs && !(std::isnan(ours) && std::isnan(theirs)))
       error += (ours - theirs) * (ours - theirs);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/elements.hpp"
+#include "core/finally.hpp"
 
 namespace whereon::batching {
 
@@ -171,7 +172,7 @@ bool Merger::run(const Batch& batch, const Tensors& inputs, Tensors& outputs,
   if (job->state == waiting) {
     waiting_.remove(job);
     is_busy_ = true;
-    const std::shared_ptr<void> at_the_end(nullptr, [&](void* /*none*/) {
+    const Finally step_down([&] {
       if (!lock) lock.lock();
       is_busy_ = false;
       changed_.notify_all();

@@ -356,14 +356,15 @@ Proof prove(const model::ModelFile& model) try {
   return {std::nullopt, strf("the graph cannot be read: {}", error.what())};
 }
 
-std::optional<Mask> find_mask(const model::ModelFile& model) {
+std::optional<Mask> find_mask(const model::ModelFile& model, const std::optional<Proof>& proof) {
+  if (proof && proof->layout && proof->layout->mask) return proof->layout->mask;
   const auto& inputs = model.info().inputs;
   for (const ValueInfo& input : inputs) {
     const bool has_two_axes = has_plain_numbers(input) && input.shape->size() == 2;
     if (has_two_axes && (input.name.ends_with("attention_mask") || input.name == "input_mask"))
       return Mask{input.name};
   }
-  if (inputs.size() < 2 || std::ranges::none_of(inputs, may_be_a_mask)) return std::nullopt;
+  if (proof || inputs.size() < 2 || std::ranges::none_of(inputs, may_be_a_mask)) return std::nullopt;
   const auto layout = prove(model).layout;
   return layout ? layout->mask : std::nullopt;
 }

@@ -1,9 +1,9 @@
 #include "batching/rows.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/elements.hpp"
-#include "core/text.hpp"
 
 namespace whereon::batching {
 namespace {
@@ -14,8 +14,7 @@ void for_each_number(const Tensor& tensor, const Visit& visit) {
     for (const std::int64_t each : tensor.values<std::int64_t>()) visit(static_cast<double>(each));
     return;
   }
-  for (std::size_t i = 0; i < tensor.size(); ++i)
-    visit(std::visit([](auto each) { return static_cast<double>(each); }, load(tensor, i)));
+  for (std::size_t i = 0; i < tensor.size(); ++i) visit(to_double(load(tensor, i)));
 }
 
 bool is_padding(const Mask& mask, double value) {
@@ -31,14 +30,16 @@ void read_mask(const Layout& layout, const Tensor& tensor, Batch& batch) {
   const Mask& mask = layout.mask.value();
   std::vector<bool> is_masked;
   is_masked.reserve(tensor.size());
+  TokenCounts& tokens = batch.tokens.emplace();
   bool is_plain = true;
   for_each_number(tensor, [&](double value) {
     is_masked.push_back(value != mask.real);
+    ++(is_padding(mask, value) ? tokens.padding : tokens.real);
     is_plain = is_plain && (value == mask.real || is_padding(mask, value));
   });
   if (!is_plain) return;
   batch.takes_any_length = batch.length >= layout.picked_tokens;
-  if (!contains(is_masked, true)) return;
+  if (tokens.padding == 0) return;
   auto row = is_masked.begin();
   for (Span& span : batch.spans) {
     const auto end = row + batch.length;

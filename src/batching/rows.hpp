@@ -28,6 +28,8 @@ struct Batch {
   std::vector<Span> spans{};
   /// Whether each token is masked. Empty if none is.
   std::vector<bool> is_masked{};
+  /// Empty for a layout without a mask.
+  std::optional<TokenCounts> tokens{};
   /// No row's result depends on `length`.
   bool takes_any_length = false;
   /// The elements of a row along its free axes, whether those are tokens or not.

@@ -145,7 +145,7 @@ Value value_of(const Tensor& constant) {
   for (const std::int64_t size : constant.shape()) value.axes->push_back(Axis::fixed(size));
   for (std::size_t i = 0; i < constant.size(); ++i)
     value.terms->push_back(
-        {std::visit([](auto each) { return static_cast<double>(each); }, load(constant, i))});
+        {to_double(load(constant, i))});
   if (constant.size() == 1) value.uniform = value.terms->front().factor;
   if (constant.shape().size() > 1) value.terms.reset();
   return value;

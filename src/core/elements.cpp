@@ -164,7 +164,7 @@ bool store(Tensor& tensor, std::size_t index, Number value) {
   const DType dtype = tensor.dtype();
   const auto bits =
       is_real(dtype)
-          ? encode_real(dtype, std::visit([](auto v) { return static_cast<double>(v); }, value))
+          ? encode_real(dtype, to_double(value))
           : encode_integer(dtype, value);
   if (!bits) return false;
   const Slot slot(dtype, index);

@@ -11,6 +11,10 @@ namespace whereon {
 
 using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
+inline double to_double(const Number& number) {
+  return std::visit([](auto value) { return static_cast<double>(value); }, number);
+}
+
 /// 2 for the complex types, whose parts are indexed as numbers of their own; else 1.
 std::size_t numbers_per_element(DType dtype);
 

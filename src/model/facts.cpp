@@ -95,7 +95,7 @@ Fact Facts::of_weight(const protobuf::Reader& tensor) const {
   if (!fact.is_integer() || bit_width(fact.dtype) < 32) return fact;
   const Tensor values = model_.values_of(tensor);
   for (std::size_t i = 0; i < values.size(); ++i)
-    std::visit([&](auto value) { widen(fact, static_cast<double>(value)); }, load(values, i));
+    widen(fact, to_double(load(values, i)));
   return fact;
 }
 

@@ -3,6 +3,7 @@
 
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string_view.h>
 #include <numpy/arrayobject.h>
 
 #include <array>
@@ -165,25 +166,26 @@ nb::object from_composite(const Tensor& value) {
 }  // namespace
 
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
-                   std::vector<nb::object>& owners) {
+                   std::vector<nb::object>& owners, Tensors tensors) {
   const nb::dict items =
       nb::isinstance<nb::dict>(given)
           ? nb::borrow<nb::dict>(given)
           : nb::borrow<nb::dict>(nb::module_::import_("whereon._arrays").attr("as_dict")(given));
   owners.reserve(items.size());
-  Tensors tensors;
+  if (tensors.size() != items.size()) tensors = {};
+  std::size_t count = 0;
   for (const auto& [key, value] : items) {
-    std::string name;
+    std::string_view name;
     if (!nb::try_cast(key, name))
       throw Error(ErrorCode::input, "the names of inputs must be strings");
+    if (count == tensors.size()) tensors.add(std::string(name), {});
+    NamedTensor& item = *(tensors.begin() + static_cast<std::ptrdiff_t>(count++));
+    if (item.name != name) item.name = name;
     const auto input = std::ranges::find(declared, name, &ValueInfo::name);
-    Tensor tensor;  // an unknown name is left for the session to explain
-    if (input != declared.end()) {
-      tensor = input->dtype != DType::undefined && !value.is_none()
-                   ? to_tensor(value, name, input->dtype, owners.emplace_back())
-                   : to_composite(value, name, input->type, owners);
-    }
-    tensors.add(std::move(name), std::move(tensor));
+    item.tensor = input == declared.end() ? Tensor()  // which is left for the session to explain
+                  : input->dtype != DType::undefined && !value.is_none()
+                      ? to_tensor(value, item.name, input->dtype, owners.emplace_back())
+                      : to_composite(value, item.name, input->type, owners);
   }
   return tensors;
 }

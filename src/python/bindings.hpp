@@ -93,6 +93,11 @@ session::Runner& runner_of(session::State& state);
 /// that would, and raises the first exception that onnxruntime raised for it.
 nb::object call_drop_in(session::State& state, nb::handle face, nb::handle method,
                         nb::handle arguments, nb::handle run_options, bool is_counted);
+/// The same for a session that is left to onnxruntime, and so has no runner. `loaded` is a
+/// whereon._backend.Loaded.
+nb::object call_unmanaged(const PyMeter& counts, nb::object loaded, nb::handle face,
+                          nb::handle method, nb::handle arguments, nb::handle run_options,
+                          bool is_counted);
 
 void bind_device_tensor(nb::module_& module);
 void bind_watching(nb::module_& module);
@@ -108,9 +113,10 @@ bool is_array_of_numbers(nb::handle value);
 /// order is copied; lists become arrays of `expected`. `owner` receives what must outlive the view.
 Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner);
 
-/// The same for a dict of them, of which `declared` gives the types.
+/// The same for a dict of them, of which `declared` gives the types. The result takes over the
+/// memory of `tensors`, if those are as many.
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
-                   std::vector<nb::object>& owners);
+                   std::vector<nb::object>& owners, Tensors tensors = {});
 
 /// Views the arrays that a run is to write into. Nothing is copied or converted.
 Tensors to_buffers(const nb::dict& given, const std::vector<ValueInfo>& declared,

@@ -145,7 +145,13 @@ void bind_drop_in(nb::module_& module) {
   nb::class_<Pending>(module, "Pending")
       .def(nb::init<const PyMeter&>())
       .def("succeed", [](Pending& self) { self.run.succeed(); })
-      .def("fail", [](Pending& self, int kind) { self.run.fail(kind); });
+      .def("fail", [](Pending& self, nb::handle verdict) {
+        self.run.fail(nb::cast<bool>(verdict.attr("is_cancelled"))
+                          ? session::Meter::kCancelled
+                          : static_cast<int>(to_refusal(verdict).code));
+      });
+  module.def("call_unmanaged", call_unmanaged, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg().none(), nb::arg());
   module.def("layered_for", [](const nb::bytes& model, bool is_path, nb::handle layers) {
     return layering_of(layers)(model_of(model, is_path)).settings.to_json();
   });

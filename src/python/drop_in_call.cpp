@@ -21,9 +21,10 @@ nb::object take_exception() {
 }
 
 // `face` is the InferenceSession. The GIL stays with this thread unless there is waiting to do.
+// Without a `state` it can only be repeated.
 class DropInCall final : public session::Call {
  public:
-  DropInCall(const session::State& state, nb::handle face, nb::handle method, nb::handle arguments,
+  DropInCall(const session::State* state, nb::handle face, nb::handle method, nb::handle arguments,
              nb::handle run_options)
       : state_(state),
         face_(face),
@@ -57,9 +58,9 @@ class DropInCall final : public session::Call {
     try {
       if (!is_plain()) {
         inputs_ = to_tensors(arguments_[1], model().inputs, owners_);
-        state_.signature().check_inputs(inputs_);
+        state_->signature().check_inputs(inputs_);
       }
-      outputs = state_.signature().outputs_named(
+      outputs = state_->signature().outputs_named(
           names.is_none() ? std::vector<std::string>() : nb::cast<std::vector<std::string>>(names));
       backends::Stop* stop = ctrl_c();
       const Unlocked unlocked;
@@ -86,15 +87,15 @@ class DropInCall final : public session::Call {
       const nb::gil_scoped_acquire locked;
       is_plain_ =
           has_plain_arguments() &&
-          state_.signature().fits(inputs_ = to_tensors(arguments_[1], model().inputs, owners_));
+          state_->signature().fits(inputs_ = to_tensors(arguments_[1], model().inputs, owners_));
     }
     return *is_plain_;
   }
 
   const Tensors* inputs() override {
-    return is_plain() ? &inputs_ : view("inputs_of", model().inputs, inputs_);
+    return is_plain() ? &inputs_ : view(inputs_, model().inputs, "inputs_of", method_, arguments_);
   }
-  const Tensors* outputs() override { return view("outputs_of", model().outputs, outputs_); }
+  const Tensors* outputs() override { return view(outputs_, model().outputs, "outputs_of", face_, method_, arguments_, result_ ? result_ : nb::none()); }
   bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
 
   void wait_for(const std::function<void()>& work) override {
@@ -102,13 +103,21 @@ class DropInCall final : public session::Call {
     work();
   }
 
-  nb::object result() { return std::move(result_); }
-
-  /// The first that onnxruntime raised for this call, or None.
-  nb::object failure() const { return failure_ ? failure_ : nb::none(); }
+  /// What onnxruntime would return, once `serve` has made the call. Else this raises the first
+  /// exception that onnxruntime raised for it.
+  template <class Serve>
+  nb::object answer(const Serve& serve) {
+    try {
+      serve();
+    } catch (const Error& error) {
+      obey_signals();
+      face_.attr("_whereon_raise")(to_exception(error), failure_ ? failure_ : nb::none());
+    }
+    return std::move(result_);
+  }
 
  private:
-  const ModelInfo& model() const { return state_.original().model(); }
+  const ModelInfo& model() const { return state_->original().model(); }
   bool is_run() const { return PyUnicode_CompareWithASCIIString(method_.ptr(), "run_async") != 0; }
 
   // The core takes more than onnxruntime does, and so is given only what both take alike.
@@ -156,13 +165,13 @@ class DropInCall final : public session::Call {
     throw to_refusal(verdict);
   }
 
-  const Tensors* view(const char* function, const std::vector<ValueInfo>& declared,
-                      Tensors& tensors) {
+  template <class... Arguments>
+  const Tensors* view(Tensors& tensors, const std::vector<ValueInfo>& declared, const char* function, const Arguments&... arguments) {
     const nb::gil_scoped_acquire locked;
     try {
       const nb::object values =
           nb::module_::import_("whereon._calls")
-              .attr(function)(face_, method_, arguments_, result_ ? result_ : nb::none());
+              .attr(function)(arguments...);
       if (values.is_none()) return nullptr;
       return &(tensors = to_tensors(values, declared, owners_));
     } catch (const std::exception&) {  // whatever it is, the application must go on
@@ -170,7 +179,7 @@ class DropInCall final : public session::Call {
     }
   }
 
-  const session::State& state_;
+  const session::State* state_;
   nb::handle face_;
   nb::handle method_;
   nb::handle arguments_;
@@ -203,15 +212,25 @@ session::Runner& runner_of(session::State& state) {
 
 nb::object call_drop_in(session::State& state, nb::handle face, nb::handle method,
                         nb::handle arguments, nb::handle run_options, bool is_counted) {
-  DropInCall call(state, face, method, arguments, run_options);
-  try {
+  DropInCall call(&state, face, method, arguments, run_options);
+  return call.answer([&] {
     session::Runner& runner = runner_of(state);
     is_counted ? runner.run(call) : runner.serve(call);
-  } catch (const Error& error) {
-    obey_signals();
-    face.attr("_whereon_raise")(to_exception(error), call.failure());
-  }
-  return call.result();
+  });
+}
+
+nb::object call_unmanaged(const PyMeter& counts, nb::object loaded, nb::handle face,
+                          nb::handle method, nb::handle arguments, nb::handle run_options,
+                          bool is_counted) {
+  DropInCall call(nullptr, face, method, arguments, run_options);
+  const auto repeat = [&] {
+    try {
+      call.repeat_on(&loaded);
+    } catch (const Refusal& refusal) {
+      throw Error(refusal.code, refusal.what());
+    }
+  };
+  return call.answer([&] { is_counted ? counts.meter->count(repeat) : repeat(); });
 }
 
 }  // namespace whereon::python

@@ -23,13 +23,12 @@ class PySession {
 
   nb::dict run(nb::handle inputs, std::optional<Strings> names, std::optional<double> time_limit,
                const Cancellation* cancellation, std::optional<Strings> keep_on_device) {
-    std::vector<nb::object> owners;
-    const Tensors feeds = converted([&] { return to_tensors(inputs, model().inputs, owners); });
+    const Feeds feeds(*this, inputs);
     RunOptions options = limited(time_limit, cancellation);
     if (names) options.outputs = std::move(*names);
     if (keep_on_device) options.keep_on_device = std::move(*keep_on_device);
     Tensors outputs;
-    interruptibly([&](backends::Stop* stop) { outputs = state_.run(feeds, options, stop); });
+    interruptibly([&](backends::Stop* stop) { outputs = state_.run(feeds.tensors, options, stop); });
     nb::dict arrays;
     for (auto& [name, tensor] : outputs)
       arrays[nb::str(name.data(), name.size())] = to_array(std::move(tensor));
@@ -38,11 +37,10 @@ class PySession {
 
   void run_into(nb::handle inputs, const nb::dict& outputs, std::optional<double> time_limit,
                 const Cancellation* cancellation) {
-    std::vector<nb::object> owners;
-    const Tensors feeds = converted([&] { return to_tensors(inputs, model().inputs, owners); });
-    Tensors buffers = converted([&] { return to_buffers(outputs, model().outputs, owners); });
+    Feeds feeds(*this, inputs);
+    Tensors buffers = converted([&] { return to_buffers(outputs, model().outputs, feeds.owners); });
     const RunOptions options = limited(time_limit, cancellation);
-    interruptibly([&](backends::Stop* stop) { state_.run_into(feeds, buffers, options, stop); });
+    interruptibly([&](backends::Stop* stop) { state_.run_into(feeds.tensors, buffers, options, stop); });
   }
 
   void close() {
@@ -57,6 +55,26 @@ class PySession {
   std::string report() { return state_.runner().report().to_json(); }
 
  private:
+  // A run's inputs, and what keeps them alive. It leaves both lists, emptied, to the next run.
+  struct Feeds {
+    Feeds(PySession& of, nb::handle inputs)
+        : session(of), owners(std::move(of.spare_owners_)), tensors(of.converted([&] {
+            return to_tensors(inputs, of.model().inputs, owners, std::move(of.spare_tensors_));
+          })) {}
+    Feeds(const Feeds&) = delete;
+    Feeds& operator=(const Feeds&) = delete;
+    ~Feeds() {
+      for (NamedTensor& each : tensors) each.tensor = {};
+      owners.clear();
+      session.spare_owners_ = std::move(owners);
+      session.spare_tensors_ = std::move(tensors);
+    }
+
+    PySession& session;
+    std::vector<nb::object> owners;
+    Tensors tensors;
+  };
+
   static RunOptions limited(std::optional<double> time_limit, const Cancellation* cancellation) {
     RunOptions options{.time_limit = time_limit};
     if (cancellation != nullptr) options.cancellation = *cancellation;
@@ -84,6 +102,9 @@ class PySession {
 
   nb::bytes model_;
   session::State state_;
+  /// Guarded by the GIL.
+  std::vector<nb::object> spare_owners_;
+  Tensors spare_tensors_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "session/batching.hpp"
 
+#include "core/finally.hpp"
 #include "model/numerics.hpp"
 #include "providers/provider.hpp"
 #include "session/loaded_candidate.hpp"
@@ -38,10 +39,10 @@ Batching::Batching(const Route& route, const LoadedCandidate& loaded) : loaded_(
   const Settings& settings = route.resolved().request.settings;
   if (loaded.candidate().batching.value_or("off") == "off" && settings.merge_runs != true) return;
   const backends::Influences& influences = loaded.influences();
-  batching::Proof proof =
+  const batching::Proof& proof = proof_.emplace(
       influences.unseen.empty() && !influences.known.contains("initializers")
           ? batching::prove(loaded.file())
-          : batching::Proof{std::nullopt, "the application's options may change the model"};
+          : batching::Proof{std::nullopt, "the application's options may change the model"});
   if (!proof.layout) {
     obstacle_ = {Level::warning, "batching_unused", "every run goes whole: " + proof.obstacle};
     return;
@@ -50,7 +51,7 @@ Batching::Batching(const Route& route, const LoadedCandidate& loaded) : loaded_(
     obstacle_ = {Level::info, "batching_unused",
                  "batches are split, but their rows go whole: " + proof.obstacle};
   const auto options = options_for(route, loaded, *proof.layout);
-  batcher_.emplace(loaded.declared(), std::move(*proof.layout), options);
+  batcher_.emplace(loaded.declared(), *proof.layout, options);
   if (settings.merge_runs == true) merger_.emplace(std::make_shared<batching::Merger>(*batcher_));
 }
 
@@ -63,6 +64,7 @@ bool Batching::run(Call& call, Meter& meter) const {
   }
   auto batch = batcher_->read(*call.inputs());
   if (!batch) return false;
+  call.tokens = batch->tokens;
   batching::Merger* merger = !merger_ ? nullptr : &merger_->get([&](const auto& /*parents*/) {
     return std::make_shared<batching::Merger>(*batcher_);
   });
@@ -71,8 +73,7 @@ bool Batching::run(Call& call, Meter& meter) const {
   call.compute([&](const Tensors& inputs, Tensors& outputs, const backends::RunControl& control) {
     const os::InRuntime in_runtime;
     // In place of the one that the run counts as when it ends.
-    const std::shared_ptr<void> at_the_end(nullptr,
-                                           [&](void* /*none*/) { meter.count_portions(-1); });
+    const Finally discount([&] { meter.count_portions(-1); });
     const auto run = [&](const Tensors& feeds, Tensors& results) {
       if (control.stop != nullptr && control.stop->requested())
         throw backends::Refusal("the run was stopped");

@@ -19,6 +19,8 @@ class Batching {
   /// False if the call is to go to the runtime as it came.
   bool run(Call& call, Meter& meter) const;
 
+  /// Empty unless either is asked for.
+  const std::optional<batching::Proof>& proof() const { return proof_; }
   /// For the fingerprint: what may change the numbers.
   Entries influences() const;
   /// Why runs go whole, as far as is known by now.
@@ -26,6 +28,7 @@ class Batching {
 
  private:
   const LoadedCandidate& loaded_;
+  std::optional<batching::Proof> proof_;
   std::optional<Diagnostic> obstacle_;
   std::optional<batching::Batcher> batcher_;
   /// A forked child has none of the callers that were waiting.

@@ -62,11 +62,6 @@ bool types_differ(const std::vector<ValueInfo>& ours, const std::vector<ValueInf
 void run_converting(const backends::LoadedModel& model, const ModelInfo& declared,
                     const ModelInfo& file, const Tensors& inputs, Tensors& outputs,
                     const backends::RunControl& control) {
-  if (first_with(&inputs, is_beyond_fp16) != nullptr) {
-    log_new_warnings({{Level::warning, "fp16_overflow",
-                       "an input has values beyond 65504, which become infinite in the fp16 "
-                       "model; use precision fp32 to keep them"}});
-  }
   Tensors feeds;
   for (const auto& [name, tensor] : inputs)
     feeds.add(name, convert(tensor, type_of(file.inputs, name)));
@@ -77,12 +72,20 @@ void run_converting(const backends::LoadedModel& model, const ModelInfo& declare
     backends::deliver(convert(results[name], type_of(declared.outputs, name)), tensor);
 }
 
-void expect_no_overflow(const Tensors* inputs, const Tensors* outputs) {
-  if (const NamedTensor* input = first_with(inputs, is_beyond_fp16))
+void check_range(Call& call, bool may_leave) {
+  const NamedTensor* input = first_with(call.inputs(), is_beyond_fp16);
+  if (input == nullptr) return;
+  if (may_leave)
     throw Overflow(strf("the input {} has values that fp16 cannot hold", quote(input->name)));
+  log_new_warnings({{Level::warning, "fp16_overflow",
+                     "an input has values beyond 65504, which become infinite in the fp16 "
+                     "model; use precision fp32 to keep them"}});
+}
+
+void expect_finite_outputs(Call& call) {
   const auto is_not_finite = [](float value) { return !std::isfinite(value); };
-  const NamedTensor* output = first_with(outputs, is_not_finite);
-  if (output != nullptr && first_with(inputs, is_not_finite) == nullptr)
+  const NamedTensor* output = first_with(call.outputs(), is_not_finite);
+  if (output != nullptr && first_with(call.inputs(), is_not_finite) == nullptr)
     throw Overflow(strf("the output {} is not finite in fp16", quote(output->name)));
 }
 

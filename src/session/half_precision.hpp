@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/backend.hpp"
+#include "session/call.hpp"
 
 // Running an fp16 file in place of the model that the caller named.
 namespace whereon::session {
@@ -18,8 +18,12 @@ class Overflow : public backends::Refusal {
   using Refusal::Refusal;
 };
 
-/// Throws `Overflow` if finite inputs are too large for fp16, or gave outputs that are not finite.
-/// What is null or on a device cannot be checked.
-void expect_no_overflow(const Tensors* inputs, const Tensors* outputs);
+// These two cannot check what a call does not show, or has on a device.
+
+/// Before a run. A finite input that is too large for fp16 is an `Overflow` if the session
+/// `may_leave` that file, and else a warning.
+void check_range(Call& call, bool may_leave);
+/// After it. Throws `Overflow` if finite inputs gave outputs that are not finite.
+void expect_finite_outputs(Call& call);
 
 }  // namespace whereon::session

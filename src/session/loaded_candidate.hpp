@@ -31,6 +31,8 @@ class LoadedCandidate {
   void check_weights() const {
     if (weights_) weights_->check();
   }
+  /// The file takes or returns float16 where the caller has float32.
+  bool converts() const { return converts_; }
   /// It is the fp16 file, which whereon chose and the user did not.
   bool may_overflow() const { return may_overflow_; }
 

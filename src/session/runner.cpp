@@ -39,14 +39,14 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
     : model_(std::move(model)),
       resolved_(resolve(request, &model_, embedding.opener)),
       signature_(model_.named().info()),
-      mask_(batching::find_mask(model_.named())),
       embedding_(embedding) {
-  if (mask_) meter().count_tokens(0, 0);
   const os::InRuntime in_runtime;
   if (embedding.before_other_backend &&
       !backends::is_default(resolved_.plan.candidates.front().backend))
     embedding.before_other_backend(model_.named().info());
   current_ = std::make_shared<const Reached>(walk(resolved_, model_));
+  mask_ = batching::find_mask(model_.named(), current_->loaded->batching().proof());
+  if (mask_) meter().count_tokens(0, 0);
   if (!may_leave(*current_)) settled_ = current_.get();
   if (!model_.named().info().path && !embedding.keeps_bytes && !model_.named().is_rewritten()) {
     can_load_again_ = may_leave(*current_);

@@ -78,7 +78,7 @@ class Runner {
   variants::Variants model_;
   const Resolved resolved_;
   const Signature signature_;
-  const std::optional<batching::Mask> mask_;
+  std::optional<batching::Mask> mask_;
   Embedding embedding_;
   std::unique_ptr<recording::Recorder> recorder_;
   /// False once the caller may have freed the model's bytes.

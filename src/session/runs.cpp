@@ -8,7 +8,7 @@ namespace {
 
 void run_on(const LoadedCandidate& loaded, Call& call, Meter& meter) {
   loaded.check_weights();
-  if (loaded.may_overflow()) expect_no_overflow(call.inputs(), nullptr);
+  if (loaded.may_overflow() || loaded.converts()) check_range(call, loaded.may_overflow());
   try {
     void* own = loaded.model().handle;
     if (!loaded.batching().run(call, meter) && (own == nullptr || !call.repeat_on(own))) {
@@ -22,17 +22,16 @@ void run_on(const LoadedCandidate& loaded, Call& call, Meter& meter) {
     throw;
   }
   loaded.check_weights();
-  if (loaded.may_overflow()) expect_no_overflow(call.inputs(), call.outputs());
+  if (loaded.may_overflow()) expect_finite_outputs(call);
 }
 
 }  // namespace
 
 void Runner::run(Call& call) {
   meter().count([&] { serve(call); });
-  if (const Tensors* inputs = mask_ ? call.inputs() : nullptr) {
-    const auto [real, padding] = batching::count_tokens(*mask_, *inputs);
-    meter().count_tokens(real, padding);
-  }
+  if (const Tensors* inputs = mask_ && !call.tokens ? call.inputs() : nullptr)
+    call.tokens = batching::count_tokens(*mask_, *inputs);
+  if (call.tokens) meter().count_tokens(call.tokens->real, call.tokens->padding);
   const auto ticket = recorder_ ? recorder_->draw() : std::nullopt;
   if (ticket) call.wait_for([&] { recorder_->keep(*ticket, call.inputs()); });
 }

@@ -53,7 +53,7 @@ bool is_lost(const Number& given, const Number& stored) {
   if (fraction != nullptr) return *real == 0 && *fraction != 0;
   if (std::fabs(*real) >= 0x1p53)
     return strf("{:.0f}", *real) != std::visit([](auto whole) { return strf("{}", whole); }, given);
-  return *real != std::visit([](auto whole) { return static_cast<double>(whole); }, given);
+  return *real != to_double(given);
 }
 
 std::string string_text(const std::string& text) {
