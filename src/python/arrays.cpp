@@ -75,6 +75,14 @@ DType plain_type(nb::handle value) {
   return DType::undefined;
 }
 
+bool is_view_of(const Tensor& tensor, nb::handle value) {
+  PyArrayObject* array = as_array(value);
+  return tensor.kind() == Tensor::Kind::tensor && tensor.dtype() == plain_type(value) &&
+         tensor.data() == PyArray_DATA(array) &&
+         tensor.writable() == (PyArray_ISWRITEABLE(array) != 0) &&
+         std::ranges::equal(tensor.shape(), std::span(PyArray_DIMS(array), PyArray_NDIM(array)));
+}
+
 Tensor view_on_device(nb::handle value, const std::string& name, nb::object& owner) {
   nb::ndarray<nb::ro, nb::c_contig> array;
   if (nb::try_cast(value, array, /*convert=*/false)) {
@@ -180,7 +188,11 @@ Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
       throw Error(ErrorCode::input, "the names of inputs must be strings");
     if (count == tensors.size()) tensors.add(std::string(name), {});
     NamedTensor& item = *(tensors.begin() + static_cast<std::ptrdiff_t>(count++));
-    if (item.name != name) item.name = name;
+    if (item.name == name && is_view_of(item.tensor, value)) {
+      owners.push_back(nb::borrow(value));
+      continue;
+    }
+    item.name = name;
     const auto input = std::ranges::find(declared, name, &ValueInfo::name);
     item.tensor = input == declared.end() ? Tensor()  // which is left for the session to explain
                   : input->dtype != DType::undefined && !value.is_none()

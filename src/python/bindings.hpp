@@ -113,8 +113,8 @@ bool is_array_of_numbers(nb::handle value);
 /// order is copied; lists become arrays of `expected`. `owner` receives what must outlive the view.
 Tensor to_tensor(nb::handle value, const std::string& name, DType expected, nb::object& owner);
 
-/// The same for a dict of them, of which `declared` gives the types. The result takes over the
-/// memory of `tensors`, if those are as many.
+/// The same for a dict of them, of which `declared` gives the types. `tensors` may be an earlier
+/// result, whose views are kept where they still fit.
 Tensors to_tensors(nb::handle given, const std::vector<ValueInfo>& declared,
                    std::vector<nb::object>& owners, Tensors tensors = {});
 

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -15,9 +16,20 @@ backends::Stop main_threads_run;
 struct {
   int forks = -1;
   unsigned long main_thread = 0;
-  std::chrono::steady_clock::time_point looked{};
+  std::int64_t looked = 0;
   bool raises = false;
-} ctrl_c;  // NOLINT(bugprone-throwing-static-initialization): a time_point does not throw
+} ctrl_c;
+
+// It changes every few milliseconds. A precise clock would show in a small model's run.
+std::int64_t tick() {
+#ifdef CLOCK_MONOTONIC_COARSE
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (std::int64_t{now.tv_sec} * 1000) + (now.tv_nsec / 1'000'000);
+#else
+  return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+#endif
+}
 
 // A signal handler cannot touch a Python object, so it wakes a thread that can.
 struct {
@@ -67,8 +79,7 @@ backends::Stop* stop_for_ctrl_c() {
   }
   if (PyThread_get_thread_ident() != ctrl_c.main_thread) return nullptr;
   // A notebook installs the handler anew for each cell. Looking costs more than a small run.
-  const auto now = std::chrono::steady_clock::now();
-  if (now - ctrl_c.looked > std::chrono::milliseconds(1)) {
+  if (const std::int64_t now = tick(); now != ctrl_c.looked) {
     const nb::object signal = nb::module_::import_("_signal");
     ctrl_c.raises =
         signal.attr("getsignal")(signal.attr("SIGINT")).is(signal.attr("default_int_handler"));

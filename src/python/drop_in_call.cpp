@@ -95,7 +95,10 @@ class DropInCall final : public session::Call {
   const Tensors* inputs() override {
     return is_plain() ? &inputs_ : view(inputs_, model().inputs, "inputs_of", method_, arguments_);
   }
-  const Tensors* outputs() override { return view(outputs_, model().outputs, "outputs_of", face_, method_, arguments_, result_ ? result_ : nb::none()); }
+  const Tensors* outputs() override {
+    return view(outputs_, model().outputs, "outputs_of", face_, method_, arguments_,
+                result_ ? result_ : nb::none());
+  }
   bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
 
   void wait_for(const std::function<void()>& work) override {
@@ -166,12 +169,11 @@ class DropInCall final : public session::Call {
   }
 
   template <class... Arguments>
-  const Tensors* view(Tensors& tensors, const std::vector<ValueInfo>& declared, const char* function, const Arguments&... arguments) {
+  const Tensors* view(Tensors& tensors, const std::vector<ValueInfo>& declared,
+                      const char* function, const Arguments&... arguments) {
     const nb::gil_scoped_acquire locked;
     try {
-      const nb::object values =
-          nb::module_::import_("whereon._calls")
-              .attr(function)(arguments...);
+      const nb::object values = nb::module_::import_("whereon._calls").attr(function)(arguments...);
       if (values.is_none()) return nullptr;
       return &(tensors = to_tensors(values, declared, owners_));
     } catch (const std::exception&) {  // whatever it is, the application must go on

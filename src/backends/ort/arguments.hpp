@@ -1,49 +1,70 @@
 #pragma once
 
-#include <array>
-#include <span>
+#include <utility>
 #include <vector>
 
-#include <onnxruntime_c_api.h>
+#include <whereon/tensor.hpp>
+
+#include "backends/ort/runtime.hpp"
 
 namespace whereon::backends::ort {
 
-/// The names and values of one call, on the stack for a model with few of them.
+/// The names and values of one call. They can serve the next call too, which then needs no new
+/// value for a tensor that has the same address, type and shape as before.
 class Arguments {
  public:
-  Arguments(const OrtApi& api, std::size_t count) : api_(api), count_(count) {
-    if (count > kOnStack) {
-      more_names_.resize(count);
-      more_values_.resize(count);
-      names = more_names_.data();
-      values = more_values_.data();
-    } else {
-      few_values_.fill(nullptr);
-    }
-  }
+  explicit Arguments(const OrtApi& api) : api_(api) {}
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
-  ~Arguments() {
-    for (OrtValue* value : std::span(values, count_)) {
-      if (value != nullptr) api_.ReleaseValue(value);
-    }
+  ~Arguments() { resize(0); }
+
+  std::size_t size() const { return values.size(); }
+  void resize(std::size_t count) {
+    if (count == size()) return;
+    for (std::size_t i = count; i < size(); ++i) take(i);
+    names.resize(count);
+    values.resize(count);
+    views_.resize(count);
   }
 
-  std::size_t size() const { return count_; }
-  void keep_first(std::size_t count) { count_ = count; }
+  /// `make` returns the tensor's value.
+  template <class Make>
+  void set(std::size_t i, const Tensor& tensor, const Make& make) {
+    View& view = views_[i];
+    if (values[i] != nullptr && view.data == tensor.data() && view.dtype == tensor.dtype() &&
+        view.shape == tensor.shape() && is_viewed(tensor))
+      return;
+    take(i);
+    values[i] = make().release();
+    view.data = tensor.data();
+    view.dtype = tensor.dtype();
+    view.shape = tensor.shape();
+    has_only_views_ = has_only_views_ && is_viewed(tensor);
+  }
+  Owned<OrtValue> take(std::size_t i) {
+    return {std::exchange(values[i], nullptr), api_.ReleaseValue};
+  }
+  /// If not, a value holds memory or is on a device, and must not outlive its call.
+  bool has_only_views() const { return has_only_views_; }
+
+  std::vector<const char*> names;
+  std::vector<OrtValue*> values;
 
  private:
-  static constexpr std::size_t kOnStack = 4;
-  const OrtApi& api_;
-  std::size_t count_;
-  std::array<const char*, kOnStack> few_names_;
-  std::array<OrtValue*, kOnStack> few_values_;
-  std::vector<const char*> more_names_;
-  std::vector<OrtValue*> more_values_;
+  struct View {
+    const void* data = nullptr;
+    DType dtype = DType::undefined;
+    Shape shape;
+  };
 
- public:
-  const char** names = few_names_.data();
-  OrtValue** values = few_values_.data();
+  static bool is_viewed(const Tensor& tensor) {
+    return tensor.dtype() != DType::undefined && tensor.dtype() != DType::string &&
+           !tensor.on_device();
+  }
+
+  const OrtApi& api_;
+  std::vector<View> views_;
+  bool has_only_views_ = true;
 };
 
 }  // namespace whereon::backends::ort

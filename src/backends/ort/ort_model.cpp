@@ -1,5 +1,6 @@
 #include "backends/ort/options.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -75,14 +76,27 @@ class OrtModel final : public LoadedModel, Lent {
     }
   }
 
+  OrtModel(const OrtModel&) = delete;
+  OrtModel& operator=(const OrtModel&) = delete;
+  ~OrtModel() override { delete spare_.load(); }
+
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
-    if (control.stop == nullptr)
-      return run_with(run_options_.get(), inputs, outputs, control.on_device);
-    const auto options = make_run_options();  // of its own, so that other runs go on
-    const Stop::Listener listener(*control.stop, [&] {
-      runtime_.api->ReleaseStatus(runtime_.api->RunOptionsSetTerminate(options.get()));
-    });
-    run_with(options.get(), inputs, outputs, control.on_device);
+    const OrtApi& api = *runtime_.api;
+    std::unique_ptr<Frame> frame(spare_.exchange(nullptr));
+    if (!frame) frame = std::make_unique<Frame>(api);
+    if (control.stop == nullptr) {
+      run_with(run_options_.get(), *frame, inputs, outputs, control.on_device);
+    } else {
+      if (!frame->stoppable) frame->stoppable = make_run_options();
+      OrtRunOptions* options = frame->stoppable.get();
+      const Stop::Listener listener(*control.stop, [&api, options] {
+        api.ReleaseStatus(api.RunOptionsSetTerminate(options));
+      });
+      run_with(options, *frame, inputs, outputs, control.on_device);
+    }
+    const bool was_stopped = control.stop != nullptr && control.stop->requested();
+    if (!was_stopped && frame->feeds.has_only_views())
+      frame.reset(spare_.exchange(frame.release()));
   }
 
   std::shared_ptr<OrtSession> session() const override { return session_; }
@@ -107,18 +121,30 @@ class OrtModel final : public LoadedModel, Lent {
     std::optional<os::Denormals> denormals;
   };
 
-  void run_with(const OrtRunOptions* options, const Tensors& inputs, Tensors& outputs,
+  // What one run gives the runtime. To make it costs a sixth of a small model's run.
+  struct Frame {
+    explicit Frame(const OrtApi& api)
+        : feeds(api), fetches(api), stoppable(nullptr, api.ReleaseRunOptions) {}
+
+    Arguments feeds;
+    Arguments fetches;
+    /// Of its own, so that other runs go on.
+    Owned<OrtRunOptions> stoppable;
+  };
+
+  void run_with(const OrtRunOptions* options, Frame& frame, const Tensors& inputs, Tensors& outputs,
                 OnDevice on_device) const {
-    const OrtApi& api = *runtime_.api;
-    Arguments feeds(api, inputs.size());
-    Arguments fetches(api, outputs.size());
+    Arguments& feeds = frame.feeds;
+    Arguments& fetches = frame.fetches;
+    feeds.resize(inputs.size());
+    fetches.resize(outputs.size());
     std::size_t i = 0;
     for (const auto& input : inputs) {
       if (input.tensor.kind() == Tensor::Kind::none) continue;  // absent is left out
       feeds.names[i] = input.name.c_str();
-      feeds.values[i++] = value_over(input).release();
+      feeds.set(i++, input.tensor, [&] { return value_over(input); });
     }
-    feeds.keep_first(i);
+    feeds.resize(i);
     i = 0;
     for (const auto& output : outputs) {
       fetches.names[i] = output.name.c_str();
@@ -132,13 +158,14 @@ class OrtModel final : public LoadedModel, Lent {
       if (keeps) {
         run_bound(options, feeds, fetches, on_device);
       } else {
-        runtime_.check(api.Run(session_.get(), options, feeds.names, feeds.values, feeds.size(),
-                               fetches.names, outputs.size(), fetches.values));
+        runtime_.check(runtime_.api->Run(session_.get(), options, feeds.names.data(),
+                                         feeds.values.data(), feeds.size(), fetches.names.data(),
+                                         fetches.size(), fetches.values.data()));
       }
     }
     i = 0;
     for (auto& output : outputs) {
-      Owned<OrtValue> value(std::exchange(fetches.values[i++], nullptr), api.ReleaseValue);
+      Owned<OrtValue> value = fetches.take(i++);
       if (keeps && contains(on_device, output.name) && !composite_outputs_.contains(output.name)) {
         output.tensor = kept_tensor(std::move(value));
       } else if (!is_written_in_place(output)) {
@@ -205,7 +232,7 @@ class OrtModel final : public LoadedModel, Lent {
     for (std::size_t i = 0; i < feeds.size(); ++i) {
       runtime_.check(api.BindInput(binding.get(), feeds.names[i], feeds.values[i]));
     }
-    for (const char* name : std::span(fetches.names, fetches.size())) {
+    for (const char* name : fetches.names) {
       const auto* memory =
           contains(on_device, name) ? device_memory_->info.get() : runtime_.cpu_memory;
       runtime_.check(api.BindOutputToDevice(binding.get(), name, memory));
@@ -218,7 +245,7 @@ class OrtModel final : public LoadedModel, Lent {
     OrtValue** results = nullptr;
     std::size_t count = 0;
     runtime_.check(api.GetBoundOutputValues(binding.get(), allocator, &results, &count));
-    std::copy_n(results, count, fetches.values);
+    std::copy_n(results, count, fetches.values.begin());
     allocator->Free(allocator, static_cast<void*>(results));
   }
 
@@ -258,6 +285,8 @@ class OrtModel final : public LoadedModel, Lent {
   bool logs_verbosely_ = false;
   bool flushes_denormals_ = false;
   mutable std::mutex one_at_a_time_;
+  /// That of the last run that went well, unless another run has taken it.
+  mutable std::atomic<Frame*> spare_{nullptr};
 };
 
 }  // namespace
