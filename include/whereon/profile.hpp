@@ -11,15 +11,8 @@
 
 namespace whereon {
 
-struct TimeProfileOptions {
-  Settings settings{};
-  /// Each is profiled too, in a process of its own.
-  std::vector<Candidate> compare{};
-  Workload workload{};
-  /// About how long each is timed.
-  double seconds = 2;
-  Supervision supervision{};
-};
+/// Each of `compare` is profiled too, in a process of its own.
+using TimeProfileOptions = BenchOptions;
 
 /// The time of one node, or of all the nodes that have an operator or a provider in common. What
 /// they do not have in common is empty.

@@ -33,18 +33,26 @@ using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path&
 OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
                            const MakeBackend& make);
 
-/// Fills a table of a library's functions. Throws `os::LibraryError`.
+/// Finds a library's functions. Throws `os::LibraryError`.
 class Binder {
  public:
+  /// A function, of whatever type it is assigned to.
+  struct Found {
+    void (*address)();
+
+    template <class Function>
+    operator Function*() const {
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+
   Binder(const fs::path& file, const char* prefix, const char* expected)
       : library_(os::Library::open(file)), prefix_(prefix), expected_(expected) {}
 
-  template <class Function>
-  void operator()(Function*& slot, std::string_view name) const {
+  Found operator()(std::string_view name) const {
     const std::string symbol = strf("{}{}", prefix_, name);
-    slot = library_.function<Function>(symbol.c_str());
-    if (slot == nullptr)
-      throw os::LibraryError(strf("it is not {}: it has no {}", expected_, symbol));
+    if (auto* address = library_.function<void()>(symbol.c_str())) return {address};
+    throw os::LibraryError(strf("it is not {}: it has no {}", expected_, symbol));
   }
 
  private:

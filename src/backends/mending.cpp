@@ -199,7 +199,7 @@ Mended::Mended(const model::ModelFile& file, std::string_view runtime, const Fla
 
 std::string Mended::take_bytes(const model::MoveWeight& move) {
   const model::MoveWeight put_inside = [&](const model::Weight& weight) {
-    return model::in_place(read_external(file_, weight));
+    return model::in_place(file_.read_external(weight));
   };
   return refusing_the_unreadable([&] {
     std::string bytes = std::exchange(nodes_, nullptr)->encode();
@@ -212,13 +212,6 @@ bool Mended::shapes_follow_inputs() const {
   const Names by_numbers{"Compress", "If", "Loop", "NonMaxSuppression", "NonZero", "Unique"};
   return std::ranges::none_of(file_.info().ops,
                               [&](const auto& op) { return contains(by_numbers, op.first); });
-}
-
-std::string read_external(const model::ModelFile& file, const model::Weight& weight) {
-  std::string values(weight.bytes, '\0');
-  os::File(file.external_file(weight.location.value()))
-      .read(weight.offset, std::as_writable_bytes(std::span(values)));
-  return values;
 }
 
 }  // namespace whereon::backends

@@ -104,7 +104,4 @@ class Mended {
   std::size_t output_count_ = 0;
 };
 
-/// An external weight's values.
-std::string read_external(const model::ModelFile& file, const model::Weight& weight);
-
 }  // namespace whereon::backends

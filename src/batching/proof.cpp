@@ -364,7 +364,8 @@ std::optional<Mask> find_mask(const model::ModelFile& model, const std::optional
     if (has_two_axes && (input.name.ends_with("attention_mask") || input.name == "input_mask"))
       return Mask{input.name};
   }
-  if (proof || inputs.size() < 2 || std::ranges::none_of(inputs, may_be_a_mask)) return std::nullopt;
+  if (proof || inputs.size() < 2 || std::ranges::none_of(inputs, may_be_a_mask))
+    return std::nullopt;
   const auto layout = prove(model).layout;
   return layout ? layout->mask : std::nullopt;
 }

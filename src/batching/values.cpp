@@ -144,8 +144,7 @@ Value value_of(const Tensor& constant) {
   Value value{Axes(), Terms(), std::nullopt, !is_floating(constant.dtype())};
   for (const std::int64_t size : constant.shape()) value.axes->push_back(Axis::fixed(size));
   for (std::size_t i = 0; i < constant.size(); ++i)
-    value.terms->push_back(
-        {to_double(load(constant, i))});
+    value.terms->push_back({to_double(load(constant, i))});
   if (constant.size() == 1) value.uniform = value.terms->front().factor;
   if (constant.shape().size() > 1) value.terms.reset();
   return value;

@@ -163,9 +163,7 @@ Number load(const Tensor& tensor, std::size_t index) {
 bool store(Tensor& tensor, std::size_t index, Number value) {
   const DType dtype = tensor.dtype();
   const auto bits =
-      is_real(dtype)
-          ? encode_real(dtype, to_double(value))
-          : encode_integer(dtype, value);
+      is_real(dtype) ? encode_real(dtype, to_double(value)) : encode_integer(dtype, value);
   if (!bits) return false;
   const Slot slot(dtype, index);
   const std::uint64_t word =

@@ -60,6 +60,7 @@ template <class T>
   requires requires(const T& result) { result.to_json(); }
 struct JsonConversion<T> {
   static void to_json(Json& json, const T& result) { json = Json::parse(result.to_json()); }
+  static T from_json(const Json& json) { return T::from_json(json.dump()); }
 };
 
 /// What `Error::to_json` has under "error".

@@ -94,8 +94,7 @@ Fact Facts::of_weight(const protobuf::Reader& tensor) const {
   Fact fact{read_weight(tensor.message()).dtype};
   if (!fact.is_integer() || bit_width(fact.dtype) < 32) return fact;
   const Tensor values = model_.values_of(tensor);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    widen(fact, to_double(load(values, i)));
+  for (std::size_t i = 0; i < values.size(); ++i) widen(fact, to_double(load(values, i)));
   return fact;
 }
 

@@ -1,6 +1,8 @@
 // The field numbers are those of onnx.proto.
 #include "model/header.hpp"
 
+#include <array>
+#include <bitset>
 #include <utility>
 
 #include "core/shape.hpp"
@@ -13,11 +15,30 @@ using protobuf::Reader;
 
 constexpr std::size_t kMostValues = 1'000'000;
 
-// Protobuf merges a message that is given twice. Only a forged model has one, to hide half of a
-// weight's description from a reader like this.
-void expect_once(bool& seen) {
-  if (std::exchange(seen, true)) throw Malformed("a weight is given in two pieces");
-}
+struct Way {
+  Proto from;
+  std::uint64_t field;
+  Proto to;
+};
+
+constexpr auto kWaysToWeights = std::to_array<Way>({
+    {Proto::model, 7, Proto::graph},
+    {Proto::model, 25, Proto::function},
+    {Proto::function, 7, Proto::node},
+    {Proto::function, 11, Proto::attribute},
+    {Proto::graph, 1, Proto::node},
+    {Proto::graph, 5, Proto::tensor},
+    {Proto::graph, 15, Proto::sparse},
+    {Proto::node, 5, Proto::attribute},
+    {Proto::attribute, 5, Proto::tensor},
+    {Proto::attribute, 10, Proto::tensor},
+    {Proto::attribute, 6, Proto::graph},
+    {Proto::attribute, 11, Proto::graph},
+    {Proto::attribute, 22, Proto::sparse},
+    {Proto::attribute, 23, Proto::sparse},
+    {Proto::sparse, 1, Proto::tensor},
+    {Proto::sparse, 2, Proto::tensor},
+});
 
 std::pair<std::string, std::string> read_entry(Reader entry) {
   std::pair<std::string, std::string> pair;
@@ -106,11 +127,10 @@ class HeaderReader {
         case 4: info.domain = model.text(); break;
         case 5: info.version = model.integer(); break;
         case 6: info.description = model.text(); break;
-        case 7: read_graph(model.message(), true); break;
+        case 7: read_main_graph(model.message()); break;
         case 8: read_opset(model.message()); break;
         case 14: info.metadata.insert(read_entry(model.message())); break;
-        case 25: read_function(model.message()); break;
-        default: break;
+        default: look_into(model, Proto::model); break;
       }
       // clang-format on
     }
@@ -133,61 +153,43 @@ class HeaderReader {
     header_.info.opsets[domain.empty() ? "ai.onnx" : domain] = version;
   }
 
-  void read_graph(Reader graph, bool is_main) {
+  void read_main_graph(Reader graph) {
     header_.has_graph = true;
     while (graph.next()) {
-      if (graph.field() == 1) read_node(graph.message());
-      if (graph.field() == 5) {
-        Weight weight = read_tensor(graph.message());
-        if (is_main) initializers_.insert(std::move(weight.name));
+      // clang-format off
+      switch (graph.field()) {
+        case 2: header_.info.graph_name = graph.text(); break;
+        case 5: initializers_.insert(read_tensor(graph.message()).name); break;
+        case 11: header_.info.inputs.push_back(read_value(graph.message())); break;
+        case 12: header_.info.outputs.push_back(read_value(graph.message())); break;
+        default: look_into(graph, Proto::graph); break;
       }
-      if (graph.field() == 15) read_sparse_tensor(graph.message());
-      if (!is_main) continue;
-      if (graph.field() == 2) header_.info.graph_name = graph.text();
-      if (graph.field() == 11) header_.info.inputs.push_back(read_value(graph.message()));
-      if (graph.field() == 12) header_.info.outputs.push_back(read_value(graph.message()));
+      // clang-format on
       if (header_.info.inputs.size() + header_.info.outputs.size() > kMostValues)
         throw Malformed(strf("it has more than the limit of {} inputs and outputs", kMostValues));
     }
   }
 
-  void read_function(Reader function) {
-    while (function.next()) {
-      if (function.field() == 7) read_node(function.message());
-      if (function.field() == 11) read_attribute(function.message());
-    }
-  }
-
-  void read_node(Reader node) {
-    while (node.next()) {
-      if (node.field() == 4) ++header_.info.ops[node.text()];
-      if (node.field() == 5) read_attribute(node.message());
-    }
-  }
-
-  // Weights also sit in Constant nodes and in subgraphs.
-  void read_attribute(Reader attribute) {
-    bool has_tensor = false;
-    std::string name;
-    while (attribute.next()) {
-      const auto field = attribute.field();
-      if (field == 1) name = attribute.bytes();
-      if (field == 3 && name == "to")
-        header_.info.casts.insert(static_cast<DType>(attribute.integer()));
-      if (field == 5 || field == 22) expect_once(has_tensor);
-      if (field == 5 || field == 10) read_tensor(attribute.message());
-      if (field == 6 || field == 11) read_graph(attribute.message(), false);
-      if (field == 22 || field == 23) read_sparse_tensor(attribute.message());
-    }
-  }
-
-  void read_sparse_tensor(Reader sparse) {
-    bool has_values = false;
-    bool has_indices = false;
-    while (sparse.next()) {
-      if (sparse.field() > 2) continue;
-      expect_once(sparse.field() == 1 ? has_values : has_indices);
-      read_tensor(sparse.message());
+  // Notes the weights, operators and casts in the field at which `outer` stands.
+  void look_into(const Reader& outer, Proto outer_kind) {
+    const auto kind = way_to_weights(outer_kind, outer.field());
+    if (!kind) return;
+    if (kind == Proto::tensor) return void(read_tensor(outer.message()));
+    bool is_a_cast = false;
+    std::bitset<32> seen;
+    for (Reader inner = outer.message(); inner.next();) {
+      const auto field = inner.field();
+      if (kind == Proto::node && field == 4) ++header_.info.ops[inner.text()];
+      if (kind == Proto::attribute && field == 1) is_a_cast = inner.bytes() == "to";
+      if (is_a_cast && field == 3) header_.info.casts.insert(static_cast<DType>(inner.integer()));
+      // Protobuf merges a message that is given twice. Only a forged model has one, to hide half
+      // of a weight's description from a reader like this.
+      if (kind == Proto::sparse ? field <= 2
+                                : kind == Proto::attribute && (field == 5 || field == 22)) {
+        if (seen[field]) throw Malformed("a weight is given in two pieces");
+        seen[field] = true;
+      }
+      look_into(inner, *kind);
     }
   }
 
@@ -206,6 +208,13 @@ class HeaderReader {
 };
 
 }  // namespace
+
+std::optional<Proto> way_to_weights(Proto from, std::uint64_t field) {
+  for (const Way& way : kWaysToWeights) {
+    if (way.from == from && way.field == field) return way.to;
+  }
+  return std::nullopt;
+}
 
 std::uint64_t weight_size(const std::string& name, DType dtype,
                           std::span<const std::int64_t> shape) {

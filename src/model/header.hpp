@@ -31,6 +31,11 @@ struct Weight {
   std::uint64_t offset = 0;
 };
 
+enum class Proto : std::uint8_t { model, function, graph, node, attribute, sparse, tensor };
+
+/// What that field of such a message holds, if a weight can be in it.
+std::optional<Proto> way_to_weights(Proto from, std::uint64_t field);
+
 // These throw `Malformed`.
 
 /// Reads an ONNX ModelProto, skipping the weights.

@@ -174,13 +174,15 @@ ModelFile ModelFile::with_true_locations() const {
       folder);
 }
 
+std::string ModelFile::read_external(const Weight& weight) const {
+  std::string values(weight.bytes, '\0');
+  os::File(external_files_.at(weight.location.value()))
+      .read(weight.offset, std::as_writable_bytes(std::span(values)));
+  return values;
+}
+
 ModelFile ModelFile::with_weights_inside() const {
-  return rewritten(
-      [&](const Weight& weight) {
-        const os::File file(external_files_.at(*weight.location));
-        return in_place(file.source().view(weight.offset, weight.bytes));
-      },
-      std::nullopt);
+  return rewritten([&](const Weight& weight) { return in_place(read_external(weight)); }, {});
 }
 
 void ModelFile::copy_to(const fs::path& path) const {

@@ -53,9 +53,8 @@ class ModelFile {
   std::span<const std::byte> bytes() const { return bytes_; }
   const std::optional<fs::path>& external_folder() const { return external_folder_; }
 
-  const fs::path& external_file(const std::string& location) const {
-    return external_files_.at(location);
-  }
+  /// An external weight's values. Throws `std::system_error`.
+  std::string read_external(const Weight& weight) const;
   std::vector<fs::path> external_files() const;
   /// Of the external file that is hardest to reach.
   Reach reach() const { return reach_; }

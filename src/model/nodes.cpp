@@ -182,10 +182,8 @@ Nodes::Nodes(const ModelFile& model)
 Tensor Nodes::values_of(const protobuf::Reader& tensor) const {
   const Weight weight = read_weight(tensor.message());
   if (!weight.location) return read_pb(tensor.bytes()).tensor;
-  Tensor values(weight.dtype, weight.shape);
-  os::File(model_.external_file(*weight.location))
-      .read(weight.offset, {static_cast<std::byte*>(values.mutable_data()), values.size_bytes()});
-  return values;
+  const std::string values = model_.read_external(weight);
+  return Tensor::borrow(weight.dtype, weight.shape, values.data(), values.size()).clone();
 }
 
 }  // namespace whereon::model

@@ -1,5 +1,4 @@
 // NumPy's array format, versions 1 to 3.
-#include <array>
 #include <cstring>
 
 #include <utf8.h>
@@ -14,27 +13,11 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kLongestHeader = 65535;
 
-struct Code {
-  std::string_view text;
-  DType dtype;
-};
-
-constexpr auto kCodes = std::to_array<Code>({
-    {"f2", DType::float16},
-    {"f4", DType::float32},
-    {"f8", DType::float64},
-    {"i1", DType::int8},
-    {"i2", DType::int16},
-    {"i4", DType::int32},
-    {"i8", DType::int64},
-    {"u1", DType::uint8},
-    {"u2", DType::uint16},
-    {"u4", DType::uint32},
-    {"u8", DType::uint64},
-    {"b1", DType::boolean},
-    {"c8", DType::complex64},
-    {"c16", DType::complex128},
-});
+// As in "f4". The types that NumPy has are the first of ONNX's, and start with NumPy's letter.
+std::string code_of(DType dtype) {
+  if (dtype > DType::complex128 || bit_width(dtype) == 0) return "";
+  return strf("{}{}", to_string(dtype).front(), bit_width(dtype) / 8);
+}
 
 [[noreturn]] void fail(const std::string& message, std::vector<std::string> hints = {}) {
   throw Error(ErrorCode::input, message, {}, std::move(hints));
@@ -69,13 +52,16 @@ void read_type(Header& header, std::string_view descr) {
     fail("it holds pickled Python objects, which are not read",
          {"save text as array.astype(str), and numbers with a numeric dtype"});
   }
-  const auto code = std::ranges::find(kCodes, descr, &Code::text);
+  for (int number = 1; number <= static_cast<int>(DType::complex128); ++number) {
+    if (code_of(static_cast<DType>(number)) == descr) header.dtype = static_cast<DType>(number);
+  }
   const auto width = descr.empty() ? std::nullopt : parse_integer(descr.substr(1));
   const bool is_text = header.kind == 'U' || header.kind == 'S';
-  if (!width || *width < 1 || *width > (1 << 30) || (code == kCodes.end() && !is_text)) {
+  if (!width || *width < 1 || *width > (1 << 30) ||
+      (header.dtype == DType::undefined && !is_text)) {
     fail(strf("NumPy's type {} is not an ONNX type", quote(descr)));
   }
-  header.dtype = is_text ? DType::string : code->dtype;
+  if (is_text) header.dtype = DType::string;
   header.item_size = static_cast<std::size_t>(*width) * (header.kind == 'U' ? 4 : 1);
 }
 
@@ -213,18 +199,14 @@ Tensor read_npy(std::string bytes) {
   return is_aligned ? tensor : tensor.clone();  // NumPy aligns the data; other writers may not
 }
 
-bool npy_can_hold(DType dtype) {
-  return dtype == DType::string || std::ranges::find(kCodes, dtype, &Code::dtype) != kCodes.end();
-}
+bool npy_can_hold(DType dtype) { return dtype == DType::string || !code_of(dtype).empty(); }
 
 void write_npy(const Tensor& tensor, const Write& write) {
   if (tensor.dtype() == DType::string) return write_strings(tensor, write);
-  const auto code = std::ranges::find(kCodes, tensor.dtype(), &Code::dtype);
-  if (code == kCodes.end()) {
+  if (!npy_can_hold(tensor.dtype()))
     throw Error(ErrorCode::output, strf("NumPy has no type for {}", tensor.describe()));
-  }
-  write_header(strf("{}{}", bit_width(tensor.dtype()) == 8 ? '|' : '<', code->text), tensor.shape(),
-               write);
+  write_header(strf("{}{}", bit_width(tensor.dtype()) == 8 ? '|' : '<', code_of(tensor.dtype())),
+               tensor.shape(), write);
   write(raw_bytes(tensor));
 }
 

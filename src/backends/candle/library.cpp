@@ -1,26 +1,19 @@
 #include "backends/candle/library.hpp"
 
-#include "backends/backend.hpp"
-#include "backends/finding.hpp"
-
 namespace whereon::backends::candle {
+namespace {
 
-Library::Library(const fs::path& file) : path(file) {
+Binder of_this_interface(const Binder& bind) {
   constexpr std::uint32_t kInterface = 1;
-  const Binder bind(file, "whereon_candle_", "whereon's candle library");
-  std::uint32_t (*interface_version)() = nullptr;
-  bind(interface_version, "interface");
-  if (interface_version() != kInterface)
-    throw os::LibraryError("it was built for another whereon version");
-  bind(version, "version");
-  bind(devices, "devices");
-  bind(probe, "probe");
-  bind(open, "open");
-  bind(describe, "describe");
-  bind(run, "run");
-  bind(close, "close");
-  bind(free, "free");
+  std::uint32_t (*const interface_version)() = bind("interface");
+  if (interface_version() == kInterface) return bind;
+  throw os::LibraryError("it was built for another whereon version");
 }
+
+}  // namespace
+
+Library::Library(const fs::path& file)
+    : path(file), bind(of_this_interface({file, "whereon_candle_", "whereon's candle library"})) {}
 
 void Library::check(char* error) const {
   if (error == nullptr) return;

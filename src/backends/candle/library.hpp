@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "os/library.hpp"
+#include "backends/finding.hpp"
 
 // The C interface of rust/src/lib.rs, which documents it.
 namespace whereon::backends::candle {
@@ -43,15 +43,17 @@ struct Library {
   void check(char* error) const;
 
   fs::path path;
-  const char* (*version)();
-  const char* (*devices)();
-  char* (*probe)(List<char> device, std::size_t index);
-  char* (*open)(const Request*, Model**);
-  std::size_t (*describe)(const Model*, void (*count)(void*, List<char>), void* context);
+  Binder bind;
+  const char* (*version)() = bind("version");
+  const char* (*devices)() = bind("devices");
+  char* (*probe)(List<char> device, std::size_t index) = bind("probe");
+  char* (*open)(const Request*, Model**) = bind("open");
+  std::size_t (*describe)(const Model*, void (*count)(void*, List<char>),
+                          void* context) = bind("describe");
   char* (*run)(const Model*, List<View> inputs, List<View> outputs, const std::atomic<bool>* stop,
-               void (*receive)(void*, const View*), void* context);
-  void (*close)(Model*);
-  void (*free)(char*);
+               void (*receive)(void*, const View*), void* context) = bind("run");
+  void (*close)(Model*) = bind("close");
+  void (*free)(char*) = bind("free");
 };
 
 }  // namespace whereon::backends::candle

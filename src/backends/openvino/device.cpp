@@ -127,7 +127,7 @@ Owned<Model> OpenDevice::read(const model::ModelFile& file, Mended& mended) {
                          utf8(*info.path).c_str(), nullptr);
   }
   const model::MoveWeight by_address = [&](model::Weight weight) {
-    const std::string& values = weights_.emplace_back(read_external(file, weight));
+    const std::string& values = weights_.emplace_back(file.read_external(weight));
     weight.offset = reinterpret_cast<std::uintptr_t>(values.data());
     return model::in_file("*/_ORT_MEM_ADDR_/*", weight);
   };

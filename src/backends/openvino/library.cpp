@@ -2,23 +2,24 @@
 
 #include <atomic>
 
-#include "backends/finding.hpp"
 #include "os/lifetime.hpp"
 
 namespace whereon::backends::openvino {
 namespace {
 
-std::string build_of(const Binder& bind) {
+std::string checked_build(const Binder& bind) {
   struct Version {
     const char* build;
     const char* description;
   } version{};
-  int (*get)(Version*) = nullptr;
-  void (*release)(Version*) = nullptr;
-  bind(get, "get_openvino_version");
-  bind(release, "version_free");
+  int (*const get)(Version*) = bind("get_openvino_version");
+  void (*const release)(Version*) = bind("version_free");
   if (get(&version) != 0) throw os::LibraryError("it does not tell its version");
-  return std::unique_ptr<Version, void (*)(Version*)>(&version, release)->build;
+  std::string build = Owned<Version>(&version, release)->build;
+  // Older ones number the element types otherwise.
+  if (parse_integer(split(build, '.').front()) >= 2026) return build;
+  throw os::LibraryError(
+      strf("it is OpenVINO {}, and whereon needs 2026 or newer", split(build, '-').front()));
 }
 
 // Each layer that an error passes through puts its place in OpenVINO's source in front.
@@ -57,47 +58,8 @@ std::string words_for(const Library& library, int status) {
 
 }  // namespace
 
-Library::Library(const fs::path& file) : path(file) {
-  const Binder bind(file, "ov_", "OpenVINO's C library");
-  build = build_of(bind);
-  version = build.substr(0, build.find('-'));
-  // Older ones number the element types otherwise.
-  if (parse_integer(split(version, '.').front()) < 2026)
-    throw os::LibraryError(strf("it is OpenVINO {}, and whereon needs 2026 or newer", version));
-  bind(last_error, "get_last_err_msg");
-  bind(free_text, "free");
-  bind(core_create, "core_create");
-  bind(core_free, "core_free");
-  bind(core_set, "core_set_property");
-  bind(core_get, "core_get_property");
-  bind(read_file, "core_read_model");
-  bind(read_bytes, "core_read_model_from_memory_buffer");
-  bind(model_free, "model_free");
-  bind(compile, "core_compile_model");
-  bind(import_bytes, "core_import_model");
-  bind(export_file, "compiled_model_export_model");
-  bind(compiled_get, "compiled_model_get_property");
-  bind(input_named, "compiled_model_input_by_name");
-  bind(output_count, "compiled_model_outputs_size");
-  bind(output_at, "compiled_model_output_by_index");
-  bind(port_type, "port_get_element_type");
-  bind(port_free, "output_const_port_free");
-  bind(compiled_free, "compiled_model_free");
-  bind(request_create, "compiled_model_create_infer_request");
-  bind(set_input, "infer_request_set_tensor_by_const_port");
-  bind(infer, "infer_request_infer");
-  bind(cancel, "infer_request_cancel");
-  bind(get_output, "infer_request_get_output_tensor_by_index");
-  bind(list_nodes, "infer_request_get_profiling_info");
-  bind(nodes_free, "profiling_info_list_free");
-  bind(request_free, "infer_request_free");
-  bind(view, "tensor_create_from_host_ptr");
-  bind(allocate, "tensor_create");
-  bind(sizes_of, "tensor_get_shape");
-  bind(sizes_free, "shape_free");
-  bind(data_of, "tensor_data");
-  bind(value_free, "tensor_free");
-}
+Library::Library(const fs::path& file)
+    : path(file), bind(file, "ov_", "OpenVINO's C library"), build(checked_build(bind)) {}
 
 void Library::check(const std::function<int()>& attempt) const {
   const Call call;

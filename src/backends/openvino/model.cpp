@@ -8,6 +8,7 @@
 #include "backends/openvino/limits.hpp"
 #include "backends/openvino/profiler.hpp"
 #include "backends/openvino/values.hpp"
+#include "core/finally.hpp"
 #include "core/logging.hpp"
 #include "os/locale.hpp"
 #include "os/process.hpp"
@@ -49,8 +50,14 @@ class OpenVinoModel final : public LoadedModel {
       if (contains(defaults_, name)) throw always_uses_default("OpenVINO", name);
       expect_32_bits(name, tensor);
     }
-    const Lease lease(*this);
-    Request* request = lease.request.get();
+    ++runs_;
+    const Finally land([&] { --runs_; });
+    Owned<Request> own = take_request();
+    Request* request = own.get();
+    const Finally give_back([&] {
+      const std::scoped_lock lock(mutex_);
+      idle_.push_back(std::move(own));
+    });
     for (const auto& [declared, port] : inputs_) {
       const auto value = view_of(library_, inputs[declared.name], declared);
       library_.call(library_.set_input, request, port.get(), value.get());
@@ -73,32 +80,13 @@ class OpenVinoModel final : public LoadedModel {
   bool is_locked() const override { return runs_ != 0; }
 
  private:
-  // A request of its own for one run.
-  struct Lease {
-    explicit Lease(const OpenVinoModel& owner)
-        : model(owner), request(nullptr, owner.library_.request_free) {
-      ++model.runs_;
-      const std::scoped_lock lock(model.mutex_);
-      if (model.idle_.empty()) {
-        request = model.new_request();
-      } else {
-        request = std::move(model.idle_.back());
-        model.idle_.pop_back();
-      }
-    }
-    Lease(const Lease&) = delete;
-    Lease& operator=(const Lease&) = delete;
-    ~Lease() {
-      {
-        const std::scoped_lock lock(model.mutex_);
-        model.idle_.push_back(std::move(request));
-      }
-      --model.runs_;
-    }
-
-    const OpenVinoModel& model;
-    Owned<Request> request;
-  };
+  Owned<Request> take_request() const {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return new_request();
+    Owned<Request> request = std::move(idle_.back());
+    idle_.pop_back();
+    return request;
+  }
 
   void infer(Request* request, Stop* stop) const try {
     std::optional<Canceller> canceller;

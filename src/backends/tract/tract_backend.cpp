@@ -246,8 +246,8 @@ class TractBackend final : public Backend {
   RuntimeReport runtime() const override {
     return {.provisioning = provisioning_,
             .library = library_.path,
-            .version = library_.version(),
-            .version_string = library_.version(),
+            .version = library_.version,
+            .version_string = library_.version,
             .offers = {"cpu"}};
   }
 

@@ -48,7 +48,7 @@ class Processes {
 
   void finish(bool keeps_outputs) {
     const Json seen = workers_.front().ask({{{"do", "look"}}}).body;
-    samples_->report = Report::from_json(seen.at("report").get<std::string>());
+    samples_->report = seen.at("report").get<Report>();
     if (!seen.at("peak").is_null()) {
       samples_->peak.push_back({seen.at("peak").get<double>()});
       samples_->retained.push_back({seen.at("resident").get<double>()});

@@ -33,6 +33,13 @@ fs::path installed_command() {
                "or in a program that links whereon statically, call serve_tools first in main"});
 }
 
+Json request_under(const Settings& settings, const char* action, const fs::path& model = {}) {
+  return {{"do", action},
+          {"version", version()},
+          {"settings", encode_settings(settings)},
+          {"model", encode_path(model)}};
+}
+
 }  // namespace
 
 Settings on_the_cpu(const std::optional<std::string>& backend, const Settings& settings) {
@@ -114,26 +121,21 @@ CrashOrHang ChildSession::crash_or_hang(bool timed_out) const {
 }
 
 Report ChildSession::info(const Settings& settings) {
-  const Json body =
-      ask({{{"do", "info"}, {"version", version()}, {"settings", encode_settings(settings)}}}).body;
-  Report report = Report::from_json(body.at("report").get<std::string>());
+  const Json body = ask({request_under(settings, "info")}).body;
+  auto report = body.at("report").get<Report>();
   // The JSON has only ONNX Runtime's, but a record's key has any backend's.
   if (report.runtime) report.runtime->build_info = body.at("build");
   return report;
 }
 
 double ChildSession::open(const fs::path& model, const Settings& settings) {
-  return ask({{{"do", "open"},
-               {"version", version()},
-               {"model", utf8(model)},
-               {"settings", encode_settings(settings)}}})
-      .body.at("seconds");
+  return ask({request_under(settings, "open", model)}).body.at("seconds");
 }
 
 void ChildSession::open(std::string_view model_bytes, const Settings& settings) {
   const Tensor bytes = Tensor::borrow(DType::uint8, {static_cast<std::int64_t>(model_bytes.size())},
                                       model_bytes.data(), model_bytes.size());
-  ask({{{"do", "open"}, {"settings", encode_settings(settings)}}, {{"model", bytes}}});
+  ask({request_under(settings, "open"), {{"model", bytes}}});
 }
 
 void ChildSession::give(const Tensors& inputs, const std::string& source) {
@@ -157,20 +159,12 @@ std::optional<Tensors> ChildSession::outputs_fed_back(std::size_t case_index) {
   return outputs.empty() ? std::nullopt : std::optional(std::move(outputs));
 }
 
-Report ChildSession::report() {
-  return Report::from_json(ask({{{"do", "look"}}}).body.at("report").get<std::string>());
-}
+Report ChildSession::report() { return ask({{{"do", "look"}}}).body.at("report").get<Report>(); }
 
 Timeline ChildSession::time_nodes(const fs::path& model, const Settings& settings, double seconds) {
-  const Json answer = ask({{{"do", "profile"},
-                            {"version", version()},
-                            {"model", utf8(model)},
-                            {"seconds", seconds},
-                            {"settings", encode_settings(settings)}}})
-                          .body;
-  return {answer.at("spans").get<std::vector<NodeSpan>>(), answer.at("is_averaged"),
-          answer.at("runs"), answer.at("seconds"),
-          Report::from_json(answer.at("report").get<std::string>())};
+  Json request = request_under(settings, "profile", model);
+  request["seconds"] = seconds;
+  return ask({request}).body.get<Timeline>();
 }
 
 void ChildSession::close() { ask({{{"do", "close"}}}); }

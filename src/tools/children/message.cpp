@@ -6,35 +6,36 @@
 #include "core/files.hpp"
 
 namespace whereon::tools {
-namespace {
 
-std::string after_its_length(std::string bytes) {
-  const std::uint64_t length = bytes.size();
-  return std::move(bytes.insert(0, reinterpret_cast<const char*>(&length), kLengthBytes));
+Json encode_path(const fs::path& path) {
+  const std::string bytes = utf8(path);
+  return std::vector<unsigned char>(bytes.begin(), bytes.end());
 }
 
-}  // namespace
+fs::path decode_path(const Json& encoded) {
+  const auto bytes = encoded.get<std::vector<unsigned char>>();
+  return to_path(std::string(bytes.begin(), bytes.end()));
+}
 
-// The paths go beside the JSON too, which would replace what is not UTF-8 in them.
 Json encode_settings(Settings settings) {
   Json list = Json::array({settings.to_json()});
-  for (const fs::path* path : settings.paths()) list.push_back(utf8(*path));
+  for (const fs::path* path : settings.paths()) list.push_back(encode_path(*path));
   return list;
 }
 
 Settings decode_settings(const Json& encoded) {
   Settings settings = Settings::from_json(encoded.at(0).get<std::string>());
   std::size_t index = 0;
-  for (fs::path* path : settings.paths()) *path = encoded.at(++index).get<fs::path>();
+  for (fs::path* path : settings.paths()) *path = decode_path(encoded.at(++index));
   return settings;
 }
 
-// CBOR, because paths need not be UTF-8. The tensors follow it, since its reader takes a byte at a
-// time, and is ten times slower than a copy.
+// A message is a case, and its body is the first field: the name of the case's sequence.
 std::string encode(const Message& message) {
-  std::string body;
-  Json::to_cbor(message.body, body);
-  return after_its_length(after_its_length(body) + encode_case(message.tensors));
+  const std::string body = message.body.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string bytes = protobuf::field(1, body) + encode_case(message.tensors);
+  const std::uint64_t length = bytes.size();
+  return std::move(bytes.insert(0, reinterpret_cast<const char*>(&length), kLengthBytes));
 }
 
 std::uint64_t length_in(std::string_view start) {
@@ -44,9 +45,10 @@ std::uint64_t length_in(std::string_view start) {
 }
 
 Message decode(std::string_view bytes) {
-  const std::string_view body = bytes.substr(kLengthBytes, length_in(bytes));
-  Source tensors(bytes.substr(kLengthBytes + body.size()));
-  return {Json::from_cbor(body), decode_case(protobuf::Reader(tensors))};
+  Source source(bytes);
+  protobuf::Reader fields(source);
+  fields.next();
+  return {Json::parse(fields.bytes()), decode_case(fields)};
 }
 
 }  // namespace whereon::tools

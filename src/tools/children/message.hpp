@@ -10,7 +10,8 @@
 
 namespace whereon {
 WHEREON_JSON_FIELDS(NodeSpan, name, op, provider, start, seconds, thread)
-}
+WHEREON_JSON_FIELDS(Timeline, spans, is_averaged, runs, seconds, report)
+}  // namespace whereon
 
 namespace whereon::tools {
 
@@ -20,6 +21,9 @@ struct Message {
   Tensors tensors{};
 };
 
+/// A path need not be UTF-8, as JSON's text must.
+Json encode_path(const fs::path& path);
+fs::path decode_path(const Json& encoded);
 Json encode_settings(Settings settings);
 Settings decode_settings(const Json& encoded);
 

@@ -37,8 +37,7 @@ class Server {
       throw Error(ErrorCode::unavailable, strf("the whereon command has version {}", version()));
     if (action == "info") {
       const Report report = info(settings_in(body));
-      return {{{"report", report.to_json()},
-               {"build", report.runtime.value_or(RuntimeReport()).build_info}}};
+      return {{{"report", report}, {"build", report.runtime.value_or(RuntimeReport()).build_info}}};
     }
     if (action == "open") return open(body, request.tensors);
     if (action == "take") return take(request.tensors, body.at("source"));
@@ -64,7 +63,7 @@ class Server {
     const Stopwatch watch;  // of the model alone: the runtime's library is loaded by now
     session_ =
         bytes.empty()
-            ? Session::open(body.at("model").get<fs::path>(), settings)
+            ? Session::open(decode_path(body.at("model")), settings)
             : Session::open(ModelBytes{std::as_bytes(bytes[0].values<std::uint8_t>())}, settings);
     const double seconds = watch.seconds();
     for (const auto& output : session_->model().outputs) {
@@ -122,18 +121,13 @@ class Server {
   }
 
   Message profile(const Json& body) const {
-    const Timeline timeline =
-        time_nodes(body.at("model").get<fs::path>(), cases_, body.at("seconds"), settings_in(body));
-    return {{{"spans", timeline.spans},
-             {"is_averaged", timeline.is_averaged},
-             {"runs", timeline.runs},
-             {"seconds", timeline.seconds},
-             {"report", timeline.report.to_json()}}};
+    return {
+        time_nodes(decode_path(body.at("model")), cases_, body.at("seconds"), settings_in(body))};
   }
 
   Message look() const {
     const auto memory = os::memory_in_use();
-    return {{{"report", session_.value().report().to_json()},
+    return {{{"report", session_.value().report()},
              {"resident", memory ? Json(memory->resident) : Json()},
              {"peak", memory ? Json(memory->peak) : Json()}}};
   }

@@ -113,13 +113,8 @@ class Checker {
 
   // As in "2 of 3 nodes"; empty if it has none, or the runtime does not say.
   std::string nodes_in(const Report& report) const {
-    std::size_t own = 0;
-    std::size_t all = 0;
-    for (const ProviderNodes& share : report.model.value().placement.value_or(Placement())) {
-      all += share.nodes;
-      own += share.provider == provider_ ? share.nodes : 0;
-    }
-    return own != 0 ? strf("{} of {}", own, count_of(all, "node")) : "";
+    const auto nodes = nodes_of(report, provider_);
+    return nodes ? strf("{} of {}", nodes->first, count_of(nodes->second, "node")) : "";
   }
 
   Seen judged(ChildSession& child, double worst) const {

@@ -48,12 +48,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
 }
 
 void judge_run(Finding& finding, const Report& report, double difference) {
-  const auto placement = report.model ? report.model->placement : std::nullopt;
-  std::size_t all = 0;
-  for (const auto& share : placement.value_or(Placement())) all += share.nodes;
-  for (const auto& share : placement.value_or(Placement())) {
-    if (share.provider == finding.name) finding.nodes = {share.nodes, all};
-  }
+  finding.nodes = nodes_of(report, finding.name);
   if (std::isfinite(difference)) finding.difference = difference;
   const double allowed = allowed_difference(report);
   finding.works = difference <= allowed;
@@ -73,6 +68,18 @@ double difference(const Tensor& actual, const Tensor& expected) {
   OutputCheck check;
   compare(actual, expected, {}, 1, check);
   return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
+}
+
+std::optional<std::pair<std::size_t, std::size_t>> nodes_of(const Report& report,
+                                                            const std::string& provider) {
+  if (!report.model || !report.model->placement) return std::nullopt;
+  std::size_t own = 0;
+  std::size_t all = 0;
+  for (const ProviderNodes& share : *report.model->placement) {
+    all += share.nodes;
+    own += share.provider == provider ? share.nodes : 0;
+  }
+  return own != 0 ? std::optional(std::pair(own, all)) : std::nullopt;
 }
 
 double allowed_difference(const Report& report) {

@@ -41,6 +41,10 @@ Settings settings_to_try(const std::vector<std::string>& names, const Plan& plan
 /// strings or the NaNs differ.
 double difference(const Tensor& actual, const Tensor& expected);
 
+/// The nodes that the provider took, and all nodes. Empty if it has none, or that is not known.
+std::optional<std::pair<std::size_t, std::size_t>> nodes_of(const Report& report,
+                                                            const std::string& provider);
+
 /// Wide enough for TF32 and half precision; a broken provider is off by far more.
 double allowed_difference(const Report& report);
 
