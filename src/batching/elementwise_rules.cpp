@@ -203,14 +203,11 @@ std::vector<Value> quantise(const Step& step) {
 void add_elementwise_rules(Rules& rules) {
   add_rule(rules,
            "Abs Acos Acosh Add And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
-           "BitwiseOr "
-           "BitwiseXor Cast CastLike Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp FastGelu Floor "
-           "Gelu Greater "
-           "GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual "
-           "Log Max Mean Min "
-           "Mish Mod Mul Neg Not Or PRelu Pow QuickGelu Reciprocal Relu Round Selu Shrink Sigmoid "
-           "Sign Sin Sinh "
-           "Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
+           "BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp "
+           "FastGelu Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN "
+           "LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or PRelu Pow "
+           "QuickGelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign "
+           "Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
            elementwise);
   add_rule(rules, "Dropout", dropout);
   add_rule(rules, "QuantizeLinear DequantizeLinear", quantise);

@@ -1,12 +1,9 @@
 #include "session/loaded_candidate.hpp"
 
 #include <future>
-#include <list>
-#include <mutex>
 
 #include "core/logging.hpp"
 #include "model/numerics.hpp"
-#include "os/lifetime.hpp"
 #include "os/process.hpp"
 #include "providers/provider.hpp"
 #include "providers/session_options.hpp"
@@ -33,23 +30,6 @@ void store_engines(EngineCache& engines, cache::Use& use) try {
 } catch (const std::exception& error) {
   log(Level::warning, error.what());
 }
-
-// As it is destroyed, by the process that made it.
-class EnginesToStore {
- public:
-  EnginesToStore(std::unique_ptr<EngineCache> engines, cache::Use use)
-      : engines_(std::move(engines)), use_(std::move(use)) {}
-  EnginesToStore(const EnginesToStore&) = delete;
-  EnginesToStore& operator=(const EnginesToStore&) = delete;
-  ~EnginesToStore() {
-    forks_ == os::forks() ? store_engines(*engines_, use_) : os::abandon(std::move(engines_));
-  }
-
- private:
-  std::shared_ptr<EngineCache> engines_;
-  cache::Use use_;
-  int forks_ = os::forks();
-};
 
 }  // namespace
 
@@ -92,14 +72,6 @@ LoadedCandidate::~LoadedCandidate() {
   // Not by default: the next load would have to fault all that memory in again.
   if (candidate_.tuning.shrink_arena == true) os::release_free_memory();
   if (engines_ && cache_) store_engines(*engines_, *cache_);
-}
-
-void LoadedCandidate::store_engines_at_exit() {
-  if (!engines_) return;
-  static std::mutex mutex;
-  static std::list<EnginesToStore> until_exit;
-  const std::scoped_lock lock(mutex);
-  until_exit.emplace_back(std::move(engines_), cache_.value());
 }
 
 void LoadedCandidate::load_model(const Route& route, cache::Use& use) {

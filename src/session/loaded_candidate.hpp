@@ -36,9 +36,6 @@ class LoadedCandidate {
   /// It is the fp16 file, which whereon chose and the user did not.
   bool may_overflow() const { return may_overflow_; }
 
-  /// For a session that outlives this object, and whose providers may go on compiling.
-  void store_engines_at_exit();
-
   const Plan::Candidate& candidate() const { return candidate_; }
   /// With the options that were sent.
   const Group& group() const { return group_; }

@@ -103,7 +103,7 @@ void Runner::announce(std::string_view event) const {
            model.numerics.value().describe(model.precision).value_or("no weights"), now.backend,
            now.runtime.value().version_string,
            model.fingerprint.empty() ? "unknown" : model.fingerprint));
-  if (embedding_.is_in_status) meter().note(now);
+  meter().note(now);
 }
 
 void Runner::close() {
@@ -122,12 +122,6 @@ void Runner::close() {
   spare_.reset();
   model_.release();
   os::release_free_memory();
-}
-
-void* Runner::hand_over() {
-  LoadedCandidate& loaded = *current()->loaded;
-  loaded.store_engines_at_exit();
-  return loaded.model().handle;
 }
 
 Runner::Shared Runner::current() const {

@@ -20,9 +20,6 @@ struct Embedding {
   bool keeps_bytes = false;
   /// Called before another backend is given the model, which by then is known to be safe to load.
   std::function<void(const ModelInfo&)> before_other_backend{};
-  /// False if the runner will see neither the runs nor the end, which the status would have to
-  /// show.
-  bool is_in_status = true;
   std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
@@ -57,8 +54,6 @@ class Runner {
   }
   /// Frees the model, once the meter is closed. The report stays.
   void close();
-  /// `LoadedModel::handle`, for an application that goes on with that session alone.
-  void* hand_over();
 
  private:
   /// A run in flight keeps a candidate alive after the session has left it.

@@ -85,6 +85,34 @@ def test_nothing_is_copied():
     assert (y.flags.owndata, y.sum()) == (False, 1_000_000)
 
 
+def test_a_run_is_not_misled_by_the_one_before():
+    session = whereon.Session(MODELS / "pair.onnx")
+    memory, ones = np.arange(4, dtype=np.float32), np.ones(4, np.float32)
+
+    def gap(**inputs):
+        return session.run(inputs)["gap"].tolist()
+
+    assert gap(a=memory, b=ones) == [-1, 0, 1, 2]
+    memory += 1
+    assert gap(a=memory, b=ones) == [0, 1, 2, 3]
+    assert gap(b=memory, a=ones) == [0, -1, -2, -3]
+    assert gap(b=memory[:2], a=ones[:2]) == [0, -1]
+    assert gap(b=memory[::2], a=ones[:2]) == [0, -2]
+    for wrong in (memory.view(np.int32), memory.reshape(2, 2)):
+        gap(a=memory, b=ones)
+        with pytest.raises(whereon.InputError, match="must be float32"):
+            gap(a=wrong, b=ones)
+    with pytest.raises(whereon.InputError, match="no input 'c'"):
+        gap(a=memory, c=ones)
+    with pytest.raises(TypeError):
+        session.run()
+
+    texts = whereon.Session(MODELS / "strings.onnx")
+    name, words = texts.model.inputs[0].name, np.array(["a"], object)
+    for words[0] in ("a", "b"):
+        assert [each.tolist() for each in texts.run({name: words}).values()] == [[words[0]]]
+
+
 def test_other_threads_go_on_during_a_run():
     session = whereon.Session(MODELS / "endless.onnx")
     cancellation, go = whereon.Cancellation(), threading.Event()

@@ -4,6 +4,7 @@ import threading
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import whereon
 from harness import BUILD, MINILM, MODELS, ROOT
@@ -57,8 +58,14 @@ def test_ctrl_c_ends_a_run_of_a_minute(python, tmp_path, backend):
     assert python.output(source, "-m whereon --backend", backend) == f"{{'cancelled': 1}} {backend}"
 
 
-def test_every_way_to_run_is_counted():
-    session = whereon.InferenceSession(MODELS / "relu.onnx", intra_threads=2)
+@pytest.mark.parametrize(
+    "providers", [None, [("CPUExecutionProvider", "malformed")]], ids=["ours", "left alone"]
+)
+def test_every_way_to_run_is_counted(providers):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 2
+    session = whereon.InferenceSession(MODELS / "relu.onnx", options, providers)
+    assert (session.report is None) == bool(providers)
     session.run(None, X)
     binding = session.io_binding()
     binding.bind_cpu_input("x", X["x"])
@@ -69,8 +76,10 @@ def test_every_way_to_run_is_counted():
     done.wait()
     with pytest.raises(ValueError, match="missing"):
         session.run_async(None, {}, print, None)
+    with pytest.raises(ValueError, match="missing"):
+        session.run(None, {})
     stats = session.stats()
-    assert (stats.runs, stats.to_dict()["errors"], stats.in_flight) == (4, {"input": 1}, 0)
+    assert (stats.runs, stats.to_dict()["errors"], stats.in_flight) == (5, {"input": 2}, 0)
 
 
 @pytest.mark.parametrize("flag", ["--report", "--metrics"])
