@@ -50,6 +50,7 @@ Proof prove(const model::ModelFile& model);
 
 /// The mask, for counting tokens. The graph is read only if there is no `proof` yet, and the
 /// inputs' names do not tell.
-std::optional<Mask> find_mask(const model::ModelFile& model, const std::optional<Proof>& proof);
+std::optional<Mask> find_mask(const model::ModelFile& model,
+                              const std::optional<Proof>& proof = {});
 
 }  // namespace whereon::batching
