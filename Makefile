@@ -32,7 +32,7 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
            -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps
 QUICK := -OnAccelerator.*:Soak.*
 
-.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-parity test-mutation \
+.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-programs test-parity test-mutation \
         test-differential test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
         candle-cuda candle-metal conformance bench lint format lock clean
 
@@ -158,6 +158,16 @@ test-clients: build test-data
 	@$(FETCH) beside build clients more-clients other-wheel
 	$(PY) -m pytest --suite clients
 
+# Unchanged programs in Node, Java, Go, C# and Rust.
+test-programs: build test-data
+	@scripts/need.sh javac default-jdk-headless
+	@scripts/need.sh mvn maven
+	@scripts/need.sh go golang
+	@$(FETCH) beside build transformers-js java-program go-program sherpa
+	@$(FETCH) unpack build/deps minilm-config dotnet
+	$(CMAKE) --build build -j $(JOBS) --target whereon_static
+	$(PY) -m pytest --suite programs
+
 # Many more programs than `make test` tries, and on the oldest runtime too.
 test-parity: build test-data
 	@$(FETCH) beside build oldest gpu-package
@@ -183,7 +193,7 @@ programs:
 
 applications:
 	@MAKEFLAGS= $(MAKE) --no-print-directory test-data
-	@$(FETCH) beside build clients other-wheel ray server
+	@$(FETCH) beside build clients node-program other-wheel ray server
 
 .PHONY: test-data
 test-data: .venv/.test build/minilm/sentence.json

@@ -12,7 +12,7 @@ LOCK_FILE = ROOT / "dependencies.lock"
 SECTIONS = configparser.ConfigParser()
 SECTIONS.read(ROOT / "dependencies.ini")
 
-# The kinds of pin that have hashes. The others, pypi and pypi-alone, are left to the installer.
+# The kinds of pin that have hashes. The others are left to the installer.
 HASHED = ("conda", "wheel", "npm", "model")
 # Of an unpacked wheel only native files are used, which are the same for every Python.
 WHEEL_PYTHON = "3.12"

@@ -16,7 +16,8 @@ namespace whereon {
 
 /// A table to use in place of the runtime's own. The sessions that are opened through it go through
 /// whereon. `settings` override what the program puts on its options, and `fallback` defaults to
-/// lenient. The session entry "whereon.settings" takes JSON that overrides them for one session.
+/// lenient. The session entry "whereon.settings" takes JSON that overrides them for one session,
+/// which then defaults to strict, as a `Session` does.
 ///
 /// Another call gives the same table, with new settings for later sessions. Throws an `unavailable`
 /// error for a runtime that is too old; all other errors come as an `OrtStatus`.

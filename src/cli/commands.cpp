@@ -8,6 +8,7 @@
 #include "os/signals.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/children/message.hpp"
+#include "tools/usage.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -71,6 +72,12 @@ void run(const Arguments& arguments) {
   show(arguments, session.report(outputs), host);
 }
 
+void show_contents(const Arguments& arguments) {
+  const auto recorded = tools::inspect_recording(to_path(arguments.model));
+  if (!recorded) return show(arguments, inspect(to_path(arguments.model)));
+  print(arguments.json ? recorded->to_json() + "\n" : recorded->to_text());
+}
+
 void show_info(const Arguments& arguments) {
   const Report report = info(arguments.settings);
   const Host host = Host::current();
@@ -93,7 +100,7 @@ void show_plan(const Arguments& arguments) {
 int execute(const Arguments& arguments) {
   check_destinations(arguments);
   if (arguments.command == "run") run(arguments);
-  if (arguments.command == "inspect") show(arguments, inspect(to_path(arguments.model)));
+  if (arguments.command == "inspect") show_contents(arguments);
   if (arguments.command == "info") show_info(arguments);
   if (arguments.command == "plan") show_plan(arguments);
   if (arguments.command == "exec") return do_exec(arguments);

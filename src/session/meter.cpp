@@ -18,13 +18,14 @@ struct Meter::Counts {
   Counts* parents = nullptr;
   Tally::Counter started{0};
   status::Entry entry;
-  Tally::Counter real_tokens{0};
-  Tally::Counter padding_tokens{0};
   std::atomic<std::int64_t> extra_portions{0};
   Tally::Counter merged{0};
 };
 
-Meter::Run::Run(Meter& meter) : counts_(&meter.counts()), in_flight_(counts_->entry.in_flight()) {
+Meter::Run::Run(Meter& meter)
+    : counts_(&meter.counts()),
+      in_flight_(counts_->entry.in_flight()),
+      busy_(counts_->entry.busy()) {
   ++counts_->started;
   if (meter.is_closed_) {
     --counts_->started;
@@ -34,13 +35,15 @@ Meter::Run::Run(Meter& meter) : counts_(&meter.counts()), in_flight_(counts_->en
     if (counter != nullptr) ++*counter;
   }
   start_ = std::chrono::steady_clock::now();
+  if (busy_ != nullptr) busy_->enter(start_);
 }
 
 Meter::Run::~Run() {
   if (counts_ != nullptr) --land().started;
 }
 
-Meter::Counts& Meter::Run::land() {
+Meter::Counts& Meter::Run::land(status::Busy::Moment now) {
+  if (busy_ != nullptr) busy_->leave(now);
   for (auto* counter : in_flight_) {
     if (counter != nullptr) --*counter;
   }
@@ -49,10 +52,11 @@ Meter::Counts& Meter::Run::land() {
 
 void Meter::Run::succeed() {
   if (counts_ == nullptr) return;
-  const auto taken = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
+  const auto now = std::chrono::steady_clock::now();
+  const auto taken = std::chrono::nanoseconds(now - start_).count();
   const auto& bounds = status::kLatencyBounds;
   const auto bucket = std::ranges::lower_bound(bounds, taken) - bounds.begin();
-  land().entry.count([&](Tally& tally) {
+  land(now).entry.count([&](Tally& tally) {
     tally.nanoseconds += static_cast<std::uint64_t>(taken);
     ++tally.succeeded[static_cast<std::size_t>(bucket)];
   });
@@ -94,7 +98,11 @@ void Meter::name_model(const fs::path& path) {
 void Meter::note(std::optional<Report> report) {
   constexpr std::size_t kDigestShown = 19;
   static std::atomic<std::uint64_t> sessions{0};
-  if (number_ == 0) number_ = ++sessions;
+  if (number_ == 0) {
+    number_ = ++sessions;
+    const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - made_;
+    counts().entry.count([&](Tally& tally) { tally.load_nanoseconds += taken.count(); });
+  }
   is_unmanaged_ = !report;
   std::string model = model_;
   if (model.empty()) model = report ? report->model->digest.substr(0, kDigestShown) : "(bytes)";
@@ -113,8 +121,28 @@ void Meter::count_move() {
 
 void Meter::count_tokens(std::uint64_t real, std::uint64_t padding) {
   has_mask_.store(true, std::memory_order_relaxed);
-  counts().real_tokens += real;
-  counts().padding_tokens += padding;
+  counts().entry.count([&](Tally& tally) {
+    tally.real_tokens += real;
+    tally.padding_tokens += padding;
+  });
+}
+
+bool Meter::wants_shapes() {
+  constexpr std::uint64_t kFirstRuns = 1000;
+  constexpr std::uint64_t kSampledEvery = 61;
+  constexpr std::uint64_t kLongRun = 500'000;
+  const Counts& now = counts();
+  if (now.entry.busy() == nullptr) return false;
+  const std::uint64_t runs = now.started;
+  return runs <= kFirstRuns || runs % kSampledEvery == 0 ||
+         now.entry.tally().nanoseconds >= runs * kLongRun;
+}
+
+void Meter::count_shapes(const ModelInfo& model, const Tensors& inputs) {
+  const auto first = std::ranges::find(model.inputs, false, &ValueInfo::optional);
+  const Tensor* input = first != model.inputs.end() ? inputs.find(first->name) : nullptr;
+  if (input == nullptr || input->kind() != Tensor::Kind::tensor) return;
+  counts().entry.count([&](Tally& tally) { tally.sizes.add(first->name, input->shape()); });
 }
 
 void Meter::count_portions(std::int64_t extra) { counts().extra_portions += extra; }
@@ -124,7 +152,7 @@ void Meter::count_merged(std::uint64_t runs) { counts().merged += runs; }
 Stats Meter::stats() {
   const Counts& now = counts();
   Stats stats = now.entry.tally().stats();
-  if (has_mask_) stats.tokens = {now.real_tokens, now.padding_tokens};
+  if (has_mask_ && !stats.tokens) stats.tokens.emplace();
   // Merged runs may be told of before they end.
   stats.portions = static_cast<std::uint64_t>(
       std::max<std::int64_t>(0, static_cast<std::int64_t>(stats.runs) + now.extra_portions));

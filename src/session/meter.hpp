@@ -5,6 +5,7 @@
 #include <memory>
 
 #include <whereon/cancellation.hpp>
+#include <whereon/model.hpp>
 
 #include "status/entry.hpp"
 
@@ -33,10 +34,11 @@ class Meter {
 
    private:
     /// The run is no longer in flight.
-    Counts& land();
+    Counts& land(status::Busy::Moment now = std::chrono::steady_clock::now());
 
     Counts* counts_;
     status::Entry::InFlight in_flight_;
+    status::Busy* busy_;
     std::chrono::steady_clock::time_point start_;
   };
 
@@ -69,6 +71,9 @@ class Meter {
   status::Labels labels();
 
   void count_move();
+  /// Only a launcher shows them, and of a model whose runs are very short only a sample.
+  bool wants_shapes();
+  void count_shapes(const ModelInfo& model, const Tensors& inputs);
   void count_tokens(std::uint64_t real, std::uint64_t padding);
   /// Besides the one portion that each run counts as. Runs that are merged make it negative.
   void count_portions(std::int64_t extra);
@@ -86,6 +91,7 @@ class Meter {
   std::atomic<bool> is_closed_{false};
   std::atomic<bool> is_unmanaged_{false};
   std::atomic<bool> has_mask_{false};
+  const status::Busy::Moment made_ = std::chrono::steady_clock::now();
   std::string model_;
   std::uint64_t number_ = 0;
 };

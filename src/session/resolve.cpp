@@ -30,7 +30,7 @@ settings::Layered layer_over_application(settings::AppOptions app, const Setting
                                          const Model& model) {
   const Settings over = installed ? layer_over_process(*installed).settings : Settings();
   auto layered = layer_over_process(overlay(overlay(app.settings, given), over), model);
-  if (!layered.settings.fallback) layered.settings.fallback = "lenient";
+  if (!layered.settings.fallback) layered.settings.fallback = app.fallback;
   if (given.intra_threads || over.intra_threads ||
       layered.settings.intra_threads != app.settings.intra_threads)
     app.settings.intra_threads.reset();

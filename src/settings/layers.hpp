@@ -33,6 +33,8 @@ struct AppOptions {
   Settings settings{};
   /// Why only ONNX Runtime can serve it, and only with the model as it is named.
   std::optional<std::string> needs_default{};
+  /// Where no layer sets it.
+  const char* fallback = "lenient";
 };
 
 struct Layered {

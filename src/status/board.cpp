@@ -249,8 +249,13 @@ Snapshot Board::snapshot() {
     now.outcomes.push_back(
         {std::string(text.substr(0, end)), std::string(text.substr(end + 1)), row.sessions});
   }
-  for (const ModelRow& row : all.models.used())
-    now.models.push_back({std::string(all.read(row.text)), row.tally.stats(), row.last_outcome});
+  for (const ModelRow& row : all.models.used()) {
+    now.models.push_back({std::string(all.read(row.text)), row.tally.stats(), row.last_outcome,
+                          static_cast<double>(row.tally.load_nanoseconds) / 1e9,
+                          row.tally.sizes.text()});
+  }
+  if (const Busy& busy = all.launch.busy; busy.runs == 0)
+    now.busy_seconds = std::chrono::duration<double>(Busy::Moment::duration(busy.ticks)).count();
   for (const SessionRow& row : all.sessions.used()) {
     if (row.state != State::unused)
       now.sessions.push_back({row.life, row.state, row.model, row.outcome, row.in_flight});

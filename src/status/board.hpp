@@ -42,6 +42,9 @@ struct Snapshot {
     std::string name;
     Stats stats;
     std::size_t last_outcome;
+    double load_seconds;
+    /// As `Sizes::text`.
+    std::string shapes;
   };
   struct Session {
     Life life;
@@ -57,6 +60,8 @@ struct Snapshot {
   std::vector<Session> sessions;
   /// The sessions whose outcome has had to make room.
   std::uint64_t forgotten = 0;
+  /// As `Busy`. Empty while a run is in flight, or if a process has ended in one.
+  std::optional<double> busy_seconds;
 };
 
 /// The launcher's part of a board.
@@ -70,6 +75,10 @@ struct Launch {
   };
 
   os::Process launcher;
+  Busy::Moment start;
+  Busy busy;
+  /// JSON, or empty if it is too long.
+  std::array<char, 32768> command_line;
   Path address;
   SharedMutex writing;
   File report;

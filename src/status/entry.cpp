@@ -122,6 +122,7 @@ void Entry::post() {
     if (std::exchange(posting.board, board) != board) posting.place.tally->add(tally_);
     posting.tally = posting.place.tally;
     posting.in_flight = posting.place.in_flight;
+    if (reader == kLauncher) busy_ = &board->launch().busy;
   }
 }
 

@@ -44,6 +44,9 @@ class Entry {
     return {postings_[kLauncher].in_flight, postings_[kCollector].in_flight};
   }
 
+  /// Null without a launcher.
+  Busy* busy() const { return busy_.load(std::memory_order_relaxed); }
+
  private:
   friend void use_board(Reader reader, Board& board);
   friend void end_all();
@@ -60,6 +63,7 @@ class Entry {
 
   Tally tally_;
   std::array<Posting, kReaders> postings_;
+  std::atomic<Busy*> busy_{nullptr};
   Life life_;
   std::string model_;
   std::optional<Report> report_;

@@ -21,6 +21,8 @@ struct Notes {
   bool forbids_the_cpu = false;
   /// A choice of providers that whereon cannot put in a chain.
   std::optional<std::string> other_providers{};
+  /// The kinds of device that the runtime is to select from, if it has no provider.
+  std::vector<DeviceKind> selects{};
   /// Why no load of whereon's could do what these options ask.
   std::optional<std::string> only_for_runtime{};
 };

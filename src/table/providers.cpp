@@ -34,6 +34,29 @@ void note_other_providers(const OrtSessionOptions* options, const char* why) {
   before_provider(options, [&](Notes& notes) { notes.other_providers = why; });
 }
 
+void hook_selection(Table& table) {
+  const auto note = [](const OrtSessionOptions* options, const std::vector<DeviceKind>& kinds) {
+    before_provider(options, [&](Notes& notes) { notes.selects = kinds; });
+  };
+  table.hook<&OrtApi::SessionOptionsSetEpSelectionPolicy>([&, note](auto options, auto policy) {
+    const bool wants_gpu = policy == OrtExecutionProviderDevicePolicy_PREFER_GPU ||
+                           policy == OrtExecutionProviderDevicePolicy_MAX_PERFORMANCE;
+    return table.guarded([&] {
+      note(options, {policy <= OrtExecutionProviderDevicePolicy_PREFER_CPU ? DeviceKind::cpu
+                     : wants_gpu                                           ? DeviceKind::gpu
+                                                                           : DeviceKind::npu});
+      return table.real().SessionOptionsSetEpSelectionPolicy(options, policy);
+    });
+  });
+  table.hook<&OrtApi::SessionOptionsSetEpSelectionPolicyDelegate>(
+      [&, note](auto options, auto... rest) {
+        return table.guarded([&] {
+          note(options, {DeviceKind::cpu, DeviceKind::gpu, DeviceKind::npu});
+          return table.real().SessionOptionsSetEpSelectionPolicyDelegate(options, rest...);
+        });
+      });
+}
+
 template <auto... kEntries>
 void hook_others(Table& table, const char* why) {
   (table.hook<kEntries>([&table, why](OrtSessionOptions* options, auto... rest) {
@@ -205,9 +228,7 @@ void hook_providers(Table& table) {
                                                                pairs...);
         });
       });
-  hook_others<&OrtApi::SessionOptionsSetEpSelectionPolicy,
-              &OrtApi::SessionOptionsSetEpSelectionPolicyDelegate>(
-      table, "it lets ONNX Runtime select the devices");
+  hook_selection(table);
   hook_others<&OrtApi::SessionOptionsAppendExecutionProvider_TensorRT,
               &OrtApi::SessionOptionsAppendExecutionProvider_ROCM,
               &OrtApi::SessionOptionsAppendExecutionProvider_MIGraphX,

@@ -43,6 +43,7 @@ settings::Layered layers_for(const Table& table, const Notes& notes, settings::A
                              const session::Model& model) {
   const Settings own =
       notes.own_settings.empty() ? Settings() : Settings::from_json(notes.own_settings);
+  if (!notes.own_settings.empty()) app.fallback = "strict";
   const auto installed = os::env(settings::kInstalledVariable);
   return session::layer_over_application(
       std::move(app), overlay(table.settings(), own),
@@ -71,12 +72,23 @@ settings::AppOptions asked_in(const Notes& notes) {
   return app;
 }
 
+// Rust's ort sets a policy on all options. One that can only select the CPU's provider says
+// nothing.
+bool has_a_choice(const ort::Runtime& runtime, const std::vector<DeviceKind>& kinds) {
+  return !kinds.empty() && std::ranges::any_of(runtime.devices(), [&](const auto& device) {
+    return contains(kinds, device.kind) && providers::canonical_name(device.provider) != "cpu";
+  });
+}
+
 std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& notes,
                                              const Source& source, Opened& opened) {
   settings::Layered layered = layers_for(table, notes, asked_in(notes), source);
-  if (notes.other_providers && !layered.settings.device && layered.settings.providers.empty())
-    throw ort::NotForWhereon(*notes.other_providers);
   const ort::Runtime& runtime = start_runtime_of(table);
+  if (!layered.settings.device && layered.settings.providers.empty()) {
+    if (notes.other_providers) throw ort::NotForWhereon(*notes.other_providers);
+    if (has_a_choice(runtime, notes.selects))
+      throw ort::NotForWhereon("it lets ONNX Runtime select the devices");
+  }
   // A fork calls it again, with no outline to make.
   const auto outline = std::make_shared<std::shared_ptr<OrtSession>>();
   const auto make_outline = [=, &runtime, forks = os::forks()](const ModelInfo& model) {

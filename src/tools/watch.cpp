@@ -11,6 +11,7 @@
 #include "os/output.hpp"
 #include "settings/layers.hpp"
 #include "status/entry.hpp"
+#include "tools/usage.hpp"
 #include "tools/words/summary.hpp"
 
 namespace whereon::tools {
@@ -43,10 +44,29 @@ fs::path scratch_file_for(const Launching& outlets) try {
   return os::make_scratch_file((outlets.report ? outlets.report : outlets.metrics)->parent_path());
 }
 
+// For whichever process gives the summary.
+void put_command_line(const Launching& launching, Launch& launch) {
+  std::vector<std::string> before = launching.launcher;
+  append(before, launching.flags);
+  const std::string text = dump({{"launcher", shell_words(before)},
+                                 {"program", "-- " + shell_words(launching.program)},
+                                 {"settings", launching.settings.to_json()}});
+  if (text.size() < launch.command_line.size())
+    std::ranges::copy(text, launch.command_line.begin());
+}
+
+std::optional<CommandLine> command_line_in(const Launch& launch) {
+  if (launch.command_line[0] == 0) return std::nullopt;
+  const Json json = Json::parse(launch.command_line.data());
+  return CommandLine{json.at("launcher"), json.at("program"),
+                     Settings::from_json(json.at("settings").get<std::string>())};
+}
+
 // Empty if another process has given it already, or no session has opened.
 std::string take_summary(Board& board) {
   Launch& launch = board.launch();
   if (launch.is_concluded.exchange(true) || !(launch.summarises || launch.is_verbose)) return {};
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - launch.start;
   const status::Snapshot now = board.snapshot();
   std::string text;
   std::vector<std::pair<std::string, std::uint64_t>> lines;
@@ -64,7 +84,7 @@ std::string take_summary(Board& board) {
     text += strf("whereon: {}{}\n", line, count > 1 ? strf(" ({} sessions)", count) : "");
   if (now.forgotten != 0)
     text += strf("whereon: and {}\n", count_of(now.forgotten, "other session"));
-  return text;
+  return text + usage_text(now, taken.count(), command_line_in(launch));
 }
 
 // What the program will import or load is not known yet, so the kind of file counts too.
@@ -98,6 +118,8 @@ fs::path open_board(const Launching& outlets, const fs::path& command, bool outl
   status::use_board(status::kLauncher, *board);
   Launch& launch = board->launch();
   launch.launcher = os::this_process();
+  launch.start = std::chrono::steady_clock::now();
+  put_command_line(outlets, launch);
   launch.summarises = !outlets.report;
   launch.is_verbose = outlets.is_verbose;
   put_path(outlets.report.value_or(""), launch.report.path);

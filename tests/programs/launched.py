@@ -5,6 +5,7 @@ import json
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from harness import Command, words
@@ -29,15 +30,18 @@ class Outcome:
         return [list(report["placement"] or ()) for report in self.reports]
 
 
-def launch(whereon, *program, flags=None, status=0, env=None):
+def launch(whereon, *program, flags=None, status=0, env=None, **options):
     """Under exec, unless `flags` is None."""
     env = {"PATH": os.environ["PATH"]} | (env or {})
     if flags is None:
-        result = Command(program[0], whereon.folder)(*program[1:], env=whereon.environment() | env)
+        name, *rest = words(*program)
+        result = Command(name, whereon.folder)(
+            *map(Path, rest), env=whereon.environment() | env, **options
+        )
         assert result.returncode == status, result.stderr
         return Outcome(result.stdout, result.stderr, [], "")
     files = "--report report.json --metrics m.prom"
-    result = whereon("exec", files, *words(flags), "--", *program, env=env)
+    result = whereon("exec", files, *words(flags), "--", *program, env=env, **options)
     assert result.returncode == status, result.stderr
     reports = json.loads((whereon.folder / "report.json").read_text())
     return Outcome(result.stdout, result.stderr, reports, (whereon.folder / "m.prom").read_text())

@@ -103,12 +103,13 @@ def test_other_libraries_still_find_the_next_definition(whereon):
     (whereon.folder / "next.c").write_text("""
         #define _GNU_SOURCE
         #include <dlfcn.h>
-        int puts(const char* text) { return ((int (*)(const char*))dlsym(RTLD_NEXT, "puts"))(text); }
+        typedef int (*Puts)(const char*);
+        int puts(const char* text) { return ((Puts)dlsym(RTLD_NEXT, "puts"))(text); }
     """)
     (whereon.folder / "main.c").write_text("""
         #include <dlfcn.h>
         #include <stdio.h>
-        int main(void) { return puts(dlsym(0, "OrtGetApiBase") ? "found" : dlerror() ? "no" : "") < 0; }
+        int main(void) { puts(dlsym(0, "OrtGetApiBase") ? "found" : dlerror() ? "no" : ""); }
     """)
     run("cc", "-shared", "-fPIC", "next.c", "-o", "libnext.so", cwd=whereon.folder)
     run("cc", "main.c", "./libnext.so", "-ldl", "-o", "plain", cwd=whereon.folder)

@@ -235,6 +235,10 @@ TEST_F(Table, WhatItCannotServeIsLeftToTheRuntimeOrRefused) {
                  "cannot verify");
   }
   EXPECT_EQ(first_provider_of(open({.device = "cpu"}, selecting)), "CPUExecutionProvider");
+  EXPECT_TRUE(report_of(*open({}, [&](OrtSessionOptions* options) {  // there is no NPU to select
+    ok(api.SessionOptionsSetEpSelectionPolicy(options,
+                                              OrtExecutionProviderDevicePolicy_MAX_EFFICIENCY));
+  })));
 }
 
 TEST_F(Table, HeedsAFunctionThatIsNewerThanItsHeader) {
