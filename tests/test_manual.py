@@ -19,8 +19,8 @@ from onnx import numpy_helper
 pytestmark = pytest.mark.suite("default")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # test_shipping.py runs the export of a recording, and test_accept_command.py such commands.
-WITHOUT_PYTHON = r"whereon(?! .*python| cache export calls)"
-WITH_PYTHON = r"(?:python -m whereon|whereon(?= exec .*python))"
+WITHOUT_PYTHON = r"whereon(?! exec| .*python| cache export calls)"
+WITH_PYTHON = "(?:python -m whereon|whereon exec)"
 
 CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1000] scores)
     <int64[1] from = {0}, int64[1] to = {16}, int64[1] axis = {1}>
@@ -28,6 +28,17 @@ CLASSIFIER = """g (T[batch,3,224,224] image, T[batch,tokens] mask) => (T[batch,1
      product = MatMul(some, weights) scores = Mul(product, most)}"""
 DECODER = """g (int64[1] token, float[1,64] past) => (float[1,64] present)
     {number = Cast <to = 1> (token) present = Add(past, number)}"""
+
+APPLICATION = """
+import numpy as np, onnxruntime
+try:
+    session = onnxruntime.InferenceSession("model.onnx")
+except RuntimeError as error:  # the launcher exits with whatever the application does
+    raise SystemExit(error.exit_status)
+assert session.report.active == ["cpu"]
+for image in np.random.default_rng(0).random((6, 1, 3, 224, 224), "f4"):
+    session.run(None, {"image": image})
+"""
 
 
 def blocks(page, language):
@@ -62,6 +73,7 @@ def write_the_files_that_examples_name(folder):
     np.save(folder / "cat.npy", image)
     np.savez(folder / "inputs.npz", image=image)
     (folder / "whereon.toml").write_text(blocks(ROOT / "docs/reference.md", "toml")[0])
+    (folder / "app.py").write_text(APPLICATION)
 
 
 def record_if_the_examples_need_it(page, folder):
@@ -79,6 +91,7 @@ def run_in_a_shell(lines, folder):
     """The tests' runtime has no accelerator, so a line that requires one must exit with 3."""
     path = os.pathsep.join([str(BUILD / "bin"), os.path.dirname(sys.executable), os.defpath])
     for line in lines:
+        line = re.sub(r"-- (node|java) .*", "-- python app.py", line)  # tests/programs has those
         result = Command(Path("/bin/sh"), folder)("-c", shlex.quote(line), env={"PATH": path})
         expected = 3 if needs_an_accelerator(line) else 0
         assert result.returncode == expected, f"{line}\n{result.stderr}"

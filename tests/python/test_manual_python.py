@@ -19,13 +19,6 @@ FIRST_PRINTED = {
     "unchanged": "model  ",
     "faster": "True\n",
 }
-APPLICATION = """
-import onnxruntime
-try:
-    assert onnxruntime.InferenceSession("model.onnx").report.active == ["cpu"]
-except RuntimeError as error:  # the launcher exits with whatever the application does
-    raise SystemExit(error.exit_status)
-"""
 
 
 @for_each_page_with(blocks, "python")
@@ -42,7 +35,4 @@ def test_code(python, page):
 @for_each_page_with(commands, WITH_PYTHON)
 def test_the_launcher(tmp_path, page):
     write_the_files_that_examples_name(tmp_path)
-    (tmp_path / "my").mkdir()
-    for name in ("app.py", "my/server.py"):
-        (tmp_path / name).write_text(APPLICATION)
     run_in_a_shell(commands(page, WITH_PYTHON), tmp_path)
