@@ -32,7 +32,7 @@ VARIANT := $(GENERATOR) --log-level=WARNING -DWHEREON_TESTS=ON -DCMAKE_BUILD_TYP
            -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps
 QUICK := -OnAccelerator.*:Soak.*
 
-.PHONY: build configure demo test test-sanitize test-sanitize-library test-gpu test-clients test-programs test-parity test-mutation \
+.PHONY: build configure crate demo test test-sanitize test-sanitize-library test-gpu test-clients test-programs test-parity test-mutation \
         test-differential test-separate test-install test-threads fuzz soak windows arm64 macos test-windows test-arm64 \
         candle-cuda candle-metal conformance bench lint format lock clean
 
@@ -53,7 +53,7 @@ demo: configure build/minilm/sentence.json
 test: configure
 	@$(MAKE) --no-print-directory -j 2 programs applications
 	$(CMAKE:cmake=ctest) --test-dir build -j $(JOBS) --output-on-failure --progress --no-tests=error -FA test_data
-	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python --ignore tests/parity)
+	$(PY) -m pytest -n $$(($(JOBS) + 1)) --dist worksteal $(if $(MODULE)$(CI),,--ignore tests/python --ignore tests/parity --ignore tests/programs)
 
 test-sanitize: test-sanitize-library
 	$(CMAKE) --build build/sanitize -j $(JOBS) --target whereon_command whereon_on_fake_machine
@@ -187,6 +187,10 @@ test-install: build test-data
 	@$(FETCH) beside build freezer
 	$(PY) -m pytest --suite install tests/python/test_packaging.py tests/test_rust.py tests/test_consumers.py
 
+# The Rust crate with all of its C++ and headers, into build/crate/package.
+crate: | $(PY)
+	$(PY) scripts/crate.py package build/crate
+
 .PHONY: programs applications
 programs:
 	MAKEFLAGS= $(CMAKE) --build build -j $(JOBS)
@@ -202,11 +206,13 @@ test-data: .venv/.test build/minilm/sentence.json
 
 # About an hour; SECTIONS="load process" chooses among the targets' sections. Downloads PyTorch.
 bench: configure test-data
-	@$(FETCH) beside build clients peers server exporter chroma
+	@$(FETCH) beside build clients peers server exporter chroma transformers-js
+	@$(FETCH) unpack build/deps minilm-config
 	PYTHONPATH=build/exporter/site-packages:build/peers/site-packages $(PY) bench/zoo.py
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
 	$(PY) bench/python_calls.py build/test-models/relu.onnx
+	$(PY) bench/programs.py
 	$(PY) bench/scaling.py
 	$(PY) bench/pools.py
 	$(PY) bench/targets.py $(SECTIONS)

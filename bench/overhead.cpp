@@ -68,6 +68,7 @@ void compare(const char* title, int rounds, int repeats,
 }
 
 const OrtApi* api = nullptr;
+const OrtApi* table = nullptr;
 OrtEnv* env = nullptr;
 OrtMemoryInfo* memory = nullptr;
 
@@ -79,6 +80,7 @@ void start_runtime(const whereon::Report& report) {
   void* library = dlopen(report.runtime.value().library.c_str(), RTLD_NOW | RTLD_LOCAL);
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(library, "OrtGetApiBase"));
   api = entry()->GetApi(ORT_API_VERSION);
+  table = whereon::ort_api_base(*entry()).GetApi(ORT_API_VERSION);
   check(api->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "bench", &env));
   check(api->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &memory));
 }
@@ -86,19 +88,19 @@ void start_runtime(const whereon::Report& report) {
 // The least that a careful program does by hand for the same settings and the same results.
 class Direct {
  public:
-  Direct(const char* model, int threads) {
+  Direct(const char* model, int threads, const OrtApi* through = api) : api_(through) {
     OrtSessionOptions* options = nullptr;
-    check(api->CreateSessionOptions(&options));
-    check(api->SetIntraOpNumThreads(options, threads));
+    check(api_->CreateSessionOptions(&options));
+    check(api_->SetIntraOpNumThreads(options, threads));
     check(std::filesystem::file_size(model) < 4'000'000
-              ? api->AddSessionConfigEntry(options, "session.intra_op.spin_duration_us", "500")
-              : api->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
-    check(api->CreateSession(env, model, options, &session_));
-    api->ReleaseSessionOptions(options);
+              ? api_->AddSessionConfigEntry(options, "session.intra_op.spin_duration_us", "500")
+              : api_->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+    check(api_->CreateSession(env, model, options, &session_));
+    api_->ReleaseSessionOptions(options);
   }
   Direct(const Direct&) = delete;
   Direct& operator=(const Direct&) = delete;
-  ~Direct() { api->ReleaseSession(session_); }
+  ~Direct() { api_->ReleaseSession(session_); }
 
   void run(const whereon::Tensors& inputs, const char* output_name) const {
     std::array<const char*, 3> names{};
@@ -106,7 +108,7 @@ class Direct {
     std::size_t count = 0;
     for (const auto& [name, tensor] : inputs) {
       names[count] = name.c_str();
-      check(api->CreateTensorWithDataAsOrtValue(
+      check(api_->CreateTensorWithDataAsOrtValue(
           memory, const_cast<void*>(tensor.data()), tensor.size_bytes(), tensor.shape().data(),
           tensor.shape().size(), static_cast<ONNXTensorElementDataType>(tensor.dtype()),
           &values[count]));
@@ -114,18 +116,19 @@ class Direct {
     }
     OrtValue* output = nullptr;
     check(
-        api->Run(session_, nullptr, names.data(), values.data(), count, &output_name, 1, &output));
+        api_->Run(session_, nullptr, names.data(), values.data(), count, &output_name, 1, &output));
     ONNXTensorElementDataType type{};
     const std::int64_t* shape = nullptr;
     std::size_t rank = 0;
     void* data = nullptr;
-    check(api->GetTensorElementTypeAndShapeDataReference(output, &type, &shape, &rank));
-    check(api->GetTensorMutableData(output, &data));
-    api->ReleaseValue(output);
-    for (std::size_t i = 0; i < count; ++i) api->ReleaseValue(values[i]);
+    check(api_->GetTensorElementTypeAndShapeDataReference(output, &type, &shape, &rank));
+    check(api_->GetTensorMutableData(output, &data));
+    api_->ReleaseValue(output);
+    for (std::size_t i = 0; i < count; ++i) api_->ReleaseValue(values[i]);
   }
 
  private:
+  const OrtApi* api_;
   OrtSession* session_ = nullptr;
 };
 
@@ -149,6 +152,13 @@ void compare_runs(const char* title, const char* model, int threads, const where
   compare(title, rounds, repeats,
           {[&] { direct[0][copy(0)]->run(inputs, output); }, [&] { ours[copy(1)].run(inputs); },
            [&] { direct[1][copy(2)]->run(inputs, output); }});
+}
+
+void compare_table(const char* title, const char* model, int threads,
+                   const whereon::Tensors& inputs) {
+  const std::array<Direct, 3> sides{{{model, threads}, {model, threads, table}, {model, threads}}};
+  const auto run = [&](std::size_t side) { return [&, side] { sides[side].run(inputs, "y"); }; };
+  compare(title, 600, 1000, {run(0), run(1), run(2)});
 }
 
 void compare_opens(const char* title, const char* model, int threads, int rounds) {
@@ -198,6 +208,7 @@ int main(int argc, char** argv) try {
   compare_runs("run MiniLM, 32 tokens", argv[1], threads,
                {{"input_ids", ones}, {"attention_mask", ones}, {"token_type_ids", ones}}, 300, 3);
   compare_runs("run one node", argv[2], threads, {{"x", {std::vector<float>(4), {4}}}}, 600, 1000);
+  compare_table("the same, in the table", argv[2], threads, {{"x", {std::vector<float>(4), {4}}}});
   whereon::session::Meter meter;
   const Work nothing = [] {};
   compare("count a run", 600, 1000, {nothing, [&] { meter.count([] {}); }, nothing});

@@ -66,8 +66,9 @@ class OrtModel final : public LoadedModel, Lent {
     runs_serially_ = runs_serially(request.accelerators);
     flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
                          !takes_options_from_model();
-    survives_fork = request.accelerators.empty() &&
-                    !(program != nullptr ? program->is_parallel : insists_on_threads(request.tuning));
+    survives_fork =
+        request.accelerators.empty() &&
+        !(program != nullptr ? program->is_parallel : insists_on_threads(request.tuning));
     load(request.model, options.handle.get(), program);
     if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
