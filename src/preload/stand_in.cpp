@@ -1,7 +1,9 @@
 #include "preload/stand_in.hpp"
 
 #include "core/logging.hpp"
+#include "os/system.hpp"
 #include "table/options.hpp"
+#include "table/sessions.hpp"
 
 using namespace whereon;
 
@@ -9,8 +11,13 @@ using namespace whereon;
 const OrtApiBase* whereon_stand_in_for(const OrtApiBase* runtime) try {
   return &table::stand_in_for(*runtime, [] { return Settings(); });
 } catch (const std::exception& error) {
-  log_new_warnings({{Level::warning, "left_to_runtime", one_line(error.what())}});
-  return nullptr;
+  const Settings asked = Settings::from_json(os::env(settings::kInstalledVariable).value_or("{}"));
+  if (!table::needs_proof(asked)) {
+    log_new_warnings({{Level::warning, "left_to_runtime", one_line(error.what())}});
+    return nullptr;
+  }
+  log(Level::error, one_line(error.what()));  // without a table, no session can be refused
+  std::_Exit(static_cast<int>(ErrorCode::unavailable));
 }
 
 bool whereon_stand_in_append(OrtSessionOptions* options, const char* name, int number,

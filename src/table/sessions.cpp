@@ -122,8 +122,7 @@ std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& no
 
 // For a session that the runtime has made by itself: an error, or else a warning.
 void expect_no_proof(const settings::Layered& layered, const std::string& why) {
-  const Settings& asked = layered.settings;
-  if (asked.fallback == "strict" || asked.expect_fingerprint || asked.expect_outputs) {
+  if (needs_proof(layered.settings)) {
     throw Error(ErrorCode::config, "whereon cannot verify where this session runs", {why},
                 {"use fallback lenient"});
   }
@@ -281,6 +280,10 @@ Opened& opened(const Table& table, const OrtSession* session) {
   found = &enlist(session, std::move(adopted));
   found->meter->note(std::nullopt);
   return *found;
+}
+
+bool needs_proof(const Settings& settings) {
+  return settings.fallback == "strict" || settings.expect_fingerprint || settings.expect_outputs;
 }
 
 OrtSession* in_use(const OrtSession* session) {

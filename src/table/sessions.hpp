@@ -31,6 +31,9 @@ struct Opened : std::enable_shared_from_this<Opened> {
 /// allow that.
 Opened& opened(const Table& table, const OrtSession* session);
 
+/// Whether these settings forbid a session that is left to the runtime.
+bool needs_proof(const Settings& settings);
+
 /// The session that serves now for this one of the program's, or else the argument.
 OrtSession* in_use(const OrtSession* session);
 

@@ -202,7 +202,7 @@ static void work(const char* model) {
   const OrtApiBase* (*entry)(void) = NULL;
   library = dlopen(OPEN, RTLD_NOW);
   *(void**)&entry = dlsym(library, "OrtGetApiBase");
-  api = entry()->GetApi(22);
+  api = entry()->GetApi(is(load, "editor") ? 22 : 16);
 #else
   api = OrtGetApiBase()->GetApi(22);
 #endif

@@ -61,13 +61,27 @@ def test_another_backend_answers_as_the_runtime_would(whereon, program, how):
         assert "only ONNX Runtime can serve an IO binding" in refused.stderr
 
 
-@pytest.mark.parametrize("section", ["onnxruntime-1.22", "onnxruntime-1.27", "onnxruntime-node"])
+@pytest.mark.parametrize(
+    "section", ["onnxruntime-1.20", "onnxruntime-1.22", "onnxruntime-1.27", "onnxruntime-node"]
+)
 def test_a_runtime_that_is_opened_and_closed_twice(whereon, compile_for, section):
     program = compile_for(runtime(section))
     under = same_with_and_without(whereon, program, LINEAR, "path plain cpu-by-name")
     assert [r["ort"]["library"] for r in under.reports] == [str(runtime(section).resolve())] * 2
     assert under.reports[0]["settings"]["cpu_arena"] is False
     assert under.reports[0]["accelerator_requested"] == "cpu"
+
+
+def test_a_runtime_that_is_too_old(whereon, compile_for):
+    program = compile_for(runtime("onnxruntime-1.19"))
+    lenient = launch(whereon, program, LINEAR, flags="")
+    assert (lenient.stdout, lenient.reports) == (launch(whereon, program, LINEAR).stdout, [])
+    strict = launch(whereon, program, LINEAR, flags="--fallback strict", status=3)
+    assert (strict.stdout, "too old" in strict.stderr, "too old" in lenient.stderr) == (
+        "",
+        True,
+        True,
+    )
 
 
 def test_a_provider_that_is_missing(whereon, program):
