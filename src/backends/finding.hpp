@@ -33,6 +33,31 @@ using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path&
 OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
                            const MakeBackend& make);
 
+/// A backend whose library is found so.
+template <class Library>
+class BackendOn : public Backend {
+ public:
+  BackendOn(const fs::path& file, std::string_view provisioning)
+      : library_(file), file_(file), provisioning_(provisioning) {}
+
+ protected:
+  RuntimeReport report_of(const std::string& version, const Names& offers,
+                          std::string build = {}) const {
+    return {.provisioning = provisioning_,
+            .library = file_,
+            .build_info = std::move(build),
+            .version = version,
+            .version_string = version,
+            .offers = {offers.begin(), offers.end()}};
+  }
+
+  Library library_;
+
+ private:
+  fs::path file_;
+  std::string provisioning_;
+};
+
 /// Finds a library's functions. Throws `os::LibraryError`.
 class Binder {
  public:

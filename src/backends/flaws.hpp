@@ -5,6 +5,9 @@
 // The rows that more than one backend has in its table.
 namespace whereon::backends::flaws {
 
+/// An index that is out of range is not refused. A guard does that, and until the run ends the
+/// runtime gets 0 in its place. It gets no negative index either.
+Flaw unchecked_indices();
 /// The largest of nothing but -inf is taken to be the lowest finite number.
 Flaw infinite_extremes();
 /// A tensor of zeros gets the scale 0, and halves are rounded by chance.

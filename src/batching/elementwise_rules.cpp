@@ -131,11 +131,11 @@ MaybeFill combine_fills(const Step& step, const std::vector<MaybeFill>& given) {
 
 Value elementwise_of(const Step& step, const std::vector<const Value*>& operands) {
   const std::string& op = step.node.op;
-  const Names truths{"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual"};
   Value result{Axes()};
   result.is_integer = op.starts_with("Cast")
                           ? casts_to_integers(step)
-                          : contains(truths, op) || operands[op == "Where" ? 1 : 0]->is_integer;
+                          : step.node.is("Equal Greater GreaterOrEqual Less LessOrEqual") ||
+                                operands[op == "Where" ? 1 : 0]->is_integer;
   if (op == "Cast" || op == "Identity") result.role = step[0].role;
   const bool is_small =
       std::ranges::all_of(operands, [](const Value* each) { return each->terms.has_value(); });
@@ -200,17 +200,18 @@ std::vector<Value> quantise(const Step& step) {
 
 }  // namespace
 
-void add_elementwise_rules(Rules& rules) {
-  add_rule(rules,
-           "Abs Acos Acosh Add And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
-           "BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp "
-           "FastGelu Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN "
-           "LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or PRelu Pow "
-           "QuickGelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign "
-           "Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
-           elementwise);
-  add_rule(rules, "Dropout", dropout);
-  add_rule(rules, "QuantizeLinear DequantizeLinear", quantise);
+Rules elementwise_rules() {
+  return {
+      {"Abs Acos Acosh Add And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
+       "BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Cos Cosh Div Elu Equal Erf Exp "
+       "FastGelu Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN "
+       "LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or PRelu Pow "
+       "QuickGelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign "
+       "Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
+       elementwise},
+      {"Dropout", dropout},
+      {"QuantizeLinear DequantizeLinear", quantise},
+  };
 }
 
 }  // namespace whereon::batching

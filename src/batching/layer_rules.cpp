@@ -91,8 +91,8 @@ std::vector<Value> reduce(const Step& step) {
   auto along = op.starts_with("Arg") ? std::vector{step.node.integer("axis")}
                                      : step.list(1, "axes").value_or(std::vector<std::int64_t>());
   const bool takes_all = along.empty() && step.node.integer("noop_with_empty_axes") == 0;
-  const bool adds = contains(Names{"ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"}, op);
-  const bool takes_largest = contains(Names{"ReduceMax", "ReduceLogSumExp"}, op);
+  const bool adds = step.node.is("ReduceL1 ReduceL2 ReduceSum ReduceSumSquare");
+  const bool takes_largest = step.node.is("ReduceLogSumExp ReduceMax");
   Axes left;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const MaybeFill fill = axes[i].fill();
@@ -184,19 +184,15 @@ std::vector<Value> window(const Step& step) {
   const bool is_plain =
       node.integer("ceil_mode") == 0 && !node.text("auto_pad").starts_with("SAME");
   for (std::size_t i = 0; i + 2 < axes.size(); ++i) {
-    const auto nth = [&](const char* name, std::size_t at, std::int64_t otherwise) {
-      const auto all = node.integers(name);
-      return at < all.size() ? all[at] : otherwise;
-    };
     const auto size = axes[i + 2].size();
-    const auto kernel = weights != nullptr ? weights->at(i + 2).size() : nth("kernel_shape", i, 1);
-    const std::int64_t padding = nth("pads", i, 0) + nth("pads", axes.size() - 2 + i, 0);
-    axes[i + 2] = Axis::fixed(
-        is_plain && size && kernel
-            ? std::optional(((*size + padding - (nth("dilations", i, 1) * (*kernel - 1)) - 1) /
-                             std::max<std::int64_t>(nth("strides", i, 1), 1)) +
-                            1)
-            : std::nullopt);
+    const auto kernel =
+        weights != nullptr ? weights->at(i + 2).size() : node.nth("kernel_shape", i, 1);
+    const std::int64_t padding = node.nth("pads", i, 0) + node.nth("pads", axes.size() - 2 + i, 0);
+    const std::int64_t reach = (node.nth("dilations", i, 1) * (kernel.value_or(1) - 1)) + 1;
+    const std::int64_t stride = std::max<std::int64_t>(node.nth("strides", i, 1), 1);
+    axes[i + 2] = Axis::fixed(is_plain && size && kernel
+                                  ? std::optional(((*size + padding - reach) / stride) + 1)
+                                  : std::nullopt);
   }
   return {{axes}};
 }
@@ -296,39 +292,35 @@ std::vector<Value> fused_attention(const Step& step) {
 
 }  // namespace
 
-void add_layer_rules(Rules& rules) {
-  add_rule(rules, "MatMul Gemm FusedMatMul MatMulInteger MatMulIntegerToFloat QLinearMatMul",
-           matrix_product);
-  add_rule(rules, "MatMulNBits", product_with_packed_weights);
-  add_rule(rules, "Einsum", einsum);
-  add_rule(rules,
-           "ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
-           "ReduceMin ReduceProd ReduceSum ReduceSumSquare",
-           reduce);
-  add_rule(rules, "Softmax LogSoftmax Hardmax", softmax);
-  add_rule(rules, "CumSum", running_sum);
-  add_rule(rules,
-           "LayerNormalization RMSNormalization SimplifiedLayerNormalization "
-           "SkipLayerNormalization SkipSimplifiedLayerNormalization LpNormalization",
-           normalise);
-  add_rule(rules, "TopK", top);
-  add_rule(rules,
-           "BatchNormalization GroupNormalization InstanceNormalization LRN Normalizer Scaler",
-           same_samples);
-  add_rule(rules,
-           "ConvTranspose DepthToSpace SpaceToDepth GlobalAveragePool GlobalLpPool GlobalMaxPool",
-           other_samples);
-  add_rule(rules, "Conv ConvInteger QLinearConv AveragePool LpPool MaxPool", window);
-  add_rule(rules, "Resize Upsample", resize);
-  add_rule(rules, "GRU LSTM RNN", recurrent);
-  add_rule(rules, "LinearClassifier LinearRegressor TreeEnsembleClassifier TreeEnsembleRegressor",
-           tabular);
-  add_rule(rules, "EmbedLayerNormalization", embed);
-  add_rule(rules, "Attention MultiHeadAttention", fused_attention);
-  add_rule(rules, "DynamicQuantizeLinear DynamicQuantizeMatMul DynamicQuantizeLSTM",
-           [](const Step& /*step*/) -> std::vector<Value> {
-             throw Unproven("takes one scale for the whole batch");
-           });
+Rules layer_rules() {
+  return {
+      {"MatMul Gemm FusedMatMul MatMulInteger MatMulIntegerToFloat QLinearMatMul", matrix_product},
+      {"MatMulNBits", product_with_packed_weights},
+      {"Einsum", einsum},
+      {"ArgMax ArgMin ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
+       "ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+       reduce},
+      {"Softmax LogSoftmax Hardmax", softmax},
+      {"CumSum", running_sum},
+      {"LayerNormalization RMSNormalization SimplifiedLayerNormalization "
+       "SkipLayerNormalization SkipSimplifiedLayerNormalization LpNormalization",
+       normalise},
+      {"TopK", top},
+      {"BatchNormalization GroupNormalization InstanceNormalization LRN Normalizer Scaler",
+       same_samples},
+      {"ConvTranspose DepthToSpace SpaceToDepth GlobalAveragePool GlobalLpPool GlobalMaxPool",
+       other_samples},
+      {"Conv ConvInteger QLinearConv AveragePool LpPool MaxPool", window},
+      {"Resize Upsample", resize},
+      {"GRU LSTM RNN", recurrent},
+      {"LinearClassifier LinearRegressor TreeEnsembleClassifier TreeEnsembleRegressor", tabular},
+      {"EmbedLayerNormalization", embed},
+      {"Attention MultiHeadAttention", fused_attention},
+      {"DynamicQuantizeLinear DynamicQuantizeMatMul DynamicQuantizeLSTM",
+       [](const Step& /*step*/) -> std::vector<Value> {
+         throw Unproven("takes one scale for the whole batch");
+       }},
+  };
 }
 
 }  // namespace whereon::batching

@@ -296,24 +296,24 @@ std::vector<Value> triangle(const Step& step) {
 
 }  // namespace
 
-void add_moving_rules(Rules& rules) {
-  rules.insert({{"Shape", shape},
-                {"ConstantOfShape", constant_of_shape},
-                {"Range", range},
-                {"Expand", expand},
-                {"Tile", tile},
-                {"Reshape", reshape},
-                {"Flatten", flatten},
-                {"Squeeze", squeeze},
-                {"Unsqueeze", unsqueeze},
-                {"Transpose", transpose},
-                {"Concat", concat},
-                {"Split", split},
-                {"Slice", slice},
-                {"Gather", gather},
-                {"GatherElements", gather_elements},
-                {"Pad", pad},
-                {"Trilu", triangle}});
+Rules moving_rules() {
+  return {{"Shape", shape},
+          {"ConstantOfShape", constant_of_shape},
+          {"Range", range},
+          {"Expand", expand},
+          {"Tile", tile},
+          {"Reshape", reshape},
+          {"Flatten", flatten},
+          {"Squeeze", squeeze},
+          {"Unsqueeze", unsqueeze},
+          {"Transpose", transpose},
+          {"Concat", concat},
+          {"Split", split},
+          {"Slice", slice},
+          {"Gather", gather},
+          {"GatherElements", gather_elements},
+          {"Pad", pad},
+          {"Trilu", triangle}};
 }
 
 }  // namespace whereon::batching

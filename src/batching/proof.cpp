@@ -1,5 +1,6 @@
 #include "batching/proof.hpp"
 
+#include <array>
 #include <unordered_map>
 
 #include "batching/rules.hpp"
@@ -10,19 +11,18 @@ namespace {
 
 constexpr double kAdditivePadding = -1e4;
 
-const Rules& all_rules() {
-  static const auto* const rules = [] {
-    auto* made = new Rules;
-    add_elementwise_rules(*made);
-    add_moving_rules(*made);
-    add_layer_rules(*made);
-    return made;
-  }();
-  return *rules;
+const Rule& rule_for(const model::Node& node) {
+  static const auto* const all = new std::array{elementwise_rules(), moving_rules(), layer_rules()};
+  for (const Rules& rules : *all) {
+    for (const Rule& rule : rules) {
+      if (node.is(rule.operators)) return rule;
+    }
+  }
+  throw Unproven("is one that whereon cannot see through");
 }
 
 bool is_random(const model::Node& node) {
-  return node.op.starts_with("Random") || node.op == "Multinomial" || node.op == "Bernoulli" ||
+  return node.op.starts_with("Random") || node.is("Bernoulli Multinomial") ||
          (node.op == "Dropout" && !node.input(2).empty());
 }
 
@@ -125,9 +125,7 @@ class Prover {
             step.inputs, [](const Value* each) { return each == nullptr || each->is_shared(); }) &&
         shares_its_bodies(node);
     try {
-      const auto rule = all_rules().find(node.op);
-      if (rule == all_rules().end()) throw Unproven("is one that whereon cannot see through");
-      return rule->second(step);
+      return rule_for(node).apply(step);
     } catch (const Unproven&) {
       if (!is_shared) throw;
     } catch (
@@ -329,10 +327,6 @@ std::size_t axis_in(std::size_t rank, std::int64_t axis) {
       static_cast<std::size_t>(axis < 0 ? axis + static_cast<std::int64_t>(rank) : axis);
   if (place >= rank) throw Unproven(kNotFollowed);
   return place;
-}
-
-void add_rule(Rules& rules, std::string_view operators, Rule rule) {
-  for (const std::string_view name : whereon::split(operators, ' ')) rules.emplace(name, rule);
 }
 
 Proof prove(const model::ModelFile& model) try {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "batching/values.hpp"
 #include "model/nodes.hpp"
 
@@ -43,16 +41,17 @@ struct Step {
 /// Counts a negative one from the end.
 std::size_t axis_in(std::size_t rank, std::int64_t axis);
 
-/// The last of the values stands for any further outputs.
-using Rule = std::vector<Value> (*)(const Step&);
-using Rules = std::map<std::string_view, Rule>;
+struct Rule {
+  /// With spaces between them.
+  std::string_view operators;
+  /// The last of the values stands for any further outputs.
+  std::vector<Value> (*apply)(const Step&);
+};
+using Rules = std::vector<Rule>;
 
 /// The operators that work element by element, that move elements, and that combine them.
-void add_elementwise_rules(Rules& rules);
-void add_moving_rules(Rules& rules);
-void add_layer_rules(Rules& rules);
-
-/// `operators` has spaces between the names.
-void add_rule(Rules& rules, std::string_view operators, Rule rule);
+Rules elementwise_rules();
+Rules moving_rules();
+Rules layer_rules();
 
 }  // namespace whereon::batching

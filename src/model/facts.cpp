@@ -9,13 +9,9 @@
 namespace whereon::model {
 namespace {
 
-bool is_among(const Node& node, std::string_view operators) {
-  return contains(split(operators, ' '), node.op);
-}
-
 bool gives_a_position(const Node& node, std::size_t output) {
-  return is_among(node, "ArgMax ArgMin NonMaxSuppression NonZero Shape Size") ||
-         (output > 0 && is_among(node, "MaxPool TopK Unique"));
+  return node.is("ArgMax ArgMin NonMaxSuppression NonZero Shape Size") ||
+         (output > 0 && node.is("MaxPool TopK Unique"));
 }
 
 bool is_a_layer(const Node& node) {
@@ -40,14 +36,13 @@ void merge(Fact& fact, const Fact& other) {
 bool Fact::is_integer() const { return mentions(to_string(dtype), "int"); }
 
 std::vector<std::size_t> operands_of(const Node& node) {
-  if (is_among(node, "ConstantOfShape Shape Size")) return {};
+  if (node.is("ConstantOfShape Shape Size")) return {};
   if (node.op == "Where") return {1, 2};
   if (node.op == "OneHot") return {2};
   if (node.op == "Pad" || node.op.starts_with("Scatter")) return {0, 2};
   if (node.op.starts_with("Reduce") || node.op.starts_with("Gather") ||
-      is_among(node,
-               "CastLike Compress CumProd CumSum Expand Reshape Resize SequenceAt Slice Split "
-               "SplitToSequence Squeeze Tile TopK Trilu Unsqueeze"))
+      node.is("CastLike Compress CumProd CumSum Expand Reshape Resize SequenceAt Slice Split "
+              "SplitToSequence Squeeze Tile TopK Trilu Unsqueeze"))
     return {0};
   std::vector<std::size_t> all(node.inputs.size());
   std::iota(all.begin(), all.end(), 0);
@@ -62,9 +57,9 @@ Facts::Facts(const Nodes& model) : model_(model) {
       if (&body != &model.main) inner_.insert(node.output(0));
     }
     for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
-      if (is_among(*node, "Cos Sin") ||
+      if (node->is("Cos Sin") ||
           (angles_.contains(node->output(0)) &&
-           is_among(*node, "Cast Concat Identity Mul Reshape Squeeze Transpose Unsqueeze")))
+           node->is("Cast Concat Identity Mul Reshape Squeeze Transpose Unsqueeze")))
         angles_.insert(node->inputs.begin(), node->inputs.end());
     }
   });
@@ -120,10 +115,9 @@ void Facts::enter(const Body& body, const Node* owner) {
 DType Facts::type_of(const Node& node, std::size_t output) const {
   const auto of_input = [&](std::size_t at) { return (*this)[node.input(at)].dtype; };
   if (gives_a_position(node, output)) return DType::int64;
-  if (is_among(node, "Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual"))
-    return DType::boolean;
-  if (is_among(node, "ConvInteger MatMulInteger")) return DType::int32;
-  if (is_among(node, "CastLike DequantizeLinear Where")) return of_input(1);
+  if (node.is("Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual")) return DType::boolean;
+  if (node.is("ConvInteger MatMulInteger")) return DType::int32;
+  if (node.is("CastLike DequantizeLinear Where")) return of_input(1);
   if (node.op == "OneHot") return of_input(2);
   if (node.op == "DynamicQuantizeLinear") return output == 1 ? DType::float32 : DType::uint8;
   if (node.op == "QuantizeLinear") return node.input(2).empty() ? DType::uint8 : of_input(2);
@@ -146,13 +140,13 @@ Fact Facts::of_operands(const Node& node) const {
   }
   const Fact first = (*this)[node.input(0)];
   const Fact second = (*this)[node.input(1)];
-  if (is_among(node, "Neg Sub")) widen(fact, -std::max(fact.most, 1.0));
+  if (node.is("Neg Sub")) widen(fact, -std::max(fact.most, 1.0));
   if (node.op == "Mul") widen(fact, first.extent() * second.extent());
   if (node.op == "Pow" && fact.origin == Origin::constants)
     widen(fact, std::pow(first.extent(), second.extent()));
   if (node.op == "Add" && fact.origin == Origin::constants) widen(fact, first.most + second.most);
   if (node.op == "Min") fact.most = std::min(first.most, second.most);
-  if (is_among(node, "Clip Max")) fact.least = std::max(first.least, second.least);
+  if (node.is("Clip Max")) fact.least = std::max(first.least, second.least);
   if (node.op == "Clip") fact.most = std::max(first.most, second.most);
   if (node.op == "Range" && fact.origin == Origin::sizes) fact.origin = Origin::counts;
   if (node.op.starts_with("Random")) fact.origin = Origin::inputs;
@@ -164,7 +158,7 @@ void Facts::note(const Node& node) {
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     Fact fact = common;
     fact.dtype = type_of(node, i);
-    if (is_among(node, "Constant ConstantOfShape")) {
+    if (node.is("Constant ConstantOfShape")) {
       const Fact value =
           node.attributes.empty() ? Fact{DType::float32} : of_attribute(node.attributes.front());
       merge(fact, value);
@@ -177,10 +171,10 @@ void Facts::note(const Node& node) {
       fact.dtype = (*this)[each.body->outputs[at]].dtype;
     }
     const bool is_a_count = gives_a_position(node, i) || fact.dtype == DType::boolean;
-    if (is_a_count || (fact.is_integer() && is_among(node, "CumSum ReduceSum")))
+    if (is_a_count || (fact.is_integer() && node.is("CumSum ReduceSum")))
       fact.origin = std::min(fact.origin, Origin::counts);
     if (is_a_count || !fact.is_integer()) fact.least = fact.most = 0;
-    if (is_among(node, "Shape Size")) fact = {DType::int64, Origin::sizes};
+    if (node.is("Shape Size")) fact = {DType::int64, Origin::sizes};
     if (!node.outputs[i].empty()) known_[node.outputs[i]] = fact;
   }
 }

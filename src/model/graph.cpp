@@ -38,8 +38,7 @@ class Graph {
         if (each.tensor && node.op == "Constant") weights.emplace(node.output(0), *each.tensor);
       }
       // A table that is stored small has the same rows once it is converted.
-      if (contains(Names{"Cast", "DequantizeLinear", "Identity"}, node.op) &&
-          weights.contains(node.input(0)))
+      if (node.is("Cast DequantizeLinear Identity") && weights.contains(node.input(0)))
         weights.emplace(node.output(0), weights.at(node.input(0)));
       for (std::size_t i = 0; i < node.inputs.size(); ++i)
         uses_[node.inputs[i]].emplace_back(&node, i);
@@ -51,7 +50,7 @@ class Graph {
 
 // Which of a node's inputs is the table, if its input `position` is an index.
 std::optional<std::size_t> table_input(const Node& node, std::size_t position) {
-  if (node.op == "Gather" || node.op == "GatherBlockQuantized")
+  if (node.is("Gather GatherBlockQuantized"))
     return position == 1 ? std::optional<std::size_t>(0) : std::nullopt;
   if (node.op == "EmbedLayerNormalization" && position < 2) return position == 0 ? 2 : 4;
   return std::nullopt;
@@ -62,16 +61,12 @@ bool passes_values_on(const Graph& graph, const Node& node, std::size_t position
   if (node.op == "Add")  // as exporters wrap a negative index around
     return std::ranges::all_of(graph.uses_of(node.output(0)), is_where);
   return node.op == "Concat" || (node.op == "Where" && position > 0) ||
-         (position == 0 &&
-          contains(Names{"Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice",
-                         "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"},
-                   node.op));
+         (position == 0 && node.is("Cast Expand Flatten Gather Identity Reshape Slice Split "
+                                   "Squeeze Tile Transpose Unsqueeze"));
 }
 
 // Empty if the input also goes to a node that may not take every row's number.
 std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::string& input) {
-  const Names takes_any{"ArgMax", "Equal",       "Greater", "GreaterOrEqual",
-                        "Less",   "LessOrEqual", "Shape",   "Size"};
   std::optional<std::int64_t> rows;
   std::set<std::string> seen{input};
   for (std::vector<std::string> open{input}; !open.empty();) {
@@ -89,7 +84,7 @@ std::optional<std::int64_t> rows_indexed_by(const Graph& graph, const std::strin
       } else if (passes_values_on(graph, *node, position)) {
         std::ranges::copy_if(node->outputs, std::back_inserter(open),
                              [&](const auto& name) { return seen.insert(name).second; });
-      } else if (!contains(takes_any, node->op)) {
+      } else if (!node->is("ArgMax Equal Greater GreaterOrEqual Less LessOrEqual Shape Size")) {
         return {};
       }
     }

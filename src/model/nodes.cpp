@@ -137,6 +137,14 @@ class Functions {
 
 }  // namespace
 
+bool Node::is(std::string_view operators) const {
+  for (auto at = operators.find(op); at != std::string::npos; at = operators.find(op, at + 1)) {
+    const std::string_view rest = operators.substr(at + op.size());
+    if ((at == 0 || operators[at - 1] == ' ') && (rest.empty() || rest[0] == ' ')) return true;
+  }
+  return false;
+}
+
 const Attribute* Node::find(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
   return found != attributes.end() ? &*found : nullptr;
@@ -148,8 +156,12 @@ std::vector<std::int64_t> Node::integers(std::string_view attribute) const {
 }
 
 std::int64_t Node::integer(std::string_view attribute, std::int64_t otherwise) const {
-  const Attribute* found = find(attribute);
-  return found == nullptr ? otherwise : found->integers.empty() ? 0 : found->integers.front();
+  return find(attribute) != nullptr ? nth(attribute, 0, 0) : otherwise;
+}
+
+std::int64_t Node::nth(std::string_view attribute, std::size_t at, std::int64_t otherwise) const {
+  const auto all = integers(attribute);
+  return at < all.size() ? all[at] : otherwise;
 }
 
 std::string Node::text(std::string_view attribute) const {

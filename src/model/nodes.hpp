@@ -53,10 +53,14 @@ struct Node {
   std::string name{};
   std::string domain{};
 
+  /// Whether it is one of these, which have spaces between them.
+  bool is(std::string_view operators) const;
   const Attribute* find(std::string_view attribute) const;
   /// Empty if it has no such attribute.
   std::vector<std::int64_t> integers(std::string_view attribute) const;
   std::int64_t integer(std::string_view attribute, std::int64_t otherwise = 0) const;
+  /// One of a list.
+  std::int64_t nth(std::string_view attribute, std::size_t at, std::int64_t otherwise) const;
   std::string text(std::string_view attribute) const;
   /// Empty for one that is left out.
   std::string input(std::size_t at) const { return at < inputs.size() ? inputs[at] : ""; }

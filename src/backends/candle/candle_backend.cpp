@@ -141,18 +141,12 @@ class CandleModel final : public LoadedModel {
   bool shapes_follow_inputs_ = false;
 };
 
-class CandleBackend final : public Backend {
+class CandleBackend final : public BackendOn<Library> {
  public:
-  CandleBackend(const fs::path& file, std::string_view provisioning)
-      : library_(file), provisioning_(provisioning) {}
+  using BackendOn::BackendOn;
 
   RuntimeReport runtime() const override {
-    const Names devices = split(library_.devices(), ',');
-    return {.provisioning = provisioning_,
-            .library = library_.path,
-            .version = library_.version(),
-            .version_string = library_.version(),
-            .offers = {devices.begin(), devices.end()}};
+    return report_of(library_.version(), split(library_.devices(), ','));
   }
 
   std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
@@ -191,10 +185,6 @@ class CandleBackend final : public Backend {
   std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
     return std::make_unique<CandleModel>(library_, request);
   }
-
- private:
-  Library library_;
-  std::string provisioning_;
 };
 
 OpenedBackend open(const Libraries& libraries) {

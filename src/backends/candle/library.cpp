@@ -13,7 +13,7 @@ Binder of_this_interface(const Binder& bind) {
 }  // namespace
 
 Library::Library(const fs::path& file)
-    : path(file), bind(of_this_interface({file, "whereon_candle_", "whereon's candle library"})) {}
+    : bind(of_this_interface({file, "whereon_candle_", "whereon's candle library"})) {}
 
 void Library::check(char* error) const {
   if (error == nullptr) return;

@@ -42,7 +42,6 @@ struct Library {
   /// Throws a `Refusal` for a call's error.
   void check(char* error) const;
 
-  fs::path path;
   Binder bind;
   const char* (*version)() = bind("version");
   const char* (*devices)() = bind("devices");

@@ -77,9 +77,9 @@ void guard_size(const model::Node& node, Mender& m, const std::string& floats, f
 // The same node on floats shows what the result would be. A guard on each value also keeps the node
 // from being fused with one that computes in float32.
 void guard_arithmetic(model::Node& node, Mender& m) {
-  const float limit = contains(split(kIn32Bits, ' '), node.op) ? kExactIn32Bits : kExactInFloat;
-  const bool can_grow = !mentions(node.op, "Max") && !mentions(node.op, "Min") &&
-                        !contains(Names{"Clip", "Div", "Mod", "Relu", "TopK"}, node.op);
+  const float limit = node.is(kIn32Bits) ? kExactIn32Bits : kExactInFloat;
+  const bool can_grow =
+      !mentions(node.op, "Max") && !mentions(node.op, "Min") && !node.is("Clip Div Mod Relu TopK");
   Mender::Values floats = node.inputs;
   for (const std::size_t at : model::operands_of(node)) {
     if (node.input(at).empty()) continue;

@@ -59,7 +59,7 @@ std::string words_for(const Library& library, int status) {
 }  // namespace
 
 Library::Library(const fs::path& file)
-    : path(file), bind(file, "ov_", "OpenVINO's C library"), build(checked_build(bind)) {}
+    : bind(file, "ov_", "OpenVINO's C library"), build(checked_build(bind)) {}
 
 void Library::check(const std::function<int()>& attempt) const {
   const Call call;

@@ -73,7 +73,6 @@ struct Library {
     return std::unique_ptr<const char, void (*)(const char*)>(made, free_text).get();
   }
 
-  fs::path path;
   Binder bind;
   /// As in "2026.5.1", with and without the number of its build. It is checked before the other
   /// functions are looked for.

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "backends/flaws.hpp"
-#include "backends/indices.hpp"
 #include "backends/openvino/integers.hpp"
 #include "backends/openvino/values.hpp"
 
@@ -24,14 +23,10 @@ bool resizes_otherwise(const Onnx& node, const Facts& /*facts*/) {
 bool pools_past_the_end(const Onnx& node, const Facts& /*facts*/) {
   if (node.integer("ceil_mode") == 0) return false;
   const auto kernel = node.integers("kernel_shape");
-  const auto at = [&](const char* name, std::size_t i, std::int64_t otherwise) {
-    const auto values = node.integers(name);
-    return i < values.size() ? values[i] : otherwise;
-  };
   for (std::size_t i = 0; i < kernel.size(); ++i) {
-    const std::int64_t pad = at("pads", kernel.size() + i, 0);
-    if (node.op == "MaxPool" && at("strides", i, 1) > kernel[i] - pad) return true;
-    if (node.integer("count_include_pad") != 0 && at("strides", i, 1) > 1) return true;
+    const std::int64_t pad = node.nth("pads", kernel.size() + i, 0);
+    if (node.op == "MaxPool" && node.nth("strides", i, 1) > kernel[i] - pad) return true;
+    if (node.integer("count_include_pad") != 0 && node.nth("strides", i, 1) > 1) return true;
   }
   return false;
 }
@@ -150,12 +145,12 @@ Flaws flaws_in_any_precision() {
       flaws::space_to_depth_by_columns(),
       flaws::dynamic_quantisation(),
       flaws::infinite_extremes(),
-      unchecked_indices(),
+      flaws::unchecked_indices(),
   };
 }
 
 bool has_rounded_shape(const Onnx& node, const Facts& facts) {
-  const bool takes_only_sizes = node.op == "Range" || node.op == "ConstantOfShape";
+  const bool takes_only_sizes = node.is("ConstantOfShape Range");
   return std::ranges::any_of(
       node.inputs.begin() + (takes_only_sizes || node.inputs.empty() ? 0 : 1), node.inputs.end(),
       [&](const std::string& input) {
@@ -169,7 +164,7 @@ bool is_exact_float(const Fact& fact) {
 
 // OpenVINO keeps float32 between a model's last layers and its outputs, and a guard is an output.
 void keep_in_float32(Onnx& node, Mender& m) {
-  const bool is_a_size = node.op == "Resize" || node.op == "Upsample";
+  const bool is_a_size = node.is("Resize Upsample");
   if (node.op.starts_with("Cast") && !m.facts()[node.output(0)].is_integer()) return;
   const auto inputs = std::span(node.inputs).subspan(is_a_size && !node.inputs.empty() ? 1 : 0);
   const auto is_exact = [&](const std::string& input) { return is_exact_float(m.facts()[input]); };

@@ -7,18 +7,12 @@
 namespace whereon::backends::openvino {
 namespace {
 
-class OpenVinoBackend final : public Backend {
+class OpenVinoBackend final : public BackendOn<Library> {
  public:
-  OpenVinoBackend(const fs::path& file, std::string_view provisioning)
-      : library_(file), provisioning_(provisioning) {}
+  using BackendOn::BackendOn;
 
   RuntimeReport runtime() const override {
-    return {.provisioning = provisioning_,
-            .library = library_.path,
-            .build_info = library_.build,
-            .version = library_.version,
-            .version_string = library_.version,
-            .offers = {"openvino", "cpu"}};
+    return report_of(library_.version, {"openvino", "cpu"}, library_.build);
   }
 
   // These make it pass over some of the CPU's instructions, or round float32 products.
@@ -70,10 +64,6 @@ class OpenVinoBackend final : public Backend {
                                               const fs::path& file) const override {
     return load_model(library_, request, file);
   }
-
- private:
-  Library library_;
-  std::string provisioning_;
 };
 
 OpenedBackend open(const Libraries& libraries) {

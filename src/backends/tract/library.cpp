@@ -12,8 +12,7 @@ std::string checked_version(const char* (*version)()) {
 }  // namespace
 
 Library::Library(const fs::path& file)
-    : path(file),
-      bind(file, "tract_", "tract 0.23.9 or a later 0.23"),
+    : bind(file, "tract_", "tract 0.23.9 or a later 0.23"),
       version(checked_version(bind("version"))) {}
 
 void Library::check(int result) const {

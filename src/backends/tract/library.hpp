@@ -40,7 +40,6 @@ struct Library {
   /// Throws a `Refusal` for a failed call.
   void check(int result) const;
 
-  fs::path path;
   Binder bind;
   /// Checked before the other functions are looked for.
   std::string version;

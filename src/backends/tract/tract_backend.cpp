@@ -1,6 +1,5 @@
 #include "backends/finding.hpp"
 #include "backends/flaws.hpp"
-#include "backends/indices.hpp"
 #include "backends/tract/library.hpp"
 #include "core/caller.hpp"
 #include "core/shape.hpp"
@@ -101,7 +100,7 @@ Flaws tracts_flaws() {
           "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
           "Sub Where"),
       {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
-      unchecked_indices(),  // it would end the process
+      flaws::unchecked_indices(),  // it would end the process
   };
 }
 
@@ -238,18 +237,11 @@ class TractModel final : public LoadedModel {
   Guards guards_;
 };
 
-class TractBackend final : public Backend {
+class TractBackend final : public BackendOn<Library> {
  public:
-  TractBackend(const fs::path& file, std::string_view provisioning)
-      : library_(file), provisioning_(provisioning) {}
+  using BackendOn::BackendOn;
 
-  RuntimeReport runtime() const override {
-    return {.provisioning = provisioning_,
-            .library = library_.path,
-            .version = library_.version,
-            .version_string = library_.version,
-            .offers = {"cpu"}};
-  }
+  RuntimeReport runtime() const override { return report_of(library_.version, {"cpu"}); }
 
   std::variant<Registered, Failure> probe(const Step& /*step*/,
                                           const Host& /*host*/) const override {
@@ -261,10 +253,6 @@ class TractBackend final : public Backend {
   std::unique_ptr<LoadedModel> load(const LoadRequest& request) const override {
     return std::make_unique<TractModel>(library_, request);
   }
-
- private:
-  Library library_;
-  std::string provisioning_;
 };
 
 OpenedBackend open(const Libraries& libraries) {
