@@ -1,6 +1,7 @@
 // The lossy forms that a search with bounds tries, in each place.
 #include "tools/tune/search.hpp"
 
+#include <cmath>
 #include <ranges>
 
 #include "core/text.hpp"
@@ -14,6 +15,8 @@ namespace {
 constexpr double kForRanking = 0.05;
 constexpr double kBaseSize = 400e6;
 constexpr double kLeastForRanking = 0.3;
+// A search that found no mix is repeated only where int8 has at most this share of the error.
+constexpr double kClearlyCloser = 0.8;
 
 std::string named_for(const std::string& form, const Place& place) {
   if (place.name.empty()) return form;
@@ -109,10 +112,12 @@ void Search::try_mixes(std::vector<Place> places) {
   std::ranges::stable_sort(
       places, {}, [](const Place& place) { return place.cost + place.int8->cost->median; });
   const Derived* mix = nullptr;
+  double searched_at = HUGE_VAL;
   for (const Place& place : places) {
     const bool can_win = place.int8->cost->median < cost_to_beat();
     with_recipes(named_for("int8", place), [&](Recipes& recipes) {
-      if (mix == nullptr && can_win) {
+      if (mix == nullptr && can_win && place.int8->error_ratio < searched_at * kClearlyCloser) {
+        searched_at = place.int8->error_ratio.value();
         mix = search_mixes(recipes, place);
       } else if (mix != nullptr && (can_win || place.name.empty())) {  // or be the second choice
         attempt(mix_entrant(recipes, *mix, place));
