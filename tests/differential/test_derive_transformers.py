@@ -9,9 +9,8 @@ from deriving import derived, runners
 from graphs import run, session
 from lossy import build, cases_for, error
 from onnx import numpy_helper
-from whereon_recipes import ranking
+from whereon_recipes import ranking, rounding
 from whereon_recipes.editing import Model
-from whereon_recipes.observing import Workbench
 from whereon_recipes.shortcuts import take_shortcuts
 
 pytestmark = pytest.mark.suite("default", "differential")
@@ -119,9 +118,17 @@ def test_batching_still_proves_the_derived_graph(tmp_path, monkeypatch):
     ("size", "ending", "rows"),
     [("n", "y = Tanh(a)", 1), ("n", "y = Softmax <axis = 0> (a)", 3), ("3", "y = Tanh(a)", 3)],
 )
-def test_layers_are_ranked_on_single_items_where_that_is_the_same(tmp_path, size, ending, rows):
+def test_layers_are_ranked_on_single_items_where_that_is_the_same(size, ending, rows):
     text = f"g (float[{size},16] x) => (float[{size},16] y) {{a = MatMul(x, w) {ending}}}"
     opened = session(original := build(text, {"w": (16, 16)}, 17))
-    bench = Workbench(tmp_path, cases_for(original, 4), ())
-    chosen = ranking._smallest(bench, lambda case: opened.run(None, case))
-    assert [len(case["x"]) for case in chosen] == [rows] * 4
+    (case,) = cases_for(original, 1)
+    assert len(ranking._one_item(case, 4, lambda each: opened.run(None, each))["x"]) == rows
+
+
+def test_neighbouring_weights_cannot_saturate_a_pair_of_products(monkeypatch):
+    """Without steps that leave room for it, and across the parts that are settled together."""
+    monkeypatch.setattr(rounding, "WIDEST", 70)
+    draw = np.random.default_rng(0)
+    weights, rows = (draw.normal(0, 60, shape).astype("f") for shape in ((200, 50), (30, 200)))
+    small = rounding.round_with_feedback(weights, rows).astype(int)
+    assert (np.abs(small).max(), np.abs(small[1:] + small[:-1]).max()) == (127, 128)

@@ -36,23 +36,17 @@ def _distance(actual: list[Array], expected: list[Array]) -> float:
     return total if isfinite(total) else 1
 
 
-def _item(case: Case, index: int) -> Case:
-    """Of the inputs whose first axis is as long as that of the largest."""
-    first = max(case.values(), key=np.size).shape[:1]
-    return {
-        name: value[index % len(value)][None] if value.shape[:1] == first and value.ndim else value
-        for name, value in case.items()
-    }
-
-
-def _smallest(bench: Workbench, run: Callable[[Case], list[Array]]) -> list[Case]:
-    """One item of each case, if the model treats it as it does in its batch. Else whole cases."""
-    cases = bench.smallest_first()
+def _one_item(case: Case, number: int, run: Callable[[Case], list[Array]]) -> Case:
+    """Of its batch, if the model treats it alone as it does there. Else the whole case."""
+    batch = max(case.values(), key=np.size).shape[:1]
+    if not batch or batch[0] < 2:
+        return case
+    place = slice(number % batch[0], number % batch[0] + 1)
+    item = {name: each[place] if each.shape[:1] == batch else each for name, each in case.items()}
     try:
-        items = [_item(case, index) for index, case in enumerate(cases)]
-        return items if _distance(run(items[0]), [y[:1] for y in run(cases[0])]) < 1e-6 else cases
-    except Exception:  # each runtime has errors of its own for a size that does not fit
-        return cases
+        return item if _distance(run(item), [each[place] for each in run(case)]) < 1e-6 else case
+    except Exception:  # the runtime's errors have no common base
+        return case
 
 
 def _add_switch(model: Model, numbers: dict[str, int], lossy: Lossy) -> str:
@@ -111,7 +105,8 @@ class Study(ABC):
             return list(session.run(None, case | {switch: np.array(number, np.int64)}))
 
         errors = np.zeros(trials)
-        for done, case in enumerate(_smallest(bench, run), 1):
+        for done, whole in enumerate(bench.smallest_first(), 1):
+            case = _one_item(whole, done, run)
             expected = run(case)
             errors += [_distance(run(case, number), expected) for number in range(trials)]
             if (time.monotonic() - start) * (done + 1) / done > seconds:
