@@ -9,9 +9,8 @@ from deriving import derived, runners
 from graphs import run, session
 from lossy import build, cases_for, error
 from onnx import numpy_helper
-from whereon_recipes import ranking, rounding
+from whereon_recipes import ranking, rounding, shortcuts
 from whereon_recipes.editing import Model
-from whereon_recipes.shortcuts import take_shortcuts
 
 pytestmark = pytest.mark.suite("default", "differential")
 PARTS = {
@@ -74,7 +73,8 @@ FORMS = {
 def test_shortcuts_change_no_result(tmp_path, name):
     original, cuts, is_in_place = FORMS[name]
     onnx.save(original, tmp_path / "model.onnx")
-    take_shortcuts(model := Model(tmp_path / "model.onnx"))
+    shortcuts.finish_the_first_token_only(model := Model(tmp_path / "model.onnx"))
+    shortcuts.read_keys_in_place(model)
     assert (count(model, "Slice"), count(model, "FusedMatMul")) == (cuts, is_in_place)
     onnx.checker.check_model(model.proto, full_check=True)
     (case,) = cases_for(original, 1)

@@ -11,7 +11,7 @@ from . import convolutions, layers, products, ranking
 from .editing import Model, is_a
 from .observing import Extent, Workbench, extent_probes, extents, observe
 from .ranges import Ranges, ranks_to_measure, why_no_range
-from .shortcuts import take_shortcuts
+from .shortcuts import read_keys_in_place
 from .undefined import keep_undefined
 
 NEGLIGIBLE_PRODUCTS = 0.01
@@ -85,10 +85,7 @@ class Study(ranking.Study):
     def write(self, model: Model, chosen: Collection[str]) -> None:
         # Convolutions alone stay in ONNX's own operators.
         if any(node.output[0] in chosen and not is_a(node, "Conv") for node in model.nodes()):
-            inputs = self.products.inputs
-            inputs |= {
-                new: inputs[old] for new, old in take_shortcuts(model).items() if old in inputs
-            }
+            read_keys_in_place(model)
         by_rows = products.Rewriter(model, self.products)
         by_rows.smooth_in_norms(chosen)
         by_ranges = convolutions.Rewriter(model, self.ranges)

@@ -13,6 +13,7 @@ from onnx import GraphProto, NodeProto
 
 from .editing import Model, graphs_in, retain, session_options, subgraphs
 from .observing import Workbench
+from .shortcuts import finish_the_first_token_only
 
 OLDEST_OPSET = 13
 """The first with a scale for each channel."""
@@ -120,6 +121,7 @@ def prepare(source: Path, bench: Workbench) -> None:
     domains = {"", *(node.domain for node in model.nodes())}
     retain(model.proto.opset_import, lambda each: each.domain in domains)
     _make_names_unique(model.graph, set(), {})
+    finish_the_first_token_only(model)
 
     actual = _results(model.session(bench.custom_ops, is_exact=True), bench) if expected else []
     for (name, wanted), (_, value) in zip(expected, actual, strict=False):

@@ -11,9 +11,8 @@ from .editing import Array
 BLOCK = 64
 DOUBT = 0.3
 """How far a few hundred rows are distrusted in what they say of how channels move together."""
-WIDEST = 1536
-"""Of the channels whose errors are settled together. The time grows by their cube, and more of
-them hardly lower the error."""
+WIDEST = 8192
+"""Of the channels whose errors are settled together, which takes memory by their square."""
 
 
 def steps_for(weights: Array) -> Array:
@@ -24,13 +23,23 @@ def steps_for(weights: Array) -> Array:
 
 
 def _feedback(inputs: Array) -> Array:
-    """How much of each channel's error the later channels can make up for."""
+    """How much of each channel's error the later channels can make up for.
+
+    It is the Cholesky factor of their moments, from the last channel back. NumPy would work in
+    double precision, so it only gets the blocks on the diagonal.
+    """
     inputs = inputs / (np.abs(inputs).max(initial=0) + np.float32(1e-20))
-    moments = inputs.T @ inputs
-    energy = moments.diagonal().copy()
-    np.fill_diagonal(moments, energy + DOUBT * (energy + np.median(energy)) + 1e-6)
-    upper: Array = np.linalg.cholesky(moments[::-1, ::-1])[::-1, ::-1]
-    return np.ascontiguousarray((upper / upper.diagonal()).T)
+    energy = np.square(inputs).sum(0)
+    doubt = DOUBT * (energy + np.median(energy)) + 1e-6
+    factor = np.zeros((len(energy),) * 2, np.float32)
+    for first in reversed(range(0, len(energy), BLOCK)):
+        block = slice(first, end := first + BLOCK)
+        rest = inputs[:, block].T @ inputs[:, :end] - factor[end:, block].T @ factor[end:, :end]
+        upper = np.linalg.cholesky((rest[:, block] + np.diag(doubt[block]))[::-1, ::-1])[::-1, ::-1]
+        factor[block, block] = upper.T
+        factor[block, :first] = np.linalg.inv(upper) @ rest[:, :first]
+    factor /= factor.diagonal().copy()[:, None]
+    return factor
 
 
 def round_with_feedback(weights: Array, inputs: Array) -> Array:

@@ -12,16 +12,14 @@ Shapes = dict[str, list[int] | None]
 """Of the fp32 values, where ONNX can tell. A free size is zero."""
 
 
-def take_shortcuts(model: Model) -> dict[str, str]:
-    """Returns, for each new value that is a part of an old one, the name of the old one."""
+def _shapes(model: Model) -> Shapes:
     shapes: Shapes = {n: list(model.dims(n)) for n in filter(model.is_float_weight, model.weights)}
     for graph in graphs_in(onnx.shape_inference.infer_shapes(model.proto).graph):
         for value in (*graph.input, *graph.value_info):
             if (typed := value.type.tensor_type).elem_type == TensorProto.FLOAT:
                 sizes = [each.dim_value for each in typed.shape.dim]
                 shapes[value.name] = sizes if typed.HasField("shape") else None
-    _read_keys_in_place(model, shapes)
-    return _finish_the_first_token_only(model, shapes)
+    return shapes
 
 
 def _takes_the_first_token(model: Model, node: NodeProto, shapes: Shapes) -> bool:
@@ -43,9 +41,9 @@ def _keeps_tokens_apart(model: Model, node: NodeProto) -> bool:
     return is_a(node, *ELEMENTWISE, "Div", "Pow", "Sqrt")
 
 
-def _finish_the_first_token_only(model: Model, shapes: Shapes) -> dict[str, str]:
+def finish_the_first_token_only(model: Model) -> None:
     """A classifier reads no other, so after the last attention the others are dropped."""
-    readers = defaultdict(list)
+    shapes, readers = _shapes(model), defaultdict(list)
     for node in model.nodes():
         for name in node.input:
             readers[name].append(node.output[0])
@@ -74,15 +72,15 @@ def _finish_the_first_token_only(model: Model, shapes: Shapes) -> dict[str, str]
 
     model.rewrite(lambda: replace)
     retain(model.graph.value_info, lambda value: value.name not in narrow)
-    return {part: whole for whole, part in cut.items()}
 
 
-def _read_keys_in_place(model: Model, shapes: Shapes) -> None:
+def read_keys_in_place(model: Model) -> None:
     """Exporters move the last axis of attention's keys, which goes one element at a time.
 
     A product can read them the other way round, and then only whole rows move.
     """
-    makers, learnt = {node.output[0]: node for node in model.nodes()}, after_layers(model)
+    makers = {node.output[0]: node for node in model.nodes()}
+    shapes, learnt = _shapes(model), after_layers(model)
 
     def replace(node: NodeProto) -> None:
         last = makers.get(node.input[1]) if is_a(node, "MatMul") else None
