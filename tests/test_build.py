@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from harness import BUILD, MINILM, MODELS, ROOT, Command, cmake, run
+from launched import reaches_a_c_program
 
 pytestmark = pytest.mark.suite("default")
 
@@ -24,6 +25,7 @@ def test_an_installation_serves_a_project_outside_the_tree(tmp_path):
         assert report["ort"]["provisioning"] == "bundled"
         assert report["ort"]["library"].startswith(str(prefix))
     assert str(BUILD) not in run("ldd", prefix / "bin/whereon")
+    assert reaches_a_c_program(Command(prefix / "bin/whereon", tmp_path))
 
 
 @pytest.mark.parametrize(("version", "fails"), [("0.1", False), ("0.0", True), ("0.2", True)])

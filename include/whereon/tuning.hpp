@@ -8,11 +8,13 @@
 /// The settings that go unchanged from the user, or from a policy, to the runtime: each with its
 /// type, name and help text. A row is an optional field of `Settings`, `Policy`, `Tuning` and
 /// `AppliedSettings`. It is also a flag, an environment variable, a key and a field of the report.
-#define WHEREON_RUNTIME_SETTINGS(ROW)                 \
-  ROW(int, inter_threads, "threads across operators") \
-  ROW(bool, cpu_arena, "keep CPU memory in an arena") \
-  ROW(bool, spin, "let waiting threads spin")         \
-  ROW(bool, shared_threads, "use one pool of threads for all sessions")
+#define WHEREON_RUNTIME_SETTINGS(ROW)                                   \
+  ROW(int, inter_threads, "threads across operators")                   \
+  ROW(bool, cpu_arena, "keep CPU memory in an arena")                   \
+  ROW(bool, spin, "let waiting threads spin")                           \
+  ROW(bool, shared_threads, "use one pool of threads for all sessions") \
+  ROW(bool, parallel, "run independent nodes side by side")             \
+  ROW(bool, memory_pattern, "plan a run's memory from the run before")
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
 #define WHEREON_SETTING_FIELD(Type, name, help) std::optional<Type> name{};

@@ -103,6 +103,8 @@ def settings_of(options: Any, providers: Providers, plugins: list[str]) -> str:
             "intra_threads": max(options.intra_op_num_threads, 0) or None,
             "inter_threads": max(options.inter_op_num_threads, 0) or None,
             "cpu_arena": None if options.enable_cpu_mem_arena else False,
+            "parallel": options.execution_mode != package.ExecutionMode.ORT_SEQUENTIAL or None,
+            "memory_pattern": None if options.enable_mem_pattern else False,
             "session_options": {key: value for key, value in entries.items() if value},
         }
     try:

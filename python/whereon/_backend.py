@@ -28,6 +28,7 @@ from ._package import (
 )
 
 _devices: list[Any] = [None]
+_one_at_a_time = threading.Lock()
 NO_RUN = "io_binding"
 """The method of a call that only takes the session to onnxruntime."""
 
@@ -120,7 +121,7 @@ class Loaded:
         self.session = session
         self._inherited = inherited
         self._run_entries: dict[str, str] = request["run_entries"]
-        self._turn = threading.Lock() if request["sequential"] else contextlib.nullcontext()
+        self._turn = _one_at_a_time if request["sequential"] else contextlib.nullcontext()
         self._zeroes_denormals = entries.get("session.set_denormal_as_zero") == "1"
         self._needs_nothing = not (
             self._run_entries or request["sequential"] or self._zeroes_denormals
@@ -171,6 +172,7 @@ def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:
     level = "none" if request["is_optimised"] else settings["opt_level"]
     wanted = {
         "enable_cpu_mem_arena": settings["cpu_arena"],
+        "enable_mem_pattern": settings["memory_pattern"],
         "graph_optimization_level": level
         and getattr(package.GraphOptimizationLevel, LEVELS[level]),
     }
@@ -179,9 +181,9 @@ def _attributes(request: dict[str, Any], options: Any) -> dict[str, Any]:
     if has_own_threads(options):
         wanted["intra_op_num_threads"] = settings["intra_threads"]
         wanted["inter_op_num_threads"] = settings["inter_threads"]
-    if request["sequential"]:
-        wanted["enable_mem_pattern"] = False
-        wanted["execution_mode"] = package.ExecutionMode.ORT_SEQUENTIAL
+    if settings["parallel"] is not None:
+        mode = "ORT_PARALLEL" if settings["parallel"] else "ORT_SEQUENTIAL"
+        wanted["execution_mode"] = getattr(package.ExecutionMode, mode)
     return {name: value for name, value in wanted.items() if value is not None}
 
 

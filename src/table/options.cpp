@@ -79,10 +79,13 @@ void follow_settings(Table& table) {
     notes.app.settings.shared_threads = notes.program.shares_threads = true;
   });
   follow<&OrtApi::SetSessionExecutionMode>(table, [](Notes& notes, ExecutionMode mode) {
-    notes.program.is_parallel = mode != ORT_SEQUENTIAL;
+    notes.app.settings.parallel = mode != ORT_SEQUENTIAL ? std::optional(true) : std::nullopt;
   });
-  follow<&OrtApi::EnableMemPattern, &OrtApi::DisableMemPattern, &OrtApi::DisableProfiling,
-         &OrtApi::SetSessionLogId, &OrtApi::SetSessionLogVerbosityLevel,
+  follow<&OrtApi::EnableMemPattern>(
+      table, [](Notes& notes) { notes.app.settings.memory_pattern.reset(); });
+  follow<&OrtApi::DisableMemPattern>(
+      table, [](Notes& notes) { notes.app.settings.memory_pattern = false; });
+  follow<&OrtApi::DisableProfiling, &OrtApi::SetSessionLogId, &OrtApi::SetSessionLogVerbosityLevel,
          &OrtApi::SetSessionLogSeverityLevel, &OrtApi::SetUserLoggingFunction,
          &OrtApi::SessionOptionsSetCustomCreateThreadFn,
          &OrtApi::SessionOptionsSetCustomThreadCreationOptions,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import Command, words
+from harness import BUILD, MODELS, Command, run, runtime, words
 
 
 @dataclass
@@ -28,6 +28,21 @@ class Outcome:
 
     def placements(self):
         return [list(report["placement"] or ()) for report in self.reports]
+
+
+def compile_in_c(folder, library, *flags, is_linked=False):
+    """program.c, linked to a runtime or else opening it."""
+    headers = next((BUILD / "deps/onnxruntime-headers").rglob("onnxruntime_c_api.h")).parent
+    (folder / "libonnxruntime.so.1").symlink_to(library)
+    how = [library, f"-Wl,-rpath,{folder}", "-fno-plt"] if is_linked else [f'-DOPEN="{library}"']
+    source = Path(__file__).with_name("program.c")
+    run("cc", *flags, "-I", headers, source, *how, "-ldl", "-o", folder / "program")
+    return folder / "program"
+
+
+def reaches_a_c_program(whereon):
+    program = compile_in_c(whereon.folder, runtime(), is_linked=True)
+    return launch(whereon, program, MODELS / "linear.onnx", flags="").placements() == [["cpu"]]
 
 
 def launch(whereon, *program, flags=None, status=0, env=None, **options):

@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from harness import BUILD, MINILM, MODELS, ROOT, reasons, run, runtime, warnings, webgpu
-from launched import launch, same_with_and_without
+from harness import MINILM, MODELS, ROOT, reasons, runtime, warnings, webgpu
+from launched import compile_in_c, launch, same_with_and_without
 
 LINEAR = MODELS / "linear.onnx"
 LOADS = ["path", "bytes", "packed-path", "packed-bytes"]
@@ -15,21 +15,10 @@ RUNS = ["plain", "buffer", "binding", "async"]
 
 @pytest.fixture(scope="module")
 def compile_for(request, tmp_path_factory):
-    """The program, linked to a runtime or else opening it."""
-    header = next((BUILD / "deps/onnxruntime-headers").rglob("onnxruntime_c_api.h"))
     checks = ["-fsanitize=address,undefined"] * (request.config.option.suite == "sanitized")
-
-    def compile_for(library, is_linked=False):
-        folder = tmp_path_factory.mktemp("c")
-        (folder / "libonnxruntime.so.1").symlink_to(library)
-        how = (
-            [library, f"-Wl,-rpath,{folder}", "-fno-plt"] if is_linked else [f'-DOPEN="{library}"']
-        )
-        source = ROOT / "tests/programs/program.c"
-        run("cc", *checks, "-I", header.parent, source, *how, "-ldl", "-o", folder / "program")
-        return folder / "program"
-
-    return compile_for
+    return lambda library, **how: compile_in_c(
+        tmp_path_factory.mktemp("c"), library, *checks, **how
+    )
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import sys
 import onnxruntime
 import pytest
 from harness import BUILD, MINILM, MODELS, ROOT, Command, run
+from launched import launch, reaches_a_c_program
 
 
 @pytest.mark.suite("install")
@@ -34,6 +35,9 @@ print(session.report.to_json())"""
     (tmp_path / "job.py").write_text(job)
     result = Command(tmp_path / "venv/bin/python", tmp_path)("job.py")
     assert json.loads(result.stdout)["fingerprint"] == report["fingerprint"], result.stderr
+    whereon = Command(tmp_path / "venv/bin/whereon", tmp_path)
+    assert reaches_a_c_program(whereon)
+    assert launch(whereon, tmp_path / "venv/bin/python", "job.py", flags="").runs == 1
     if way == "wheel":
         check_frozen(tmp_path, pip)
 

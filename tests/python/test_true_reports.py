@@ -73,6 +73,8 @@ def recipes(draw):
         "opt_level": st.sampled_from(["none", "basic", "all"]),
         "intra_threads": st.integers(1, 3),
         "cpu_arena": st.booleans(),
+        "parallel": st.booleans(),
+        "memory_pattern": st.booleans(),
         "policy": st.sampled_from(["latency", "low_memory", "ort_defaults", "text_embed"]),
         "cache": st.sampled_from(["off", "write"]),
         "session_options": st.fixed_dictionaries(
@@ -133,6 +135,11 @@ def test_the_report_agrees_with_the_numbers(request, files):
         if isinstance(session, whereon.InferenceSession):
             used = session.get_session_options()
             assert used.intra_op_num_threads == (report.settings.intra_threads or 0)
+            assert (
+                used.enable_mem_pattern == (report.settings.memory_pattern is not False)
+                or report.settings.parallel
+            )
+            assert (used.execution_mode.name == "ORT_PARALLEL") == bool(report.settings.parallel)
             assert used.enable_cpu_mem_arena == (report.settings.cpu_arena is not False)
             assert all(
                 Path(used.get_session_config_entry(key)) == Path(applied[key]) for key in applied

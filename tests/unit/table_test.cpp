@@ -188,12 +188,14 @@ TEST_F(Table, OptionsWinOverThePolicyAndLoseToSettings) {
     ok(api.SetIntraOpNumThreads(options, 5));
     adding_cuda(options);  // what follows must reach the copy without providers
     ok(api.DisableCpuMemArena(options));
+    ok(api.DisableMemPattern(options));
     ok(api.SetSessionGraphOptimizationLevel(options, ORT_ENABLE_BASIC));
     ok(api.AddSessionConfigEntry(options, "session.disable_prepacking", "1"));
   };
   const Report own = report({}, change);
   EXPECT_EQ(own.settings.intra_threads, 5);
   EXPECT_EQ(own.settings.cpu_arena, false);
+  EXPECT_EQ(own.settings.memory_pattern, false);
   const Settings same{.opt_level = "basic",
                       .session_options = {{"session.disable_prepacking", "1"}}};
   EXPECT_EQ(own.model.value().fingerprint, report(same).model.value().fingerprint);

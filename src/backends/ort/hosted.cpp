@@ -123,9 +123,10 @@ class HostedBackend final : public BaseBackend {
                   {"it was imported under a locale with a decimal comma"},
                   {"import whereon first, call locale.setlocale later, or upgrade onnxruntime"});
     }
-    return std::make_unique<HostedModel>(ask(&request, request.accelerators, request.tuning),
-                                         request.tuning, request.accelerators.empty(),
-                                         request.model.info());
+    Tuning tuning = request.tuning;
+    if (runs_serially(request.accelerators)) tuning.parallel = tuning.memory_pattern = false;
+    return std::make_unique<HostedModel>(ask(&request, request.accelerators, tuning), tuning,
+                                         request.accelerators.empty(), request.model.info());
   }
 
  private:

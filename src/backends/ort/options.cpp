@@ -17,6 +17,11 @@ void apply_resources(const Runtime& runtime, OrtSessionOptions* options, const T
   if (tuning.shared_threads == true) runtime.check(api.DisablePerSessionThreads(options));
   if (tuning.intra_threads) runtime.check(api.SetIntraOpNumThreads(options, *tuning.intra_threads));
   if (tuning.inter_threads) runtime.check(api.SetInterOpNumThreads(options, *tuning.inter_threads));
+  if (tuning.memory_pattern)
+    runtime.check((*tuning.memory_pattern ? api.EnableMemPattern : api.DisableMemPattern)(options));
+  if (tuning.parallel)
+    runtime.check(
+        api.SetSessionExecutionMode(options, *tuning.parallel ? ORT_PARALLEL : ORT_SEQUENTIAL));
   if (tuning.cpu_arena)
     runtime.check((*tuning.cpu_arena ? api.EnableCpuMemArena : api.DisableCpuMemArena)(options));
 }
@@ -24,10 +29,6 @@ void apply_resources(const Runtime& runtime, OrtSessionOptions* options, const T
 void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionOptions* options,
                      const Step& step) {
   try {
-    if (runs_serially({&step, 1})) {
-      runtime.check(runtime.api->DisableMemPattern(options));
-      runtime.check(runtime.api->SetSessionExecutionMode(options, ORT_SEQUENTIAL));
-    }
     if (const Plugin* plugin = plugins.providing(step.name)) {
       register_plugin_device(runtime, options, *plugin, step);
     } else {
@@ -64,6 +65,7 @@ SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
   check_supported(runtime, tuning);
   const bool shares =
       (program != nullptr && program->shares_threads) || can_share_threads(runtime, tuning);
+  if (runs_serially(accelerators)) tuning.parallel = tuning.memory_pattern = false;
   if (tuning.shared_threads) tuning.shared_threads = shares;
   if (shares) tuning.intra_threads = tuning.inter_threads = std::nullopt;
   // Providers read the threads and the entries as they register.

@@ -42,6 +42,12 @@ bool insists_on_threads(const Tuning& tuning) {
          (tuning.has_fixed_threads() || tuning.threads_decided_by == "workers");
 }
 
+// DirectML crashes if two of its sessions load, run or end at once.
+std::unique_lock<std::mutex> turn_if(bool is_serial) {
+  static auto* const mutex = new std::mutex;
+  return is_serial ? std::unique_lock(*mutex) : std::unique_lock<std::mutex>();
+}
+
 class OrtModel final : public LoadedModel, Lent {
  public:
   OrtModel(const Runtime& runtime, const Plugins& plugins, const std::vector<fs::path>& custom_ops,
@@ -66,9 +72,8 @@ class OrtModel final : public LoadedModel, Lent {
     runs_serially_ = runs_serially(request.accelerators);
     flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
                          !takes_options_from_model();
-    survives_fork =
-        request.accelerators.empty() &&
-        !(program != nullptr ? program->is_parallel : insists_on_threads(request.tuning));
+    survives_fork = request.accelerators.empty() && applied.parallel != true &&
+                    (program != nullptr || !insists_on_threads(request.tuning));
     load(request.model, options.handle.get(), program);
     if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
@@ -111,8 +116,7 @@ class OrtModel final : public LoadedModel, Lent {
 
   // What a call of the runtime's needs around it.
   struct Turn {
-    explicit Turn(const OrtModel& model) : lock(model.one_at_a_time_, std::defer_lock) {
-      if (model.runs_serially_) lock.lock();
+    explicit Turn(const OrtModel& model) : lock(turn_if(model.runs_serially_)) {
       // Reading the mode twice more would show in a tiny run.
       if (model.flushes_denormals_ != os::Denormals::are_zero())
         denormals.emplace(model.flushes_denormals_);
@@ -194,8 +198,14 @@ class OrtModel final : public LoadedModel, Lent {
     if (logs_verbosely_)
       runtime_.check(api.SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
     const LogCapture log;
-    session_ = runtime_.load(options, model.info().path, model.bytes(),
-                             program != nullptr ? program->prepacked : nullptr);
+    auto turn = turn_if(runs_serially_);
+    auto made = runtime_.load(options, model.info().path, model.bytes(),
+                              program != nullptr ? program->prepacked : nullptr);
+    turn = {};
+    session_.reset(made.release(), [&api, is_serial = runs_serially_](OrtSession* session) {
+      const auto last_turn = turn_if(is_serial);
+      api.ReleaseSession(session);
+    });
     if (records) placement = recorded_placement(runtime_, session_.get());
     if (logs_verbosely_) placement = logged_placement(log.placements);
     diagnostics = log.useful_warnings();
@@ -285,7 +295,6 @@ class OrtModel final : public LoadedModel, Lent {
   bool runs_serially_ = false;
   bool logs_verbosely_ = false;
   bool flushes_denormals_ = false;
-  mutable std::mutex one_at_a_time_;
   /// That of the last run that went well, unless another run has taken it.
   mutable std::atomic<Frame*> spare_{nullptr};
 };

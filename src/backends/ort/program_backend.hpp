@@ -13,7 +13,6 @@ struct Program {
   std::shared_ptr<OrtSessionOptions> options{};
   Entries entries{};
   bool shares_threads = false;
-  bool is_parallel = false;
   Influences influences{};
   std::map<std::string, std::int64_t> free_dimensions{};
   std::vector<fs::path> custom_ops{};
