@@ -163,6 +163,7 @@ test-programs: build test-data
 	@scripts/need.sh javac default-jdk-headless
 	@scripts/need.sh mvn maven
 	@scripts/need.sh go golang
+	@scripts/need.sh /usr/include/openssl/ssl.h libssl-dev pkg-config
 	@$(FETCH) beside build transformers-js java-program go-program sherpa
 	@$(FETCH) unpack build/deps minilm-config dotnet
 	$(CMAKE) --build build -j $(JOBS) --target whereon_static
@@ -218,6 +219,7 @@ bench: configure test-data
 	$(PY) bench/targets.py $(SECTIONS)
 
 SOURCES = $(shell git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.h' '*.c')
+RUSTFMT = rustfmt --edition 2024 --config-path rust tests/rust/*/main.rs
 
 lint: configure .venv/.lint .venv/.test .venv/.demo
 	@.venv/bin/clang-format --dry-run --Werror $(SOURCES)
@@ -229,6 +231,7 @@ lint: configure .venv/.lint .venv/.test .venv/.demo
 	$(if $(CANDLE),MAKEFLAGS= $(CMAKE) --build build --target whereon_clippy)
 	$(if $(CANDLE),cd rust && cargo fmt --check && DOCS_RS=1 CARGO_TARGET_DIR=../build/rust \
 	    cargo clippy --locked --quiet --all-targets --all-features -- -D warnings)
+	$(if $(CANDLE),$(RUSTFMT) --check)
 	@$(CMAKE) -B build/lint $(GENERATOR) --log-level=WARNING $(DEVELOP) -DWHEREON_DEPS_DIR=$(CURDIR)/build/deps \
 	    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	$(PY) scripts/tidy.py build/lint build/deps $(JOBS)
@@ -239,6 +242,7 @@ format: .venv/.lint
 	.venv/bin/ruff format
 	$(if $(CANDLE),cd src/backends/candle/rust && cargo fmt)
 	$(if $(CANDLE),cd rust && cargo fmt)
+	$(if $(CANDLE),$(RUSTFMT))
 
 # After a pin in dependencies.ini has changed.
 lock: .venv/.uv .venv/.demo

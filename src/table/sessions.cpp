@@ -61,7 +61,7 @@ settings::AppOptions asked_in(const Notes& notes) {
   } else if (notes.forbids_the_cpu) {
     if (has_cpu || chain.empty()) throw ort::NotForWhereon("it forbids its only provider, the CPU");
     app.settings.fallback = "strict";
-  } else if (!chain.empty() && !has_cpu) {
+  } else if (chain.empty() ? notes.selects == std::vector{DeviceKind::cpu} : !has_cpu) {
     chain.emplace_back("cpu");
   }
   try {

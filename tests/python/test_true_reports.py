@@ -135,10 +135,7 @@ def test_the_report_agrees_with_the_numbers(request, files):
         if isinstance(session, whereon.InferenceSession):
             used = session.get_session_options()
             assert used.intra_op_num_threads == (report.settings.intra_threads or 0)
-            assert (
-                used.enable_mem_pattern == (report.settings.memory_pattern is not False)
-                or report.settings.parallel
-            )
+            assert used.enable_mem_pattern == (report.settings.memory_pattern is not False)
             assert (used.execution_mode.name == "ORT_PARALLEL") == bool(report.settings.parallel)
             assert used.enable_cpu_mem_arena == (report.settings.cpu_arena is not False)
             assert all(

@@ -237,10 +237,11 @@ TEST_F(Table, WhatItCannotServeIsLeftToTheRuntimeOrRefused) {
                  "cannot verify");
   }
   EXPECT_EQ(first_provider_of(open({.device = "cpu"}, selecting)), "CPUExecutionProvider");
-  EXPECT_TRUE(report_of(*open({}, [&](OrtSessionOptions* options) {  // there is no NPU to select
+  const Change preferring_the_cpu = [&](OrtSessionOptions* options) {
     ok(api.SessionOptionsSetEpSelectionPolicy(options,
-                                              OrtExecutionProviderDevicePolicy_MAX_EFFICIENCY));
-  })));
+                                              OrtExecutionProviderDevicePolicy_PREFER_CPU));
+  };
+  EXPECT_EQ(report({}, preferring_the_cpu).accelerator_requested, "cpu");
 }
 
 TEST_F(Table, HeedsAFunctionThatIsNewerThanItsHeader) {
