@@ -1,9 +1,10 @@
 """whereon against the onnxruntime package, interleaved, with the latter twice as an A/A control.
 
-Takes about a minute and a half. Any of "small", "minilm" and "import" chooses among the sections.
+Takes under two minutes. Any of "small", "minilm" and "import" chooses among the sections.
 """
 
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -62,7 +63,7 @@ def small() -> None:
 
 def turn_of(session: Any, feeds: Any) -> float:
     """The median run. Its threads may go on spinning, which must not slow the next side."""
-    seconds = timeit.repeat(lambda: session.run(None, feeds), number=1, repeat=20)
+    seconds = timeit.repeat(lambda: session.run(None, feeds), number=1, repeat=12)
     for _ in range(50):
         before = time.process_time()
         time.sleep(0.012)
@@ -72,17 +73,18 @@ def turn_of(session: Any, feeds: Any) -> float:
 
 
 def minilm() -> None:
-    """A session keeps its luck, such as where its weights lie, so each side has several."""
+    """Where a session's weights lie changes its time by 3%, so each side has many sessions."""
     kinds = with_control(
         {"onnxruntime": onnxruntime.InferenceSession, "whereon": whereon.InferenceSession}
     )
     figures: Figures = {name: [] for name in kinds}
-    for _ in range(10):
+    end = time.monotonic() + 80
+    while time.monotonic() < end:
         sides = {
             name: partial(turn_of, kind(MODELS["minilm"]), inputs_of("minilm"))
-            for name, kind in kinds.items()
+            for name, kind in random.sample(list(kinds.items()), len(kinds))
         }
-        for name, seconds in take_turns(sides, 12).items():
+        for name, seconds in take_turns(sides, 3).items():
             figures[name] += seconds
     show("the drop-in, MiniLM", figures)
 
