@@ -91,6 +91,8 @@ def unpack_conda(specs: list[str], subdir: str, scratch: Path, target: Path) -> 
         )
 
     asyncio.run(run([conda_file(spec, subdir) for spec in specs]))
+    for licenses in scratch.glob("cache/*/info/licenses"):
+        shutil.copytree(licenses, target / "licenses", dirs_exist_ok=True)
 
 
 def conda_file(spec: str, subdir: str) -> str:

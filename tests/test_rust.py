@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tarfile
 from pathlib import Path
 
@@ -17,7 +18,8 @@ CRATE = ROOT / "rust"
 TARGET = {"CARGO_TARGET_DIR": str(BUILD / "rust")}
 # Compiling the C++ once more is left to `make test-install`.
 PREBUILT = TARGET | {"LIBWHEREON_ARCHIVE": str(BUILD / "src/libwhereon_static.a")}
-ORT = tomllib.loads((CRATE / "Cargo.toml").read_text())["dependencies"]["ort"]["version"]
+MANIFEST = tomllib.loads((CRATE / "Cargo.toml").read_text())
+ORT = MANIFEST["dev-dependencies"]["ort"]["version"]
 
 
 def cargo(folder, *arguments, env):
@@ -26,7 +28,7 @@ def cargo(folder, *arguments, env):
     return run("cargo", *arguments, cwd=folder, env=os.environ | env)
 
 
-def example_outside(folder, source, ort_features, env):
+def example_outside(folder, source, ort_features, env, vendored=False):
     """The example as a program of its own, with nothing beside it but the runtime."""
     project, shipped = folder / "embed", folder / "shipped"
     cargo(folder, "new", "--vcs=none", "embed", env=env)
@@ -40,6 +42,12 @@ def example_outside(folder, source, ort_features, env):
         (shipped / name).symlink_to(runtime())
     linking = {"ORT_LIB_PATH": str(shipped), "ORT_PREFER_DYNAMIC_LINK": "1"}
     flags = ["--config", "profile.dev.debug=false", "--", "-Clink-arg=-Wl,-rpath,$ORIGIN"]
+    if vendored:
+        (project / ".cargo").mkdir()
+        (project / ".cargo/config.toml").write_text(cargo(project, "vendor", env=env))
+        (folder / "nothing").mkdir()
+        env = env | {"CARGO_HOME": str(folder / "nothing")}
+        flags.insert(0, "--frozen")
     cargo(project, "rustc", *flags, env=env | linking)
     program = shutil.copy(Path(env["CARGO_TARGET_DIR"], "debug/embed"), shipped)
     libraries = run("readelf", "-d", program)
@@ -82,6 +90,12 @@ def test_the_crate_and_an_example_outside(tmp_path_factory):
         folder = tmp_path_factory.mktemp("rust")
         embed = example_outside(folder, ["--path", CRATE, *features], ort, PREBUILT)
         check_example(embed, data if "load-dynamic" in ort else None)
+    for library, words in [
+        ("missing.so", "cannot load missing.so"),
+        (runtime("onnxruntime-1.22"), "ort needs ONNX Runtime 1.24, and this is 1.22"),
+    ]:
+        result = embed(MINILM, env={"ORT_DYLIB_PATH": library})
+        assert (result.returncode, words in result.stderr) == (1, True), result.stderr
 
 
 @pytest.mark.suite("default")
@@ -91,22 +105,27 @@ def test_the_crate_has_each_setting_and_the_librarys_version(whereon):
     fields = set(re.findall(r"^ {8}(\w+): ", (CRATE / "src/settings.rs").read_text(), re.M))
     assert len(keys) > 25
     assert {key for key in keys if not {key, key + "s"} & fields} == set()
-    version = tomllib.loads((CRATE / "Cargo.toml").read_text())["package"]["version"]
-    assert whereon.json("info")["whereon_version"] == version
+    assert whereon.json("info")["whereon_version"] == MANIFEST["package"]["version"]
+
+
+def only_rust_and_a_compiler(folder):
+    (folder / "bin").mkdir()
+    for name in ("cargo", "rustc", "cc", "c++", "ar", "as", "ld"):
+        (folder / "bin" / name).symlink_to(shutil.which(name))
+    return TARGET | {"PATH": str(folder / "bin")}
 
 
 @pytest.mark.suite("install")
-@pytest.mark.parametrize("origin", ["git", "package"])
-def test_with_only_rust_and_a_compiler(tmp_path, origin):
-    tools = tmp_path / "bin"
-    tools.mkdir()
-    for name in ("cargo", "rustc", "cc", "c++", "ar", "as", "ld"):
-        (tools / name).symlink_to(shutil.which(name))
-    source = ["--git", ROOT.as_uri()]
-    if origin == "package":
-        cargo(CRATE, "package", "--no-verify", "--allow-dirty", env=TARGET)
-        with tarfile.open(next((BUILD / "rust/package").glob("whereon-*.crate"))) as package:
-            package.extractall(tmp_path / "package", filter="data")
-        source = ["--path", next((tmp_path / "package").iterdir())]
-    ort = "std,api-24" if origin == "git" else "std,api-24,load-dynamic"
-    check_example(example_outside(tmp_path, source, ort, TARGET | {"PATH": str(tools)}))
+def test_the_package_builds_offline_with_only_rust_and_a_compiler(tmp_path):
+    made = run(sys.executable, ROOT / "scripts/crate.py", "package", BUILD / "crate")
+    with tarfile.open(made.splitlines()[-1]) as package:
+        package.extractall(tmp_path / "package", filter="data")
+    source = ["--path", next((tmp_path / "package").iterdir())]
+    env = only_rust_and_a_compiler(tmp_path)
+    check_example(example_outside(tmp_path, source, "std,api-24,load-dynamic", env, vendored=True))
+
+
+@pytest.mark.suite("install")
+def test_a_git_checkout_fetches_the_headers(tmp_path):
+    env = only_rust_and_a_compiler(tmp_path) | {"PYTHON": sys.executable}
+    check_example(example_outside(tmp_path, ["--git", ROOT.as_uri()], "std,api-24", env))

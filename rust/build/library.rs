@@ -5,18 +5,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Result, headers};
+use crate::{Result, sources};
 
-/// A checkout has the sources above the crate. A package has what the links in `native` led to.
-fn sources() -> Result<PathBuf> {
-    let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    Ok(if here.join("native/src").is_dir() { here.join("native") } else { here.join("..") })
+/// What stands between `start` and the next `end`.
+fn text_after<'a>(cmake: &'a str, start: &str, end: &str) -> Result<&'a str> {
+    let found = cmake.split_once(start).and_then(|(_, rest)| rest.split_once(end));
+    Ok(found.ok_or(format!("src/CMakeLists.txt has no `{start}`"))?.0)
 }
 
 /// The words of `set(NAME ...)`.
 fn list_in<'a>(cmake: &'a str, name: &str) -> Result<Vec<&'a str>> {
-    let (_, rest) = cmake.split_once(&format!("set({name} ")).ok_or(format!("no list {name}"))?;
-    Ok(rest.split(')').next().unwrap_or_default().split_whitespace().collect())
+    Ok(text_after(cmake, &format!("set({name} "), ")")?.split_whitespace().collect())
 }
 
 fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
@@ -52,25 +51,46 @@ fn configure_headers(src: &Path, cmake: &str, out: &Path) -> Result<()> {
     )
 }
 
-pub fn compile() -> Result<()> {
-    let (root, out) = (sources()?, PathBuf::from(env::var("OUT_DIR")?));
-    let (os, arch) = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
-    let other_systems: &[&str] = match (os.as_str(), arch.as_str()) {
-        ("linux", "x86_64" | "aarch64") => &["macos", "windows"],
-        ("macos", "x86_64" | "aarch64") => &["linux", "windows"],
-        ("windows", "x86_64" | "aarch64") => &["linux", "macos", "posix"],
-        _ => return Err(format!("whereon has no port to {os} on {arch}").into()),
-    };
-    let src = root.join("src");
-    for folder in [&src, &root.join("include"), Path::new("build")] {
-        println!("cargo::rerun-if-changed={}", folder.display());
+/// Writes one file for each part that includes its sources, and returns all that is to be compiled.
+fn units(src: &Path, cmake: &str, os: &str, out: &Path) -> Result<Vec<PathBuf>> {
+    let other_systems = text_after(cmake, &format!("set(not_{os} \"^("), ")")?;
+    let alone = text_after(cmake, "set_source_files_properties(", "PROPERTIES SKIP_UNITY")?;
+    let alone: Vec<_> = alone.split_whitespace().map(|file| src.join(file)).collect();
+    let mut units = alone.clone();
+    for part in list_in(cmake, "WHEREON_LIBRARY_PARTS")? {
+        let folder = src.join(part);
+        let is_foreign = |file: &Path| {
+            other_systems.split('|').any(|name| {
+                file.starts_with(folder.join(name)) || *file == folder.join(format!("{name}.cpp"))
+            })
+        };
+        let mut files = files_in(&folder, "cpp")?;
+        files.retain(|file| !is_foreign(file) && !alone.contains(file));
+        let unity: String =
+            files.iter().map(|file| format!("#include \"{}\"\n", file.display())).collect();
+        let unit = out.join(format!("{part}.cpp"));
+        fs::write(&unit, unity)?;
+        units.push(unit);
     }
+    Ok(units)
+}
+
+pub fn compile() -> Result<()> {
+    let (os, arch) = (env::var("CARGO_CFG_TARGET_OS")?, env::var("CARGO_CFG_TARGET_ARCH")?);
+    if !matches!(
+        (os.as_str(), arch.as_str()),
+        ("linux" | "macos" | "windows", "x86_64" | "aarch64")
+    ) {
+        return Err(format!("whereon has no port to {os} on {arch}").into());
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let sources::Sources { src, include, headers } = sources::find(&out)?;
     let cmake = fs::read_to_string(src.join("CMakeLists.txt"))?;
     configure_headers(&src, &cmake, &out)?;
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++20").warnings(false).debug(false);
-    build.includes([&root.join("include"), &src, &out]).includes(headers::fetch(&out)?);
+    build.includes([&include, &src, &out, &headers]);
     for (name, text) in [
         ("WHEREON_ARCH", arch.as_str()),
         ("WHEREON_VERSION", env!("CARGO_PKG_VERSION")),
@@ -90,24 +110,6 @@ pub fn compile() -> Result<()> {
         }
         false => &["-fvisibility=hidden", "-w"],
     };
-    build.flags(flags);
-
-    // Each part is compiled as one file. fmt's implementation must stand alone, and Rust parses TOML.
-    let (alone, replaced) = (src.join("core/format.cpp"), src.join("settings/toml.cpp"));
-    build.file(&alone).file("build/toml.cpp");
-    for part in list_in(&cmake, "WHEREON_LIBRARY_PARTS")? {
-        let folder = src.join(part);
-        let is_foreign = |file: &Path| {
-            other_systems.iter().any(|name| {
-                file.starts_with(folder.join(name)) || *file == folder.join(format!("{name}.cpp"))
-            })
-        };
-        let mut files = files_in(&folder, "cpp")?;
-        files.retain(|file| !is_foreign(file) && *file != alone && *file != replaced);
-        let unity: String =
-            files.iter().map(|file| format!("#include \"{}\"\n", file.display())).collect();
-        fs::write(out.join(format!("{part}.cpp")), unity)?;
-        build.file(out.join(format!("{part}.cpp")));
-    }
+    build.flags(flags).files(units(&src, &cmake, &os, &out)?);
     Ok(build.try_compile("whereon")?)
 }

@@ -1,9 +1,9 @@
 //! Compiles whereon's C++ into the crate, or links an archive that CMake has built.
 
 #[cfg(feature = "source")]
-mod headers;
-#[cfg(feature = "source")]
 mod library;
+#[cfg(feature = "source")]
+mod sources;
 
 use std::{env, error::Error, path::Path};
 

@@ -61,6 +61,12 @@ impl Error {
         Self { causes: vec![source.to_string()], source: Some(Box::new(source)), ..self }
     }
 
+    #[cfg(feature = "ort")]
+    pub(crate) fn hint(mut self, hint: &str) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
     pub(crate) fn from_json(json: &[u8], is_cancelled: bool) -> Self {
         #[derive(Deserialize)]
         struct Answer {

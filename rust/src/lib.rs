@@ -1,22 +1,24 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "ort")]
+mod commit;
 mod error;
 mod ffi;
-#[cfg(feature = "ort")]
-mod own;
 mod process;
 pub mod report;
+#[cfg(feature = "ort")]
+mod runtime;
 mod session;
 mod settings;
+#[cfg(feature = "ort")]
+mod table;
 mod tensor;
-#[cfg(feature = "source")]
-mod toml_bridge;
 mod tools;
 
+#[cfg(feature = "ort")]
+pub use commit::MakeBuilder;
 pub use error::{Error, ErrorCode, Result};
 pub use ndarray;
-#[cfg(feature = "ort")]
-pub use own::MakeBuilder;
 pub use process::serve_tools;
 pub use report::Report;
 pub use session::{Cancellation, RunOptions, Session};
@@ -24,5 +26,7 @@ pub use settings::{
     Backend, Batching, Cache, Fallback, OptLevel, OptionValue, Policy, Precision, Provider,
     Settings,
 };
+#[cfg(feature = "ort")]
+pub use table::{report_of, sessions, stats_of};
 pub use tensor::{Buffer, Element, Input, Location, Output, Outputs};
 pub use tools::{DoctorOptions, inspect};

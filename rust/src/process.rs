@@ -26,7 +26,7 @@ pub(crate) fn start() {
         // SAFETY: `log` takes no context, and may be called from any thread.
         drop(unsafe { ffi::whereon_set_log_sink(log, ptr::null_mut()) }.check());
         #[cfg(feature = "ort")]
-        crate::own::use_the_linked_runtime();
+        crate::runtime::use_the_linked_one();
     });
 }
 

@@ -88,6 +88,8 @@ records! {
         intra_threads: Option<u32>,
         inter_threads: Option<u32>,
         shared_threads: Option<bool>,
+        parallel: Option<bool>,
+        memory_pattern: Option<bool>,
         threads_decided_by: Option<String>,
         cpu_arena: Option<bool>,
         spin: Option<bool>,

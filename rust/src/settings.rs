@@ -142,6 +142,10 @@ settings! {
         inter_threads: u32,
         /// One pool of threads for all sessions.
         shared_threads: bool,
+        /// Runs independent nodes side by side.
+        parallel: bool,
+        /// Plans a run's memory from the run before.
+        memory_pattern: bool,
         /// How many processes share the CPUs.
         workers: u32,
         /// Keeps CPU memory in an arena.

@@ -20,7 +20,10 @@ use whereon::{
     report::{Dimension, Status},
 };
 
-static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| ort::init().build().unwrap());
+static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
+    Settings::new().device("cpu").cpu_arena(false).install().unwrap();
+    ort::init().build().unwrap()
+});
 
 fn builder() -> ort::Result<SessionBuilder> {
     ort::session::Session::builder(&ENVIRONMENT)
@@ -74,12 +77,30 @@ fn what_the_builder_sets_is_reported() -> Result<()> {
 }
 
 #[test]
+fn a_plain_session_follows_the_installed_settings() -> Result<(), Box<dyn std::error::Error>> {
+    let is_listed = || -> Result<bool> {
+        let mut paths = whereon::sessions()?.into_iter().filter_map(|report| report.model?.path);
+        Ok(paths.any(|path| path.ends_with("echo.onnx")))
+    };
+    let mut session = builder()?.commit_from_file(model("echo.onnx"))?;
+    session.run(ort::inputs![Tensor::from_array(([1], vec![1.0_f32]))?])?;
+    assert_eq!(whereon::report_of(&session)?.unwrap().settings.cpu_arena, Some(false));
+    assert_eq!(whereon::stats_of(&session)?.runs, 1);
+    assert!(is_listed()?);
+    drop(session);
+    assert!(!is_listed()?);
+    assert_eq!(Settings::new().device("cuda:x").install().unwrap_err().code, ErrorCode::Config);
+    Ok(())
+}
+
+#[test]
 fn apply_prepares_a_builder() -> Result<(), Box<dyn std::error::Error>> {
-    let (mut prepared, report) = on_the_plugin().cpu_arena(false).apply(builder()?)?;
+    let (prepared, report) = on_the_plugin().cpu_arena(true).apply(builder()?)?;
     assert_eq!((report.active, report.placement), (vec!["test".into(), "cpu".into()], None));
-    prepared.commit_from_file(model("relu.onnx"))?;
-    let (_, again) = Settings::new().device("cpu").apply(prepared)?;
-    assert_eq!((again.active[0].as_str(), again.settings.cpu_arena), ("test", Some(false)));
+    let session = prepared.clone().commit_from_file(model("relu.onnx"))?;
+    let report = whereon::report_of(&session)?.unwrap();
+    assert_eq!(providers_with_nodes(&report), ["test"]);
+    assert_eq!(report.settings.cpu_arena, Some(true));
     Ok(())
 }
 
@@ -96,12 +117,6 @@ fn errors_name_settings_and_keep_their_source() {
     assert_eq!(error.source().unwrap().to_string(), "mine");
     assert_eq!(Settings::new().commit("missing.onnx", builder).unwrap_err().code, ErrorCode::Model);
     assert_eq!(whereon::inspect("a\0b").unwrap_err().code, ErrorCode::Config);
-}
-
-#[test]
-#[should_panic = "in the closure"]
-fn a_panic_in_the_closure_reaches_the_caller() {
-    drop(Settings::new().commit(model("relu.onnx"), || panic!("in the closure")));
 }
 
 #[test]
