@@ -113,7 +113,7 @@ void Judge::add_rows(const Tensor& actual, const Tensor& expected, const Tensor&
 
 std::optional<std::size_t> Judge::Output::width() const {
   if (wanted_rows.empty()) return std::nullopt;
-  const auto [least, most] = std::ranges::minmax_element(wanted_rows, {}, &Row::size);
+  const auto [least, most] = std::ranges::minmax_element(wanted_rows, {}, std::ranges::size);
   return least->size() == most->size() ? std::optional(most->size()) : std::nullopt;
 }
 

@@ -99,8 +99,9 @@ void ConfigFile::open_folders_to_its_readers() const try {
   const fs::perms read = fs::status(file_).permissions() & (group_read | others_read);
   const fs::perms enter = ((read & group_read) != none ? group_exec : none) |
                           ((read & others_read) != none ? others_exec : none);
-  for (const fs::path& folder : {tuned_dir(), cache_dir()}) {
-    const fs::path beside = fs::path(file_).replace_extension(folder.extension());
+  for (const auto& [folder, extension] :
+       {std::pair(tuned_dir(), ".tuned"), std::pair(cache_dir(), ".cache")}) {
+    const fs::path beside = fs::path(file_).replace_extension(extension);
     if (!is_folder(beside) || !is_folder(folder) || !fs::equivalent(folder, beside)) continue;
     fs::permissions(folder, read | enter, fs::perm_options::add);
     for (const auto& each : fs::recursive_directory_iterator(folder)) {

@@ -1,7 +1,7 @@
 """From a recording to an image: the export, its second choice, and the manual's Dockerfile."""
 
+import contextlib
 import json
-import os
 import re
 import shutil
 import site
@@ -21,6 +21,10 @@ STORED = ROOT / "tests/stored"
 SERVING = ROOT / "docs/serving.md"
 RUN = "run model.onnx --random --config whereon.toml"
 NOBODY = 65534
+PACKAGES = {
+    "PYTHONPATH": f"{BUILD / 'python'}:{site.getsitepackages()[0]}",
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 APPLICATION = """
 import numpy as np, onnxruntime
 session = onnxruntime.InferenceSession("model.onnx")
@@ -88,15 +92,15 @@ def test_a_model_without_a_form_is_named_and_a_private_cache_stays_so(whereon, t
     assert all(each.stat().st_mode & 0o077 == 0 for each in (tmp_path / "mine").iterdir())
 
 
-def python_for(user):
-    """One of this version that the user may run. The tests' own may lie in root's home."""
+def another_user():
+    """A user, and a Python of its own for whereon. That of the tests may be in root's home."""
+    how = {"user": NOBODY, "cwd": "/", "env": PACKAGES, "capture_output": True}
     for python in (sys.executable, "/usr/bin/python{}.{}".format(*sys.version_info)):
-        try:
-            subprocess.run([python, "-c", "pass"], user=user, cwd="/", check=True)
-        except (OSError, subprocess.CalledProcessError):
-            continue
-        return python
-    pytest.skip("there is no Python that another user may run")
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            subprocess.run([python, "-c", "import whereon"], check=True, **how)
+            return NOBODY, python
+    print("no other user can run the build here, so the image's files are only made read-only")
+    return None, sys.executable
 
 
 def follow(dockerfile, context, image):
@@ -122,7 +126,7 @@ def test_the_dockerfile(whereon, tmp_path):
     (tmp_path / "requirements.txt").touch()
     (export,) = commands(SERVING, "whereon cache export")
     assert whereon(export.removeprefix("whereon"), env=found, umask=0o022).returncode == 0
-    user = NOBODY if os.geteuid() == 0 else None
+    user, python = another_user()
 
     with tempfile.TemporaryDirectory() as name:
         image = Path(name)
@@ -130,14 +134,10 @@ def test_the_dockerfile(whereon, tmp_path):
         folder, command = follow(blocks(SERVING, "dockerfile")[0], tmp_path, image)
         shutil.rmtree(tmp_path / "whereon.tuned")
         shutil.rmtree(tmp_path / "whereon.cache")
-        (image / "python").symlink_to(python_for(user))
+        (image / "python").symlink_to(python)
         (image / "out").mkdir()
         (image / "out").chmod(0o777)
-        variables = {
-            "PATH": f"{image}:{BUILD / 'bin'}",
-            "HOME": "/nonexistent",
-            "PYTHONPATH": f"{BUILD / 'python'}:{site.getsitepackages()[0]}",
-        }
+        variables = PACKAGES | {"PATH": f"{image}:{BUILD / 'bin'}", "HOME": "/nonexistent"}
         command[2:2] = ["--report", image / "out/where.json", "--metrics", image / "out/m.prom"]
         done = Command(BUILD / "bin" / command[0], folder)(
             *map(Path, command[1:]), env=variables, user=user, group=user

@@ -9,6 +9,8 @@ namespace whereon::tools {
 namespace {
 
 constexpr std::size_t kCasesToWeigh = 5;
+// Seconds. Another process can make a shorter run seem many times as long.
+constexpr double kEasilyDisturbed = 0.05;
 
 // Each run drew a random ticket, and those with the smallest were kept, under its name. So the
 // largest of them tells what share of all runs they are.
@@ -33,7 +35,10 @@ double seconds_spent_in(const recording::Recorded& recorded, const TuneOptions& 
   ChildSession child = subject.start(subject.reference_settings());
   child.time_once(0);
   double seconds = 0;
-  for (std::size_t i = 0; i < subject.cases.size(); ++i) seconds += child.time_once(i);
+  for (std::size_t i = 0; i < subject.cases.size(); ++i) {
+    const double once = child.time_once(i);
+    seconds += once < kEasilyDisturbed ? std::min(once, child.time_once(i)) : once;
+  }
   return seconds / static_cast<double>(subject.cases.size()) * runs_behind(cases);
 }
 
