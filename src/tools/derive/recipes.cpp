@@ -1,5 +1,6 @@
 #include "tools/derive/recipes.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -17,6 +18,22 @@ constexpr int kMostAttempts = 5;
 constexpr double kAim = 0.9;
 constexpr double kCloseEnough = 0.75;
 constexpr std::size_t kLargestAnswer = 100'000'000;
+
+// A share of the whole model's error, and the error ratio that it had.
+struct Outcome {
+  double share = 0;
+  double ratio = 0;
+};
+
+// Where the line through both meets the aim, since the ratio may fall more slowly than the share.
+double next_share(const Outcome& failing, const Outcome& other) {
+  const double slope = (failing.ratio - other.ratio) / (failing.share - other.share);
+  const double aimed =
+      slope > 0 && std::isfinite(slope) ? failing.share - ((failing.ratio - kAim) / slope) : 0;
+  const double least = other.share < failing.share ? other.share : 0;
+  return std::clamp(aimed, std::lerp(least, failing.share, 0.1),
+                    std::lerp(least, failing.share, 0.7));
+}
 
 // They are installed with the command, so that they are of its version.
 fs::path recipes_of(const fs::path& command) {
@@ -135,9 +152,10 @@ void Recipes::search(double seconds,
                      const std::function<std::optional<double>(const Derived&)>& attempt,
                      const std::string& precision) {
   whole(precision);
-  // Shares of the whole model's error: the largest that has passed and the least that has failed.
-  double passing = 0;
-  double failing = 1;
+  // The least share that has failed, and the largest that has passed or else the failure before.
+  Outcome failing;
+  Outcome other;
+  bool has_passed = false;
   double share = 1;
   std::map<std::size_t, double> ratios;
   for (int attempts = 0; attempts < kMostAttempts; ++attempts) {
@@ -149,8 +167,10 @@ void Recipes::search(double seconds,
     }
     const double ratio = derived.converted == 0 ? 0 : ratios.at(derived.converted);
     if (ratio <= 1 && (share == 1 || ratio >= kCloseEnough)) return;
-    (ratio <= 1 ? passing : failing) = share;
-    share = passing > 0 ? std::sqrt(passing * failing) : share * std::clamp(kAim / ratio, 0.1, 0.7);
+    has_passed = has_passed || ratio <= 1;
+    if (!has_passed) other = failing;
+    (ratio <= 1 ? other : failing) = {share, ratio};
+    share = next_share(failing, other);
   }
 }
 
