@@ -91,7 +91,7 @@ def test_the_crate_and_an_example_outside(tmp_path_factory):
         embed = example_outside(folder, ["--path", CRATE, *features], ort, PREBUILT)
         check_example(embed, data if "load-dynamic" in ort else None)
     for library, words in [
-        ("missing.so", "cannot load missing.so"),
+        ("missing.so", '"dlopen failed", "missing.so: cannot open'),
         (runtime("onnxruntime-1.22"), "ort needs ONNX Runtime 1.24, and this is 1.22"),
     ]:
         result = embed(MINILM, env={"ORT_DYLIB_PATH": library})

@@ -58,7 +58,13 @@ impl Error {
     }
 
     pub(crate) fn because(self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
-        Self { causes: vec![source.to_string()], source: Some(Box::new(source)), ..self }
+        let chain =
+            std::iter::successors(Some(&source as &dyn std::error::Error), |each| each.source());
+        Self {
+            causes: chain.map(ToString::to_string).collect(),
+            source: Some(Box::new(source)),
+            ..self
+        }
     }
 
     #[cfg(feature = "ort")]
