@@ -212,7 +212,7 @@ bench: configure test-data
 	PYTHONPATH=build/exporter/site-packages:build/peers/site-packages $(PY) bench/zoo.py
 	$(CMAKE) --build build -j $(JOBS) --target whereon_module whereon_bench $(CANDLE)
 	build/bin/whereon_bench build/minilm/onnx/model.onnx build/test-models/relu.onnx build/bin/whereon
-	$(PY) bench/python_calls.py build/test-models/relu.onnx
+	$(PY) bench/python_calls.py
 	$(PY) bench/programs.py
 	$(PY) bench/scaling.py
 	$(PY) bench/pools.py
