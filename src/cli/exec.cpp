@@ -20,7 +20,7 @@ constexpr int kCannotRun = 126;
 constexpr int kNotFound = 127;
 
 std::string in_front(const char* variable, const std::string& first) {
-  const std::string rest = os::env(variable).value_or("");
+  std::string rest = os::env(variable).value_or("");
   if (contains(split(rest, ':'), first)) return rest;
   return rest.empty() ? first : first + ":" + rest;
 }

@@ -194,11 +194,13 @@ WHEREON_EXPORT const OrtApiBase* whereon_preload_runtime_under(const OrtApiBase*
 }
 
 // Java and C# call these by name.
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define WHEREON_APPEND(provider, Argument, ...)                                           \
   WHEREON_EXPORT OrtStatus* OrtSessionOptionsAppendExecutionProvider_##provider(          \
       OrtSessionOptions* options, Argument argument) noexcept {                           \
     return append(__builtin_return_address(0), __func__, options, argument, __VA_ARGS__); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 WHEREON_APPEND(CPU, int, argument, nullptr)
 WHEREON_APPEND(CUDA, int, argument, nullptr)
 WHEREON_APPEND(Dnnl, int, argument, nullptr)

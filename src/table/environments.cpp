@@ -89,7 +89,8 @@ void hook_environments(Table& table) {
   table.hook<&OrtApi::ReleaseEnv>([&](OrtEnv* env) {
     const std::scoped_lock lock(os::mutex_of_this_process());
     real.ReleaseEnv(env);
-    if (env != nullptr && kept.references > 0 && --kept.references == 0) kept.logger = nullptr;
+    if (env != nullptr && kept.references > 0) --kept.references;
+    if (kept.references == 0) kept.logger = nullptr;
   });
 
   // whereon remembers a plugin's devices, so a plugin stays, and may be registered again.

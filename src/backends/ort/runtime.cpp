@@ -81,7 +81,7 @@ void negotiate(Runtime& runtime, const OrtApiBase& base) {
 const OrtApiBase& under_preload(const OrtApiBase& base) {
   const auto under = os::Library::program().function<const OrtApiBase*(const OrtApiBase*)>(
       "whereon_preload_runtime_under");
-  return under != nullptr ? *under(&base) : base;
+  return *(under != nullptr ? under(&base) : &base);
 }
 
 OfferedDevice Runtime::describe(const OrtEpDevice* handle) const {
