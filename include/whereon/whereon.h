@@ -183,9 +183,6 @@ WHEREON_C_API whereon_error* whereon_ort_session_reports(char** json);
 WHEREON_C_API whereon_error* whereon_ort_last_error(void);
 /* From now on all of whereon uses it, unless ort_library or ORT_DYLIB_PATH names another. */
 WHEREON_C_API whereon_error* whereon_link_runtime(const struct OrtApiBase* runtime);
-/* For a binding that shows only its OrtApi: the runtime in whose library `address` lies. */
-WHEREON_C_API whereon_error* whereon_runtime_holding(const void* address,
-                                                     const struct OrtApiBase** runtime);
 
 /* The inputs, or the outputs, of one run. */
 typedef struct whereon_case {

@@ -21,7 +21,7 @@ use whereon::{
 };
 
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
-    Settings::new().device("cpu").cpu_arena(false).install().unwrap();
+    Settings::new().cpu_arena(false).install().unwrap();
     ort::init().build().unwrap()
 });
 
@@ -53,8 +53,8 @@ fn commit_gives_a_session_that_runs_where_the_report_says() -> Result<(), Box<dy
     assert_eq!(providers_with_nodes(&report), ["test"]);
     let outputs = session.run(ort::inputs![Tensor::from_array(([2], vec![-1.0_f32, 2.0]))?])?;
     assert_eq!(outputs[0].try_extract_tensor::<f32>()?.1, [0.0, 2.0]);
-    // ort's default policy would now choose the plugin's NPU.
-    let (_, report) = Settings::new().device("cpu").commit(model("relu.onnx"), builder)?;
+    // ort's default policy must not choose the plugin's NPU.
+    let (_, report) = Settings::new().commit(model("relu.onnx"), builder)?;
     assert_eq!(providers_with_nodes(&report), ["cpu"]);
     Ok(())
 }

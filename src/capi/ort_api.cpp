@@ -1,7 +1,6 @@
 // For programs that call ONNX Runtime themselves.
 #include "capi/support.hpp"
 #include "core/logging.hpp"
-#include "os/library.hpp"
 #include "table/sessions.hpp"
 
 using namespace whereon;
@@ -45,15 +44,4 @@ whereon_error* whereon_ort_last_error() {
 
 whereon_error* whereon_link_runtime(const OrtApiBase* runtime) {
   return guarded([&] { link_runtime(*given(runtime, "runtime")); });
-}
-
-whereon_error* whereon_runtime_holding(const void* address, const OrtApiBase** runtime) {
-  return guarded([&] {
-    const fs::path file = os::module_holding(given(address, "address"));
-    const auto entry = os::Library::open(file).function<const OrtApiBase*()>("OrtGetApiBase");
-    if (entry == nullptr)
-      throw Error(ErrorCode::unavailable,
-                  strf("{} is not ONNX Runtime's library", whereon::utf8(file)));
-    *given(runtime, "runtime") = entry();
-  });
 }

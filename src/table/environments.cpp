@@ -104,6 +104,7 @@ void hook_environments(Table& table) {
         return table.guarded([&] {
           start_runtime_of(table);
           kept.plugins.emplace(name, path);
+          table.has_plugin = true;
           return nullptr;
         });
       });

@@ -34,17 +34,22 @@ void note_other_providers(const OrtSessionOptions* options, const char* why) {
   before_provider(options, [&](Notes& notes) { notes.other_providers = why; });
 }
 
+std::vector<DeviceKind> kinds_for(OrtExecutionProviderDevicePolicy policy, bool has_plugin) {
+  // Rust's ort sets this one on all options, so by itself it says nothing.
+  if (policy == OrtExecutionProviderDevicePolicy_MAX_EFFICIENCY && !has_plugin) return {};
+  if (policy <= OrtExecutionProviderDevicePolicy_PREFER_CPU) return {DeviceKind::cpu};
+  const bool wants_gpu = policy == OrtExecutionProviderDevicePolicy_PREFER_GPU ||
+                         policy == OrtExecutionProviderDevicePolicy_MAX_PERFORMANCE;
+  return {wants_gpu ? DeviceKind::gpu : DeviceKind::npu};
+}
+
 void hook_selection(Table& table) {
   const auto note = [](const OrtSessionOptions* options, const std::vector<DeviceKind>& kinds) {
     before_provider(options, [&](Notes& notes) { notes.selects = kinds; });
   };
   table.hook<&OrtApi::SessionOptionsSetEpSelectionPolicy>([&, note](auto options, auto policy) {
-    const bool wants_gpu = policy == OrtExecutionProviderDevicePolicy_PREFER_GPU ||
-                           policy == OrtExecutionProviderDevicePolicy_MAX_PERFORMANCE;
     return table.guarded([&] {
-      note(options, {policy <= OrtExecutionProviderDevicePolicy_PREFER_CPU ? DeviceKind::cpu
-                     : wants_gpu                                           ? DeviceKind::gpu
-                                                                           : DeviceKind::npu});
+      note(options, kinds_for(policy, table.has_plugin));
       return table.real().SessionOptionsSetEpSelectionPolicy(options, policy);
     });
   });

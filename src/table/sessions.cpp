@@ -72,8 +72,7 @@ settings::AppOptions asked_in(const Notes& notes) {
   return app;
 }
 
-// Rust's ort sets a policy on all options. One that can only select the CPU's provider says
-// nothing.
+// A policy that can only select the CPU's provider says nothing.
 bool has_a_choice(const ort::Runtime& runtime, const std::vector<DeviceKind>& kinds) {
   return !kinds.empty() && std::ranges::any_of(runtime.devices(), [&](const auto& device) {
     return contains(kinds, device.kind) && providers::canonical_name(device.provider) != "cpu";

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -71,6 +73,8 @@ struct Table {
     std::array<void*, kNewerFunctions> newer;
   } functions{};
   std::function<Settings()> read_settings;
+  /// The program has registered one itself.
+  std::atomic<bool> has_plugin{false};
 };
 
 /// As `whereon::ort_api_base`. What `read_settings` throws fails each session.
