@@ -19,18 +19,19 @@ void add_made_up(Sheet& sheet, const std::vector<Case>& cases) {
 
 std::string figure(std::optional<double> value) { return value ? strf("{:.2g}", *value) : "-"; }
 
-void add_left(Sheet& sheet, const std::vector<LeftLayer>& left) {
+void add_left(Sheet& sheet, const std::vector<LeftLayer>& left, const std::string& precision) {
+  const std::string label = "in " + precision;
   constexpr std::size_t kMostNamed = 4;
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const LeftLayer& layer : left) by_reason[layer.reason].push_back(layer.name);
   for (auto& [reason, names] : by_reason) {
-    sheet.add("in fp32", strf("{}: {}", count_of(names.size(), "layer"), reason));
+    sheet.add(label, strf("{}: {}", count_of(names.size(), "layer"), reason));
     if (names.size() > kMostNamed) {
       names[kMostNamed - 1] =
           strf("and {} more, which --json lists", names.size() - kMostNamed + 1);
       names.resize(kMostNamed);
     }
-    for (const auto& name : names) sheet.add("in fp32", "  " + name);
+    for (const auto& name : names) sheet.add(label, "  " + name);
   }
 }
 
@@ -172,7 +173,8 @@ std::string view(const TuneResult& result) {
   for (const TuneTrial& trial : result.trials) {
     if (trial.outcome != "kept") continue;
     add_effects(sheet, trial.accuracy);
-    add_left(sheet, trial.left);
+    add_left(sheet, trial.left,
+             trial.report.value().settings.precision == "bf16" ? "bf16" : "fp32");
   }
   sheet.add("runs on", tools::where_text(result.report));
   sheet.add(has_bounds ? "stored" : "profile",
@@ -210,7 +212,7 @@ std::string view(const Derivation& derivation) {
             strf("{}  {} in {}", utf8(derivation.file), count_of(derivation.converted, "node"),
                  derivation.precision),
             Tone::good);
-  add_left(sheet, derivation.left);
+  add_left(sheet, derivation.left, "fp32");
   sheet.add(
       "accuracy",
       strf("{} on {} that calibration {}", accuracy_text(derivation.accuracy, derivation.accept),
