@@ -113,7 +113,7 @@ Flaw unchecked_indices() {
 Flaw infinite_extremes() {
   const auto of_floats = [](const Node& node, const Facts& facts) {
     const DType dtype = facts[node.input(0)].dtype;
-    return dtype == DType::float32 || dtype == DType::float16;
+    return (dtype == DType::float32 || dtype == DType::float16) && !facts.is_floored(node);
   };
   return {"ReduceMax ReduceMin", {}, of_floats, keep_infinity};
 }

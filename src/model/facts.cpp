@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
@@ -64,6 +65,33 @@ Facts::Facts(const Nodes& model) : model_(model) {
     }
   });
   used_.erase("");
+  for_each_body(model.main, [&](const Body& body) { find_floors(body); });
+}
+
+void Facts::find_floors(const Body& body) {
+  const auto number = [&](const std::string& name) -> double {
+    const auto found = model_.main.weights.find(name);
+    if (found == model_.main.weights.end() || is_input(name)) return NAN;
+    const Weight weight = read_weight(found->second.message());
+    if (weight.dtype != DType::float32 || !weight.shape.empty()) return NAN;
+    return to_double(load(model_.values_of(found->second), 0));
+  };
+  for (const Node& node : std::views::reverse(body.nodes)) {
+    const auto pass_on = [&](const std::string& input, bool is_low) {
+      if (used_.count(input) == 1) floored_[input] = is_low;
+    };
+    if (node.op == "Max" && !node.inputs.empty() && number(node.inputs.back()) >= 0) {
+      for (const std::string& input : node.inputs) pass_on(input, true);
+    } else if (node.op == "Mul" && floored_.contains(node.output(0))) {
+      const double factor = number(node.input(1));
+      if (std::isnormal(factor)) pass_on(node.input(0), floored_[node.output(0)] == (factor > 0));
+    }
+  }
+}
+
+bool Facts::is_floored(const Node& node) const {
+  const auto found = floored_.find(node.output(0));
+  return found != floored_.end() && found->second == (node.op == "ReduceMax");
 }
 
 Fact Facts::operator[](const std::string& value) const {

@@ -52,8 +52,12 @@ class Facts {
   bool is_in_a_subgraph(const Node& node) const { return inner_.contains(node.output(0)); }
   /// Whether the node multiplies positions by frequencies, for a sine or a cosine.
   bool makes_angles(const Node& node) const;
+  /// Whether only a Max with a number from 0 up sees this reduction's result, and so cannot tell an
+  /// infinity from the furthest finite number. That is how `derive` finds the range of a row.
+  bool is_floored(const Node& node) const;
 
  private:
+  void find_floors(const Body& body);
   Fact of_weight(const protobuf::Reader& tensor) const;
   Fact of_attribute(const Attribute& value) const;
   Fact of_operands(const Node& node) const;
@@ -61,9 +65,11 @@ class Facts {
 
   const Nodes& model_;
   std::map<std::string, Fact> known_;
-  std::set<std::string> used_;
+  std::multiset<std::string> used_;
   std::set<std::string> inner_;
   std::set<std::string> angles_;
+  /// For each such value, whether it is the low end that does not matter, or the high one.
+  std::map<std::string, bool> floored_;
 };
 
 }  // namespace whereon::model

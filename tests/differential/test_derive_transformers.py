@@ -132,3 +132,24 @@ def test_neighbouring_weights_cannot_saturate_a_pair_of_products(monkeypatch):
     weights, rows = (draw.normal(0, 60, shape).astype("f") for shape in ((200, 50), (30, 200)))
     small = rounding.round_with_feedback(weights, rows).astype(int)
     assert (np.abs(small).max(), np.abs(small[1:] + small[:-1]).max()) == (127, 128)
+
+
+@pytest.mark.parametrize(
+    ("body", "reductions"),
+    [
+        ("e = ReduceMax(x) y = Max(e, zero)", 1),
+        ("e = ReduceMin(x) m = Mul(e, minus) y = Max(m, zero)", 1),
+        ("e = ReduceMin(x) y = Max(e, zero)", 2),
+        ("e = ReduceMax(x) m = Mul(e, minus) y = Max(m, zero)", 2),
+        ("e = ReduceMax(x) m = Max(e, zero) y = Add(m, e)", 2),
+    ],
+)
+def test_openvino_looks_for_infinite_extremes_only_where_they_show(body, reductions):
+    numbers = "float zero = {0}, float minus = {-0.5}"
+    model = build(f"g (float[n] x) => (float[1] y) <{numbers}> {{{body}}}", {}, 17)
+    opened = whereon.Session(model.SerializeToString(), backend="openvino", cache="off")
+    for value in (-np.inf, np.inf, -3):
+        case = {"x": np.full(20, value, np.float32)}
+        np.testing.assert_array_equal(opened.run(case)["y"], run(model, case)["y"])
+    placed = opened.report.placement["cpu"]["ops"]
+    assert sum(times for op, times in placed.items() if "Reduce" in op) == reductions
