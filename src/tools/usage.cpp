@@ -178,6 +178,17 @@ std::string shell_words(const std::vector<std::string>& words) {
   return join(quoted, " ");
 }
 
+std::string program_words(const std::vector<std::string>& words) {
+  const auto may_be_secret = [](const std::string& word) {
+    if (mentions(word, "://") && mentions(word, "@")) return true;
+    if (!word.starts_with('-') && !mentions(word, "=")) return false;
+    const std::string name = replace_all(replace_all(lower(word), "tokenizer", ""), "tokens", "");
+    return std::ranges::any_of(Names{"auth", "credential", "key", "pass", "secret", "token"},
+                               [&](std::string_view sign) { return mentions(name, sign); });
+  };
+  return std::ranges::any_of(words, may_be_secret) ? "PROGRAM" : shell_words(words);
+}
+
 std::string usage_text(const status::Snapshot& now, double seconds,
                        const std::optional<CommandLine>& command) {
   std::vector<Use> uses;

@@ -18,6 +18,8 @@ struct CommandLine {
 };
 
 std::string shell_words(const std::vector<std::string>& words);
+/// The same, or a placeholder if a word may be a secret, since the summary may go into a log.
+std::string program_words(const std::vector<std::string>& words);
 
 /// The part of a launcher's summary that follows the sessions. Empty if no model has run.
 std::string usage_text(const status::Snapshot& now, double seconds,

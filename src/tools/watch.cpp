@@ -49,7 +49,7 @@ void put_command_line(const Launching& launching, Launch& launch) {
   std::vector<std::string> before = launching.launcher;
   append(before, launching.flags);
   const std::string text = dump({{"launcher", shell_words(before)},
-                                 {"program", "-- " + shell_words(launching.program)},
+                                 {"program", "-- " + program_words(launching.program)},
                                  {"settings", launching.settings.to_json()}});
   if (text.size() < launch.command_line.size())
     std::ranges::copy(text, launch.command_line.begin());

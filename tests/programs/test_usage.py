@@ -50,6 +50,12 @@ def test_a_step_can_be_pasted_and_is_then_no_longer_named(whereon):
     assert steps(shown) == ["whereon exec --batching trim -- PROGRAM"]
 
 
+def test_a_step_does_not_repeat_a_secret(whereon):
+    (whereon.folder / "app.py").write_text(TEXTS)
+    said = whereon("exec", PYTHON, "app.py --api-key hunter2").stderr
+    assert ("whereon exec --batching trim -- PROGRAM" in said, "hunter2" in said) == (True, False)
+
+
 @pytest.mark.parametrize("launcher", [["-m", "whereon"], []], ids=["python", "exec"])
 def test_nothing_is_advised_where_nothing_would_help(whereon, launcher):
     (whereon.folder / "app.py").write_text(f"""
