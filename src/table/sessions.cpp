@@ -162,7 +162,7 @@ OrtStatus* open_session(const Table& table, const Source& source, const OrtSessi
   }
   last_error.reset();
   opened->shown.emplace_back(std::exchange(*out, nullptr), real.ReleaseSession);
-  expect_no_proof(layers_for(table, notes, {}, std::nullopt), why);
+  expect_no_proof(layers_for(table, notes, {}, source), why);
   if (const auto* path = std::get_if<fs::path>(&source)) opened->meter->name_model(*path);
   opened->meter->note(std::nullopt);
   enlist(*out = opened->shown.front().get(), opened);
