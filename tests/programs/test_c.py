@@ -9,6 +9,7 @@ from harness import MINILM, MODELS, ROOT, reasons, runtime, warnings, webgpu
 from launched import compile_in_c, launch, same_with_and_without
 
 LINEAR = MODELS / "linear.onnx"
+TRACT = f"--backend tract --tract-library {BUILD}/lib/whereon/libtract.so"
 LOADS = ["path", "bytes", "packed-path", "packed-bytes"]
 RUNS = ["plain", "buffer", "binding", "async"]
 
@@ -39,13 +40,11 @@ def test_another_backend_answers_as_the_runtime_would(whereon, program, how):
     model = onnx.load(LINEAR)
     onnx.helper.set_model_props(model, {"labels": "cat,dog"})
     onnx.save(model, whereon.folder / "model.onnx")
-    under = same_with_and_without(
-        whereon, program, "model.onnx bytes", how, flags="--backend tract"
-    )
+    under = same_with_and_without(whereon, program, "model.onnx bytes", how, flags=TRACT)
     assert "cat,dog" in under.stdout
     assert under.reports[0]["backend"] == ("ort" if how == "binding" else "tract")
     if how == "binding":
-        flags = "--backend tract --fallback strict"
+        flags = TRACT + " --fallback strict"
         refused = launch(whereon, program, LINEAR, "path binding", flags=flags, status=40)
         assert "only ONNX Runtime can serve an IO binding" in refused.stderr
 

@@ -118,6 +118,7 @@ class Table : public testing::Test {
   static constexpr const char* kInput = "x";
   static constexpr const char* kOutput = "y";
   const Settings on_plugin{.device = "test", .plugins = {fake("test_plugin")}};
+  const Settings on_tract{.backend = "tract", .tract_library = DATA_DIR "/lib/whereon/libtract.so"};
   const RuntimeReport runtime = info().runtime.value();
   const OrtApiBase& real =
       *os::Library::open(runtime.library).function<const OrtApiBase*()>("OrtGetApiBase")();
@@ -216,7 +217,7 @@ TEST_F(Table, OnAnyVersion) {
   EXPECT_NE(own.model.value().fingerprint, "");
   EXPECT_EQ(relu_of(open({}), 2), 2);
 #ifdef WITH_TRACT
-  EXPECT_EQ(relu_of(open({.backend = "tract", .fallback = "strict"}), 2), 2);
+  EXPECT_EQ(relu_of(open(overlay(on_tract, {.fallback = "strict"})), 2), 2);
 #endif
 }
 
@@ -298,7 +299,7 @@ TEST_F(Table, TheCacheServesUnlessTheOptionsChangeTheModel) {
 
 #ifdef WITH_TRACT
 TEST_F(Table, AnotherBackendServesUntilOnlyTheRuntimeCan) {
-  OrtSession* session = open({.backend = "tract"});
+  OrtSession* session = open(on_tract);
   OrtValue* kept = nullptr;
   ok(run(session, value({-1, 2}), &kept));
   const Value buffer = value({9, 9});
