@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import onnx
 import pytest
-from harness import MINILM, MODELS, ROOT, reasons, runtime, warnings, webgpu
+from harness import BUILD, MINILM, MODELS, ROOT, reasons, runtime, warnings, webgpu
 from launched import compile_in_c, launch, same_with_and_without
 
 LINEAR = MODELS / "linear.onnx"
