@@ -7,6 +7,10 @@
 
 using namespace whereon;
 
+// It takes the place of the runtime that whereon may be built to link, which could clash with the
+// program's. Nothing here looks for a runtime, so it is never called.
+const OrtApiBase* OrtGetApiBase() noexcept { return nullptr; }
+
 // The launcher's settings come through the environment.
 const OrtApiBase* whereon_stand_in_for(const OrtApiBase* runtime) try {
   return &table::stand_in_for(*runtime, [] { return Settings(); });

@@ -10,6 +10,7 @@ from launched import compile_in_c, launch, same_with_and_without
 
 LINEAR = MODELS / "linear.onnx"
 TRACT = f"--backend tract --tract-library {BUILD}/lib/whereon/libtract.so"
+LEAKS = pytest.mark.suite("default")  # old runtimes do, which the sanitizer would report
 LOADS = ["path", "bytes", "packed-path", "packed-bytes"]
 RUNS = ["plain", "buffer", "binding", "async"]
 
@@ -50,7 +51,13 @@ def test_another_backend_answers_as_the_runtime_would(whereon, program, how):
 
 
 @pytest.mark.parametrize(
-    "section", ["onnxruntime-1.20", "onnxruntime-1.22", "onnxruntime-1.27", "onnxruntime-node"]
+    "section",
+    [
+        pytest.param("onnxruntime-1.20", marks=LEAKS),
+        "onnxruntime-1.22",
+        "onnxruntime-1.27",
+        "onnxruntime-node",
+    ],
 )
 def test_a_runtime_that_is_opened_and_closed_twice(whereon, compile_for, section):
     program = compile_for(runtime(section))
@@ -60,6 +67,7 @@ def test_a_runtime_that_is_opened_and_closed_twice(whereon, compile_for, section
     assert under.reports[0]["accelerator_requested"] == "cpu"
 
 
+@LEAKS
 def test_a_runtime_that_is_too_old(whereon, compile_for):
     program = compile_for(runtime("onnxruntime-1.19"))
     lenient = launch(whereon, program, LINEAR, flags="")
