@@ -4,6 +4,7 @@
 #include "batching/rows.hpp"
 #include "core/json.hpp"
 #include "recording/recording.hpp"
+#include "registry/backends.hpp"
 #include "tools/bench/words.hpp"
 #include "tools/words/sheet.hpp"
 #include "tuned/store.hpp"
@@ -16,7 +17,9 @@ constexpr std::size_t kMostModels = 10;
 // A step is named only if it may save this share of the time, and enough to notice.
 constexpr double kLeastSaving = 0.1;
 constexpr double kLeastSeconds = 0.1;
-constexpr double kLeastPadding = 0.2;
+// The other backends pay for each new length of a row.
+constexpr double kLeastPadding = 0.3;
+constexpr double kLeastPaddingElsewhere = 0.5;
 constexpr const char* kUsualBound = "--accept cosine=0.998";
 
 std::string percent(double share) { return strf("{:.0f}%", 100 * share); }
@@ -64,7 +67,9 @@ struct NextStep {
 std::optional<NextStep> step_for_padding(const Use& use, const CommandLine& command) {
   const double padding = use.padding().value_or(0);
   const Entries& influences = use.report->model->influences;
-  if (padding < kLeastPadding || command.settings.batching == "trim" ||
+  const double least =
+      backends::is_default(use.report->backend) ? kLeastPadding : kLeastPaddingElsewhere;
+  if (padding < least || command.settings.batching == "trim" ||
       (influences.contains("batching") && influences.at("batching") == "trim") ||
       use.ask_file([](const auto& file) { return can_be_trimmed(batching::prove(file)); }) == false)
     return std::nullopt;
