@@ -129,7 +129,7 @@ std::vector<Value> unsqueeze(const Step& step) {
     each = static_cast<std::int64_t>(axis_in(axes.size() + added.size(), each));
   std::ranges::sort(added);
   for (const std::int64_t each : added)
-    axes.insert(axes.begin() + std::min(each, std::ssize(axes)), Axis());
+    axes.insert(axes.begin() + std::min<std::int64_t>(each, std::ssize(axes)), Axis());
   return {laid_out(step[0], axes)};
 }
 
