@@ -11,8 +11,8 @@ endif()
 whereon_part(preload EXCEPT "." USES table)
 add_library(whereon_stand_in MODULE "${preload_source}/stand_in.cpp")
 target_link_libraries(whereon_stand_in PRIVATE whereon_preload whereon_static)
-target_link_options(whereon_stand_in PRIVATE "LINKER:--version-script,${PROJECT_SOURCE_DIR}/cmake/exports.map"
-                    "LINKER:--exclude-libs,ALL" LINKER:--as-needed)
+target_link_options(whereon_stand_in PRIVATE "LINKER:--version-script,${PROJECT_SOURCE_DIR}/cmake/stand_in.map"
+                    LINKER:--as-needed)
 
 add_library(whereon_preloaded MODULE "${preload_source}/preload.cpp")
 target_include_directories(whereon_preloaded PRIVATE "${PROJECT_BINARY_DIR}/parts/preload")
