@@ -69,6 +69,9 @@ Tuning make_tuning(const settings::Request& request, const Cpus& cpus) {
   if (const auto& inter = request.by_runtime_variables.inter_threads;
       inter && !asked.inter_threads && backends::is_default(request.backend))
     tuning.inter_threads = inter;
+  // Left to itself, the runtime might take one thread, and then go node by node without a word.
+  if (tuning.parallel == true && !tuning.inter_threads && backends::is_default(request.backend))
+    tuning.inter_threads = std::max(2, cpus.allowed);
   if (tuning.cpu_arena == false) tuning.shrink_arena.reset();  // there is nothing to shrink
   return tuning;
 }

@@ -89,6 +89,7 @@ AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
   AppliedSettings applied;
   for_each_tuning_field([](const char*, auto& to, const auto& from) { to = from; }, applied,
                         tuning);
+  if (applied.parallel && applied.inter_threads == 1) applied.parallel = false;
   applied.spin = sent(kIntraSpin);
   applied.idle_between_runs = spins_briefly ? true : sent(kStopSpinning);
   std::erase_if(applied.session_options,
