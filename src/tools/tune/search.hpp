@@ -4,6 +4,7 @@
 
 #include <whereon/tune.hpp>
 
+#include "tools/bench/comparison.hpp"
 #include "tools/derive/recipes.hpp"
 #include "tools/tune/forms.hpp"
 #include "tools/tune/lane.hpp"
