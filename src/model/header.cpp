@@ -138,7 +138,6 @@ class HeaderReader {
     for (auto& input : info.inputs) input.optional |= initializers_.contains(input.name);
     if (info.ir_version < 4) std::erase_if(info.inputs, [](const auto& v) { return v.optional; });
     for (const auto& [file, size] : header_.external_sizes) info.external_data.push_back(file);
-    header_.weight_names.assign(initializers_.begin(), initializers_.end());
     return std::move(header_);
   }
 

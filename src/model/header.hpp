@@ -16,8 +16,6 @@ struct Header {
   bool has_graph = false;
   /// The least size that each external file must have.
   std::map<std::string, std::uint64_t> external_sizes;
-  /// Of the main graph.
-  std::vector<std::string> weight_names;
 };
 
 /// A TensorProto without its values.

@@ -106,7 +106,6 @@ void ModelFile::read(Source& source) {
     reject(label_, source, starts_like_model, problem);
   }
   info_ = std::move(header.info);
-  weight_names_ = std::move(header.weight_names);
   info_.size_bytes = source.size();
   if (!parts_.empty()) info_.path = parts_.front().path;
   if (!header.external_sizes.empty()) add_external_data(header.external_sizes);

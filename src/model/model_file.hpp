@@ -46,7 +46,6 @@ class ModelFile {
   explicit ModelFile(const ModelBytes& model);
 
   const ModelInfo& info() const { return info_; }
-  const std::vector<std::string>& weight_names() const { return weight_names_; }
   /// The path, or "the model in memory".
   const std::string& label() const { return label_; }
   /// For a model without a path.
@@ -100,7 +99,6 @@ class ModelFile {
   ModelFile rewritten(const MoveWeight& move, const std::optional<fs::path>& folder) const;
 
   ModelInfo info_;
-  std::vector<std::string> weight_names_;
   std::string label_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const std::string> owned_bytes_;

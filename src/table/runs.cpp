@@ -29,11 +29,9 @@ class TableCall : public session::Call {
   /// Throws for a failure, of which the program is to get the first one's code.
   void check(OrtStatus* status) {
     if (status == nullptr) return;
-    const OrtApi& api = table_.real();
-    Refusal refusal(one_line(api.GetErrorMessage(status)));
-    refusal.blames_input = api.GetErrorCode(status) == ORT_INVALID_ARGUMENT;
+    Refusal refusal = table_.runtime.refusal_in(status);
     if (refusal.blames_input) refusal.code = ErrorCode::input;
-    Owned<OrtStatus> owned(status, api.ReleaseStatus);
+    Owned<OrtStatus> owned(status, table_.real().ReleaseStatus);
     if (!failure_) failure_ = std::move(owned);
     expect_no_stop();
     throw Refusal(refusal);

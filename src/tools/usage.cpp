@@ -50,7 +50,7 @@ struct Use {
   // Asks the model's file. Empty for a model in memory, or one that has gone.
   template <class Ask>
   std::optional<bool> ask_file(const Ask& ask) const try {
-    return report->model->path ? std::optional(ask(model::ModelFile(*report->model->path)))
+    return report->model->path ? std::optional<bool>(ask(model::ModelFile(*report->model->path)))
                                : std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;
@@ -85,12 +85,13 @@ std::optional<NextStep> step_for_precision(const Use& use, const CommandLine& co
       model.numerics.value_or(Numerics()).quantization || use.report->active().front() != "cpu")
     return std::nullopt;
   const double saves = use.seconds() * 0.5 * (1 - use.padding().value_or(0) / 2);
-  const auto record = [&](const model::ModelFile& file) {
-    return tuned::find(tuned::key_of_form(file, Host::current()), settings);
-  };
-  if (use.ask_file([&](const auto& file) { return record(file).has_value(); }) == true) {
-    if (use.ask_file([&](const auto& file) { return record(file)->form.has_value(); }) != true)
-      return std::nullopt;
+  // Empty if it was never tuned.
+  const auto has_form = use.ask_file([&](const model::ModelFile& file) {
+    const auto record = tuned::find(tuned::key_of_form(file, Host::current()), settings);
+    return record ? std::optional(record->form.has_value()) : std::nullopt;
+  });
+  if (has_form == false) return std::nullopt;
+  if (has_form == true) {
     return NextStep{strf("{} has a tuned form that was not used", use.name()),
                     command.with("--precision tuned"), saves};
   }

@@ -101,11 +101,15 @@ OfferedDevice Runtime::describe(const OrtEpDevice* handle) const {
   return device;
 }
 
+Refusal Runtime::refusal_in(const OrtStatus* failure) const {
+  Refusal refusal(one_line(api->GetErrorMessage(failure)));
+  refusal.blames_input = api->GetErrorCode(failure) == ORT_INVALID_ARGUMENT;
+  return refusal;
+}
+
 void Runtime::refuse(OrtStatus* status) const {
   const Owned<OrtStatus> owned(status, api->ReleaseStatus);
-  Refusal refusal(one_line(api->GetErrorMessage(status)));
-  refusal.blames_input = api->GetErrorCode(status) == ORT_INVALID_ARGUMENT;
-  throw Refusal(refusal);
+  throw refusal_in(status);
 }
 
 Owned<OrtSession> Runtime::load(const OrtSessionOptions* options,

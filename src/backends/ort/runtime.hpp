@@ -42,6 +42,7 @@ struct Runtime final : RuntimeInfo {
   std::string words_on_no_model(const OrtSessionOptions* options) const;
   Entries entries_in(const OrtKeyValuePairs* pairs) const;
 
+  Refusal refusal_in(const OrtStatus* failure) const;
   /// Throws a `Refusal` for a failed call.
   void check(OrtStatus* status) const {
     if (status != nullptr) refuse(status);
