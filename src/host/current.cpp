@@ -10,9 +10,6 @@ namespace {
 Host this_machine() {
   Host host{std::string(os::name()), std::string(os::arch())};
   host::read_hardware(host, os::nvidia_library_folders(os::python_package_folders()));
-  host.cpus.logical = os::logical_cpus();
-  if (auto features = os::cpu_features(); !features.empty())
-    host.cpus.instruction_set = std::move(features);
   std::ranges::sort(host.cpus.instruction_set);
   return host;
 }
@@ -23,9 +20,7 @@ Host Host::current() {
   // The hardware is read once. The limits are read each time: workers are pinned after they start.
   static const auto* const hardware = new Host(this_machine());
   Host host = *hardware;
-  host.cpus.affinity = os::cpus_in_affinity_mask();
-  if (host.cpus.affinity && *host.cpus.affinity < host.cpus.logical)
-    host.cpus.affinity_cores = host::cores_in_affinity_mask();
+  host::read_affinity(host.cpus);
   host.cpus.quota = host::current_quota();
   host::derive_allowed(host.cpus);
   return host;

@@ -11,12 +11,12 @@ namespace whereon::host {
 
 // Each system has a file with these three.
 
-/// Fills all but `os`, `arch`, the logical CPUs and the limits on them.
+/// Fills all but `os`, `arch` and the limits on the CPUs.
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders);
 /// In CPUs.
 std::optional<double> current_quota();
-/// The physical cores that the affinity mask touches.
-std::optional<int> cores_in_affinity_mask();
+/// Fills `affinity`, and `affinity_cores` where the mask leaves CPUs out.
+void read_affinity(Cpus& cpus);
 
 // The same on every system, and so tested on any.
 

@@ -1,4 +1,5 @@
-#include <sched.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -7,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "host/inspect.hpp"
+#include "os/process.hpp"
 #include "os/system.hpp"
 
 namespace whereon::host {
@@ -25,27 +27,45 @@ bool is_without_vnni() {
 #endif
 }
 
+// The bits are those of arm64's <asm/hwcap.h>.
+std::vector<std::string> arm_features() {
+  std::vector<std::string> features;
+  const auto add = [&](unsigned long word, int bit, const char* feature) {
+    if (((::getauxval(word) >> bit) & 1) != 0) features.emplace_back(feature);
+  };
+  add(AT_HWCAP, 1, "asimd");
+  add(AT_HWCAP, 10, "asimdhp");
+  add(AT_HWCAP, 20, "asimddp");
+  add(AT_HWCAP, 22, "sve");
+  add(AT_HWCAP2, 1, "sve2");
+  add(AT_HWCAP2, 13, "i8mm");
+  add(AT_HWCAP2, 14, "bf16");
+  add(AT_HWCAP2, 23, "sme");
+  add(AT_HWCAP2, 37, "sme2");
+  return features;
+}
+
 }  // namespace
 
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   host.cpus = read_processor(os::machine_root());
-  // Under an emulator that file describes the host.
-  if (host.arch == "aarch64" && contains(host.cpus.instruction_set, "sse4_2"))
-    host.cpus.name.reset();
+  host.cpus.logical = std::max(1, static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)));
+  if (host.arch == "aarch64") {  // under an emulator /proc/cpuinfo describes the host
+    if (contains(host.cpus.instruction_set, "sse4_2")) host.cpus.name.reset();
+    if (auto own = arm_features(); !own.empty()) host.cpus.instruction_set = std::move(own);
+  }
   if (os::machine_root() == "/" && is_without_vnni())
     std::erase_if(host.cpus.instruction_set,
                   [](const auto& each) { return mentions(each, "vnni"); });
   read_accelerators(host, os::machine_root(), library_folders);
 }
 
-std::optional<int> cores_in_affinity_mask() {
-  std::array<cpu_set_t, 8> mask{};
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return std::nullopt;
-  std::vector<int> cpus;
-  for (std::size_t cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(static_cast<int>(cpu));
-  }
-  return read_cores_of(os::machine_root(), cpus);
+void read_affinity(Cpus& cpus) {
+  const std::vector<int> allowed = os::cpus_allowed_for(0);
+  if (allowed.empty()) return;
+  cpus.affinity = static_cast<int>(allowed.size());
+  if (cpus.affinity < cpus.logical)
+    cpus.affinity_cores = read_cores_of(os::machine_root(), allowed);
 }
 
 std::optional<double> current_quota() { return read_cpu_quota(os::machine_root()); }

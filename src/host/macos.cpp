@@ -29,6 +29,7 @@ std::optional<std::string> sysctl_text(const char* name) {
 void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   Cpus& cpus = host.cpus;
   cpus.name = sysctl_text("machdep.cpu.brand_string");
+  cpus.logical = sysctl_number("hw.activecpu").value_or(1);
   cpus.physical = sysctl_number("hw.physicalcpu");
   if (sysctl_number("hw.nperflevels") > 1)
     cpus.performance = sysctl_number("hw.perflevel0.physicalcpu");
@@ -55,7 +56,7 @@ void read_hardware(Host& host, const std::vector<fs::path>& library_folders) {
   detect_accelerators(host, library_folders);
 }
 
-std::optional<int> cores_in_affinity_mask() { return std::nullopt; }
+void read_affinity(Cpus& /*cpus*/) {}
 
 std::optional<double> current_quota() { return std::nullopt; }
 

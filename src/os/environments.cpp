@@ -7,12 +7,6 @@
 namespace whereon::os {
 namespace {
 
-// A relative value would make the result depend on the working directory.
-std::optional<fs::path> folder_in_env(const char* variable) {
-  const fs::path folder = to_path(env(variable).value_or(""));
-  return folder.is_absolute() ? std::optional(folder) : std::nullopt;
-}
-
 void add_if_folder(std::vector<fs::path>& folders, const fs::path& folder) {
   if (is_folder(folder) && !contains(folders, folder)) folders.push_back(folder);
 }

@@ -2,13 +2,10 @@
 
 #include <array>
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
 
 #include "core/files.hpp"
 #include "core/source.hpp"
+#include "os/handle.hpp"
 
 namespace whereon::os {
 
@@ -42,21 +39,20 @@ inline std::chrono::nanoseconds time_until_distinct(const FileStamp& stamp) {
 class File {
  public:
   explicit File(const fs::path& path);
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File();
 
   /// As it was when opened.
   const FileStamp& stamp() const { return stamp_; }
   FileStamp stamp_now() const;
-  void read(std::uint64_t offset, std::span<std::byte> into) const;
+  void read(std::uint64_t offset, std::span<std::byte> into) const {
+    if (!read_all(handle_.get(), into, offset)) throw_last_error();
+  }
   /// Valid as long as this file.
   Source source() const {
     return {stamp_.size, [this](std::uint64_t at, std::span<std::byte> into) { read(at, into); }};
   }
 
  private:
-  std::intptr_t handle_;
+  Handle handle_;
   FileStamp stamp_;
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 
 #include "core/files.hpp"
+#include "os/handle.hpp"
 
 // Folders that several processes share.
 namespace whereon::os {
@@ -28,18 +28,11 @@ void flush_to_disk(const fs::path& file);
 void stamp_next_write(const fs::path& file);
 
 /// Says that a folder is in use, until it is destroyed or the process ends in any way.
-class FolderLock {
- public:
+struct FolderLock {
   /// Null if another holds it, or the folder is gone.
   static std::unique_ptr<FolderLock> try_to_take(const fs::path& folder);
 
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  explicit FolderLock(std::intptr_t handle) : handle_(handle) {}
-  std::intptr_t handle_;
+  Handle handle;
 };
 
 }  // namespace whereon::os

@@ -48,6 +48,16 @@ void replace(const fs::path& path, const Produce& produce) {
 
 }  // namespace
 
+NewFile::~NewFile() {
+  std::error_code ignored;
+  handle_ = Handle();
+  if (has_name_) fs::remove(temporary_, ignored);
+}
+
+void NewFile::write(std::string_view bytes) const {
+  if (!write_all(handle_.get(), bytes)) throw_last_error();
+}
+
 void write_file(const fs::path& path, const Produce& produce) {
   const std::string failure = strf("cannot write {}", utf8(path));
   if (is_folder(path)) throw Error(ErrorCode::output, failure, {"it is a folder"});

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
 #include "core/files.hpp"
+#include "os/handle.hpp"
 
 namespace whereon::os {
 
@@ -17,8 +17,6 @@ class NewFile {
  public:
   /// `temporary` is a free name in the folder of `target`.
   NewFile(fs::path target, fs::path temporary);
-  NewFile(const NewFile&) = delete;
-  NewFile& operator=(const NewFile&) = delete;
   ~NewFile();
 
   void write(std::string_view bytes) const;
@@ -28,7 +26,7 @@ class NewFile {
  private:
   fs::path target_;
   fs::path temporary_;
-  std::intptr_t handle_ = -1;
+  Handle handle_;
   bool has_name_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <whereon/device.hpp>
 
 #include "core/files.hpp"
+#include "os/handle.hpp"
 
 namespace whereon::os {
 
@@ -32,9 +33,9 @@ class Child {
   /// Passes bytes both ways, waiting at most `seconds` for any. False once it has ended.
   bool exchange(double seconds);
   /// What it has sent and the caller has not yet erased.
-  std::string& received();
+  std::string& received() { return received_; }
   /// The end of what it has printed.
-  const std::string& printed() const;
+  const std::string& printed() const { return printed_; }
 
   /// Once it has ended: the signal or exception that ended it, in words, or else its status.
   std::optional<std::string> crash() const;
@@ -43,6 +44,8 @@ class Child {
  private:
   struct State;
   std::unique_ptr<State> state_;
+  std::string received_;
+  std::string printed_;
 };
 
 /// A `Child`'s own side. The process then expects to crash, and leaves Ctrl-C to its parent.
@@ -50,12 +53,16 @@ class Parent {
  public:
   Parent();
   /// Empty once the parent has gone.
-  std::optional<std::string> read(std::size_t size) const;
-  void write(std::string_view bytes) const;
+  std::optional<std::string> read(std::size_t size) const {
+    std::string bytes(size, '\0');
+    if (!read_all(requests_, std::as_writable_bytes(std::span(bytes)))) return std::nullopt;
+    return bytes;
+  }
+  void write(std::string_view bytes) const { write_all(replies_, bytes); }
 
  private:
-  std::intptr_t requests_;
-  std::intptr_t replies_;
+  NativeHandle requests_;
+  NativeHandle replies_;
 };
 
 /// For a child that may well crash: it leaves no core file, and dies with its parent.
@@ -64,6 +71,9 @@ void expect_to_crash();
 /// How many other workers of the same server have loaded `library`: processes that share this one's
 /// parent, program and CPUs, where the parent is that program too. 0 where the system cannot say.
 int sibling_workers(const fs::path& library);
+
+/// Only Linux has it. 0 is the calling thread. Empty where the system cannot say.
+std::vector<int> cpus_allowed_for(int process);
 
 /// Has `action` called in each child that this process forks.
 void on_fork(void (*action)());

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/files.hpp"
+#include "os/handle.hpp"
 
 // What processes need to share memory, and to outlive one another.
 namespace whereon::os {
@@ -39,7 +40,7 @@ class SharedMemory {
 
  private:
   fs::path file_;
-  std::intptr_t handle_ = -1;
+  NativeHandle handle_ = kNoHandle;
   void* data_ = nullptr;
 };
 

@@ -40,6 +40,8 @@ std::vector<std::string> arguments(int count, char** words);
 fs::path home();
 
 std::optional<std::string> env(const char* variable);
+/// Empty for a relative one, which would depend on the working directory.
+std::optional<fs::path> folder_in_env(const char* variable);
 Entries env_starting_with(std::string_view prefix);
 /// Leaves a variable alone that the user has set.
 void set_env_default(const char* variable, const char* value);
@@ -48,11 +50,6 @@ void set_env_default(const char* variable, const char* value);
 fs::path machine_root();
 
 bool may_read_and_write(const fs::path& path);
-
-int logical_cpus();
-std::optional<int> cpus_in_affinity_mask();
-/// Those that /proc/cpuinfo would list, where the system can be asked for them; else empty.
-std::vector<std::string> cpu_features();
 
 enum class Stream { output, error };
 bool is_terminal(Stream stream);

@@ -36,38 +36,35 @@ void close_inherited_files() {
 // well.
 class Witness {
  public:
-  Witness() : ends_(connected_sockets()), id_(::fork()) {
+  Witness() : channel_(connected_sockets()), id_(::fork()) {
     if (id_ == 0) answer();
-    ::close(ends_[1]);
+    channel_.theirs = Handle();
   }
-  Witness(const Witness&) = delete;
-  Witness& operator=(const Witness&) = delete;
   ~Witness() {
-    ::close(ends_[0]);
     if (id_ > 0 && ::kill(id_, SIGKILL) == 0) ::waitpid(id_, nullptr, 0);
   }
 
   bool also_got(int signal) const {
-    return ::send(ends_[0], &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
-           ::recv(ends_[0], &signal, sizeof signal, 0) > 0 && signal > 0;
+    return ::send(channel_.ours.get(), &signal, sizeof signal, MSG_NOSIGNAL) > 0 &&
+           ::recv(channel_.ours.get(), &signal, sizeof signal, 0) > 0 && signal > 0;
   }
 
  private:
-  [[noreturn]] void answer() const {
-    ::close(ends_[0]);
+  [[noreturn]] void answer() {
+    channel_.ours = Handle();
     close_inherited_files();
-    for (int signal = 0; ::recv(ends_[1], &signal, sizeof signal, 0) > 0;) {
+    for (int signal = 0; ::recv(channel_.theirs.get(), &signal, sizeof signal, 0) > 0;) {
       sigset_t one{};
       ::sigemptyset(&one);
       ::sigaddset(&one, signal);
       const timespec for_a_slow_sender{0, 5'000'000};
       signal = ::sigtimedwait(&one, nullptr, &for_a_slow_sender);
-      ::send(ends_[1], &signal, sizeof signal, MSG_NOSIGNAL);
+      ::send(channel_.theirs.get(), &signal, sizeof signal, MSG_NOSIGNAL);
     }
     ::_exit(0);
   }
 
-  std::array<int, 2> ends_;
+  Channel channel_;
   pid_t id_;
 };
 
@@ -77,9 +74,9 @@ pid_t start(std::vector<std::string>& words, const Entries& variables,
   all.merge(env_starting_with(""));
   const bool has_sockets =
       all.contains("LISTEN_PID") && all["LISTEN_PID"] == strf("{}", ::getpid());
-  const auto failure = connected_sockets();
+  Channel failure = connected_sockets();
   const pid_t child = ::fork();
-  if (child < 0) throw_errno();
+  if (child < 0) throw_last_error();
   if (child == 0) {
     die_with_parent();
     restore_signals();
@@ -88,13 +85,12 @@ pid_t start(std::vector<std::string>& words, const Entries& variables,
     for (const auto& [name, value] : all) texts.push_back(strf("{}={}", name, value));
     ::execvpe(words.front().c_str(), pointers_to(words).data(), pointers_to(texts).data());
     const int error = errno;
-    ::send(failure[1], &error, sizeof error, MSG_NOSIGNAL);
+    ::send(failure.theirs.get(), &error, sizeof error, MSG_NOSIGNAL);
     ::_exit(1);
   }
-  ::close(failure[1]);
+  failure.theirs = Handle();
   int error = 0;
-  ::recv(failure[0], &error, sizeof error, 0);
-  ::close(failure[0]);
+  ::recv(failure.ours.get(), &error, sizeof error, 0);
   if (error != 0) throw std::system_error(error, std::generic_category());
   return child;
 }

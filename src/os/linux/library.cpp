@@ -52,28 +52,27 @@ void try_in_a_child(const fs::path& path) {
   }
 }
 
-void add_folder(std::vector<fs::path>& folders, const fs::path& folder) {
-  if (folder.is_absolute() && !contains(folders, folder)) folders.push_back(folder);
-}
-
-void add_configured_folders(std::vector<fs::path>& folders, const fs::path& file, int depth) {
+// As a list of paths.
+std::string configured_folders(const fs::path& file, int depth) {
   constexpr std::string_view kInclude = "include ";
   const std::string text = read_system_file(file).value_or("");
+  std::string list;
   for (const auto raw : split(text, '\n')) {
     const auto line = trim(raw.substr(0, raw.find('#')));
     if (!line.starts_with(kInclude)) {
-      add_folder(folders, line);
+      list += strf(":{}", line);
     } else if (depth < 4) {
       glob_t matches{};
       const fs::path pattern = file.parent_path() / trim(line.substr(kInclude.size()));
       if (::glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
         for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
-          add_configured_folders(folders, match, depth + 1);
+          list += configured_folders(match, depth + 1);
         }
       }
       ::globfree(&matches);
     }
   }
+  return list;
 }
 
 }  // namespace
@@ -98,12 +97,9 @@ fs::path module_holding(const void* address) {
 }
 
 std::vector<fs::path> system_library_folders() {
-  auto folders = folders_in(env(layout().library_path_variable).value_or(""));
-  add_configured_folders(folders, "/etc/ld.so.conf", 0);
-  for (const char* folder : {"/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
-    add_folder(folders, folder);
-  }
-  return folders;
+  return folders_in(strf("{}{}:/lib64:/usr/lib64:/lib:/usr/lib",
+                         env(layout().library_path_variable).value_or(""),
+                         configured_folders("/etc/ld.so.conf", 0)));
 }
 
 }  // namespace whereon::os

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <malloc.h>
-#include <sched.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -37,31 +35,6 @@ bool stamps_every_write(const fs::path& path) {
          !contains(in_memory, static_cast<std::uint32_t>(about.f_type));
 }
 
-std::optional<int> cpus_in_affinity_mask() {
-  std::array<cpu_set_t, 8> mask{};  // one set holds only 1024 CPUs
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return std::nullopt;
-  return CPU_COUNT_S(sizeof mask, mask.data());
-}
-
-// Under an emulator /proc/cpuinfo describes the host. The bits are those of arm64's <asm/hwcap.h>.
-std::vector<std::string> cpu_features() {
-  std::vector<std::string> features;
-  const auto add = [&](unsigned long word, int bit, const char* feature) {
-    if (arch() == "aarch64" && ((::getauxval(word) >> bit) & 1) != 0)
-      features.emplace_back(feature);
-  };
-  add(AT_HWCAP, 1, "asimd");
-  add(AT_HWCAP, 10, "asimdhp");
-  add(AT_HWCAP, 20, "asimddp");
-  add(AT_HWCAP, 22, "sve");
-  add(AT_HWCAP2, 1, "sve2");
-  add(AT_HWCAP2, 13, "i8mm");
-  add(AT_HWCAP2, 14, "bf16");
-  add(AT_HWCAP2, 23, "sme");
-  add(AT_HWCAP2, 37, "sme2");
-  return features;
-}
-
 std::array<timespec, 2> times_of(const struct stat& status) {
   return {status.st_mtim, status.st_ctim};
 }
@@ -74,7 +47,7 @@ int open_unnamed(const fs::path& folder) {
 void give_name(int handle, const fs::path& path) {
   const std::string link = strf("/proc/self/fd/{}", handle);
   if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) != 0)
-    throw_errno();
+    throw_last_error();
 }
 
 int open_in_memory() {
@@ -82,27 +55,15 @@ int open_in_memory() {
   return ::memfd_create("whereon", MFD_CLOEXEC);
 }
 
-// "PID (NAME) STATE ...". The state is that of the first thread, which others may outlive.
-std::optional<std::uint64_t> birth_of(pid_t process) {
-  constexpr std::size_t kState = 1;
-  constexpr std::size_t kThreads = 18;
-  constexpr std::size_t kStart = 20;
-  const std::string status = read_system_file(strf("/proc/{}/stat", process)).value_or("");
-  const Names fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
-  if (fields.size() <= kStart) return 0;
-  if (fields[kState] == "Z" && fields[kThreads] == "1") return std::nullopt;
-  return parse_integer(fields[kStart]).value_or(0);
-}
-
 int open_process(pid_t process) {
   constexpr long kPidfdOpen = 434;  // on every architecture; older headers lack the name
   return static_cast<int>(::syscall(kPidfdOpen, process, 0));
 }
 
-std::array<int, 2> connected_sockets() {
+Channel connected_sockets() {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno();
-  return ends;
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_last_error();
+  return {Handle(ends[0]), Handle(ends[1])};
 }
 
 void die_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGKILL); }

@@ -27,10 +27,6 @@ bool stamps_every_write(const fs::path& /*path*/) { return true; }
 
 char**& environment() { return *::_NSGetEnviron(); }
 
-std::optional<int> cpus_in_affinity_mask() { return std::nullopt; }
-
-std::vector<std::string> cpu_features() { return {}; }
-
 std::array<timespec, 2> times_of(const struct stat& status) {
   return {status.st_mtimespec, status.st_ctimespec};
 }
@@ -54,15 +50,15 @@ std::optional<std::uint64_t> birth_of(pid_t process) {
 
 int open_process(pid_t /*process*/) { return -1; }
 
-std::array<int, 2> connected_sockets() {
+Channel connected_sockets() {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw_errno();
+  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) throw_last_error();
   const int yes = 1;
   for (const int end : ends) {
     ::fcntl(end, F_SETFD, FD_CLOEXEC);
     ::setsockopt(end, SOL_SOCKET, SO_NOSIGPIPE, &yes, sizeof yes);
   }
-  return ends;
+  return {Handle(ends[0]), Handle(ends[1])};
 }
 
 // The system has no signal for it.

@@ -13,13 +13,13 @@
 namespace whereon::os {
 
 std::optional<fs::path> cache_home() {
-  if (fs::path set = env("XDG_CACHE_HOME").value_or(""); set.is_absolute()) return set;
+  if (auto set = folder_in_env("XDG_CACHE_HOME")) return set;
   if (!home().is_absolute()) return std::nullopt;
   return home() / (name() == "macos" ? "Library/Caches" : ".cache");
 }
 
 std::optional<fs::path> data_home() {
-  if (fs::path set = env("XDG_DATA_HOME").value_or(""); set.is_absolute()) return set;
+  if (auto set = folder_in_env("XDG_DATA_HOME")) return set;
   if (!home().is_absolute()) return std::nullopt;
   return home() / (name() == "macos" ? "Library/Application Support" : ".local/share");
 }
@@ -39,10 +39,8 @@ bool is_trustworthy(const fs::path& folder) {
 }
 
 void flush_to_disk(const fs::path& file) {
-  const int handle = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  const int error = handle < 0 || ::fsync(handle) != 0 ? errno : 0;
-  if (handle >= 0) ::close(handle);
-  if (error != 0) throw std::system_error(error, std::generic_category());
+  const Handle handle(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!handle || ::fsync(handle.get()) != 0) throw_last_error();
 }
 
 void stamp_next_write(const fs::path& file) try {
@@ -51,15 +49,13 @@ void stamp_next_write(const fs::path& file) try {
 }
 
 std::unique_ptr<FolderLock> FolderLock::try_to_take(const fs::path& folder) {
-  const int handle = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (handle < 0) return nullptr;
-  std::unique_ptr<FolderLock> lock(new FolderLock(handle));
+  Handle handle(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!handle) return nullptr;
   // A file system without locks gives another error. There a folder in use may be swept away,
   // which costs its owner only the entry that it was making.
-  if (::flock(handle, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
-  return is_folder(folder) ? std::move(lock) : nullptr;
+  const bool is_taken = ::flock(handle.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (is_taken || !is_folder(folder)) return nullptr;
+  return std::make_unique<FolderLock>(FolderLock{std::move(handle)});
 }
-
-FolderLock::~FolderLock() { ::close(static_cast<int>(handle_)); }
 
 }  // namespace whereon::os

@@ -8,11 +8,10 @@
 #include <system_error>
 
 #include "core/files.hpp"
+#include "os/handle.hpp"
 
 // What the POSIX systems' shared files need of each system.
 namespace whereon::os {
-
-[[noreturn]] inline void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
 /// A new file in `folder` without a name, or -1 where there is no such thing.
 int open_unnamed(const fs::path& folder);
@@ -21,8 +20,12 @@ void give_name(int handle, const fs::path& path);
 /// When its content, and when anything about it, last changed.
 std::array<timespec, 2> times_of(const struct stat& status);
 
-/// Two connected sockets that no program that is started inherits.
-std::array<int, 2> connected_sockets();
+/// No program that is started inherits them.
+struct Channel {
+  Handle ours;
+  Handle theirs;
+};
+Channel connected_sockets();
 
 /// A new file in memory that others can open through /proc, or -1.
 int open_in_memory();

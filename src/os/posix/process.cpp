@@ -22,34 +22,17 @@
 namespace whereon::os {
 namespace {
 
-// A socket rather than a pipe: writing to a closed one need not raise a signal in the host.
-class Channel {
- public:
-  Channel() : ends_(connected_sockets()) {}
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-  ~Channel() {
-    for (const int end : ends_) ::close(end);
-  }
-
-  int ours() const { return ends_[0]; }
-  int theirs() const { return ends_[1]; }
-
-  // One buffer at a time, so that a child that never stops writing still times out.
-  bool drain_into(std::string& text) const {
-    std::array<char, 65536> buffer;
-    const ssize_t count = ::recv(ours(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (count > 0) text.append(buffer.data(), static_cast<std::size_t>(count));
-    return count > 0;
-  }
-
- private:
-  std::array<int, 2> ends_;
-};
+// One buffer at a time, so that a child that never stops writing still times out.
+bool drain(const Channel& channel, std::string& into) {
+  std::array<char, 65536> buffer;
+  const ssize_t count = ::recv(channel.ours.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (count > 0) into.append(buffer.data(), static_cast<std::size_t>(count));
+  return count > 0;
+}
 
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
             const Entries& variables_by_name, const Channel& messages, const Channel& printing) {
-  if (::access(program.c_str(), X_OK) != 0) throw_errno();  // not every posix_spawn tells
+  if (::access(program.c_str(), X_OK) != 0) throw_last_error();  // not every posix_spawn tells
   arguments.insert(arguments.begin(), program.native());
   std::vector<std::string> variables;
   for (const auto& [name, value] : variables_by_name)
@@ -57,9 +40,9 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments,
 
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, messages.theirs(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs(), STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, messages.theirs.get(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, printing.theirs.get(), STDERR_FILENO);
   pid_t child = 0;
   const int error = ::posix_spawn(&child, program.c_str(), &actions, nullptr,
                                   pointers_to(arguments).data(), pointers_to(variables).data());
@@ -79,14 +62,13 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 struct Child::State {
-  Channel messages;
-  Channel printing;
+  // Sockets rather than pipes: writing to a closed one need not raise a signal in the host.
+  Channel messages = connected_sockets();
+  Channel printing = connected_sockets();
   pid_t id = 0;
   std::optional<int> status;
   std::string queued;
   std::size_t sent = 0;
-  std::string received;
-  std::string printed;
 
   // Its end is watched rather than the channels', which a helper of its own may keep open.
   bool has_ended() {
@@ -96,7 +78,7 @@ struct Child::State {
 
   void flush() {
     if (queued.empty()) return;
-    const ssize_t count = ::send(messages.ours(), queued.data() + sent, queued.size() - sent,
+    const ssize_t count = ::send(messages.ours.get(), queued.data() + sent, queued.size() - sent,
                                  MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count > 0) sent += static_cast<std::size_t>(count);
     if (sent < queued.size()) return;
@@ -126,18 +108,14 @@ bool Child::exchange(double seconds) {
   State& state = *state_;
   const auto wanted = static_cast<short>(state.queued.empty() ? POLLIN : POLLIN | POLLOUT);
   std::array<pollfd, 2> ends{
-      {{state.messages.ours(), wanted, 0}, {state.printing.ours(), POLLIN, 0}}};
+      {{state.messages.ours.get(), wanted, 0}, {state.printing.ours.get(), POLLIN, 0}}};
   ::poll(ends.data(), ends.size(), static_cast<int>(seconds * 1000));
   const bool ended = state.has_ended();
   state.flush();
-  state.printing.drain_into(state.printed);
-  keep_the_end(state.printed);
-  return state.messages.drain_into(state.received) || !ended;
+  drain(state.printing, printed_);
+  keep_the_end(printed_);
+  return drain(state.messages, received_) || !ended;
 }
-
-std::string& Child::received() { return state_->received; }
-
-const std::string& Child::printed() const { return state_->printed; }
 
 std::optional<std::string> Child::crash() const {
   int status = state_->status.value_or(0);
@@ -160,26 +138,6 @@ void on_fork(void (*action)()) { ::pthread_atfork(nullptr, nullptr, action); }
 Parent::Parent() : requests_(STDIN_FILENO), replies_(STDIN_FILENO) {
   expect_to_crash();
   std::signal(SIGINT, SIG_IGN);
-}
-
-std::optional<std::string> Parent::read(std::size_t size) const {
-  std::string bytes(size, '\0');
-  for (std::size_t have = 0; have < size;) {
-    const ssize_t count = ::recv(static_cast<int>(requests_), bytes.data() + have, size - have, 0);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return std::nullopt;
-    have += static_cast<std::size_t>(count);
-  }
-  return bytes;
-}
-
-void Parent::write(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count =
-        ::send(static_cast<int>(replies_), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (count < 0 && errno != EINTR) return;
-    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
-  }
 }
 
 double cpu_seconds() {

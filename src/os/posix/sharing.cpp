@@ -19,7 +19,7 @@ namespace {
 
 // In the place of a standard stream that is closed, a file would be printed to.
 int above_standard_streams(int handle) {
-  if (handle < 0) throw_errno();
+  if (handle < 0) throw_last_error();
   if (handle > STDERR_FILENO) return handle;
   const int moved = ::fcntl(handle, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   ::close(handle);
@@ -46,39 +46,33 @@ bool has_ended(const Process& process) {
 }
 
 void wait_for_end(const Process& process, std::chrono::milliseconds patience) {
-  pollfd end{open_process(process.id), POLLIN, 0};
-  const auto step = end.fd >= 0 ? patience : std::chrono::milliseconds(20);
+  const Handle handle(open_process(process.id));
+  pollfd end{handle.get(), POLLIN, 0};
+  const auto step = handle ? patience : std::chrono::milliseconds(20);
   for (; patience.count() > 0 && !has_ended(process); patience -= step)
     ::poll(&end, 1, static_cast<int>(step.count()));
-  if (end.fd >= 0) ::close(end.fd);
 }
 
 // Each user holds a shared lock. A child inherits that, and on Linux the mapping alone keeps it.
 SharedMemory::SharedMemory(const fs::path& file, std::size_t size, bool may_create) : file_(file) {
   const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (may_create ? O_CREAT : 0);
-  const int handle = above_standard_streams(::open(file.c_str(), flags, 0666));
-  const auto expect = [&](bool holds) {
-    if (holds) return;
-    const int error = errno;
-    ::close(handle);
-    throw std::system_error(error, std::generic_category());
-  };
+  Handle handle(above_standard_streams(::open(file.c_str(), flags, 0666)));
   struct stat status{};
-  expect(::fstat(handle, &status) == 0);
-  errno = EINVAL;
-  const auto whole = static_cast<off_t>(size);
-  expect(status.st_size == whole ||
-         (may_create && status.st_size == 0 && ::ftruncate(handle, whole) == 0));
-  ::flock(handle, LOCK_SH);
-  data_ = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, handle, 0);
-  expect(data_ != MAP_FAILED);
-  handle_ = handle;
+  if (::fstat(handle.get(), &status) != 0) throw_last_error();
+  if (const auto whole = static_cast<off_t>(size); status.st_size != whole) {
+    errno = EINVAL;
+    if (!may_create || status.st_size != 0 || ::ftruncate(handle.get(), whole) != 0)
+      throw_last_error();
+  }
+  ::flock(handle.get(), LOCK_SH);
+  data_ = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, handle.get(), 0);
+  if (data_ == MAP_FAILED) throw_last_error();
+  handle_ = handle.release();
 }
 
 bool SharedMemory::is_alone() const {
-  const auto handle = static_cast<int>(handle_);
-  const bool is_shared = ::flock(handle, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  ::flock(handle, LOCK_SH);
+  const bool is_shared = ::flock(handle_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  ::flock(handle_, LOCK_SH);
   return !is_shared;
 }
 

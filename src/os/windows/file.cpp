@@ -31,13 +31,21 @@ std::optional<FileStamp> stamp_of_handle(HANDLE handle) {
                     in_nanoseconds(times.LastWriteTime), in_nanoseconds(changed)}};
 }
 
-bool remove_when_closed(std::intptr_t handle, bool wanted) {
+bool remove_when_closed(const Handle& file, bool wanted) {
   FILE_DISPOSITION_INFO disposition{static_cast<BOOLEAN>(wanted)};
-  return ::SetFileInformationByHandle(as_handle(handle), FileDispositionInfo, &disposition,
+  return ::SetFileInformationByHandle(file.get(), FileDispositionInfo, &disposition,
                                       sizeof disposition) != 0;
 }
 
 }  // namespace
+
+Handle::~Handle() {
+  if (*this) ::CloseHandle(native_);
+}
+
+void throw_last_error() {
+  throw std::system_error(static_cast<int>(::GetLastError()), std::system_category());
+}
 
 Handle open_shared(const fs::path& path, DWORD access, DWORD disposition) {
   HANDLE handle =
@@ -46,12 +54,18 @@ Handle open_shared(const fs::path& path, DWORD access, DWORD disposition) {
   return Handle(handle != INVALID_HANDLE_VALUE ? handle : nullptr);
 }
 
-std::size_t read_some(HANDLE from, void* into, std::size_t size, OVERLAPPED* at) {
+bool read_all(HANDLE from, std::span<std::byte> into, std::optional<std::uint64_t> at) {
   DWORD count = 0;
-  return ::ReadFile(from, into, static_cast<DWORD>(std::min(size, kLongestTransfer)), &count, at) !=
-                 0
-             ? count
-             : 0;
+  for (std::size_t have = 0; have < into.size(); have += count) {
+    const std::uint64_t offset = at.value_or(0) + have;
+    OVERLAPPED place{};
+    place.Offset = static_cast<DWORD>(offset);
+    place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+    const auto size = static_cast<DWORD>(std::min(into.size() - have, kLongestTransfer));
+    if (::ReadFile(from, &into[have], size, &count, at ? &place : nullptr) == 0 || count == 0)
+      return false;
+  }
+  return true;
 }
 
 bool write_all(HANDLE to, std::string_view bytes) {
@@ -70,58 +84,31 @@ std::optional<FileStamp> stamp_of(const fs::path& path) {
 
 bool stamps_every_write(const fs::path& /*path*/) { return true; }
 
-File::File(const fs::path& path) {
-  Handle handle = open_shared(path, GENERIC_READ);
-  if (!handle) throw_last_error();
-  const auto stamp =
-      ::GetFileType(handle.get()) == FILE_TYPE_DISK ? stamp_of_handle(handle.get()) : std::nullopt;
+File::File(const fs::path& path) : handle_(open_shared(path, GENERIC_READ)) {
+  if (!handle_) throw_last_error();
+  const bool is_on_disk = ::GetFileType(handle_.get()) == FILE_TYPE_DISK;
+  const auto stamp = is_on_disk ? stamp_of_handle(handle_.get()) : std::nullopt;
   if (!stamp || is_folder(path))
     throw std::system_error(
         std::make_error_code(stamp ? std::errc::is_a_directory : std::errc::invalid_seek));
   stamp_ = *stamp;
-  handle_ = as_number(handle.release());
 }
 
-File::~File() { ::CloseHandle(as_handle(handle_)); }
-
-FileStamp File::stamp_now() const {
-  return stamp_of_handle(as_handle(handle_)).value_or(FileStamp());
-}
-
-void File::read(std::uint64_t offset, std::span<std::byte> into) const {
-  while (!into.empty()) {
-    OVERLAPPED at{};
-    at.Offset = static_cast<DWORD>(offset);
-    at.OffsetHigh = static_cast<DWORD>(offset >> 32);
-    const std::size_t count = read_some(as_handle(handle_), into.data(), into.size(), &at);
-    if (count == 0) throw_last_error();
-    offset += count;
-    into = into.subspan(count);
-  }
-}
+FileStamp File::stamp_now() const { return stamp_of_handle(handle_.get()).value_or(FileStamp()); }
 
 NewFile::NewFile(fs::path target, fs::path temporary)
-    : target_(std::move(target)), temporary_(std::move(temporary)) {
-  Handle handle = open_shared(temporary_, GENERIC_WRITE | DELETE, CREATE_NEW);
-  if (!handle) throw_last_error();
-  handle_ = as_number(handle.release());
+    : target_(std::move(target)),
+      temporary_(std::move(temporary)),
+      handle_(open_shared(temporary_, GENERIC_WRITE | DELETE, CREATE_NEW)) {
+  if (!handle_) throw_last_error();
   has_name_ = !remove_when_closed(handle_, true);
 }
 
-NewFile::~NewFile() {
-  if (handle_ != -1) ::CloseHandle(as_handle(handle_));
-  if (has_name_) ::DeleteFileW(temporary_.c_str());
-}
-
-void NewFile::write(std::string_view bytes) const {
-  if (!write_all(as_handle(handle_), bytes)) throw_last_error();
-}
-
 void NewFile::commit() {
-  if (is_present(target_) && ::FlushFileBuffers(as_handle(handle_)) == 0) throw_last_error();
+  if (is_present(target_) && ::FlushFileBuffers(handle_.get()) == 0) throw_last_error();
   if (!has_name_ && !remove_when_closed(handle_, false)) throw_last_error();
   has_name_ = true;
-  ::CloseHandle(as_handle(std::exchange(handle_, -1)));
+  handle_ = Handle();
   // A virus scanner or an indexer may hold either file for a moment.
   for (int tries = 20;
        ::MoveFileExW(temporary_.c_str(), target_.c_str(), MOVEFILE_REPLACE_EXISTING) == 0;) {

@@ -36,10 +36,7 @@ std::string this_user() {
 
 }  // namespace
 
-std::optional<fs::path> cache_home() {
-  const fs::path folder = to_path(env("LOCALAPPDATA").value_or(""));
-  return folder.is_absolute() ? std::optional(folder) : std::nullopt;
-}
+std::optional<fs::path> cache_home() { return folder_in_env("LOCALAPPDATA"); }
 
 std::optional<fs::path> data_home() { return cache_home(); }
 
@@ -96,9 +93,7 @@ std::unique_ptr<FolderLock> FolderLock::try_to_take(const fs::path& folder) {
   const std::wstring event = L"Global\\" + folder.filename().native();
   Handle handle(::CreateEventW(nullptr, FALSE, FALSE, event.c_str()));
   if (!handle || ::GetLastError() == ERROR_ALREADY_EXISTS || !is_folder(folder)) return nullptr;
-  return std::unique_ptr<FolderLock>(new FolderLock(as_number(handle.release())));
+  return std::make_unique<FolderLock>(FolderLock{std::move(handle)});
 }
-
-FolderLock::~FolderLock() { ::CloseHandle(as_handle(handle_)); }
 
 }  // namespace whereon::os

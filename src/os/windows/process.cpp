@@ -17,15 +17,16 @@ namespace whereon::os {
 namespace {
 
 constexpr const char* kRepliesVariable = "_WHEREON_REPLIES";
+constexpr DWORD kPipeSize = 65536;
 constexpr DWORD kAborted = 0xc0000409;
 
 struct Pipe {
   Pipe() {
     HANDLE read = nullptr;
     HANDLE write = nullptr;
-    if (::CreatePipe(&read, &write, nullptr, 65536) == 0) throw_last_error();
-    reading.reset(read);
-    writing.reset(write);
+    if (::CreatePipe(&read, &write, nullptr, kPipeSize) == 0) throw_last_error();
+    reading = Handle(read);
+    writing = Handle(write);
   }
 
   Handle reading;
@@ -51,8 +52,8 @@ struct Traffic {
   }
 
   void collect(const Handle& pipe, std::string& into) {
-    std::string buffer(65536, '\0');
-    while (const std::size_t count = read_some(pipe.get(), buffer.data(), buffer.size())) {
+    std::string buffer(kPipeSize, '\0');
+    for (DWORD count = 0; ::ReadFile(pipe.get(), buffer.data(), kPipeSize, &count, nullptr) != 0;) {
       change([&] {
         into.append(buffer, 0, count);
         keep_the_end(printed);
@@ -80,7 +81,7 @@ Handle start(const fs::path& program, const std::vector<std::string>& words,
     ::SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
   std::wstring line = widen(strf("\"{}\" \"{}\"", utf8(program), join(words, "\" \"")));
   Entries all = environment;
-  all[kRepliesVariable] = strf("{}", as_number(handles[2]));
+  all[kRepliesVariable] = strf("{}", std::bit_cast<std::int64_t>(handles[2]));
   std::wstring variables;
   for (const auto& [key, value] : all) variables += widen(strf("{}={}", key, value)) + L'\0';
 
@@ -126,8 +127,6 @@ struct Child::State {
   Handle job = make_job();
   Handle process;
   std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>();
-  std::string received;
-  std::string printed;
   DWORD status = 0;
 };
 
@@ -171,14 +170,10 @@ bool Child::exchange(double seconds) {
     return !traffic.received.empty() || (ended && traffic.open_pipes == 0);
   });
   const bool has_news = !traffic.received.empty();
-  state_->received += std::exchange(traffic.received, {});
-  state_->printed = traffic.printed;
+  received_ += std::exchange(traffic.received, {});
+  printed_ = traffic.printed;
   return has_news || !ended;
 }
-
-std::string& Child::received() { return state_->received; }
-
-const std::string& Child::printed() const { return state_->printed; }
 
 std::optional<std::string> Child::crash() const {
   const DWORD status = state_->status;
@@ -202,22 +197,11 @@ void expect_to_crash() {
 void on_fork(void (* /*action*/)()) {}
 
 Parent::Parent()
-    : requests_(as_number(::GetStdHandle(STD_INPUT_HANDLE))),
-      replies_(parse_integer(env(kRepliesVariable).value_or("")).value_or(-1)) {
+    : requests_(::GetStdHandle(STD_INPUT_HANDLE)),
+      replies_(
+          std::bit_cast<HANDLE>(parse_integer(env(kRepliesVariable).value_or("")).value_or(0))) {
   expect_to_crash();
 }
-
-std::optional<std::string> Parent::read(std::size_t size) const {
-  std::string bytes(size, '\0');
-  for (std::size_t have = 0; have < size;) {
-    const std::size_t count = read_some(as_handle(requests_), bytes.data() + have, size - have);
-    if (count == 0) return std::nullopt;
-    have += count;
-  }
-  return bytes;
-}
-
-void Parent::write(std::string_view bytes) const { write_all(as_handle(replies_), bytes); }
 
 double cpu_seconds() {
   std::array<FILETIME, 4> times{};  // its start, its end, in the kernel, and outside it

@@ -42,7 +42,7 @@ SharedMemory::SharedMemory(const fs::path& file, std::size_t size, bool may_crea
   if (!mapping) throw_last_error();
   data_ = ::MapViewOfFile(mapping.get(), FILE_MAP_WRITE, 0, 0, size);
   if (data_ == nullptr) throw_last_error();
-  handle_ = as_number(handle.release());
+  handle_ = handle.release();
 }
 
 fs::path SharedMemory::address_in(int /*holder*/) const { return file_; }

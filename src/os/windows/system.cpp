@@ -3,7 +3,6 @@
 #include "os/windows/windows.hpp"
 // These need windows.h first.
 #include <fcntl.h>
-#include <intrin.h>
 #include <io.h>
 #include <shellapi.h>
 
@@ -75,66 +74,7 @@ void set_env_default(const char* variable, const char* value) {
 }
 
 bool may_read_and_write(const fs::path& path) {
-  return open_shared(path, GENERIC_READ | GENERIC_WRITE) != nullptr;
-}
-
-int logical_cpus() {
-  return std::max(1, static_cast<int>(::GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)));
-}
-
-// A job's mask shows in its processes'. A mask covers one group of 64, and a whole one limits
-// nothing.
-std::optional<int> cpus_in_affinity_mask() {
-  DWORD_PTR own = 0;
-  DWORD_PTR all = 0;
-  if (::GetProcessAffinityMask(::GetCurrentProcess(), &own, &all) == 0) return std::nullopt;
-  return own == 0 || own == all ? logical_cpus() : std::popcount(own);
-}
-
-std::vector<std::string> cpu_features() {
-  std::vector<std::string> features;
-#if defined(_M_X64) || defined(__x86_64__)
-  // One counts only if the system also saves the registers that it uses.
-  constexpr DWORD64 kAvx = 0x4;
-  constexpr DWORD64 kAvx512 = 0xe0;
-  constexpr DWORD64 kAmx = 0x60000;
-  const auto add = [&](int leaf, int subleaf, int word, int bit, DWORD64 state,
-                       const char* feature) {
-    std::array<int, 4> words{};
-    __cpuidex(words.data(), 0, 0);
-    if (words[0] < leaf || (::GetEnabledXStateFeatures() & state) != state) return;
-    __cpuidex(words.data(), leaf, subleaf);
-    if (((words[word] >> bit) & 1) != 0) features.emplace_back(feature);
-  };
-  add(1, 0, 2, 19, 0, "sse4_1");
-  add(1, 0, 2, 20, 0, "sse4_2");
-  add(1, 0, 2, 28, kAvx, "avx");
-  add(1, 0, 2, 29, kAvx, "f16c");
-  add(1, 0, 2, 12, kAvx, "fma");
-  add(7, 0, 1, 5, kAvx, "avx2");
-  add(7, 1, 0, 4, kAvx, "avx_vnni");
-  add(7, 0, 1, 16, kAvx512, "avx512f");
-  add(7, 0, 1, 17, kAvx512, "avx512dq");
-  add(7, 0, 1, 30, kAvx512, "avx512bw");
-  add(7, 0, 1, 31, kAvx512, "avx512vl");
-  add(7, 0, 2, 11, kAvx512, "avx512_vnni");
-  add(7, 1, 0, 5, kAvx512, "avx512_bf16");
-  add(7, 0, 3, 23, kAvx512, "avx512_fp16");
-  add(7, 0, 3, 22, kAmx, "amx_bf16");
-  add(7, 0, 3, 25, kAmx, "amx_int8");
-#else
-  // The numbers are winnt.h's PF_ARM constants, of which older SDKs lack some.
-  for (const auto& [number, feature] : {std::pair(29, "asimd"),
-                                        {43, "asimddp"},
-                                        {46, "sve"},
-                                        {47, "sve2"},
-                                        {66, "i8mm"},
-                                        {67, "asimdhp"},
-                                        {68, "bf16"}}) {
-    if (::IsProcessorFeaturePresent(number) != 0) features.emplace_back(feature);
-  }
-#endif
-  return features;
+  return static_cast<bool>(open_shared(path, GENERIC_READ | GENERIC_WRITE));
 }
 
 bool is_terminal(Stream stream) {
