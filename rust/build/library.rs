@@ -32,23 +32,12 @@ fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn configure(src: &Path, header: &str, values: &[(&str, &str)], out: &Path) -> Result<()> {
-    let template = fs::read_to_string(src.join(format!("{header}.in")))?;
-    let text = values
-        .iter()
-        .fold(template, |text, (name, value)| text.replace(&format!("@{name}@"), value));
-    fs::create_dir_all(out.join(header).with_file_name(""))?;
-    Ok(fs::write(out.join(header), text)?)
-}
-
-fn configure_headers(src: &Path, cmake: &str, out: &Path) -> Result<()> {
+fn write_catalogue(src: &Path, cmake: &str, out: &Path) -> Result<()> {
+    let template = fs::read_to_string(src.join("providers/catalogue.hpp.in"))?;
     let calls = list_in(cmake, "providers")?.join("(), ") + "(), cpu()";
-    configure(
-        src,
-        "providers/catalogue.hpp",
-        &[("provider_calls", &calls), ("is_built", "true")],
-        out,
-    )
+    let text = template.replace("@provider_calls@", &calls).replace("@is_built@", "true");
+    fs::create_dir_all(out.join("providers"))?;
+    Ok(fs::write(out.join("providers/catalogue.hpp"), text)?)
 }
 
 /// Writes one file for each part that includes its sources, and returns all that is to be compiled.
@@ -84,9 +73,13 @@ pub fn compile() -> Result<()> {
         return Err(format!("whereon has no port to {os} on {arch}").into());
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let sources::Sources { src, include, headers } = sources::find(&out)?;
+    let (root, headers) = sources::root_and_headers(&out)?;
+    let (src, include) = (root.join("src"), root.join("include"));
+    for folder in [&src, &include] {
+        println!("cargo::rerun-if-changed={}", folder.display());
+    }
     let cmake = fs::read_to_string(src.join("CMakeLists.txt"))?;
-    configure_headers(&src, &cmake, &out)?;
+    write_catalogue(&src, &cmake, &out)?;
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++20").warnings(false).debug(false);

@@ -11,12 +11,6 @@ use crate::Result;
 const WAY_OUT: &str = "to build without Python or a network, use the package that `make crate` \
                        writes, or set LIBWHEREON_ARCHIVE to a libwhereon.a from CMake";
 
-pub struct Sources {
-    pub src: PathBuf,
-    pub include: PathBuf,
-    pub headers: PathBuf,
-}
-
 /// With the script that CMake fetches them with, from the same pins.
 fn fetch_headers(checkout: &Path, out: &Path) -> Result<PathBuf> {
     let script = checkout.join("scripts/crate.py");
@@ -38,15 +32,10 @@ fn fetch_headers(checkout: &Path, out: &Path) -> Result<PathBuf> {
 }
 
 /// A package has it all in `native`. A checkout has the C++ above the crate, and no headers.
-pub fn find(out: &Path) -> Result<Sources> {
+pub fn root_and_headers(out: &Path) -> Result<(PathBuf, PathBuf)> {
     let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    let (root, headers) = match here.join("native") {
+    Ok(match here.join("native") {
         native if native.is_dir() => (native.clone(), native.join("headers")),
         _ => (here.join(".."), fetch_headers(&here.join(".."), out)?),
-    };
-    let (src, include) = (root.join("src"), root.join("include"));
-    for folder in [&src, &include] {
-        println!("cargo::rerun-if-changed={}", folder.display());
-    }
-    Ok(Sources { src, include, headers })
+    })
 }

@@ -62,7 +62,7 @@ unsafe extern "C" {
     fn whereon_error_json(error: Handle) -> Text;
     fn whereon_error_is_cancelled(error: Handle) -> c_int;
     fn whereon_error_free(error: Handle);
-    fn whereon_json_free(json: *mut c_char);
+    fn whereon_json_free(json: Handle);
 
     pub fn whereon_session_open(path: Text, settings: Text, session: *mut Handle) -> Failure;
     pub fn whereon_session_open_bytes(
@@ -122,22 +122,39 @@ impl Failure {
     }
 }
 
-/// For a function that writes a new handle if it succeeds.
-pub fn handle(call: impl FnOnce(*mut Handle) -> Failure) -> Result<Handle> {
-    let mut made = ptr::null_mut();
-    call(&mut made).check()?;
-    Ok(made)
+/// A handle whose functions may all be called from many threads at once.
+#[derive(Debug)]
+pub struct Shared(pub Handle, unsafe extern "C" fn(Handle));
+
+// SAFETY: whereon.h promises this of sessions and cancellations, and outputs and texts never change.
+unsafe impl Send for Shared {}
+// SAFETY: as above.
+unsafe impl Sync for Shared {}
+
+impl Shared {
+    /// From a function that writes a new handle if it succeeds.
+    pub fn new(
+        call: impl FnOnce(*mut Handle) -> Failure,
+        free: unsafe extern "C" fn(Handle),
+    ) -> Result<Self> {
+        let mut made = ptr::null_mut();
+        call(&mut made).check()?;
+        Ok(Self(made, free))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's own function to free it, and its last use.
+        unsafe { self.1(self.0) }
+    }
 }
 
 /// For a function that writes JSON if it succeeds.
 pub fn json<T: DeserializeOwned>(call: impl FnOnce(Json) -> Failure) -> Result<T> {
-    let text = handle(|made| call(made.cast()))?.cast();
+    let text = Shared::new(|made| call(made.cast()), whereon_json_free)?;
     // SAFETY: the call has succeeded, so this is whereon's text. Nothing borrows from it afterwards.
-    let parsed = unsafe {
-        let parsed = serde_json::from_slice(CStr::from_ptr(text).to_bytes());
-        whereon_json_free(text);
-        parsed
-    };
+    let parsed = serde_json::from_slice(unsafe { CStr::from_ptr(text.0.cast()) }.to_bytes());
     parsed.map_err(|error| {
         Error::new(ErrorCode::Output, "the crate cannot read whereon's answer").because(error)
     })

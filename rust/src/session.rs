@@ -1,25 +1,10 @@
 use std::{ffi::CString, path::Path, ptr, sync::Arc, time::Duration};
 
 use crate::{
-    Buffer, Input, Location, Outputs, Report, Result, Settings, ffi,
+    Buffer, Input, Location, Outputs, Report, Result, Settings,
+    ffi::{self, Shared},
     report::{ModelInfo, Stats},
 };
-
-/// A handle whose functions may all be called from many threads at once.
-#[derive(Debug)]
-struct Shared(ffi::Handle, unsafe extern "C" fn(ffi::Handle));
-
-// SAFETY: whereon.h promises this of sessions and cancellations.
-unsafe impl Send for Shared {}
-// SAFETY: as above.
-unsafe impl Sync for Shared {}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        // SAFETY: this is the handle's own function to free it, and its last use.
-        unsafe { self.1(self.0) }
-    }
-}
 
 /// Ends the runs that it was given to, once their current node finishes. Clones share their state.
 #[derive(Clone, Debug)]
@@ -29,8 +14,8 @@ impl Cancellation {
     /// One that is not cancelled yet.
     pub fn new() -> Result<Self> {
         // SAFETY: it only writes the handle.
-        let handle = ffi::handle(|made| unsafe { ffi::whereon_cancellation_new(made) })?;
-        Ok(Self(Arc::new(Shared(handle, ffi::whereon_cancellation_free))))
+        let new = |made| unsafe { ffi::whereon_cancellation_new(made) };
+        Ok(Self(Arc::new(Shared::new(new, ffi::whereon_cancellation_free)?)))
     }
 
     /// It stays cancelled.
@@ -65,8 +50,10 @@ impl<'a> Named<'a> {
         let owners = items
             .map(|(name, item)| Ok((ffi::text(name.as_ref())?, item)))
             .collect::<Result<Vec<_>>>()?;
-        let (views, locations) =
-            owners.iter().map(|(name, item)| (item.named(name), item.location)).unzip();
+        let (views, locations) = owners
+            .iter()
+            .map(|(name, item)| (ffi::Tensor { name: name.as_ptr(), ..item.tensor }, item.location))
+            .unzip();
         Ok(Self { views, locations, _owners: owners })
     }
 }
@@ -122,7 +109,7 @@ impl Session {
     }
 
     fn made(open: impl FnOnce(*mut ffi::Handle) -> ffi::Failure) -> Result<Self> {
-        Ok(Self(Arc::new(Shared(ffi::handle(open)?, ffi::whereon_session_free))))
+        Ok(Self(Arc::new(Shared::new(open, ffi::whereon_session_free)?)))
     }
 
     /// Runs the model on inputs by name. To mix types, make each an [`Input`] with `into()`.
@@ -141,8 +128,8 @@ impl Session {
     ) -> Result<Outputs> {
         with_run(inputs, options, |run| {
             // SAFETY: all that `run` points to outlives the call, and no output points into an input.
-            ffi::handle(|made| unsafe { ffi::whereon_session_run_with(self.0.0, run, made) })
-                .map(Outputs)
+            let call = |made| unsafe { ffi::whereon_session_run_with(self.0.0, run, made) };
+            Shared::new(call, ffi::whereon_outputs_free).map(Outputs)
         })
     }
 

@@ -58,20 +58,26 @@ impl Location {
 /// An input of a run: an `ndarray` array or view, [texts](Input::texts), or an earlier [`Output`].
 /// An array in row-major order is read in place.
 pub struct Input<'a> {
-    dtype: i32,
-    shape: Cow<'a, [i64]>,
-    data: *const u8,
-    size_bytes: usize,
+    /// A run gives it its name.
+    pub(crate) tensor: ffi::Tensor,
     pub(crate) location: Location,
-    /// What `data` points to, if the caller has no such memory.
+    /// What `tensor` points to, if the caller has no such memory.
+    _shape: Cow<'a, [i64]>,
     _own: Option<Rc<dyn std::any::Any>>,
 }
 
 impl<'a> Input<'a> {
     fn over<T>(dtype: i32, shape: &[usize], items: *const [T]) -> Self {
-        let shape = shape.iter().map(|&size| size as i64).collect();
-        let size_bytes = items.len() * size_of::<T>();
-        Self { dtype, shape, data: items.cast(), size_bytes, location: Location::CPU, _own: None }
+        let shape: Vec<_> = shape.iter().map(|&size| size as i64).collect();
+        let tensor = ffi::Tensor {
+            name: std::ptr::null(),
+            dtype,
+            rank: shape.len(),
+            shape: shape.as_ptr(),
+            data: items.cast_mut().cast(),
+            size_bytes: items.len() * size_of::<T>(),
+        };
+        Self { tensor, location: Location::CPU, _shape: shape.into(), _own: None }
     }
 
     fn owning<T: 'static>(dtype: i32, shape: &[usize], items: Vec<T>) -> Self {
@@ -86,18 +92,6 @@ impl<'a> Input<'a> {
             .map(AsRef::as_ref)
             .map(|text: &str| ffi::TextElement { data: text.as_ptr(), size: text.len() });
         Self::owning(STRING, texts.shape(), elements.collect())
-    }
-
-    pub(crate) fn named(&self, name: &CStr) -> ffi::Tensor {
-        let (dtype, size_bytes, data) = (self.dtype, self.size_bytes, self.data.cast_mut().cast());
-        ffi::Tensor {
-            name: name.as_ptr(),
-            dtype,
-            rank: self.shape.len(),
-            shape: self.shape.as_ptr(),
-            data,
-            size_bytes,
-        }
     }
 }
 
@@ -118,15 +112,8 @@ impl<'a, S: Data<Elem: Element>, D: Dimension> From<&'a ArrayBase<S, D>> for Inp
 
 impl<'a> From<Output<'a>> for Input<'a> {
     fn from(output: Output<'a>) -> Self {
-        let ffi::Tensor { dtype, data, size_bytes, .. } = *output.tensor;
-        Self {
-            dtype,
-            shape: output.shape().into(),
-            data: data.cast(),
-            size_bytes,
-            location: output.location,
-            _own: None,
-        }
+        let Output { tensor: &tensor, location } = output;
+        Self { tensor, location, _shape: output.shape().into(), _own: None }
     }
 }
 
@@ -147,21 +134,16 @@ impl<'a> Buffer<'a> {
 }
 
 /// A run's outputs, in the runtime's own memory. They may outlive the session.
-pub struct Outputs(pub(crate) ffi::Handle);
-
-// SAFETY: they never change, and any thread may free them.
-unsafe impl Send for Outputs {}
-// SAFETY: as above.
-unsafe impl Sync for Outputs {}
+pub struct Outputs(pub(crate) ffi::Shared);
 
 impl Outputs {
     /// Each of them, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Output<'_>> {
         // SAFETY: the handle lives as long as `self`, and so does the tensor at each of its indices.
         unsafe {
-            (0..ffi::whereon_outputs_count(self.0)).map(|index| Output {
-                tensor: &*ffi::whereon_outputs_at(self.0, index),
-                location: ffi::whereon_outputs_location(self.0, index),
+            (0..ffi::whereon_outputs_count(self.0.0)).map(|index| Output {
+                tensor: &*ffi::whereon_outputs_at(self.0.0, index),
+                location: ffi::whereon_outputs_location(self.0.0, index),
             })
         }
     }
@@ -172,13 +154,6 @@ impl Outputs {
             let names: Vec<_> = self.iter().map(|output| output.name()).collect();
             Error::new(ErrorCode::Input, format!("there is no output {name:?}, only {names:?}"))
         })
-    }
-}
-
-impl Drop for Outputs {
-    fn drop(&mut self) {
-        // SAFETY: nothing borrows from it any longer.
-        unsafe { ffi::whereon_outputs_free(self.0) }
     }
 }
 
