@@ -15,14 +15,13 @@ constexpr std::uint64_t kBlockSize = 1024;
 constexpr std::size_t kMostRemembered = 2000;
 constexpr std::chrono::milliseconds kLongestWait(50);
 
-template <class Read>
-void add_sample(Hasher& hasher, std::uint64_t size, const Read& read) {
+void add_sample(Hasher& hasher, Source bytes) {
+  const std::uint64_t size = bytes.size();
+  const std::uint64_t block = std::min(size, kBlockSize);
   hasher.add(std::as_bytes(std::span(&size, 1)));
-  std::vector<std::byte> block(std::min(size, kBlockSize));
-  for (std::uint64_t i = 0; i < kBlocksSampled; ++i) {
-    read((size - block.size()) * i / (kBlocksSampled - 1), block);
-    hasher.add(block);
-  }
+  for (std::uint64_t i = 0; i < kBlocksSampled; ++i)
+    hasher.add(
+        std::as_bytes(std::span(bytes.view((size - block) * i / (kBlocksSampled - 1), block))));
 }
 
 std::vector<os::FileStamp> stamps_of(const std::vector<fs::path>& files) {
@@ -47,20 +46,14 @@ std::string memo_text(const std::string& name, std::string_view digest) {
 
 std::string sample_of(const std::vector<fs::path>& files) {
   Hasher hasher;
-  for (const auto& path : files) {
-    const os::File file(path);
-    add_sample(hasher, file.stamp().size,
-               [&](std::uint64_t offset, std::span<std::byte> into) { file.read(offset, into); });
-  }
+  for (const auto& path : files) add_sample(hasher, os::File(path).source());
   return hasher.hex();
 }
 
 std::string sample_of(const model::ModelFile& model) {
   if (model.info().path) return sample_of(model.files());
   Hasher hasher;
-  add_sample(hasher, model.bytes().size(), [&](std::uint64_t offset, std::span<std::byte> into) {
-    std::ranges::copy(model.bytes().subspan(offset, into.size()), into.begin());
-  });
+  add_sample(hasher, Source(model.bytes()));
   return hasher.hex();
 }
 

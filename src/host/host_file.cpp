@@ -16,14 +16,10 @@ constexpr int kMostCpus = 1 << 20;
 }
 
 template <class T>
-std::optional<T> optional_field(const Json& table, const char* key, std::string_view expected) {
-  const auto found = table.find(key);
-  if (found == table.end() || found->is_null()) return std::nullopt;
-  try {
-    return std::optional<T>(std::in_place, found->get<T>());
-  } catch (const Json::type_error&) {
-    invalid(key, expected, *found);
-  }
+std::optional<T> optional_field(const Json& table, const char* key, std::string_view expected) try {
+  return optional_at<T>(table, key);
+} catch (const Json::type_error&) {
+  invalid(key, expected, table.at(key));
 }
 
 template <class T>
@@ -42,30 +38,21 @@ std::string choice_field(const Json& table, const char* key, const Names& allowe
   return one_of(key, required(optional_field<std::string>(table, key, "text"), key), allowed);
 }
 
-std::optional<int> cpu_count(const Json& cpus, const char* key) {
-  if (!cpus.contains(key) || cpus.at(key).is_null()) return std::nullopt;
-  const Json& count = cpus.at(key);
-  if (!count.is_number() || count < 1 || count > kMostCpus || count != count.get<int>()) {
-    invalid(strf("cpus.{}", key), "a whole number, 1 or more", count);
-  }
-  return count.get<int>();
-}
-
-int small_number(std::string_view key, const Json& value) {
-  if (!value.is_number_integer() || value < 0 || value > kMostCpus)
-    invalid(key, "a whole number", value);
+int whole_number(std::string_view key, const Json& value, int least) {
+  if (!value.is_number() || value < least || value > kMostCpus || value != value.get<int>())
+    invalid(key, strf("a whole number, {} or more", least), value);
   return value.get<int>();
 }
 
-std::optional<int> number_field(const Json& table, const char* key) {
-  const auto value = optional_field<Json>(table, key, "");
-  return value ? std::optional(small_number(key, *value)) : std::nullopt;
+std::optional<int> cpu_count(const Json& cpus, const char* key) {
+  const auto count = optional_at<Json>(cpus, key);
+  return count ? std::optional(whole_number(strf("cpus.{}", key), *count, 1)) : std::nullopt;
 }
 
 std::vector<int> numbers_field(const Json& table, const char* key) {
   std::vector<int> numbers;
   for (const Json& value : list_field<Json>(table, key, "a list of numbers"))
-    numbers.push_back(small_number(key, value));
+    numbers.push_back(whole_number(key, value, 0));
   return numbers;
 }
 
@@ -90,11 +77,11 @@ Cpus read_cpus(const Json& table) {
 Host Host::from_json(std::string_view text) {
   const Json json = parse_json(text, ErrorCode::config);
   if (!json.is_object()) invalid("a host file", "a JSON object", json);
-  expect_schema("host file", required(optional_field<Json>(json, "schema", ""), "schema"));
+  expect_schema("host file", required(optional_at<Json>(json, "schema"), "schema"));
   Host host;
   host.os = choice_field(json, "os", {"linux", "windows", "macos", "ios", "android"});
   host.arch = choice_field(json, "arch", {"x86_64", "aarch64"});
-  host.cpus = read_cpus(required(optional_field<Json>(json, "cpus", ""), "cpus"));
+  host.cpus = read_cpus(required(optional_at<Json>(json, "cpus"), "cpus"));
   for (const auto& given : list_field<std::string>(json, "detected", "a list of names")) {
     const std::string name = providers::canonical_name(given);
     if (providers::find(name) == nullptr) {
@@ -111,10 +98,12 @@ Host Host::from_json(std::string_view text) {
          optional_field<std::string>(device, "driver", "text"),
          optional_field<std::string>(device, "node", "text"),
          optional_field<std::string>(device, "access", "text"),
-         optional_field<std::string>(device, "name", "text"), number_field(device, "adapter")});
+         optional_field<std::string>(device, "name", "text")});
+    if (const auto adapter = optional_at<Json>(device, "adapter"))
+      host.devices.back().adapter = whole_number("adapter", *adapter, 0);
   }
   host.container = optional_field<bool>(json, "container", "true or false").value_or(false);
-  if (const auto nvidia = optional_field<Json>(json, "nvidia", "")) {
+  if (const auto nvidia = optional_at<Json>(json, "nvidia")) {
     host.nvidia = {optional_field<std::string>(*nvidia, "driver_version", "text"),
                    numbers_field(*nvidia, "cuda"), numbers_field(*nvidia, "tensorrt")};
   }

@@ -51,15 +51,15 @@ std::vector<NamedTensor> read_npz(std::string_view bytes) {
 }
 
 void write_npz(const Tensors& tensors, const Write& write) {
-  zip::Writer archive(write);
+  std::vector<zip::NewMember> members;
   for (const NamedTensor& item : tensors) {
     if (item.name.size() > kLongestName || !is_utf8(item.name) || contains(item.name, '\0')) {
       throw Error(ErrorCode::output, strf("an archive cannot hold the name {}", quote(item.name)),
                   {}, {"write it to a .npy or .pb file with --only"});
     }
-    archive.add(item.name + ".npy", [&](const Write& into) { write_npy(item.tensor, into); });
+    members.push_back({item.name + ".npy", std::bind_front(write_npy, item.tensor)});
   }
-  archive.finish();
+  zip::write_archive(members, write);
 }
 
 }  // namespace whereon::tensor_files

@@ -136,39 +136,41 @@ std::string unpack(const Member& member) {
 }
 
 // Sizes are always given in 64 bits, as NumPy gives them. Times are fixed, so files compare equal.
-void Writer::add(const std::string& name, const std::function<void(const Write&)>& produce) {
+void write_archive(const std::vector<NewMember>& members, const Write& write) {
   constexpr U16 kVersion = 45;
   constexpr U16 kUtf8 = 1 << 11;
   constexpr U16 kFirstDay = 0x21;
-  U64 size = 0;
-  U32 crc = 0;
-  produce([&](std::string_view bytes) {
-    size += bytes.size();
-    crc = add_to_crc(crc, bytes);
-  });
-  const std::string common = pack(kVersion, kUtf8, U16{0}, U16{0}, kFirstDay, crc, kWide, kWide,
-                                  static_cast<U16>(name.size()));
-  const std::string header =
-      pack(kLocalHeader) + common + pack(U16{20}) + name + pack(U16{1}, U16{16}, size, size);
-  directory_ += pack(kDirectoryEntry, kVersion) + common +
-                pack(U16{28}, U16{0}, U16{0}, U16{0}, U32{0}, kWide) + name +
-                pack(U16{1}, U16{24}, size, size, written_);
-  write_(header);
-  produce(write_);
-  written_ += header.size() + size;
-  ++count_;
-}
-
-void Writer::finish() const {
-  const U64 size = directory_.size();
-  const auto count = static_cast<U16>(std::min<U64>(count_, UINT16_MAX));
-  write_(directory_);
-  if (count_ != 0) {
-    write_(pack(kWideEnd, U64{44}, U16{45}, U16{45}, U64{0}, count_, count_, size, written_));
-    write_(pack(kWideEndLocator, U32{0}, written_ + size, U32{1}));
+  std::string directory;
+  U64 written = 0;
+  for (const auto& [name, produce] : members) {
+    U64 size = 0;
+    U32 crc = 0;
+    produce([&](std::string_view bytes) {
+      size += bytes.size();
+      crc = add_to_crc(crc, bytes);
+    });
+    const std::string common = pack(kVersion, kUtf8, U16{0}, U16{0}, kFirstDay, crc, kWide, kWide,
+                                    static_cast<U16>(name.size()));
+    const std::string header =
+        pack(kLocalHeader) + common + pack(U16{20}) + name + pack(U16{1}, U16{16}, size, size);
+    directory += pack(kDirectoryEntry, kVersion) + common +
+                 pack(U16{28}, U16{0}, U16{0}, U16{0}, U32{0}, kWide) + name +
+                 pack(U16{1}, U16{24}, size, size, written);
+    write(header);
+    produce(write);
+    written += header.size() + size;
   }
-  write_(pack(kEnd, U32{0}, count, count, static_cast<U32>(size),
-              static_cast<U32>(std::min<U64>(written_, kWide)), U16{0}));
+
+  const U64 size = directory.size();
+  const U64 count = members.size();
+  const auto short_count = static_cast<U16>(std::min<U64>(count, UINT16_MAX));
+  write(directory);
+  if (count != 0) {
+    write(pack(kWideEnd, U64{44}, kVersion, kVersion, U64{0}, count, count, size, written));
+    write(pack(kWideEndLocator, U32{0}, written + size, U32{1}));
+  }
+  write(pack(kEnd, U32{0}, short_count, short_count, static_cast<U32>(size),
+             static_cast<U32>(std::min<U64>(written, kWide)), U16{0}));
 }
 
 }  // namespace whereon::tensor_files::zip

@@ -23,19 +23,12 @@ struct Member {
 std::vector<Member> members_of(std::string_view archive, std::size_t most);
 std::string unpack(const Member& member);
 
-class Writer {
- public:
-  explicit Writer(const Write& write) : write_(write) {}
-
-  /// `produce` is called twice, so that the content is never held in memory.
-  void add(const std::string& name, const std::function<void(const Write&)>& produce);
-  void finish() const;
-
- private:
-  const Write& write_;
-  std::string directory_;
-  std::uint64_t count_ = 0;
-  std::uint64_t written_ = 0;
+struct NewMember {
+  std::string name;
+  /// It is called twice, so that the content is never held in memory.
+  std::function<void(const Write&)> produce;
 };
+
+void write_archive(const std::vector<NewMember>& members, const Write& write);
 
 }  // namespace whereon::tensor_files::zip
