@@ -1,14 +1,12 @@
 """What an application asks of onnxruntime, as whereon's settings."""
 
-import json
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from . import _core, _installed, _options
 from ._api import settings_json
-from ._errors import ConfigError
+from ._core import NotForWhereon
 from ._package import LEVELS, entry_of, package
 
 Providers = list[tuple[str, dict[str, Any]]]
@@ -26,10 +24,6 @@ _KEYS = (
 )
 
 
-class NotForWhereon(Exception):
-    """Only onnxruntime can say what this means, or what is wrong with it."""
-
-
 @dataclass
 class Layers:
     """The settings of one session as JSON, for the core to put in order."""
@@ -37,18 +31,9 @@ class Layers:
     given: str = "{}"
     own: str = "{}"
     """What `settings_of` makes of the application's arguments."""
+    forbids_the_cpu: bool = False
     needs_onnxruntime: str | None = None
     installed: str | None = field(default_factory=lambda: _installed.settings)
-
-
-def expect_no_proof(model: tuple[bytes, bool], layers: Layers, why: str) -> None:
-    """For a session that onnxruntime has made by itself: an error, or else a warning."""
-    settings = json.loads(_core.layered_for(*model, layers))
-    if settings["fallback"] == "strict" or {"expect_fingerprint", "expect_outputs"} & set(settings):
-        raise ConfigError(
-            "whereon cannot verify where this session runs", [why], ["use fallback lenient"]
-        )
-    logging.getLogger("whereon").warning("onnxruntime runs this session without whereon: %s", why)
 
 
 def pairs_of(providers: Any, provider_options: Any) -> Providers:
@@ -86,14 +71,7 @@ def forbids_the_cpu(options: Any) -> bool:
 
 
 def settings_of(options: Any, providers: Providers, plugins: list[str]) -> str:
-    settings: dict[str, Any] = {"plugins": plugins}
-    has_cpu = any(_core.canonical_name(name) == "cpu" for name, _ in providers)
-    if forbids_the_cpu(options):
-        if has_cpu or not providers:
-            raise NotForWhereon(f"it has the CPU as a provider, and {_NO_CPU}")
-        settings |= {"providers": providers, "fallback": "strict"}
-    elif providers:
-        settings["providers"] = providers if has_cpu else [*providers, ("cpu", {})]
+    settings: dict[str, Any] = {"plugins": plugins, "providers": providers}
     if options is not None:
         level = options.graph_optimization_level.name
         noted = (key for key, _ in _options.notes_on(options).arguments_of(_options.ENTRY))
@@ -107,7 +85,4 @@ def settings_of(options: Any, providers: Providers, plugins: list[str]) -> str:
             "memory_pattern": None if options.enable_mem_pattern else False,
             "session_options": {key: value for key, value in entries.items() if value},
         }
-    try:
-        return _core.overlay("{}", settings_json(settings))
-    except ConfigError as error:
-        raise NotForWhereon(error.message) from error
+    return settings_json(settings)

@@ -227,10 +227,11 @@ class Loader:
         self.failure_on_cpu: Exception | None = None
         self.outline: Outline | None = None
 
-    def make_outline(self, path: bytes) -> None:
+    def make_outline(self, path: bytes) -> bool:
         """Before another backend loads the model, so that both never hold its weights."""
         with contextlib.suppress(*RUNTIME_ERRORS):  # the session then goes to onnxruntime
             self.outline = self.outline or Outline(self._bytes or os.fsdecode(path), self.options)
+        return self.outline is not None
 
     def __call__(self, request_text: str, view: memoryview) -> tuple[Loaded, str]:
         request = json.loads(request_text)

@@ -9,6 +9,7 @@ from typing import Any
 from . import _asked, _core, _installed, _live, _options
 from ._api import model_argument, settings_json
 from ._backend import NO_RUN, Loaded, Loader, Refusal, plugins_of
+from ._core import NotForWhereon
 from ._errors import Error, InferenceError, ModelError, UnavailableError
 from ._package import RUNTIME_ERRORS, PickledOptions, PlainSession, WithoutFallback, native, package
 from ._records import Record, Report
@@ -179,7 +180,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         """As in onnxruntime, a mistake in the providers is an error unless it is `forgiving`."""
         try:
             self._whereon_load(_asked.pairs_of(providers, provider_options), forgiving)
-        except (_asked.NotForWhereon, ModelError) as why:
+        except (NotForWhereon, ModelError) as why:
             if isinstance(why, ModelError) and why.is_untrusted:
                 raise UntrustedModelError(why.message, why.causes, why.hints) from None
             self._whereon_open_plainly(providers, provider_options, forgiving, why)
@@ -188,42 +189,41 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
     def _whereon_load(self, providers: _asked.Providers, forgiving: bool) -> None:
         options = self._whereon_options
         if options is not None and not isinstance(options, package.SessionOptions):
-            raise _asked.NotForWhereon("its options are not SessionOptions")
+            raise NotForWhereon("its options are not SessionOptions")
         if self._whereon_model == "":
-            raise _asked.NotForWhereon("its path is empty")
+            raise NotForWhereon("its path is empty")
         if getattr(options, "has_providers", bool)():
             if not providers:
-                raise _asked.NotForWhereon("its SessionOptions already have providers")
+                raise NotForWhereon("its SessionOptions already have providers")
             _log.warning("the list of providers replaces those on the SessionOptions")
         names = {name for name, _ in providers}
         plugins = sorted(set().union(*map(plugins_of, names)))
         layers = _asked.Layers(
-            settings_json(self._whereon_given), _asked.settings_of(options, providers, plugins)
+            settings_json(self._whereon_given),
+            _asked.settings_of(options, providers, plugins),
+            _asked.forbids_the_cpu(options),
         )
         if (
             not forgiving
             and _asked.unknown_among(providers)
-            and "plugins" not in json.loads(_core.layered_for(*self._whereon_source, layers))
+            and not _core.has_plugins(*self._whereon_source, layers)
         ):
-            raise _asked.NotForWhereon("it names an unknown provider")
+            raise NotForWhereon("it names an unknown provider")
         model, is_path = self._whereon_source
         azure = {"AzureExecutionProvider"}.intersection(package.get_available_providers())
         bystanders = [pair for pair in providers if pair[0] in azure][:1]
         try:
             loader = Loader(None if is_path else model, options, self._whereon_keywords, bystanders)
         except RUNTIME_ERRORS as error:
-            raise _asked.NotForWhereon("its SessionOptions cannot be copied") from error
+            raise NotForWhereon("its SessionOptions cannot be copied") from error
         layers.needs_onnxruntime = _options.why_onnxruntime(loader.options)
         try:
             runner = _core.Runner(model, is_path, layers, loader, self._whereon_meter)
-            if runner.current() is None and loader.outline is None:
-                layers.needs_onnxruntime = "onnxruntime does not load the model as it is"
-                runner = _core.Runner(model, is_path, layers, loader, self._whereon_meter)
         except UnavailableError as error:
             if loader.failure_on_cpu is not None:  # the machine is at fault, not a provider
                 raise loader.failure_on_cpu from error
-            if _asked.forbids_the_cpu(options) and _installed.settings is None:
-                raise _asked.NotForWhereon(error.message) from error
+            if layers.forbids_the_cpu and _installed.settings is None:
+                raise NotForWhereon(error.message) from error
             raise ProviderUnavailableError(error.message, error.causes, error.hints) from None
         own = json.loads(_core.overlay("{}", settings_json(self._whereon_given)))
         chosen = [*names, own.get("device", ""), *own.get("providers", ())]
@@ -246,7 +246,7 @@ class InferenceSession(PlainSession):  # type: ignore[misc]
         except Exception as error:
             raise error from why
         layers = _asked.Layers(settings_json(self._whereon_given))
-        _asked.expect_no_proof(self._whereon_source, layers, why.args[0])
+        _core.expect_no_proof(*self._whereon_source, layers, why.args[0])
         # It is off once it has been used.
         self._enable_fallback &= plain._enable_fallback or not forgiving
         self._whereon_runner = _Unmanaged(plain, self._whereon_meter)
@@ -296,7 +296,7 @@ def _noticed(create_session: Any) -> Any:
     @functools.wraps(create_session)
     def create(*arguments: Any, **keywords: Any) -> Any:
         session = create_session(*arguments, **keywords)
-        _asked.expect_no_proof((b"", False), _asked.Layers(), "it comes from a model package")
+        _core.expect_no_proof(b"", False, _asked.Layers(), "it comes from a model package")
         return session
 
     return create

@@ -86,7 +86,9 @@ class _Worker:
             "intra_threads": max(1, int(given.get("CPU", 1))),
             "device": "auto" if given.get("GPU") else "cpu",
         }
-        chosen = json.loads(_core.overlay(json.dumps(fitted), _core.layered(self._settings)))
+        chosen = json.loads(
+            _core.overlay(json.dumps(fitted), _core.settings_to_install(self._settings))
+        )
         if self._saved is None:
             return Session(self._model, **chosen)
         with tempfile.TemporaryDirectory() as folder:

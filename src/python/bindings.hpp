@@ -25,6 +25,12 @@ class Unlocked {
   PyThreadState* state_;
 };
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const Unlocked unlocked;
+  return work();
+}
+
 /// What Ctrl-C asks to stop, ready for a new run. Null unless this is the main thread and Ctrl-C
 /// would raise KeyboardInterrupt; a program with a handler of its own may want its run to finish.
 backends::Stop* stop_for_ctrl_c();
@@ -76,12 +82,6 @@ inline void obey_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-/// Opens a session without the GIL. The caller keeps `model` for as long as the session.
-std::shared_ptr<session::Runner> open_runner(
-    const nb::bytes& model, bool is_path,
-    const std::function<settings::Layered(const session::Model&)>& layer,
-    session::Embedding embedding);
-
 /// As whereon._errors has it.
 nb::object to_exception(const Error& error);
 /// From a whereon._backend.Refusal.
@@ -131,12 +131,9 @@ inline fs::path path_of(const nb::bytes& encoded) {
   return to_path({encoded.c_str(), encoded.size()});
 }
 
-inline ModelBytes bytes_of(const nb::bytes& model) {
-  return {std::as_bytes(std::span(model.c_str(), model.size()))};
-}
-
-inline session::Model model_of(const nb::bytes& model, bool is_path) {
-  return is_path ? session::Model(path_of(model)) : session::Model(bytes_of(model));
+inline session::Source source_of(const nb::bytes& model, bool is_path) {
+  if (is_path) return path_of(model);
+  return ModelBytes{std::as_bytes(std::span(model.c_str(), model.size()))};
 }
 
 }  // namespace whereon::python

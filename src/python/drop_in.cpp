@@ -9,6 +9,7 @@
 #include "os/locale.hpp"
 #include "os/process.hpp"
 #include "python/bindings.hpp"
+#include "session/application.hpp"
 
 namespace whereon::python {
 namespace {
@@ -71,7 +72,7 @@ ort::HostedOptions options_of(nb::object loader) {
       }};
 }
 
-session::Embedding embedding_for(nb::object loader) {
+session::Embedding embedding_for(nb::object loader, const PyMeter& counts) {
   const ort::HostedRuntime runtime{
       nb::cast<std::string>(nb::module_::import_("whereon._backend").attr("description")()),
       [](const std::string& name, const std::string& library) {
@@ -88,25 +89,37 @@ session::Embedding embedding_for(nb::object loader) {
               [runtime, options = options_of(loader)](const backends::Libraries& libraries) {
                 return ort::open_hosted(runtime, options, libraries);
               },
-          .before_other_backend =
+          .keeps_bytes = true,
+          .make_outline =
               [held = hold(std::move(loader))](const ModelInfo& model) {
                 const std::string path = utf8(model.path.value_or(""));
-                in_python([&] { held->attr("make_outline")(nb::bytes(path.data(), path.size())); });
+                const bool has_outline = in_python([&] {
+                  return nb::cast<bool>(
+                      held->attr("make_outline")(nb::bytes(path.data(), path.size())));
+                });
                 os::release_free_memory();
-              }};
+                return has_outline;
+              },
+          .meter = counts.meter};
 }
 
 // From a whereon._asked.Layers.
-std::function<settings::Layered(const session::Model&)> layering_of(nb::handle layers) {
+session::Application application_of(nb::handle layers) {
   const auto text = [&](const char* name) {
     return nb::cast<std::optional<std::string>>(layers.attr(name));
   };
-  const auto installed = text("installed");
-  return std::bind_front(
-      session::layer_over_application,
-      settings::AppOptions{Settings::from_json(text("own").value()), text("needs_onnxruntime")},
-      Settings::from_json(text("given").value()),
-      installed ? std::optional(Settings::from_json(*installed)) : std::nullopt);
+  session::Application application{
+      {.forbids_the_cpu = nb::cast<bool>(layers.attr("forbids_the_cpu")),
+       .needs_default = text("needs_onnxruntime")},
+      Settings::from_json(text("given").value())};
+  if (const auto installed = text("installed"))
+    application.installed = Settings::from_json(*installed);
+  try {
+    application.options.settings = Settings::from_json(text("own").value());
+  } catch (const Error& error) {
+    throw session::NotForWhereon(error.message());
+  }
+  return application;
 }
 
 // The count of a run that ends after its call has returned.
@@ -120,23 +133,25 @@ struct Pending {
 }  // namespace
 
 void bind_drop_in(nb::module_& module) {
+  const nb::exception<session::NotForWhereon> not_for_whereon(module, "NotForWhereon");
   nb::class_<State>(module, "Runner")
       .def("__init__",
            [](State* self, const nb::bytes& model, bool is_path, nb::handle layers,
               nb::object loader, const PyMeter& counts) {
-             session::Embedding embedding = embedding_for(std::move(loader));
-             embedding.meter = counts.meter;
+             const auto source = source_of(model, is_path);
+             const auto application = application_of(layers);
+             const auto embedding = embedding_for(std::move(loader), counts);
+             const Unlocked unlocked;
              new (self)
-                 State(open_runner(model, is_path, layering_of(layers), std::move(embedding)));
+                 State(session::Runner::open(application.layered(source), source, embedding));
            })
       .def("call", call_drop_in, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
            nb::arg() = true)
       .def("current",
            [](State& self) {
              nb::object loaded = nb::none();
-             runner_of(self).with_handle([&](void* handle) {
-               if (handle != nullptr) loaded = *static_cast<nb::object*>(handle);
-             });
+             runner_of(self).with_handle(
+                 [&](void* own) { loaded = *static_cast<nb::object*>(own); });
              return loaded;
            })
       .def(
@@ -152,9 +167,13 @@ void bind_drop_in(nb::module_& module) {
       });
   module.def("call_unmanaged", call_unmanaged, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg().none(), nb::arg());
-  module.def("layered_for", [](const nb::bytes& model, bool is_path, nb::handle layers) {
-    return layering_of(layers)(model_of(model, is_path)).settings.to_json();
+  module.def("has_plugins", [](const nb::bytes& model, bool is_path, nb::handle layers) {
+    return !application_of(layers).layered(source_of(model, is_path)).settings.plugins.empty();
   });
+  module.def("expect_no_proof",
+             [](const nb::bytes& model, bool is_path, nb::handle layers, const std::string& why) {
+               application_of(layers).expect_no_proof(source_of(model, is_path), why);
+             });
   module.def("with_denormals_as_zero", [](nb::handle action) {
     const os::Denormals denormals(true);
     return action();

@@ -60,8 +60,9 @@ class DropInCall final : public session::Call {
         inputs_ = to_tensors(arguments_[1], model().inputs, owners_);
         state_->signature().check_inputs(inputs_);
       }
-      outputs = state_->signature().outputs_named(
-          names.is_none() ? std::vector<std::string>() : nb::cast<std::vector<std::string>>(names));
+      state_->signature().name_outputs(
+          names.is_none() ? std::vector<std::string>() : nb::cast<std::vector<std::string>>(names),
+          outputs);
       backends::Stop* stop = ctrl_c();
       const Unlocked unlocked;
       work(inputs_, outputs, {.stop = stop});
@@ -101,10 +102,7 @@ class DropInCall final : public session::Call {
   }
   bool is_stopped() const override { return stop_ != nullptr && stop_->requested(); }
 
-  void wait_for(const std::function<void()>& work) override {
-    const Unlocked unlocked;
-    work();
-  }
+  void wait_for(const std::function<void()>& work) override { without_gil(work); }
 
   /// What onnxruntime would return, once `serve` has made the call. Else this raises the first
   /// exception that onnxruntime raised for it.

@@ -33,11 +33,6 @@ void log_to_python(Level level, std::string_view message) {
 }
 
 void bind_settings(nb::module_& module) {
-  module.def("layered", [](const std::string& given) {
-    Settings layered = layered_settings(Settings::from_json(given));
-    for (fs::path* path : layered.paths()) *path = fs::absolute(*path);
-    return layered.to_json();
-  });
   module.def("overlay", [](const std::string& base, const std::string& top) {
     return overlay(Settings::from_json(base), Settings::from_json(top)).to_json();
   });
@@ -91,7 +86,8 @@ NB_MODULE(_core, module) {
       },
       nb::arg(), nb::arg().none(), nb::arg().none() = nb::none());
   module.def("inspect", [](const nb::bytes& model, bool is_path) {
-    return (is_path ? inspect(path_of(model)) : inspect(bytes_of(model))).to_json();
+    return std::visit([](const auto& each) { return inspect(each).to_json(); },
+                      source_of(model, is_path));
   });
   module.def("summary", [](const std::string& report) {
     return tools::summary(Report::from_json(report), Host::current(), /*may_colour=*/false);

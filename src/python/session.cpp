@@ -1,7 +1,6 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include <unordered_map>
 #include <utility>
 
 #include "python/bindings.hpp"
@@ -14,46 +13,32 @@ class PySession {
   using Strings = std::vector<std::string>;
 
   PySession(nb::bytes model, bool is_path, const std::string& settings, const PyMeter& counts)
-      : model_(std::move(model)),
-        state_(open_runner(model_, is_path,
-                           [&](const session::Model& named) {
-                             return session::layer_over_process(Settings::from_json(settings),
-                                                                named);
-                           },
-                           {.meter = counts.meter})) {}
+      : model_(std::move(model)), state_(without_gil([&, source = source_of(model_, is_path)] {
+          return session::Runner::open(
+              session::layer_over_process(Settings::from_json(settings), source), source,
+              {.keeps_bytes = true, .meter = counts.meter});
+        })) {}
 
   nb::dict run(nb::handle inputs, std::optional<Strings> names, std::optional<double> time_limit,
                const Cancellation* cancellation, std::optional<Strings> keep_on_device) {
-    const Feeds feeds(*this, inputs);
     RunOptions options = limited(time_limit, cancellation);
     if (names) options.outputs = std::move(*names);
     if (keep_on_device) options.keep_on_device = std::move(*keep_on_device);
-    Tensors outputs;
-    interruptibly(
-        [&](backends::Stop* stop) { outputs = state_.run(feeds.tensors, options, stop); });
-    nb::dict arrays;
-    for (auto& [name, tensor] : outputs) {
-      nb::object& key = keys_[name];
-      if (!key) key = nb::str(name.data(), name.size());
-      arrays[key] = to_array(std::move(tensor));
-    }
+    auto frame = spare_ ? std::move(spare_) : std::make_unique<Frame>();
+    run_in(*frame, inputs, nb::handle(), options);
+    nb::dict arrays = frame->take_outputs();
+    spare_ = std::move(frame);
     return arrays;
   }
 
   void run_into(nb::handle inputs, const nb::dict& outputs, std::optional<double> time_limit,
                 const Cancellation* cancellation) {
-    Feeds feeds(*this, inputs);
-    Tensors buffers = converted([&] { return to_buffers(outputs, model().outputs, feeds.owners); });
-    const RunOptions options = limited(time_limit, cancellation);
-    interruptibly(
-        [&](backends::Stop* stop) { state_.run_into(feeds.tensors, buffers, options, stop); });
+    Frame frame;
+    run_in(frame, inputs, outputs, limited(time_limit, cancellation));
   }
 
   void close() {
-    {
-      const Unlocked unlocked;
-      state_.close();
-    }
+    without_gil([&] { state_.close(); });
     model_ = nb::bytes("");
   }
 
@@ -61,27 +46,29 @@ class PySession {
   std::string report() { return state_.runner().report().to_json(); }
 
  private:
-  // A run's inputs, and what keeps them alive. It leaves both lists to the next run, with nothing
-  // in them that holds memory.
-  struct Feeds {
-    Feeds(PySession& of, nb::handle inputs)
-        : session(of), owners(std::move(of.spare_owners_)), tensors(of.converted([&] {
-            return to_tensors(inputs, of.model().inputs, owners, std::move(of.spare_tensors_));
-          })) {}
-    Feeds(const Feeds&) = delete;
-    Feeds& operator=(const Feeds&) = delete;
-    ~Feeds() {
-      for (auto& [name, tensor] : tensors) {
+  // A run's values. To make these lists costs a tenth of a small model's run, so the next reuses
+  // them.
+  struct Frame {
+    /// They keep the arrays alive.
+    std::vector<nb::object> owners;
+    Tensors inputs;
+    Tensors outputs;
+    std::vector<nb::str> keys;
+
+    /// It then holds no array's memory.
+    nb::dict take_outputs() {
+      nb::dict arrays;
+      keys.resize(outputs.size());
+      for (auto key = keys.begin(); auto& [name, tensor] : outputs) {
+        if (!*key || name != key->c_str()) *key = nb::str(name.data(), name.size());
+        arrays[*key++] = to_array(std::move(tensor));
+      }
+      for (auto& [name, tensor] : inputs) {
         if (bit_width(tensor.dtype()) == 0 || tensor.on_device()) tensor = {};
       }
       owners.clear();
-      session.spare_owners_ = std::move(owners);
-      session.spare_tensors_ = std::move(tensors);
+      return arrays;
     }
-
-    PySession& session;
-    std::vector<nb::object> owners;
-    Tensors tensors;
   };
 
   static RunOptions limited(std::optional<double> time_limit, const Cancellation* cancellation) {
@@ -90,31 +77,30 @@ class PySession {
     return options;
   }
 
-  // Arguments that never reach the session count as its failed run all the same.
-  template <class Convert>
-  Tensors converted(const Convert& convert) try {
-    return convert();
-  } catch (const std::exception&) {
-    session::Meter::Run(state_.meter()).fail(static_cast<int>(ErrorCode::input));
-    throw;
-  }
-
-  template <class Run>
-  static void interruptibly(const Run& run) try {
-    backends::Stop* stop = stop_for_ctrl_c();
-    const Unlocked unlocked;
-    run(stop);
-  } catch (const Error&) {
-    obey_signals();
-    throw;
+  // `buffers` is a dict, or null.
+  void run_in(Frame& frame, nb::handle inputs, nb::handle buffers, const RunOptions& options) {
+    try {
+      frame.inputs = to_tensors(inputs, model().inputs, frame.owners, std::move(frame.inputs));
+      if (buffers)
+        frame.outputs = to_buffers(nb::borrow<nb::dict>(buffers), model().outputs, frame.owners);
+    } catch (const std::exception&) {  // it counts as a failed run all the same
+      session::Meter::Run(state_.meter()).fail(static_cast<int>(ErrorCode::input));
+      throw;
+    }
+    try {
+      backends::Stop* stop = stop_for_ctrl_c();
+      const Unlocked unlocked;
+      state_.run(frame.inputs, frame.outputs, buffers.is_valid(), options, stop);
+    } catch (const Error&) {
+      obey_signals();
+      throw;
+    }
   }
 
   nb::bytes model_;
   session::State state_;
-  /// Guarded by the GIL.
-  std::vector<nb::object> spare_owners_;
-  Tensors spare_tensors_;
-  std::unordered_map<std::string, nb::object> keys_;
+  /// That of the last run that went well. The GIL guards it.
+  std::unique_ptr<Frame> spare_;
 };
 
 // nanobind's way into a method with keywords takes a twentieth of a small model's run. So a call
@@ -141,19 +127,6 @@ PyMethodDef run_definition{
     "Runs the model on a dict of arrays, and returns the named outputs, or all of them."};
 
 }  // namespace
-
-std::shared_ptr<session::Runner> open_runner(
-    const nb::bytes& model, bool is_path,
-    const std::function<settings::Layered(const session::Model&)>& layer,
-    session::Embedding embedding) {
-  const session::Model named = model_of(model, is_path);
-  const Unlocked unlocked;
-  const auto request = session::request_for(layer(named));
-  embedding.keeps_bytes = true;
-  return std::visit(
-      [&](const auto& source) { return session::Runner::open(request, source, embedding); },
-      named.value());
-}
 
 void bind_session(nb::module_& module) {
   nb::class_<Cancellation>(module, "Cancellation",

@@ -66,7 +66,7 @@ void bind_watching(nb::module_& module) {
       .def("is_closed", [](const PyMeter& self) { return self.meter->is_closed(); })
       .def("count_move", [](const PyMeter& self) { self.meter->count_move(); })
       .def("note_unmanaged", [](const PyMeter& self, const nb::bytes& model, bool is_path) {
-        if (is_path) self.meter->name_model(path_of(model));
+        self.meter->name_model(source_of(model, is_path));
         self.meter->note(std::nullopt);
       });
   module.def("watch", watch_application);

@@ -13,7 +13,8 @@ Tensors run_case(const LoadedCandidate& loaded, const Tensors& inputs, const Ten
   const Signature signature(loaded.declared());
   signature.check_inputs(inputs);
   const Names names = names_of(expected);
-  Tensors outputs = signature.outputs_named({names.begin(), names.end()});
+  Tensors outputs;
+  signature.name_outputs({names.begin(), names.end()}, outputs);
   loaded.run(inputs, outputs, {});
   return outputs;
 }

@@ -106,7 +106,7 @@ Plan plan(const Settings& settings, const Host& host) {
 
 Plan plan_for(const fs::path& model, const Settings& settings, const Host& host) {
   const auto request = session::request_for(settings, model);
-  const auto forms = session::variants_of(model::locate(model), request, &host);
+  const auto forms = session::variants_of(model, request, &host);
   return unless_all_is_blocked(session::resolve(request, &forms, {}, host).plan);
 }
 

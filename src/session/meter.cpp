@@ -88,10 +88,11 @@ Meter::Counts& Meter::counts() {
   return made;
 }
 
-void Meter::name_model(const fs::path& path) {
-  if (!model_.empty()) return;
+void Meter::name_model(const std::variant<fs::path, ModelBytes>& model) {
+  const auto* path = std::get_if<fs::path>(&model);
+  if (path == nullptr || !model_.empty()) return;
   std::error_code ignored;
-  const fs::path whole = fs::absolute(path, ignored).lexically_normal();
+  const fs::path whole = fs::absolute(*path, ignored).lexically_normal();
   model_ = utf8(whole.has_filename() ? whole : whole.parent_path());
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <variant>
 
 #include <whereon/cancellation.hpp>
 #include <whereon/model.hpp>
@@ -63,8 +64,8 @@ class Meter {
     run.succeed();
   }
 
-  /// Only the first name counts. Without any, the status has the start of the model's digest.
-  void name_model(const fs::path& path);
+  /// Only the first path counts. Without any, the status has the start of the model's digest.
+  void name_model(const std::variant<fs::path, ModelBytes>& model);
   /// As in `status::Entry`.
   void note(std::optional<Report> report);
   void end() noexcept;

@@ -25,19 +25,6 @@ settings::Layered layer_over_process(const Settings& given, const Model& model) 
   return layered;
 }
 
-settings::Layered layer_over_application(settings::AppOptions app, const Settings& given,
-                                         const std::optional<Settings>& installed,
-                                         const Model& model) {
-  const Settings over = installed ? layer_over_process(*installed).settings : Settings();
-  auto layered = layer_over_process(overlay(overlay(app.settings, given), over), model);
-  if (!layered.settings.fallback) layered.settings.fallback = app.fallback;
-  if (given.intra_threads || over.intra_threads ||
-      layered.settings.intra_threads != app.settings.intra_threads)
-    app.settings.intra_threads.reset();
-  layered.app = std::move(app);
-  return layered;
-}
-
 settings::Request request_for(const Settings& given, const Model& model) {
   return request_for(layer_over_process(given, model));
 }
@@ -66,9 +53,12 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   return (opener && backends::is_default(name) ? opener : backends::named(name).open)(libraries);
 }
 
-variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
+variants::Variants variants_of(const Source& model, const settings::Request& request,
                                const Host* host) {
-  variants::Variants forms(model, request);
+  const auto* path = std::get_if<fs::path>(&model);
+  variants::Variants forms(
+      path != nullptr ? variants::ModelSource(model::locate(*path)) : std::get<ModelBytes>(model),
+      request);
   if (request.precision == settings::Precision::tuned)
     forms.add_tuned(request.settings, host != nullptr ? *host : Host::current());
   return forms;

@@ -20,22 +20,19 @@ struct Resolved : planner::Inputs {
   std::optional<SavedOutputs> expected{};
 };
 
+/// A model as the caller names it.
+using Source = std::variant<fs::path, ModelBytes>;
 /// The one whose own settings apply, if any.
-using Model = std::optional<std::variant<fs::path, ModelBytes>>;
+using Model = std::optional<Source>;
 
 /// `given` over this process's environment and configuration file.
 settings::Layered layer_over_process(const Settings& given, const Model& model = {});
 /// That, checked as a whole. Loads nothing.
 settings::Request request_for(const Settings& given, const Model& model = {});
 settings::Request request_for(const settings::Layered& layered);
-/// For an application that drives ONNX Runtime itself. What it gives to whereon wins over what it
-/// has told the runtime, and whoever has `installed` whereon under it wins over both.
-settings::Layered layer_over_application(settings::AppOptions app, const Settings& given,
-                                         const std::optional<Settings>& installed,
-                                         const Model& model);
 
 /// All of the forms that the request may load. `host` is by default this machine.
-variants::Variants variants_of(const variants::ModelSource& model, const settings::Request& request,
+variants::Variants variants_of(const Source& model, const settings::Request& request,
                                const Host* host = nullptr);
 
 /// Settles the request, opens its backend, looks for what `tune` has stored, and plans. `model` is

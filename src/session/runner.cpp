@@ -7,31 +7,26 @@
 namespace whereon::session {
 namespace {
 
-// A deployment, or `tune`, may swap the files just now; the next try reads the new ones.
-template <class Locate>
-std::shared_ptr<Runner> open_runner(const settings::Request& request, const Locate& locate,
-                                    const Embedding& embedding) {
-  const auto settled = planner::settle(request, Host::current());
-  for (int tries_left = 2;; --tries_left) {
-    try {
-      return std::make_shared<Runner>(settled, variants_of(locate(), settled), embedding);
-    } catch (const model::ModelChanged&) {
-      if (tries_left == 0) throw;
-    }
-  }
-}
+struct NoOutline : Error {
+  NoOutline() : Error(ErrorCode::unavailable, "no outline can describe the model to the program") {}
+};
 
 }  // namespace
 
-std::shared_ptr<Runner> Runner::open(const settings::Request& request, const fs::path& model,
+std::shared_ptr<Runner> Runner::open(const settings::Layered& layered, const Source& model,
                                      const Embedding& embedding) {
   embedding.meter->name_model(model);
-  return open_runner(request, [&] { return model::locate(model); }, embedding);
-}
-
-std::shared_ptr<Runner> Runner::open(const settings::Request& request, const ModelBytes& model,
-                                     const Embedding& embedding) {
-  return open_runner(request, [&] { return model; }, embedding);
+  settings::Request request = request_for(layered);
+  for (int tries_left = 2;;) {
+    try {
+      const auto settled = planner::settle(request, Host::current());
+      return std::make_shared<Runner>(settled, variants_of(model, settled), embedding);
+    } catch (const NoOutline& error) {
+      request.app.value().needs_default = error.message();
+    } catch (const model::ModelChanged&) {  // a deployment, or `tune`, has just swapped the files
+      if (tries_left-- == 0) throw;
+    }
+  }
 }
 
 Runner::Runner(const settings::Request& request, variants::Variants model,
@@ -41,10 +36,11 @@ Runner::Runner(const settings::Request& request, variants::Variants model,
       signature_(model_.named().info()),
       embedding_(embedding) {
   const os::InRuntime in_runtime;
-  if (embedding.before_other_backend &&
-      !backends::is_default(resolved_.plan.candidates.front().backend))
-    embedding.before_other_backend(model_.named().info());
+  const bool lacks_outline = embedding.make_outline &&
+                             !backends::is_default(resolved_.plan.candidates.front().backend) &&
+                             !embedding.make_outline(model_.named().info());
   current_ = std::make_shared<const Reached>(walk(resolved_, model_));
+  if (lacks_outline && current_->loaded->model().handle == nullptr) throw NoOutline();
   mask_ = batching::find_mask(model_.named(), current_->loaded->batching().proof());
   if (mask_) meter().count_tokens(0, 0);
   if (!may_leave(*current_)) settled_ = current_.get();

@@ -19,7 +19,8 @@ struct Embedding {
   /// A model in memory stays there as long as the session.
   bool keeps_bytes = false;
   /// Called before another backend is given the model, which by then is known to be safe to load.
-  std::function<void(const ModelInfo&)> before_other_backend{};
+  /// False if the binding could not describe it to the application without ONNX Runtime's session.
+  std::function<bool(const ModelInfo&)> make_outline{};
   std::shared_ptr<Meter> meter = std::make_shared<Meter>();
 };
 
@@ -27,9 +28,7 @@ struct Embedding {
 /// them, and moves on to another candidate if one fails. runs.cpp has the path of a run.
 class Runner {
  public:
-  static std::shared_ptr<Runner> open(const settings::Request& request, const fs::path& model,
-                                      const Embedding& embedding = {});
-  static std::shared_ptr<Runner> open(const settings::Request& request, const ModelBytes& model,
+  static std::shared_ptr<Runner> open(const settings::Layered& layered, const Source& model,
                                       const Embedding& embedding = {});
   /// For a forked child: `inherited` itself where that still works, so that the weights stay
   /// shared. Else it loads what `inherited` had opened, under the same settings.
@@ -48,9 +47,9 @@ class Runner {
   void run(Call& call);
   /// The same without the counting, for a call that only starts a run, or prepares for one.
   void serve(Call& call);
-  /// Calls `look` with the `LoadedModel::handle` of the candidate in use.
+  /// Calls `look` with the `LoadedModel::handle` of the candidate in use, if it has one.
   void with_handle(const std::function<void(void*)>& look) const {
-    look(current()->loaded->model().handle);
+    if (const Shared now = current(); void* handle = now->loaded->model().handle) look(handle);
   }
   /// Frees the model, once the meter is closed. The report stays.
   void close();

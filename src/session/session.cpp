@@ -9,7 +9,6 @@ using namespace session;
 
 namespace {
 
-// It runs into `buffers` if it has any. Else it makes the outputs that the options name.
 class TensorCall final : public Call {
  public:
   TensorCall(const Signature& signature, const Tensors& inputs, Tensors& outputs, bool has_buffers,
@@ -26,12 +25,12 @@ class TensorCall final : public Call {
     if (has_buffers_) {
       signature_.check_buffers(outputs_);
     } else {
-      outputs_ = signature_.outputs_named(options_.outputs);
+      signature_.name_outputs(options_.outputs, outputs_);
       for (const auto& name : options_.keep_on_device) outputs_[name];  // throws if it is unknown
     }
     if (!options_.time_limit && !options_.cancellation) return;
     if (stop_ == nullptr) stop_ = &own_stop_;
-    watchdog_.emplace(options_, *stop_);
+    watchdog_.emplace(options_, *stop_).check();
   }
 
   void compute(const Work& work) override {
@@ -78,16 +77,9 @@ class TensorCall final : public Call {
 
 }  // namespace
 
-Tensors State::run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop) {
-  Tensors outputs;
-  TensorCall call(signature(), inputs, outputs, /*has_buffers=*/false, options, stop);
-  runner().run(call);
-  return outputs;
-}
-
-void State::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options,
-                     backends::Stop* stop) {
-  TensorCall call(signature(), inputs, outputs, /*has_buffers=*/true, options, stop);
+void State::run(const Tensors& inputs, Tensors& outputs, bool has_buffers,
+                const RunOptions& options, backends::Stop* stop) {
+  TensorCall call(signature(), inputs, outputs, has_buffers, options, stop);
   runner().run(call);
 }
 
@@ -99,19 +91,21 @@ void State::close() {
 Session::Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
 Session Session::open(const fs::path& model, const Settings& settings) {
-  return Session(std::make_shared<State>(Runner::open(request_for(settings, model), model)));
+  return Session(std::make_shared<State>(Runner::open(layer_over_process(settings, model), model)));
 }
 
 Session Session::open(const ModelBytes& model, const Settings& settings) {
-  return Session(std::make_shared<State>(Runner::open(request_for(settings, model), model)));
+  return Session(std::make_shared<State>(Runner::open(layer_over_process(settings, model), model)));
 }
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) const {
-  return state_->run(inputs, options);
+  Tensors outputs;
+  state_->run(inputs, outputs, /*has_buffers=*/false, options);
+  return outputs;
 }
 
 void Session::run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options) const {
-  state_->run_into(inputs, outputs, options);
+  state_->run(inputs, outputs, /*has_buffers=*/true, options);
 }
 
 Stats Session::stats() const { return state_->meter().stats(); }
@@ -124,8 +118,7 @@ Report Session::report() const { return state_->runner().report(); }
 
 Report Session::report(const Tensors& outputs) const {
   Report report = state_->runner().report();
-  if (!report.model) return report;
-  const auto declared = std::exchange(report.model->outputs, {});
+  const auto declared = std::exchange(report.model.value().outputs, {});
   for (const auto& [name, tensor] : outputs) {
     OutputReport output{name, std::string(to_string(tensor.dtype()))};
     const auto like = std::ranges::find(declared, name, &OutputReport::name);

@@ -50,6 +50,10 @@ bool has_type(const Tensor& value, std::string_view name) {
          std::ranges::all_of(items, [&](const Tensor& item) { return has_type(item, type.inner); });
 }
 
+bool can_be_returned(const ValueInfo& output) {
+  return output.dtype != DType::undefined || TypeName(output.type).kind != Tensor::Kind::none;
+}
+
 }  // namespace
 
 Signature::Signature(const ModelInfo& model) : model_(model) {
@@ -57,9 +61,9 @@ Signature::Signature(const ModelInfo& model) : model_(model) {
     inputs_.emplace(input.name, &input);
     if (!input.optional) ++required_inputs_;
   }
+  if (!std::ranges::all_of(model.outputs, can_be_returned)) return;
   for (const auto& output : model.outputs) {
     if (all_outputs_.find(output.name) == nullptr) all_outputs_.add(output.name, {});
-    can_return_all_ = can_return_all_ && TypeName(output.type).kind != Tensor::Kind::none;
   }
 }
 
@@ -76,7 +80,7 @@ const ValueInfo& Signature::input_named(const std::string& name, std::size_t pos
 const ValueInfo& Signature::output_named(const std::string& name) const {
   const auto found = std::ranges::find(model_.outputs, name, &ValueInfo::name);
   if (found == model_.outputs.end()) throw not_in_model("output", name, names_of(model_.outputs));
-  if (found->dtype == DType::undefined && TypeName(found->type).kind == Tensor::Kind::none) {
+  if (!can_be_returned(*found)) {
     throw Error(ErrorCode::input,
                 strf("the output {} is {}, which whereon cannot return", quote(name), found->type),
                 {},
@@ -121,16 +125,16 @@ void Signature::check_buffers(const Tensors& outputs) const {
   }
 }
 
-Tensors Signature::outputs_named(const std::vector<std::string>& names) const {
+void Signature::name_outputs(const std::vector<std::string>& names, Tensors& outputs) const {
   if (names.empty()) {
-    if (!can_return_all_) {
+    if (all_outputs_.empty()) {
       for (const auto& output : model_.outputs) output_named(output.name);
     }
-    return all_outputs_;
+    outputs = all_outputs_;  // into the memory that it has from an earlier run
+    return;
   }
-  Tensors outputs;
+  outputs = {};
   for (const auto& name : names) outputs.add(output_named(name).name, {});
-  return outputs;
 }
 
 std::vector<std::string> Signature::disagreements(const Tensors& inputs) const {

@@ -20,8 +20,8 @@ class Signature {
   bool fits(const Tensors& inputs) const;
   void check_buffers(const Tensors& outputs) const;
 
-  /// The outputs to compute, each without a tensor yet; all of them if `names` is empty.
-  Tensors outputs_named(const std::vector<std::string>& names) const;
+  /// Lists the outputs to compute, each without a tensor yet; all of them if `names` is empty.
+  void name_outputs(const std::vector<std::string>& names, Tensors& outputs) const;
 
   /// For a run that failed: where inputs disagree on a dimension that the model gives one name.
   /// That alone is no error, because exporters reuse names for unrelated dimensions.
@@ -34,8 +34,8 @@ class Signature {
   const ModelInfo& model_;
   std::unordered_map<std::string_view, const ValueInfo*> inputs_;
   std::size_t required_inputs_ = 0;
+  /// Empty if whereon cannot return one of them.
   Tensors all_outputs_;
-  bool can_return_all_ = true;
 };
 
 }  // namespace whereon::session

@@ -14,10 +14,10 @@ struct State : os::PerProcess<Runner> {
   const Signature& signature() const { return original().signature(); }
   Meter& meter() const { return original().meter(); }
 
-  /// As in `Session`. A request to `stop` ends the run too.
-  Tensors run(const Tensors& inputs, const RunOptions& options, backends::Stop* stop = nullptr);
-  void run_into(const Tensors& inputs, Tensors& outputs, const RunOptions& options,
-                backends::Stop* stop = nullptr);
+  /// As `Session::run_into` if `outputs` has buffers. Else it receives those that the options name.
+  /// A request to `stop` ends the run too.
+  void run(const Tensors& inputs, Tensors& outputs, bool has_buffers, const RunOptions& options,
+           backends::Stop* stop = nullptr);
   void close();
 };
 

@@ -17,12 +17,13 @@ Timeline time_nodes(const fs::path& model, const std::vector<Tensors>& cases, do
                     const Settings& settings) {
   if (cases.empty()) throw Error(ErrorCode::input, "there are no inputs to time the model on");
   const auto scratch = cache::Scratch::temporary();
-  settings::Request request = session::request_for(settings, model);
-  request.profiler_folder = scratch.path();
-  request.settings.record.reset();
-  session::State state(session::Runner::open(request, model));
+  settings::Layered layered = session::layer_over_process(settings, model);
+  layered.profiler_folder = scratch.path();
+  layered.settings.record.reset();
+  session::State state(session::Runner::open(layered, model));
+  Tensors outputs;
   const auto run_round = [&] {
-    for (const Tensors& inputs : cases) state.run(inputs, {});
+    for (const Tensors& inputs : cases) state.run(inputs, outputs, /*has_buffers=*/false, {});
   };
 
   for (std::uint64_t moves = UINT64_MAX; moves != state.meter().stats().moves;) {

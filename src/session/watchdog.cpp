@@ -1,15 +1,13 @@
 #include "session/watchdog.hpp"
 
-#include <condition_variable>
-
 #include "core/format.hpp"
 
 namespace whereon {
 
 struct Cancellation::State {
   std::mutex mutex;
-  std::condition_variable changed;
-  bool is_cancelled = false;
+  std::atomic<bool> is_cancelled{false};
+  std::vector<backends::Stop*> runs;
 };
 
 Cancellation::Cancellation() : state_(std::make_shared<State>()) {}
@@ -17,49 +15,44 @@ Cancellation::Cancellation() : state_(std::make_shared<State>()) {}
 void Cancellation::cancel() const {
   const std::scoped_lock lock(state_->mutex);
   state_->is_cancelled = true;
-  state_->changed.notify_all();
+  for (backends::Stop* run : state_->runs) run->request();
 }
 
-bool Cancellation::is_cancelled() const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->is_cancelled;
-}
+bool Cancellation::is_cancelled() const { return state_->is_cancelled; }
 
 namespace session {
 
 Watchdog::Watchdog(const RunOptions& options, backends::Stop& stop)
-    : cancellation_(options.cancellation.value_or(Cancellation())), stop_(stop) {
+    : cancellation_(options.cancellation), time_limit_(options.time_limit), stop_(stop) {
   using namespace std::chrono;
-  constexpr double kAsGoodAsNever = 1e9;  // and the clock does not overflow
-  seconds_ = std::min(options.time_limit.value_or(kAsGoodAsNever), kAsGoodAsNever);
-  if (!(seconds_ > 0))
-    throw Error(ErrorCode::config, strf("the time limit must be above 0, not {}", seconds_));
-  deadline_ = steady_clock::now() + ceil<steady_clock::duration>(duration<double>(seconds_));
-  if (cancellation_.is_cancelled()) stop_.request();
-  check();
-  thread_ = std::thread([this] { wait(); });
+  if (time_limit_) {
+    constexpr double kAsGoodAsNever = 1e9;  // and the clock does not overflow
+    if (!(*time_limit_ > 0))
+      throw Error(ErrorCode::config, strf("the time limit must be above 0, not {}", *time_limit_));
+    const duration<double> limit(std::min(*time_limit_, kAsGoodAsNever));
+    const auto deadline = steady_clock::now() + ceil<steady_clock::duration>(limit);
+    timer_ =
+        std::async(std::launch::async, [&stop, deadline, end = running_.emplace().get_future()] {
+          if (end.wait_until(deadline) == std::future_status::timeout) stop.request();
+        });
+  }
+  if (!cancellation_) return;
+  const std::scoped_lock lock(cancellation_->state_->mutex);
+  cancellation_->state_->runs.push_back(&stop);
+  if (cancellation_->is_cancelled()) stop.request();
 }
 
 Watchdog::~Watchdog() {
-  {
-    const std::scoped_lock lock(cancellation_.state_->mutex);
-    is_over_ = true;
-    cancellation_.state_->changed.notify_all();
-  }
-  thread_.join();
-}
-
-void Watchdog::wait() {
-  auto& shared = *cancellation_.state_;
-  std::unique_lock lock(shared.mutex);
-  shared.changed.wait_until(lock, deadline_, [&] { return is_over_ || shared.is_cancelled; });
-  if (!is_over_) stop_.request();
+  if (!cancellation_) return;
+  const std::scoped_lock lock(cancellation_->state_->mutex);
+  std::erase(cancellation_->state_->runs, &stop_);
 }
 
 void Watchdog::check() const {
   if (!stop_.requested()) return;
-  if (cancellation_.is_cancelled()) throw Cancelled("the run was cancelled", false);
-  throw Cancelled(strf("the run exceeded its time limit of {:g} s", seconds_), true);
+  if (!time_limit_ || (cancellation_ && cancellation_->is_cancelled()))
+    throw Cancelled("the run was cancelled", false);
+  throw Cancelled(strf("the run exceeded its time limit of {:g} s", *time_limit_), true);
 }
 
 }  // namespace session

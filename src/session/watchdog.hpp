@@ -1,7 +1,6 @@
 #pragma once
 
-#include <chrono>
-#include <thread>
+#include <future>
 
 #include <whereon/session.hpp>
 
@@ -9,10 +8,9 @@
 
 namespace whereon::session {
 
-/// Stops a run at its time limit or on its cancellation, from a thread of its own.
+/// While it lives, a run is stopped by its cancellation, or by a thread at its time limit.
 class Watchdog {
  public:
-  /// Throws `Cancelled` for a run that is cancelled already.
   Watchdog(const RunOptions& options, backends::Stop& stop);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -22,14 +20,12 @@ class Watchdog {
   void check() const;
 
  private:
-  void wait();
-
-  Cancellation cancellation_;
-  double seconds_;
-  std::chrono::steady_clock::time_point deadline_;
+  std::optional<Cancellation> cancellation_;
+  std::optional<double> time_limit_;
   backends::Stop& stop_;
-  bool is_over_ = false;
-  std::thread thread_;
+  /// The timer waits for `running_` to be destroyed.
+  std::future<void> timer_;
+  std::optional<std::promise<void>> running_;
 };
 
 }  // namespace whereon::session

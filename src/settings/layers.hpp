@@ -31,6 +31,8 @@ struct Environment {
 struct AppOptions {
   /// Its providers and session options, where they differ from the runtime's defaults.
   Settings settings{};
+  /// No node may run on the CPU.
+  bool forbids_the_cpu = false;
   /// Why only ONNX Runtime can serve it, and only with the model as it is named.
   std::optional<std::string> needs_default{};
   /// Where no layer sets it.

@@ -143,8 +143,8 @@ OrtStatus* add_entry(const Table& table, OrtSessionOptions* options, const char*
   }
   if (std::string_view(key) != ort::kNoCpuFallback)
     return set_on_both<&OrtApi::AddSessionConfigEntry>(table, note_entry, options, key, value);
-  before_provider(options,
-                  [&](Notes& notes) { notes.forbids_the_cpu = std::string_view(value) == "1"; });
+  before_provider(
+      options, [&](Notes& notes) { notes.app.forbids_the_cpu = std::string_view(value) == "1"; });
   return table.real().AddSessionConfigEntry(options, key, value);
 }
 

@@ -18,7 +18,6 @@ struct Notes {
   settings::AppOptions app{};
   /// The JSON of the entry "whereon.settings".
   std::string own_settings{};
-  bool forbids_the_cpu = false;
   /// A choice of providers that whereon cannot put in a chain.
   std::optional<std::string> other_providers{};
   /// The kinds of device that the runtime is to select from, if it has no provider.

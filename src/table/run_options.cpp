@@ -35,7 +35,7 @@ void hook_run_options(Table& table) {
   table.hook<&OrtApi::CreateRunOptions>([&](OrtRunOptions** out) {
     OrtStatus* failure = real.CreateRunOptions(out);
     const std::scoped_lock lock(os::mutex_of_this_process());
-    if (failure == nullptr) noted_run_options()[*out] = {};
+    if (failure == nullptr) noted_run_options()[*out] = {.termination = Cancellation()};
     return failure;
   });
   table.hook<&OrtApi::ReleaseRunOptions>([&](OrtRunOptions* options) {
@@ -49,35 +49,21 @@ void hook_run_options(Table& table) {
   const auto needs_runtime = [](RunNotes& notes, auto) { notes.needs_runtime = true; };
   follow_run<&OrtApi::RunOptionsAddActiveLoraAdapter>(table, needs_runtime);
   follow_run<&OrtApi::RunOptionsSetSyncStream>(table, needs_runtime);
-  follow_run<&OrtApi::RunOptionsUnsetTerminate>(
-      table, [](RunNotes& notes) { notes.is_terminated = false; });
-  follow_run<&OrtApi::RunOptionsSetTerminate>(table, [](RunNotes& notes) {
-    notes.is_terminated = true;
-    for (backends::Stop* stop : notes.stops) stop->request();
+  follow_run<&OrtApi::RunOptionsUnsetTerminate>(table, [](RunNotes& notes) {
+    if (notes.is_terminated()) notes.termination.emplace();
   });
+  follow_run<&OrtApi::RunOptionsSetTerminate>(
+      table, [](RunNotes& notes) { notes.termination.value().cancel(); });
 }
 
 RunNotes notes_on(const OrtRunOptions* options) {
   RunNotes found{.needs_runtime = options != nullptr};
-  with_notes(options, [&](const RunNotes& notes) {
-    found = {notes.has_entries, notes.needs_runtime, notes.is_terminated};
-  });
+  with_notes(options, [&](const RunNotes& notes) { found = notes; });
   return found;
 }
 
 void need_the_runtime(const OrtRunOptions* options) {
   with_notes(options, [](RunNotes& notes) { notes.needs_runtime = true; });
-}
-
-Terminable::Terminable(const OrtRunOptions* options) : options_(options) {
-  with_notes(options_, [&](RunNotes& notes) {
-    notes.stops.push_back(&stop_);
-    if (notes.is_terminated) stop_.request();
-  });
-}
-
-Terminable::~Terminable() {
-  with_notes(options_, [&](RunNotes& notes) { std::erase(notes.stops, &stop_); });
 }
 
 }  // namespace whereon::table

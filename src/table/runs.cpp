@@ -2,6 +2,7 @@
 #include <whereon/host.hpp>
 
 #include "backends/ort/program_backend.hpp"
+#include "session/watchdog.hpp"
 #include "table/run_options.hpp"
 #include "table/sessions.hpp"
 #include "table/tensors.hpp"
@@ -24,7 +25,7 @@ class TableCall : public session::Call {
         options_, [this](auto... arguments) { return call_on(arguments...); }));
     return true;
   }
-  bool is_stopped() const override { return notes_on(options_).is_terminated; }
+  bool is_stopped() const override { return notes_on(options_).is_terminated(); }
 
   /// Throws for a failure, of which the program is to get the first one's code.
   void check(OrtStatus* status) {
@@ -139,9 +140,10 @@ class ValueCall final : public TableCall {
       throw session::needs_default("only ONNX Runtime takes the arguments of this run");
     discard_outputs();
     Tensors results = *view(outputs_, values_.output_names, values_.outputs, values_.output_count);
-    Terminable terminable(options_);
+    backends::Stop stop;
+    const session::Watchdog watchdog({.cancellation = notes_on(options_).termination}, stop);
     try {
-      work(*inputs_, results, {.stop = terminable.stop()});
+      work(*inputs_, results, {.stop = options_ != nullptr ? &stop : nullptr});
     } catch (const Refusal&) {
       expect_no_stop();
       throw;

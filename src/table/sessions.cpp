@@ -2,7 +2,6 @@
 
 #include <whereon/ort_api.hpp>
 
-#include "core/logging.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "table/options.hpp"
@@ -11,7 +10,8 @@
 namespace whereon::table {
 namespace {
 
-using Source = std::variant<fs::path, ModelBytes>;
+using session::NotForWhereon;
+using session::Source;
 
 // `os::mutex_of_this_process` guards all but `releases`.
 struct Sessions {
@@ -39,37 +39,22 @@ Opened& enlist(const OrtSession* session, std::shared_ptr<Opened> opened) {
   return *(sessions().open[session] = std::move(opened));
 }
 
-settings::Layered layers_for(const Table& table, const Notes& notes, settings::AppOptions app,
-                             const session::Model& model) {
-  const Settings own =
-      notes.own_settings.empty() ? Settings() : Settings::from_json(notes.own_settings);
-  if (!notes.own_settings.empty()) app.fallback = "strict";
-  const auto installed = os::env(settings::kInstalledVariable);
-  return session::layer_over_application(
-      std::move(app), overlay(table.settings(), own),
-      installed ? std::optional(Settings::from_json(*installed)) : std::nullopt, model);
-}
-
-// Throws `NotForWhereon`.
-settings::AppOptions asked_in(const Notes& notes) {
-  if (notes.only_for_runtime) throw ort::NotForWhereon(*notes.only_for_runtime);
-  settings::AppOptions app = notes.app;
-  auto& chain = app.settings.providers;
-  const bool has_cpu = contains(names_of(chain), "cpu");
+session::Application application_of(const Table& table, const Notes& notes = {}) {
+  session::Application application{notes.app, table.settings()};
+  if (const auto installed = os::env(settings::kInstalledVariable))
+    application.installed = Settings::from_json(*installed);
+  if (!notes.own_settings.empty()) {
+    application.given = overlay(application.given, Settings::from_json(notes.own_settings));
+    application.options.fallback = "strict";
+  }
+  auto& chain = application.options.settings.providers;
   if (notes.other_providers) {
     chain.clear();
-  } else if (notes.forbids_the_cpu) {
-    if (has_cpu || chain.empty()) throw ort::NotForWhereon("it forbids its only provider, the CPU");
-    app.settings.fallback = "strict";
-  } else if (chain.empty() ? notes.selects == std::vector{DeviceKind::cpu} : !has_cpu) {
+    application.options.forbids_the_cpu = false;
+  } else if (chain.empty() && notes.selects == std::vector{DeviceKind::cpu}) {
     chain.emplace_back("cpu");
   }
-  try {
-    app.settings = overlay({}, app.settings);
-  } catch (const Error& error) {
-    throw ort::NotForWhereon(error.message());
-  }
-  return app;
+  return application;
 }
 
 // A policy that can only select the CPU's provider says nothing.
@@ -81,52 +66,32 @@ bool has_a_choice(const ort::Runtime& runtime, const std::vector<DeviceKind>& ki
 
 std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& notes,
                                              const Source& source, Opened& opened) {
-  settings::Layered layered = layers_for(table, notes, asked_in(notes), source);
+  if (notes.only_for_runtime) throw NotForWhereon(*notes.only_for_runtime);
+  const settings::Layered layered = application_of(table, notes).layered(source);
   const ort::Runtime& runtime = start_runtime_of(table);
   if (!layered.settings.device && layered.settings.providers.empty()) {
-    if (notes.other_providers) throw ort::NotForWhereon(*notes.other_providers);
+    if (notes.other_providers) throw NotForWhereon(*notes.other_providers);
     if (has_a_choice(runtime, notes.selects))
-      throw ort::NotForWhereon("it lets ONNX Runtime select the devices");
+      throw NotForWhereon("it lets ONNX Runtime select the devices");
   }
   // A fork calls it again, with no outline to make.
   const auto outline = std::make_shared<std::shared_ptr<OrtSession>>();
   const auto make_outline = [=, &runtime, forks = os::forks()](const ModelInfo& model) {
-    if (forks != os::forks()) return;
+    if (forks != os::forks()) return true;
     const auto* bytes = std::get_if<ModelBytes>(&source);
     *outline = outline_of(runtime, notes.program, model.path,
                           bytes != nullptr ? bytes->bytes : std::span<const std::byte>());
     os::release_free_memory();
+    return *outline != nullptr;
   };
-  const session::Embedding embedding{
-      .opener = std::bind_front(ort::open_for, std::cref(runtime), notes.program),
-      .before_other_backend = make_outline,
-      .meter = opened.meter};
-  const auto open = [&] {
-    const auto request = session::request_for(layered);
-    return std::visit(
-        [&](const auto& model) { return session::Runner::open(request, model, embedding); },
-        source);
-  };
-  auto runner = open();
-  bool is_elsewhere = false;
-  runner->with_handle([&](const void* handle) { is_elsewhere = handle == nullptr; });
-  if (!is_elsewhere) return runner;
-  if (*outline) {
-    opened.shown.push_back(std::move(*outline));
-    return runner;
-  }
-  layered.app->needs_default = "no outline can describe the model to the program";
-  return open();
-}
-
-// For a session that the runtime has made by itself: an error, or else a warning.
-void expect_no_proof(const settings::Layered& layered, const std::string& why) {
-  if (needs_proof(layered.settings)) {
-    throw Error(ErrorCode::config, "whereon cannot verify where this session runs", {why},
-                {"use fallback lenient"});
-  }
-  log_new_warnings({{Level::warning, "left_to_runtime",
-                     "ONNX Runtime runs this session without whereon: " + why}});
+  auto runner = session::Runner::open(
+      layered, source,
+      {.opener = std::bind_front(ort::open_for, std::cref(runtime), notes.program),
+       .make_outline = make_outline,
+       .meter = opened.meter});
+  runner->with_handle([&](const void* /*own_session*/) { outline->reset(); });
+  if (*outline) opened.shown.push_back(std::move(*outline));
+  return runner;
 }
 
 // `load_plainly` makes the program's own call, for whatever whereon cannot serve.
@@ -143,6 +108,8 @@ OrtStatus* open_session(const Table& table, const Source& source, const OrtSessi
     enlist(*out = opened->shown.front().get(), opened);
     return nullptr;
   } catch (const ort::NotForWhereon& reason) {
+    why = reason.what();
+  } catch (const NotForWhereon& reason) {
     why = reason.what();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::model ||
@@ -162,8 +129,8 @@ OrtStatus* open_session(const Table& table, const Source& source, const OrtSessi
   }
   last_error.reset();
   opened->shown.emplace_back(std::exchange(*out, nullptr), real.ReleaseSession);
-  expect_no_proof(layers_for(table, notes, {}, source), why);
-  if (const auto* path = std::get_if<fs::path>(&source)) opened->meter->name_model(*path);
+  application_of(table, notes).expect_no_proof(source, why);
+  opened->meter->name_model(source);
   opened->meter->note(std::nullopt);
   enlist(*out = opened->shown.front().get(), opened);
   return nullptr;
@@ -239,9 +206,8 @@ Opened::~Opened() {
 OrtSession* Opened::show_current() {
   std::shared_ptr<OrtSession> current;
   if (state) {
-    state->runner().with_handle([&](const void* handle) {
-      if (handle != nullptr) current = static_cast<const ort::Lent*>(handle)->session();
-    });
+    state->runner().with_handle(
+        [&](const void* handle) { current = static_cast<const ort::Lent*>(handle)->session(); });
   }
   const std::scoped_lock lock(os::mutex_of_this_process());
   if (current && !contains(shown, current)) shown.push_back(current);
@@ -274,15 +240,11 @@ Opened& opened(const Table& table, const OrtSession* session) {
   last = {session, sessions().releases, find_opened(session).get()};
   if (found != nullptr) return *found;
   auto adopted = std::make_shared<Opened>();
-  expect_no_proof(layers_for(table, {}, {}, std::nullopt),
-                  "it was opened in a way that whereon does not see, such as from an OrtModel");
+  application_of(table).expect_no_proof(
+      std::nullopt, "it was opened in a way that whereon does not see, such as from an OrtModel");
   found = &enlist(session, std::move(adopted));
   found->meter->note(std::nullopt);
   return *found;
-}
-
-bool needs_proof(const Settings& settings) {
-  return settings.fallback == "strict" || settings.expect_fingerprint || settings.expect_outputs;
 }
 
 OrtSession* in_use(const OrtSession* session) {
@@ -298,7 +260,7 @@ const ort::Runtime& start_runtime_of(const Table& table) {
 }
 
 void start_shared_threads_if_asked(const Table& table) try {
-  const auto request = session::request_for(layers_for(table, {}, {}, std::nullopt));
+  const auto request = session::request_for(application_of(table).layered(std::nullopt));
   if (const auto pool = session::libraries_for("ort", request).shared_threads)
     ort::start_runtime(*table.real_base, pool);
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first session will tell

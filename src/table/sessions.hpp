@@ -1,10 +1,13 @@
 #pragma once
 
+#include "session/application.hpp"
 #include "session/state.hpp"
 #include "table/queue.hpp"
 #include "table/table.hpp"
 
 namespace whereon::table {
+
+using session::needs_proof;
 
 /// What stands behind one of the program's sessions. The program holds the first session of the
 /// runtime's that whereon loaded, or an outline of the model while another backend computes.
@@ -30,9 +33,6 @@ struct Opened : std::enable_shared_from_this<Opened> {
 /// One that no table has opened is left to the runtime from now on. Throws if the settings do not
 /// allow that.
 Opened& opened(const Table& table, const OrtSession* session);
-
-/// Whether these settings forbid a session that is left to the runtime.
-bool needs_proof(const Settings& settings);
 
 /// The session that serves now for this one of the program's, or else the argument.
 OrtSession* in_use(const OrtSession* session);
