@@ -101,12 +101,10 @@ void hook_environments(Table& table) {
           if (OrtStatus* failure = real.RegisterExecutionProviderLibrary(env, name, path))
             return failure;
         }
-        return table.guarded([&] {
-          start_runtime_of(table);
-          kept.plugins.emplace(name, path);
-          table.has_plugin = true;
-          return nullptr;
-        });
+        start_runtime_of(table);
+        kept.plugins.emplace(name, path);
+        table.has_plugin = true;
+        return nullptr;
       });
   table.hook<&OrtApi::UnregisterExecutionProviderLibrary>([&](OrtEnv* env, const char* name) {
     const std::scoped_lock lock(os::mutex_of_this_process());

@@ -33,13 +33,11 @@ OrtStatus* set_on_both(const Table& table, const Note& note, OrtSessionOptions* 
                        Arguments... arguments) {
   const auto set = table.real().*kEntry;
   if (OrtStatus* failure = set(options, arguments...)) return failure;
-  return table.guarded([&]() -> OrtStatus* {
-    const std::scoped_lock lock(os::mutex_of_this_process());
-    Notes* notes = find_notes(options);
-    if (notes == nullptr) return nullptr;
-    note(*notes, arguments...);
-    return notes->program.options ? set(notes->program.options.get(), arguments...) : nullptr;
-  });
+  const std::scoped_lock lock(os::mutex_of_this_process());
+  Notes* notes = find_notes(options);
+  if (notes == nullptr) return nullptr;
+  note(*notes, arguments...);
+  return notes->program.options ? set(notes->program.options.get(), arguments...) : nullptr;
 }
 
 // `note` is called with the notes, and with the arguments of a call that has succeeded.
@@ -158,23 +156,21 @@ void hook_options(Table& table) {
     if (failure == nullptr) noted_options()[*out] = {&table};
     return failure;
   });
-  table.hook<&OrtApi::CloneSessionOptions>([&](auto options, OrtSessionOptions** out) {
-    if (OrtStatus* failure = real.CloneSessionOptions(options, out)) return failure;
-    return table.guarded([&] {
-      Notes notes = notes_on(table, options);
-      const std::scoped_lock lock(os::mutex_of_this_process());
-      noted_options()[*out] = std::move(notes);
-      return nullptr;
-    });
-  });
+  table.hook<&OrtApi::CloneSessionOptions>(
+      [&](auto options, OrtSessionOptions** out) -> OrtStatus* {
+        if (OrtStatus* failure = real.CloneSessionOptions(options, out)) return failure;
+        Notes notes = notes_on(table, options);
+        const std::scoped_lock lock(os::mutex_of_this_process());
+        noted_options()[*out] = std::move(notes);
+        return nullptr;
+      });
   table.hook<&OrtApi::ReleaseSessionOptions>([&](OrtSessionOptions* options) {
     const std::scoped_lock lock(os::mutex_of_this_process());
     noted_options().erase(options);
     real.ReleaseSessionOptions(options);
   });
-  table.hook<&OrtApi::AddSessionConfigEntry>([&](auto... arguments) {
-    return table.guarded([&] { return add_entry(table, arguments...); });
-  });
+  table.hook<&OrtApi::AddSessionConfigEntry>(
+      [&](auto... arguments) { return add_entry(table, arguments...); });
   follow_settings(table);
   follow_influences(table);
 }

@@ -30,8 +30,14 @@ OrtStatus* add_to_chain(const Table& table, const OrtSessionOptions* options,
   return nullptr;
 }
 
-void note_other_providers(const OrtSessionOptions* options, const char* why) {
-  before_provider(options, [&](Notes& notes) { notes.other_providers = why; });
+// `note` is called with the notes and the other arguments, and then the program's own call is made.
+template <auto... kEntries, class Note>
+void note_first(Table& table, const Note& note) {
+  (table.hook<kEntries>([&table, note](OrtSessionOptions* options, auto... rest) {
+    before_provider(options, [&](Notes& notes) { note(notes, rest...); });
+    return (table.real().*kEntries)(options, rest...);
+  }),
+   ...);
 }
 
 std::vector<DeviceKind> kinds_for(OrtExecutionProviderDevicePolicy policy, bool has_plugin) {
@@ -43,43 +49,11 @@ std::vector<DeviceKind> kinds_for(OrtExecutionProviderDevicePolicy policy, bool 
   return {wants_gpu ? DeviceKind::gpu : DeviceKind::npu};
 }
 
-void hook_selection(Table& table) {
-  const auto note = [](const OrtSessionOptions* options, const std::vector<DeviceKind>& kinds) {
-    before_provider(options, [&](Notes& notes) { notes.selects = kinds; });
-  };
-  table.hook<&OrtApi::SessionOptionsSetEpSelectionPolicy>([&, note](auto options, auto policy) {
-    return table.guarded([&] {
-      note(options, kinds_for(policy, table.has_plugin));
-      return table.real().SessionOptionsSetEpSelectionPolicy(options, policy);
-    });
-  });
-  table.hook<&OrtApi::SessionOptionsSetEpSelectionPolicyDelegate>(
-      [&, note](auto options, auto... rest) {
-        return table.guarded([&] {
-          note(options, {DeviceKind::cpu, DeviceKind::gpu, DeviceKind::npu});
-          return table.real().SessionOptionsSetEpSelectionPolicyDelegate(options, rest...);
-        });
-      });
-}
-
-template <auto... kEntries>
-void hook_others(Table& table, const char* why) {
-  (table.hook<kEntries>([&table, why](OrtSessionOptions* options, auto... rest) {
-    return table.guarded([&] {
-      note_other_providers(options, why);
-      return (table.real().*kEntries)(options, rest...);
-    });
-  }),
-   ...);
-}
-
 template <auto kEntry>
 void hook_with_entries(Table& table, const char* name) {
   table.hook<kEntry>([&table, name](OrtSessionOptions* options, auto... entries) {
-    return table.guarded([&] {
-      return add_to_chain(table, options, choice_of(name, entries_of(entries...)),
-                          [&] { return (table.real().*kEntry)(options, entries...); });
-    });
+    return add_to_chain(table, options, choice_of(name, entries_of(entries...)),
+                        [&] { return (table.real().*kEntry)(options, entries...); });
   });
 }
 
@@ -136,11 +110,9 @@ struct WithFields {
       if (fields != lacking()) (real.*kRelease)(fields);
     });
     table.hook<kAppend>([&, name](OrtSessionOptions* options, const Fields* fields) {
-      return table.guarded([&] {
-        return add_to_chain(table, options, choice_of(name, changed_in(table, fields)), [&] {
-          return fields != lacking() ? (real.*kAppend)(options, fields)
-                                     : real.CreateStatus(ORT_FAIL, "it is not in this build");
-        });
+      return add_to_chain(table, options, choice_of(name, changed_in(table, fields)), [&] {
+        return fields != lacking() ? (real.*kAppend)(options, fields)
+                                   : real.CreateStatus(ORT_FAIL, "it is not in this build");
       });
     });
   }
@@ -196,10 +168,8 @@ void hook_providers(Table& table) {
   const OrtApi& real = table.real();
   table.hook<&OrtApi::SessionOptionsAppendExecutionProvider>(
       [&](OrtSessionOptions* options, const char* name, auto... entries) {
-        return table.guarded([&] {
-          return add_to_chain(table, options, choice_of(name, entries_of(entries...)), [&] {
-            return real.SessionOptionsAppendExecutionProvider(options, name, entries...);
-          });
+        return add_to_chain(table, options, choice_of(name, entries_of(entries...)), [&] {
+          return real.SessionOptionsAppendExecutionProvider(options, name, entries...);
         });
       });
   hook_with_entries<&OrtApi::SessionOptionsAppendExecutionProvider_OpenVINO_V2>(table, "openvino");
@@ -214,33 +184,34 @@ void hook_providers(Table& table) {
              &OrtApi::ReleaseTensorRTProviderOptions>::hook(table, "tensorrt");
   table.hook<&OrtApi::SessionOptionsAppendExecutionProvider_CUDA>(
       [&](OrtSessionOptions* options, const OrtCUDAProviderOptions* fields) {
-        return table.guarded([&] {
+        before_provider(options, [&](Notes& notes) {
           if (fields->default_memory_arena_cfg != nullptr)
-            note_other_providers(options, "it gives CUDA an arena of its own");
-          return add_to_chain(table, options, choice_of("cuda", entries_of(*fields)), [&] {
-            return real.SessionOptionsAppendExecutionProvider_CUDA(options, fields);
-          });
+            notes.other_providers = "it gives CUDA an arena of its own";
+        });
+        return add_to_chain(table, options, choice_of("cuda", entries_of(*fields)), [&] {
+          return real.SessionOptionsAppendExecutionProvider_CUDA(options, fields);
         });
       });
-  table.hook<&OrtApi::SessionOptionsAppendExecutionProvider_V2>(
-      [&](OrtSessionOptions* options, OrtEnv* env, auto devices, std::size_t count, auto... pairs) {
-        return table.guarded([&] {
-          before_provider(options, [&](Notes& notes) {
-            if (count == 1) return note_device(table, notes, env, *devices, entries_of(pairs...));
-            notes.other_providers = "it gives one provider several devices";
-          });
-          return real.SessionOptionsAppendExecutionProvider_V2(options, env, devices, count,
-                                                               pairs...);
-        });
+  note_first<&OrtApi::SessionOptionsAppendExecutionProvider_V2>(
+      table, [&](Notes& notes, OrtEnv* env, auto devices, std::size_t count, auto... pairs) {
+        if (count == 1) return note_device(table, notes, env, *devices, entries_of(pairs...));
+        notes.other_providers = "it gives one provider several devices";
       });
-  hook_selection(table);
-  hook_others<&OrtApi::SessionOptionsAppendExecutionProvider_TensorRT,
-              &OrtApi::SessionOptionsAppendExecutionProvider_ROCM,
-              &OrtApi::SessionOptionsAppendExecutionProvider_MIGraphX,
-              &OrtApi::SessionOptionsAppendExecutionProvider_OpenVINO,
-              &OrtApi::SessionOptionsAppendExecutionProvider_Dnnl,
-              &OrtApi::SessionOptionsAppendExecutionProvider_CANN>(
-      table, "it appends a provider with a struct of options that whereon does not read");
+  note_first<&OrtApi::SessionOptionsSetEpSelectionPolicy>(table, [&](Notes& notes, auto policy) {
+    notes.selects = kinds_for(policy, table.has_plugin);
+  });
+  note_first<&OrtApi::SessionOptionsSetEpSelectionPolicyDelegate>(table, [](Notes& notes, auto...) {
+    notes.selects = {DeviceKind::cpu, DeviceKind::gpu, DeviceKind::npu};
+  });
+  note_first<&OrtApi::SessionOptionsAppendExecutionProvider_TensorRT,
+             &OrtApi::SessionOptionsAppendExecutionProvider_ROCM,
+             &OrtApi::SessionOptionsAppendExecutionProvider_MIGraphX,
+             &OrtApi::SessionOptionsAppendExecutionProvider_OpenVINO,
+             &OrtApi::SessionOptionsAppendExecutionProvider_Dnnl,
+             &OrtApi::SessionOptionsAppendExecutionProvider_CANN>(table, [](Notes& notes, auto...) {
+    notes.other_providers =
+        "it appends a provider with a struct of options that whereon does not read";
+  });
 }
 
 bool append_by_name(OrtSessionOptions* options, std::string_view name, int number,
@@ -256,12 +227,13 @@ bool append_by_name(OrtSessionOptions* options, std::string_view name, int numbe
   } else if (number != 0) {
     step.options[step.name == "dnnl" ? "use_arena" : "device_id"] = strf("{}", number);
   }
-  add_to_chain(*table, options, choice_of(step.name, step.options), [&] {
-    return table->guarded([&] {
-      if (step.name != "cpu") ort::register_provider(table->runtime, options, step);
-      return nullptr;
-    });
+  before_provider(options, [&](Notes& notes) {
+    notes.app.settings.providers.push_back(choice_of(step.name, step.options));
   });
+  try {
+    if (step.name != "cpu") ort::register_provider(table->runtime, options, step);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the walk finds out why
+  }
   return true;
 }
 

@@ -256,22 +256,18 @@ void hook_runs(Table& table) {
   table.hook<&OrtApi::RunAsync>([&](auto session, auto options, auto input_names, auto inputs,
                                     auto input_count, auto output_names, auto output_count,
                                     auto outputs, auto callback, auto context) {
-    return table.guarded([&] {
-      run_later(table, session, options,
-                {input_names, inputs, input_count, output_names, output_count, outputs}, callback,
-                context);
-      return nullptr;
-    });
+    run_later(table, session, options,
+              {input_names, inputs, input_count, output_names, output_count, outputs}, callback,
+              context);
+    return nullptr;
   });
   table.hook<&OrtApi::RunWithBinding>([&](OrtSession* session, auto options, auto binding) {
     return BoundCall(table, options, binding).serve(session);
   });
   table.hook<&OrtApi::CreateIoBinding>([&](OrtSession* session, OrtIoBinding** out) {
-    return table.guarded([&] {
-      BoundCall call(table, nullptr, nullptr);
-      if (auto& state = opened(table, session).state) state->runner().serve(call);
-      return real.CreateIoBinding(in_use(session), out);
-    });
+    BoundCall call(table, nullptr, nullptr);
+    if (auto& state = opened(table, session).state) state->runner().serve(call);
+    return real.CreateIoBinding(in_use(session), out);
   });
 }
 

@@ -97,7 +97,8 @@ std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& no
 // `load_plainly` makes the program's own call, for whatever whereon cannot serve.
 OrtStatus* open_session(const Table& table, const Source& source, const OrtSessionOptions* options,
                         OrtPrepackedWeightsContainer* prepacked, OrtSession** out,
-                        const std::function<OrtStatus*()>& load_plainly) {
+                        const std::function<OrtStatus*()>& load_plainly) try {
+  last_error.reset();
   Notes notes = notes_on(table, options);
   notes.program.prepacked = prepacked;
   const auto opened = std::make_shared<Opened>();
@@ -134,19 +135,9 @@ OrtStatus* open_session(const Table& table, const Source& source, const OrtSessi
   opened->meter->note(std::nullopt);
   enlist(*out = opened->shown.front().get(), opened);
   return nullptr;
-}
-
-template <class... Arguments>
-OrtStatus* open_guarded(const Table& table, const Arguments&... arguments) {
-  last_error.reset();
-  return table.guarded([&] {
-    try {
-      return open_session(table, arguments...);
-    } catch (const Error& error) {
-      last_error = error;
-      throw;
-    }
-  });
+} catch (const Error& error) {
+  last_error = error;
+  throw;
 }
 
 fs::path path_from(const ORTCHAR_T* path) { return path != nullptr ? path : fs::path(); }
@@ -158,23 +149,23 @@ ModelBytes bytes_from(const void* data, std::size_t size) {
 void hook_opening(Table& table) {
   const OrtApi& real = table.real();
   table.hook<&OrtApi::CreateSession>([&](auto env, auto path, auto options, auto out) {
-    return open_guarded(table, path_from(path), options, nullptr, out,
+    return open_session(table, path_from(path), options, nullptr, out,
                         [&] { return real.CreateSession(env, path, options, out); });
   });
   table.hook<&OrtApi::CreateSessionFromArray>([&](auto env, auto data, auto size, auto options,
                                                   auto out) {
-    return open_guarded(table, bytes_from(data, size), options, nullptr, out,
+    return open_session(table, bytes_from(data, size), options, nullptr, out,
                         [&] { return real.CreateSessionFromArray(env, data, size, options, out); });
   });
   table.hook<&OrtApi::CreateSessionWithPrepackedWeightsContainer>(
       [&](auto env, auto path, auto options, auto weights, auto out) {
-        return open_guarded(table, path_from(path), options, weights, out, [&] {
+        return open_session(table, path_from(path), options, weights, out, [&] {
           return real.CreateSessionWithPrepackedWeightsContainer(env, path, options, weights, out);
         });
       });
   table.hook<&OrtApi::CreateSessionFromArrayWithPrepackedWeightsContainer>(
       [&](auto env, auto data, auto size, auto options, auto weights, auto out) {
-        return open_guarded(table, bytes_from(data, size), options, weights, out, [&] {
+        return open_session(table, bytes_from(data, size), options, weights, out, [&] {
           return real.CreateSessionFromArrayWithPrepackedWeightsContainer(env, data, size, options,
                                                                           weights, out);
         });
@@ -184,7 +175,7 @@ void hook_opening(Table& table) {
 template <auto... kEntries>
 void ask_the_one_in_use(Table& table) {
   (table.hook<kEntries>([&table](const OrtSession* session, auto... rest) {
-    return table.guarded([&] { return (table.real().*kEntries)(in_use(session), rest...); });
+    return (table.real().*kEntries)(in_use(session), rest...);
   }),
    ...);
 }

@@ -24,39 +24,13 @@ inline constexpr std::size_t kSlots = 4;
 /// Room for the functions of runtimes that are newer than whereon.
 inline constexpr std::size_t kNewerFunctions = 256;
 
-/// Each hook is a lambda, and so has a type of its own.
-template <class Hook>
-inline std::array<const Hook*, kSlots> hooks{};
-
-template <class Function, class Hook, std::size_t kSlot>
-struct Entry;
-template <class Result, class... Arguments, bool kNeverThrows, class Hook, std::size_t kSlot>
-struct Entry<Result(ORT_API_CALL*)(Arguments...) noexcept(kNeverThrows), Hook, kSlot> {
-  static Result ORT_API_CALL call(Arguments... arguments) noexcept {
-    return (*hooks<Hook>[kSlot])(arguments...);
-  }
-};
-
 struct Table {
-  /// Puts `hook` in place of a function. It is called with the program's arguments.
+  /// Puts `hook` in place of a function. It is called with the program's arguments, and what it
+  /// throws becomes a status.
   template <auto kEntry, class Hook>
   void hook(const Hook& hook) {
-    put(functions.known.*kEntry, hook, std::make_index_sequence<kSlots>());
-  }
-  template <class Function, class Hook, std::size_t... kSlot>
-  void put(Function& entry, const Hook& hook, std::index_sequence<kSlot...> /*all*/) {
-    hooks<Hook>.at(slot) = new Hook(hook);
-    entry = std::array<Function, kSlots>{Entry<Function, Hook, kSlot>::call...}.at(slot);
-  }
-
-  /// Calls `work`, and turns what it throws into a status.
-  template <class Work>
-  OrtStatus* guarded(const Work& work) const noexcept {
-    try {
-      return work();
-    } catch (const std::exception& error) {
-      return status_of(error);
-    }
+    hooks<Hook>.at(slot) = {this, new Hook(hook)};
+    put<Hook>(functions.known.*kEntry, std::make_index_sequence<kSlots>());
   }
   OrtStatus* status_of(const std::exception& error) const noexcept;
 
@@ -75,6 +49,23 @@ struct Table {
   std::function<Settings()> read_settings;
   /// The program has registered one itself.
   std::atomic<bool> has_plugin{false};
+
+ private:
+  /// Each hook is a lambda, and so has a type of its own.
+  template <class Hook>
+  static inline std::array<std::pair<const Table*, const Hook*>, kSlots> hooks{};
+
+  template <class Hook, std::size_t kSlot, class Result, class... Arguments>
+  static Result ORT_API_CALL call(Arguments... arguments) noexcept try {
+    return (*hooks<Hook>[kSlot].second)(arguments...);
+  } catch (const std::exception& error) {
+    if constexpr (!std::is_void_v<Result>) return hooks<Hook>[kSlot].first->status_of(error);
+  }
+
+  template <class Hook, class Function, std::size_t... kSlot>
+  void put(Function& entry, std::index_sequence<kSlot...> /*all*/) {
+    entry = std::array<Function, kSlots>{call<Hook, kSlot>...}.at(slot);
+  }
 };
 
 /// As `whereon::ort_api_base`. What `read_settings` throws fails each session.
