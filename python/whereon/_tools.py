@@ -39,60 +39,60 @@ class Benchmark(Record):
         return self._page
 
 
-def _bounds(accept: Bounds) -> list[str]:
-    return [accept] if isinstance(accept, str) else list(accept)
-
-
 def _cases(arrays: Arrays) -> list[Any]:
     return [] if arrays is None else list(arrays) if isinstance(arrays, list | tuple) else [arrays]
 
 
-def _workload(dims: Dims, shapes: Shapes, seed: int) -> dict[str, Any]:
-    return {
-        "dims": {
-            name: list(sizes) if isinstance(sizes, Sequence) else [sizes]
-            for name, sizes in (dims or {}).items()
-        },
-        "shapes": {
-            name: list(shape) if shape and isinstance(shape[0], Sequence) else [shape]
-            for name, shape in (shapes or {}).items()
-        },
-        "seed": seed,
-    }
-
-
-def _named(compare: Sequence[Mapping[str, Any]]) -> list[tuple[str, Any]]:
+def _rows(compare: Sequence[Mapping[str, Any]]) -> list[tuple[str, Any]]:
     return [
         (" ".join(f"{key}={value}" for key, value in each.items()), json.loads(settings_json(each)))
         for each in ([compare] if isinstance(compare, Mapping) else compare)
     ]
 
 
+def _spelled(option: str, value: Any) -> Any:
+    """As whereon.h describes the options."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    match option:
+        case "accept":
+            return [value] if isinstance(value, str) else list(value)
+        case "compare":
+            return _rows(value)
+        case "reference":
+            return json.loads(settings_json(value))
+        case "dims":
+            return {name: n if isinstance(n, Sequence) else [n] for name, n in value.items()}
+        case "shapes":
+            return {
+                name: s if s and isinstance(s[0], Sequence) else [s] for name, s in value.items()
+            }
+    return value
+
+
 def _call(
     tool: str,
-    model: Path | None,
     settings: Mapping[str, Any],
+    model: Path | None = None,
     inputs: Inputs = None,
+    expected: Arrays = None,
     progress: Progress = None,
-    /,
-    *,
-    expected: Any = None,
     **options: Any,
 ) -> tuple[str, str]:
-    """The result as JSON, and the page of a tool that has one."""
+    """Takes a tool's arguments by name. Gives its JSON, and the page of a tool that has one."""
     if isinstance(inputs, str | os.PathLike):
-        options["recording"] = os.fspath(inputs)
-        inputs = None
+        options["recording"], inputs = inputs, None
+    spelled = {key: _spelled(key, value) for key, value in options.items() if value is not None}
     path = None if model is None else os.fsencode(model)
     given = settings_json(settings)
-    return _core.call_tool(tool, path, given, options, _cases(inputs), _cases(expected), progress)
+    return _core.call_tool(tool, path, given, spelled, _cases(inputs), _cases(expected), progress)
 
 
 def doctor(
     model: Path | None = None, time_limit: float = 60, *, full: bool = False, **settings: Any
 ) -> Record:
     """Tests every accelerator in a child process, and explains how to fix failures."""
-    return Record(_call("doctor", model, settings, time_limit=time_limit, full=full)[0])
+    return Record(_call("doctor", **locals())[0])
 
 
 def bench(
@@ -109,9 +109,7 @@ def bench(
     **settings: Any,
 ) -> Benchmark:
     """Benchmarks the settings as a baseline, and each dict in `compare` as overrides of them."""
-    named = _named(compare)
-    options = _workload(dims, shapes, seed) | {"seconds": seconds, "time_limit": time_limit}
-    return Benchmark(*_call("bench", model, settings, inputs, progress, compare=named, **options))
+    return Benchmark(*_call("bench", **locals()))
 
 
 def profile(
@@ -129,9 +127,7 @@ def profile(
     **settings: Any,
 ) -> Benchmark:
     """The time by operator, node and provider. `trace` is a file to write for Perfetto."""
-    options = _workload(dims, shapes, seed) | {"seconds": seconds, "time_limit": time_limit}
-    options |= {"compare": _named(compare), "trace": trace and os.fspath(trace)}
-    return Benchmark(*_call("profile", model, settings, inputs, progress, **options))
+    return Benchmark(*_call("profile", **locals()))
 
 
 def verify(
@@ -153,12 +149,7 @@ def verify(
     **settings: Any,
 ) -> Record:
     """Compares the outputs with fp32 CPU outputs, or `expected`. Check the result's `passed`."""
-    options = _workload(dims, shapes, seed) | {"runs": runs, "time_limit": time_limit}
-    options |= {"tolerance": tolerance, "atol": atol, "accept": _bounds(accept)}
-    options["reference"] = reference and json.loads(settings_json(reference))
-    options["save"] = save and os.fspath(save)
-    text, _ = _call("verify", model, settings, inputs, progress, expected=expected, **options)
-    return Record(text)
+    return Record(_call("verify", **locals())[0])
 
 
 def tune(
@@ -185,11 +176,8 @@ def tune(
     `accept_command`, a shell command that accepts a form by exiting with 0. `model` may be a
     recording.
     """
-    options = _workload(dims, shapes, seed) | {"time_limit": time_limit}
-    options |= {"aim": aim, "tolerance": tolerance, "atol": atol, "accept_command": accept_command}
-    options |= {"accept": _bounds(accept), "export_dir": export_dir and os.fspath(export_dir)}
-    options |= {"python": sys.executable, "budget": None if budget is _USUAL_BUDGET else budget}
-    return Benchmark(*_call("tune", model, settings, inputs, progress, **options))
+    arguments: dict[str, Any] = locals() | {"budget": None if budget is _USUAL_BUDGET else budget}
+    return Benchmark(*_call("tune", python=sys.executable, **arguments))
 
 
 def derive(
@@ -204,9 +192,7 @@ def derive(
     **settings: Any,
 ) -> Record:
     """Writes the model in "int8" or "fp16", calibrated on `inputs`. Needs whereon[derive]."""
-    options = {"output": os.fspath(output), "precision": precision, "accept": _bounds(accept)}
-    more = {"time_limit": time_limit, "python": sys.executable}
-    return Record(_call("derive", model, settings, inputs, progress, **options, **more)[0])
+    return Record(_call("derive", python=sys.executable, **locals())[0])
 
 
 def warm_cache(
@@ -220,22 +206,23 @@ def warm_cache(
     **settings: Any,
 ) -> Report:
     """Caches what a session would optimise or compile, and returns a new session's report."""
-    runs = any(given is not None for given in (inputs, dims, shapes))
-    options = _workload(dims, shapes, 0) | {"random": runs, "time_limit": time_limit}
-    return Report(_call("warm_cache", model, settings, inputs, progress, **options)[0])
+    arguments: dict[str, Any] = locals() | {
+        "random": any(each is not None for each in (inputs, dims, shapes))
+    }
+    return Report(_call("warm_cache", **arguments)[0])
 
 
 def list_cache(*, tuned: bool = False, **settings: Any) -> Record:
     """The cache's entries or, with `tuned`, the results of `tune`."""
-    return Record(_call("list_cache", None, settings, tuned=tuned)[0])
+    return Record(_call("list_cache", **locals())[0])
 
 
 def clear_cache(model: Path | None = None, *, tuned: bool = False, **settings: Any) -> Record:
     """Removes those of one model or all of them, and returns what it removed."""
-    return Record(_call("clear_cache", model, settings, tuned=tuned)[0])
+    return Record(_call("clear_cache", **locals())[0])
 
 
 def stored_profile(model: Path, **settings: Any) -> dict[str, Any] | None:
     """The settings that `tune` stored for this machine and runtime, as keywords."""
-    profile: dict[str, Any] | None = json.loads(_call("stored_profile", model, settings)[0])
+    profile: dict[str, Any] | None = json.loads(_call("stored_profile", **locals())[0])
     return profile
