@@ -130,20 +130,9 @@ std::string Nodes::encode() const {
   std::string bytes =
       field(7, encode_nodes(main.nodes));  // OpenVINO looks for it before a second opset
   bytes.reserve((2 * bytes.size()) + source_.size());
-  std::set<std::string> domains;
-  for (const Reader& each : rest_) {
-    if (each.field() != 8 && each.field() != 9) {
-      bytes += each.whole();
-      continue;
-    }
-    // An opset of a function's counts where the model does not import that domain itself.
-    std::string domain;
-    for (Reader opset = each.message(); opset.next();) {
-      if (opset.field() == 1) domain = opset.text();
-    }
-    const bool is_new = !model_.info().opsets.contains(domain.empty() ? "ai.onnx" : domain) &&
-                        domains.insert(domain).second;
-    if (each.field() == 8 || is_new) bytes += field(8, each.bytes());
+  bytes += as_read(rest_);
+  for (const auto& [domain, opset] : imports_) {
+    if (!model_.info().opsets.contains(domain)) bytes += field(8, opset.bytes());
   }
   for (const Reader& each : main.rest) bytes += field(7, each.whole());
   bytes += field(7, encode_added_outputs(main));

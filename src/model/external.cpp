@@ -22,21 +22,13 @@ fs::path store_holding(const fs::path& folder) {
 
 }  // namespace
 
-WeightsFinder::WeightsFinder(std::string label, fs::path folder,
-                             const std::optional<fs::path>& model)
-    : label_(std::move(label)),
-      folder_(std::move(folder)),
-      real_folder_(without_links(folder_)),
-      real_home_(model ? without_links(*model).parent_path() : real_folder_) {}
-
-UntrustedModel WeightsFinder::outside(const std::string& what) const {
-  return {ErrorCode::model,
-          strf("{} refers to weights outside its folder: {}", label_, what),
-          {},
-          {"if you trust the model, export it again with its weights in its folder"}};
-}
-
-ExternalFile WeightsFinder::find(const std::string& location) const {
+ExternalFile find_weights(const std::string& location, const fs::path& folder,
+                          const std::optional<fs::path>& model, const std::string& label) {
+  const auto outside = [&](const std::string& what) {
+    return UntrustedModel(
+        ErrorCode::model, strf("{} refers to weights outside its folder: {}", label, what), {},
+        {"if you trust the model, export it again with its weights in its folder"});
+  };
   // ONNX Runtime takes one such name for an address in memory.
   if (location.find('\0') != std::string::npos || mentions(location, "_MEM_ADDR_"))
     throw outside(quote(location));
@@ -46,18 +38,20 @@ ExternalFile WeightsFinder::find(const std::string& location) const {
   const fs::path name = to_path(is_absolute ? portable.substr(portable.rfind('/') + 1) : portable);
   if (name.empty() || name.has_root_path() || contains(name, "..")) throw outside(quote(location));
 
-  for (const fs::path& folder : {folder_, real_home_}) {
-    if (!is_file(folder / name)) continue;
-    const fs::path real = without_links(folder / name);
-    const bool is_inside = is_within(real, real_folder_);
-    if (!is_inside && !is_within(real, store_holding(real_home_)))
+  const fs::path real_folder = without_links(folder);
+  const fs::path real_home = model ? without_links(*model).parent_path() : real_folder;
+  for (const fs::path& place : {folder, real_home}) {
+    if (!is_file(place / name)) continue;
+    const fs::path real = without_links(place / name);
+    const bool is_inside = is_within(real, real_folder);
+    if (!is_inside && !is_within(real, store_holding(real_home)))
       throw outside(strf("{} is a link to {}", quote(location), utf8(real)));
-    if (folder != folder_ || name != to_path(location)) return {real, Reach::elsewhere};
+    if (place != folder || name != to_path(location)) return {real, Reach::elsewhere};
     return {real, is_inside ? Reach::plain : Reach::linked};
   }
   if (is_absolute) throw outside(quote(location));
-  throw Error(ErrorCode::model, strf("the weights of {} are missing", label_),
-              {strf("{} does not exist", utf8((folder_ / name).lexically_normal()))},
+  throw Error(ErrorCode::model, strf("the weights of {} are missing", label),
+              {strf("{} does not exist", utf8((folder / name).lexically_normal()))},
               {strf("download or copy {} beside the model", quote(portable))});
 }
 

@@ -31,23 +31,10 @@ struct ExternalFile {
   Reach reach = Reach::plain;
 };
 
-class WeightsFinder {
- public:
-  /// `model` is empty for one in memory.
-  WeightsFinder(std::string label, fs::path folder, const std::optional<fs::path>& model);
-
-  /// Throws a `model` error for a file that is missing, or that the model may not read.
-  ExternalFile find(const std::string& location) const;
-
- private:
-  UntrustedModel outside(const std::string& what) const;
-
-  std::string label_;
-  fs::path folder_;
-  /// That folder, and the one that the model's file really is in, without links.
-  fs::path real_folder_;
-  fs::path real_home_;
-};
+/// The file that a model with its weights in `folder` calls `location`. `model` is empty unless its
+/// own file is there too. Throws a `model` error for one that is missing, or that it may not read.
+ExternalFile find_weights(const std::string& location, const fs::path& folder,
+                          const std::optional<fs::path>& model, const std::string& label);
 
 /// The fields that say where a weight's values are now.
 using MoveWeight = std::function<std::string(const Weight&)>;

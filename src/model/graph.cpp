@@ -14,12 +14,7 @@ class Graph {
  public:
   using Use = std::pair<const Node*, std::size_t>;
 
-  explicit Graph(const ModelFile& model) : nodes(model) {
-    for_each_body(nodes.main, [&](const Body& body) {
-      weights.insert(body.weights.begin(), body.weights.end());
-    });
-    add(nodes.main);
-  }
+  explicit Graph(const ModelFile& model) : nodes(model) { add(nodes.main); }
 
   /// The nodes that use a value, and as which of their inputs.
   std::vector<Use> uses_of(const std::string& value) const {
@@ -32,6 +27,7 @@ class Graph {
 
  private:
   void add(const Body& body) {
+    weights.insert(body.weights.begin(), body.weights.end());
     for (const Node& node : body.nodes) {
       for (const Attribute& each : node.attributes) {
         if (each.body) add(*each.body);
@@ -115,45 +111,38 @@ bool has_wide_pair(std::string_view values, const std::vector<std::int64_t>& sha
   return false;
 }
 
-// The runtime is the judge of a model, so one that cannot be read here just gets no answer.
-template <class Question>
-auto ask_graph(const ModelFile& model, const Question& question)
-    -> decltype(question(std::declval<Graph>())) {
-  if (model.info().format != "onnx") return {};
-  try {
-    return question(Graph(model));
-  } catch (const std::exception&) {
-    return {};
-  }
-}
-
 }  // namespace
 
-TableRows rows_indexed_by_inputs(const ModelFile& model) {
-  return ask_graph(model, [&](const Graph& graph) {
-    TableRows found;
-    for (const ValueInfo& input : model.info().inputs) {
-      if (input.dtype != DType::int64 && input.dtype != DType::int32) continue;
-      if (const auto rows = rows_indexed_by(graph, input.name); rows > 0) found[input.name] = *rows;
-    }
-    return found;
-  });
+TableRows rows_indexed_by_inputs(const ModelFile& model) try {
+  if (model.info().format != "onnx") return {};
+  const Graph graph(model);
+  TableRows found;
+  for (const ValueInfo& input : model.info().inputs) {
+    if (input.dtype != DType::int64 && input.dtype != DType::int32) continue;
+    if (const auto rows = rows_indexed_by(graph, input.name); rows > 0) found[input.name] = *rows;
+  }
+  return found;
+} catch (const std::exception&) {
+  return {};
 }
 
-bool has_wide_int8_weights(const ModelFile& model) {
-  return ask_graph(model, [&](const Graph& graph) {
-    return std::ranges::any_of(graph.weights, [&](const auto& entry) {
-      const Weight weight = read_weight(entry.second.message());
-      const auto saturates = [&](const auto& use) {
-        const Names products{"MatMul", "Conv", "Gemm", "Attention", "LSTM"};
-        const std::string& op = use.first->op;
-        return std::ranges::any_of(products, [&](auto part) { return mentions(op, part); }) &&
-               has_wide_pair(raw_bytes(graph.nodes.values_of(entry.second)), weight.shape, op);
-      };
-      return weight.dtype == DType::int8 && weight.shape.size() > 1 &&
-             std::ranges::any_of(graph.uses_of(entry.first), saturates);
-    });
-  });
+bool has_wide_int8_weights(const ModelFile& model) try {
+  if (model.info().format != "onnx") return true;
+  const Graph graph(model);
+  const Names products{"MatMul", "Conv", "Gemm", "Attention", "LSTM"};
+  for (const auto& [name, tensor] : graph.weights) {
+    const Weight weight = read_weight(tensor.message());
+    if (weight.dtype != DType::int8 || weight.shape.size() < 2) continue;
+    for (const auto& use : graph.uses_of(name)) {
+      const std::string& op = use.first->op;
+      if (std::ranges::any_of(products, [&](auto part) { return mentions(op, part); }) &&
+          has_wide_pair(raw_bytes(graph.nodes.values_of(tensor)), weight.shape, op))
+        return true;
+    }
+  }
+  return false;
+} catch (const std::exception&) {
+  return false;
 }
 
 }  // namespace whereon::model

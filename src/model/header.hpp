@@ -14,6 +14,8 @@ namespace whereon::model {
 struct Header {
   ModelInfo info;
   bool has_graph = false;
+  /// The names of the main graph's weights.
+  std::set<std::string> weights;
   /// The least size that each external file must have.
   std::map<std::string, std::uint64_t> external_sizes;
 };
@@ -36,12 +38,14 @@ std::optional<Proto> way_to_weights(Proto from, std::uint64_t field);
 
 // These throw `Malformed`.
 
-/// Reads an ONNX ModelProto, skipping the weights.
+/// Reads a model in either format, skipping the weights.
 Header read_header(Source& source);
 Weight read_weight(protobuf::Reader tensor);
-ValueInfo read_value(protobuf::Reader fields);
+ValueInfo read_value(const protobuf::Reader& fields);
+/// "ai.onnx" for ONNX's own.
+std::string domain_of(const protobuf::Reader& opset);
 
-/// The same for ONNX Runtime's own format.
+/// ONNX Runtime's own format.
 bool is_ort_format(Source& source);
 Header read_ort_header(Source& source);
 

@@ -1,5 +1,6 @@
 #include "model/model_file.hpp"
 
+#include <cerrno>
 #include <system_error>
 
 #include "core/hash.hpp"
@@ -17,8 +18,9 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
           {is_stream ? "it is a pipe or a device, not a file" : error.code().message()}};
 }
 
-[[noreturn]] void reject(const std::string& label, Source& source, bool starts_like_model,
-                         const Malformed& problem) {
+[[noreturn]] void reject(const std::string& label, Source& source, const Malformed& problem) {
+  // Exporters write the IR version first.
+  const bool starts_like_model = is_ort_format(source) || source.view_up_to(0, 1) == "\x08";
   if (const auto identity =
           starts_like_model ? std::nullopt : identify(source.view_up_to(0, 512))) {
     throw Error(ErrorCode::model, strf("{} is not an ONNX model: it is {}", label, identity->what),
@@ -33,37 +35,18 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
 }
 
-template <class Take>
-void for_each_piece(const os::File& file, const Take& take) {
-  const std::uint64_t size = file.stamp().size;
-  std::vector<std::byte> buffer(std::min<std::uint64_t>(size, 128 << 10));  // stays in the L2 cache
-  for (std::uint64_t offset = 0; offset < size; offset += buffer.size()) {
-    const auto piece =
-        std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - offset));
-    file.read(offset, piece);
-    take(piece);
-  }
-}
-
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-void copy_whole(const fs::path& from, const fs::path& to, Hasher& hasher) {
-  os::write_file(to, [&](const Write& write) {
-    for_each_piece(os::File(from), [&](std::span<const std::byte> piece) {
-      hasher.add(piece);
-      write(as_text(piece));
-    });
-  });
-}
-
 }  // namespace
 
 void hash_file(const fs::path& path, Hasher& hasher) { hash_file(os::File(path), hasher); }
 
-void hash_file(const os::File& file, Hasher& hasher) {
-  for_each_piece(file, [&](std::span<const std::byte> piece) { hasher.add(piece); });
+void hash_file(const os::File& file, Hasher& hasher, const Write& copy) {
+  constexpr std::uint64_t kPiece = 128 << 10;  // stays in the L2 cache
+  Source source = file.source();
+  for (std::uint64_t offset = 0; offset < source.size(); offset += kPiece) {
+    const std::string_view piece = source.view_up_to(offset, kPiece);
+    hasher.add(std::as_bytes(std::span(piece)));
+    if (copy) copy(piece);
+  }
 }
 
 ModelChanged::ModelChanged(const std::string& label)
@@ -77,7 +60,7 @@ ModelFile::ModelFile(const fs::path& path, const std::optional<fs::path>& weight
     const os::File file(path);
     // Absolute, because the model may be loaded again after the working directory has changed.
     const fs::path absolute = fs::absolute(path);
-    parts_.push_back({absolute, file.stamp()});
+    parts_[std::nullopt] = {absolute, absolute, file.stamp()};
     external_folder_ =
         weights_folder ? fs::absolute(*weights_folder / ".") : absolute.parent_path();
     Source source = file.source();
@@ -94,20 +77,15 @@ ModelFile::ModelFile(const ModelBytes& model) : label_("the model in memory"), b
 }
 
 void ModelFile::read(Source& source) {
-  const bool is_ort = is_ort_format(source);
-  // Exporters write the IR version first.
-  const bool starts_like_model = is_ort || source.view_up_to(0, 1) == "\x08";
   Header header;
   try {
-    header = is_ort ? read_ort_header(source) : read_header(source);
-    if (!header.has_graph) throw Malformed("it has no graph");
-    if (header.info.opsets.empty()) throw Malformed("it declares no opset; is it truncated?");
+    header = read_header(source);
   } catch (const Malformed& problem) {
-    reject(label_, source, starts_like_model, problem);
+    reject(label_, source, problem);
   }
   info_ = std::move(header.info);
   info_.size_bytes = source.size();
-  if (!parts_.empty()) info_.path = parts_.front().path;
+  if (!parts_.empty()) info_.path = parts_.at(std::nullopt).path;
   if (!header.external_sizes.empty()) add_external_data(header.external_sizes);
 }
 
@@ -118,10 +96,10 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
                 {"open the model by its path, or in C++ set the weights' folder in ModelBytes"});
   }
   const bool is_beside = !info_.path || external_folder_ == info_.path->parent_path();
-  const WeightsFinder finder(label_, *external_folder_, is_beside ? info_.path : std::nullopt);
   if (!is_beside) reach_ = Reach::elsewhere;  // older runtimes look beside a model's file only
   for (const auto& [location, least_size] : least_sizes) {
-    const auto [path, reach] = finder.find(location);
+    const auto [path, reach] =
+        find_weights(location, *external_folder_, is_beside ? info_.path : std::nullopt, label_);
     const os::FileStamp stamp = os::stamp_of(path).value_or(os::FileStamp());
     if (stamp.size < least_size) {
       throw Error(
@@ -129,54 +107,51 @@ void ModelFile::add_external_data(const std::map<std::string, std::uint64_t>& le
           {strf("{} has {} bytes but needs at least {}", utf8(path), stamp.size, least_size)},
           {"download it again; in a Git checkout, run git lfs pull"});
     }
-    // By the name that a runtime will open, so that a link that is turned counts as a change.
-    parts_.push_back(
-        {reach == Reach::elsewhere ? path : *external_folder_ / to_path(location), stamp});
-    external_files_.emplace(location, path);
+    parts_[location] = {reach == Reach::elsewhere ? path : *external_folder_ / to_path(location),
+                        path, stamp};
     reach_ = std::max(reach_, reach);
     info_.size_bytes += stamp.size;
   }
 }
 
-ModelFile ModelFile::rewritten(const MoveWeight& move,
-                               const std::optional<fs::path>& folder) const {
-  try {
-    return in_memory(
-        info_.path ? move_weights(read_file(*info_.path, kLargestProtobuf, ErrorCode::model), move)
-                   : move_weights(Source(bytes_).view(0, bytes_.size()), move),
-        folder);
-  } catch (const std::system_error& error) {
-    throw cannot_read(label_, error);
-  } catch (const std::out_of_range&) {
-    throw Malformed("it now refers to different weights");
-  }
+Source ModelFile::source() const {
+  if (!info_.path) return Source(bytes_);
+  const auto file = parts_.at(std::nullopt).open();
+  return {file->stamp().size, [file](std::uint64_t at, auto into) { file->read(at, into); }};
 }
 
-ModelFile ModelFile::in_memory(std::string bytes, const std::optional<fs::path>& folder) {
-  auto owned = std::make_shared<const std::string>(std::move(bytes));
+ModelFile ModelFile::rewritten(const MoveWeight& move, const std::optional<fs::path>& folder) const
+    try {
+  Source own = source();
+  if (own.size() > kLargestProtobuf) throw std::system_error(EFBIG, std::generic_category());
+  const std::string_view bytes = own.view(0, own.size());
+  auto owned = std::make_shared<const std::string>(
+      info_.external_data.empty() ? std::string(bytes) : move_weights(bytes, move));
   ModelFile copy(ModelBytes{std::as_bytes(std::span(*owned)), folder});
   copy.owned_bytes_ = std::move(owned);
   copy.is_rewritten_ = true;
   return copy;
+} catch (const std::system_error& error) {
+  throw cannot_read(label_, error);
+} catch (const std::out_of_range&) {
+  throw Malformed("it now refers to different weights");
 }
 
 ModelFile ModelFile::with_true_locations() const {
-  fs::path folder = external_files_.begin()->second.parent_path();
-  for (const auto& [location, file] : external_files_) {
+  fs::path folder = external_files().front().parent_path();
+  for (const fs::path& file : external_files()) {
     while (folder.has_relative_path() && !is_within(file, folder)) folder = folder.parent_path();
   }
-  return rewritten(
-      [&](const Weight& weight) {
-        return in_file(utf8(external_files_.at(*weight.location).lexically_relative(folder)),
-                       weight);
-      },
-      folder);
+  const auto rename = [&](const Weight& weight) {
+    return in_file(utf8(parts_.at(weight.location).target.lexically_relative(folder)), weight);
+  };
+  return rewritten(rename, folder);
 }
 
 std::string ModelFile::read_external(const Weight& weight) const {
   std::string values(weight.bytes, '\0');
-  os::File(external_files_.at(weight.location.value()))
-      .read(weight.offset, std::as_writable_bytes(std::span(values)));
+  const auto file = parts_.at(weight.location.value()).open();
+  file->read(weight.offset, std::as_writable_bytes(std::span(values)));
   return values;
 }
 
@@ -189,15 +164,19 @@ void ModelFile::copy_to(const fs::path& path) const {
   if (!is_unchanged()) throw ModelChanged(label_);
   Hasher hasher;
   hasher.add(bytes_);
-  info_.path ? copy_whole(*info_.path, path, hasher) : os::write_file(path, as_text(bytes_));
+  const auto copy_whole = [&](const fs::path& from, const fs::path& to) {
+    os::write_file(to, [&](const Write& write) { hash_file(os::File(from), hasher, write); });
+  };
+  info_.path ? copy_whole(*info_.path, path)
+             : os::write_file(path, source().view(0, bytes_.size()));
   const fs::path folder = fs::absolute(path).parent_path().lexically_normal();
-  for (const auto& [location, file] : external_files_) {
+  for (const std::string& location : info_.external_data) {
     const fs::path copy = (folder / to_path(location)).lexically_normal();
     if (!is_within(copy, folder))
       throw Error(ErrorCode::output, strf("{} has weights outside its folder", label_));
     std::error_code ignored;  // writing the file will tell
     fs::create_directories(copy.parent_path(), ignored);
-    copy_whole(file, copy, hasher);
+    copy_whole(parts_.at(location).target, copy);
   }
   if ("xxh128:" + hasher.hex() == expected) return;
   std::error_code ignored;
@@ -207,20 +186,20 @@ void ModelFile::copy_to(const fs::path& path) const {
 
 void ModelFile::own_bytes() {
   if (bytes_.empty() || owned_bytes_) return;
-  owned_bytes_ = std::make_shared<const std::string>(Source(bytes_).view(0, bytes_.size()));
+  owned_bytes_ = std::make_shared<const std::string>(source().view(0, bytes_.size()));
   bytes_ = std::as_bytes(std::span(*owned_bytes_));
 }
 
 void ModelFile::release() {
   bytes_ = {};
   owned_bytes_.reset();
-  for (Part& part : parts_) part.held.reset();
+  for (auto& [location, part] : parts_) part.held.reset();
 }
 
 void ModelFile::hold_files() {
   if (parts_.size() > kMostFilesHeld) return;
   try {
-    for (Part& part : parts_) {
+    for (auto& [location, part] : parts_) {
       auto file = std::make_shared<const os::File>(part.path);
       if (file->stamp() == part.stamp) part.held = std::move(file);
     }
@@ -232,21 +211,14 @@ ModelFile ModelFile::as_opened() const try {
   if (is_unchanged()) return *this;
   Hasher hasher;
   hasher.add(bytes_);
-  for (const Part& part : parts_) {
+  for (const auto& [location, part] : parts_) {
     if (!part.held) throw ModelChanged(label_);
     hash_file(*part.held, hasher);
   }
   const std::string held_digest = "xxh128:" + hasher.hex();
   if (!digest_.empty() && digest_ != held_digest) throw ModelChanged(label_);  // written in place
 
-  Source own = info_.path ? parts_.front().held->source() : Source(bytes_);
-  const auto put_inside = [&](const Weight& weight) {
-    const auto after = std::distance(external_files_.find(*weight.location), external_files_.end());
-    return in_place((parts_.end() - after)->held->source().view(weight.offset, weight.bytes));
-  };
-  const std::string_view bytes = own.view(0, own.size());
-  ModelFile copy =
-      in_memory(external_files_.empty() ? std::string(bytes) : move_weights(bytes, put_inside), {});
+  ModelFile copy = with_weights_inside();
   copy.label_ = label_;
   copy.digest_ = held_digest;
   copy.info_.size_bytes = info_.size_bytes;
@@ -257,13 +229,13 @@ ModelFile ModelFile::as_opened() const try {
 
 std::vector<fs::path> ModelFile::files() const {
   std::vector<fs::path> paths;
-  for (const Part& part : parts_) paths.push_back(part.path);
+  for (const auto& [location, part] : parts_) paths.push_back(part.path);
   return paths;
 }
 
 std::vector<fs::path> ModelFile::external_files() const {
   std::vector<fs::path> paths;
-  for (const auto& [location, path] : external_files_) paths.push_back(path);
+  for (const auto& location : info_.external_data) paths.push_back(parts_.at(location).target);
   return paths;
 }
 
@@ -271,7 +243,7 @@ std::string ModelFile::digest() const {
   if (!digest_.empty()) return digest_;
   Hasher hasher;
   hasher.add(bytes_);
-  for (const Part& part : parts_) {
+  for (const auto& [location, part] : parts_) {
     try {
       hash_file(part.path, hasher);
     } catch (const std::system_error& error) {
@@ -283,7 +255,7 @@ std::string ModelFile::digest() const {
 
 bool ModelFile::is_unchanged() const {
   return std::ranges::all_of(
-      parts_, [](const Part& part) { return os::stamp_of(part.path) == part.stamp; });
+      parts_, [](const auto& each) { return os::stamp_of(each.second.path) == each.second.stamp; });
 }
 
 }  // namespace whereon::model

@@ -19,9 +19,9 @@ inline constexpr std::size_t kLargestProtobuf = INT32_MAX;
 /// A process may have as few as 256 files open.
 inline constexpr std::size_t kMostFilesHeld = 16;
 
-/// These throw `std::system_error`.
+/// These throw `std::system_error`. `copy` gets the same bytes.
 void hash_file(const fs::path& path, Hasher& hasher);
-void hash_file(const os::File& file, Hasher& hasher);
+void hash_file(const os::File& file, Hasher& hasher, const Write& copy = {});
 
 /// The floating type that holds most of the weights' bytes; `undefined` if there is none.
 DType precision_of(const ModelInfo& model);
@@ -52,7 +52,8 @@ class ModelFile {
   std::span<const std::byte> bytes() const { return bytes_; }
   const std::optional<fs::path>& external_folder() const { return external_folder_; }
 
-  /// An external weight's values. Throws `std::system_error`.
+  /// Its own file or bytes, and an external weight's values. These throw `std::system_error`.
+  Source source() const;
   std::string read_external(const Weight& weight) const;
   std::vector<fs::path> external_files() const;
   /// Of the external file that is hardest to reach.
@@ -88,14 +89,18 @@ class ModelFile {
 
  private:
   struct Part {
+    /// The name that a runtime will open, so that a link that is turned counts as a change.
     fs::path path;
+    /// Where that led.
+    fs::path target;
     os::FileStamp stamp;
     std::shared_ptr<const os::File> held{};
+
+    auto open() const { return held ? held : std::make_shared<const os::File>(target); }
   };
 
   void read(Source& source);
   void add_external_data(const std::map<std::string, std::uint64_t>& least_sizes);
-  static ModelFile in_memory(std::string bytes, const std::optional<fs::path>& folder);
   ModelFile rewritten(const MoveWeight& move, const std::optional<fs::path>& folder) const;
 
   ModelInfo info_;
@@ -103,9 +108,8 @@ class ModelFile {
   std::span<const std::byte> bytes_;
   std::shared_ptr<const std::string> owned_bytes_;
   std::optional<fs::path> external_folder_;
-  std::vector<Part> parts_;
-  /// By the model's names for them.
-  std::map<std::string, fs::path> external_files_;
+  /// Its own file, and then the external ones by the model's names for them.
+  std::map<std::optional<std::string>, Part> parts_;
   Reach reach_ = Reach::plain;
   bool is_rewritten_ = false;
   mutable std::string digest_;

@@ -9,7 +9,7 @@ namespace {
 
 using protobuf::Reader;
 
-Body decode_body(Reader fields);
+void decode_body(Reader fields, Body& body);
 
 Attribute decode_attribute(Reader fields) {
   Attribute attribute;
@@ -19,7 +19,8 @@ Attribute decode_attribute(Reader fields) {
     if (number == 3 || number == 8) fields.append_integers(attribute.integers);
     if (number == 4) attribute.text = fields.bytes();
     if (number == 5) attribute.tensor = fields;
-    if (number == 6) attribute.body = decode_body(fields.message());
+    if (number == 6)
+      decode_body(fields.message(), attribute.body ? *attribute.body : attribute.body.emplace());
     if (number == 21) attribute.refers_to = fields.text();
     if (number != 1 && number != 6) attribute.rest.push_back(fields);
   }
@@ -40,8 +41,8 @@ Node decode_node(Reader fields) {
   return node;
 }
 
-Body decode_body(Reader fields) {
-  Body body;
+// It adds to `body`, since protobuf merges a graph that comes in pieces.
+void decode_body(Reader fields, Body& body) {
   while (fields.next()) {
     const auto number = fields.field();
     if (number == 1) body.nodes.push_back(decode_node(fields.message()));
@@ -50,15 +51,12 @@ Body decode_body(Reader fields) {
     if (number == 12) body.outputs.push_back(read_value(fields.message()).name);
     if (number != 1) body.rest.push_back(fields);
   }
-  return body;
 }
 
 class Functions {
  public:
-  /// Returns the opsets that it imports.
-  std::vector<Reader> add(Reader fields) {
+  void add(Reader fields, std::map<std::string, Reader>& imports) {
     Function function;
-    std::vector<Reader> opsets;
     std::string overload;
     while (fields.next()) {
       const auto number = fields.field();
@@ -66,14 +64,13 @@ class Functions {
       if (number == 4) function.call.inputs.push_back(fields.text());
       if (number == 5) function.call.outputs.push_back(fields.text());
       if (number == 7) function.body.nodes.push_back(decode_node(fields.message()));
-      if (number == 9) opsets.push_back(fields);
+      if (number == 9) imports.emplace(domain_of(fields.message()), fields);
       if (number == 10) function.call.domain = fields.text();
       if (number == 11) function.call.attributes.push_back(decode_attribute(fields.message()));
       if (number == 13 && fields.size() != 0) overload = ":" + fields.text();
     }
     const std::pair key(function.call.domain, function.call.op + overload);
     all_.emplace(key, std::move(function));
-    return opsets;
   }
 
   void expand(Body& body, int depth = 0) {
@@ -178,14 +175,11 @@ void for_each_body(const Body& body, const std::function<void(const Body&)>& vis
   visit(body);
 }
 
-Nodes::Nodes(const ModelFile& model)
-    : model_(model),
-      source_(model.info().path ? file_.emplace(*model.info().path).source()
-                                : Source(model.bytes())) {
+Nodes::Nodes(const ModelFile& model) : model_(model), source_(model.source()) {
   Functions functions;
   for (Reader fields(source_); fields.next();) {
-    if (fields.field() == 7) main = decode_body(fields.message());
-    if (fields.field() == 25) append(rest_, functions.add(fields.message()));
+    if (fields.field() == 7) decode_body(fields.message(), main);
+    if (fields.field() == 25) functions.add(fields.message(), imports_);
     if (fields.field() != 7 && fields.field() != 25) rest_.push_back(fields);
   }
   functions.expand(main);

@@ -88,9 +88,10 @@ class Nodes {
 
  private:
   const ModelFile& model_;
-  std::optional<os::File> file_;
   Source source_;
   std::vector<protobuf::Reader> rest_;
+  /// The opsets that its functions import, by their domains.
+  std::map<std::string, protobuf::Reader> imports_;
 };
 
 }  // namespace whereon::model

@@ -85,7 +85,7 @@ bool model::can_saturate(const ModelFile& model, const Host& host) {
       (computes_quantised(info) &&
        (info.casts.contains(DType::uint8) ||
         std::ranges::find(info.inputs, DType::uint8, &ValueInfo::dtype) != info.inputs.end()));
-  return has_unsigned_activations && (info.format != "onnx" || has_wide_int8_weights(model));
+  return has_unsigned_activations && has_wide_int8_weights(model);
 }
 
 }  // namespace whereon

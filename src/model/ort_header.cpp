@@ -1,6 +1,4 @@
 // The fields are numbered by their places in ONNX Runtime's ort.fbs.
-#include <set>
-
 #include "core/text.hpp"
 #include "model/flatbuffers.hpp"
 #include "model/header.hpp"
@@ -57,22 +55,18 @@ void count_graph(const Table& graph, ModelInfo& info) {
   }
 }
 
-void read_interface(const Table& graph, ModelInfo& info) {
+void read_interface(const Table& graph, Header& header) {
   std::map<std::string, Table> values;
   for (const Table& value : graph.tables(1)) values.emplace(value.text(0), value);
-  std::set<std::string> weights;
-  for (const Table& tensor : graph.tables(0)) weights.insert(tensor.text(0));
+  for (const Table& tensor : graph.tables(0)) header.weights.insert(tensor.text(0));
   const auto declared = [&](const std::string& name) {
     if (!values.contains(name)) throw Malformed(strf("it does not declare {}", quote(name)));
     ValueInfo value = read_ort_type(values.at(name).table(2));
     value.name = name;
     return value;
   };
-  for (const auto& name : graph.texts(5)) {
-    if (info.ir_version < 4 && weights.contains(name)) continue;
-    info.inputs.emplace_back(declared(name)).optional = weights.contains(name);
-  }
-  for (const auto& name : graph.texts(6)) info.outputs.push_back(declared(name));
+  for (const auto& name : graph.texts(5)) header.info.inputs.push_back(declared(name));
+  for (const auto& name : graph.texts(6)) header.info.outputs.push_back(declared(name));
 }
 
 }  // namespace
@@ -101,7 +95,7 @@ Header read_ort_header(Source& source) {
   info.description = model.text(6);
   for (const Table& entry : model.tables(9)) info.metadata.emplace(entry.text(0), entry.text(1));
   count_graph(graph, info);
-  read_interface(graph, info);
+  read_interface(graph, header);
   return header;
 }
 

@@ -117,7 +117,7 @@ bool check_model(std::string_view bytes) {
   });
   model::Header header;
   try {
-    header = model::is_ort_format(file) ? model::read_ort_header(file) : model::read_header(file);
+    header = model::read_header(file);
   } catch (const Malformed&) {
     require(!info, "a file is refused where its bytes are not");
     return false;
