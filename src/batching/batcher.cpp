@@ -20,6 +20,14 @@ std::int64_t window_of(const Batch& batch, std::size_t row, const Portion& porti
   return std::min(batch.spans[row].start, batch.length - portion.length);
 }
 
+Tensors inputs_of(const Layout& layout, const Batch& batch, const Portion& portion,
+                  const Tensors& inputs) {
+  std::vector<Excerpt> rows;
+  for (const std::size_t row : portion.rows)
+    rows.push_back({&inputs, row, {window_of(batch, row, portion), portion.length}});
+  return gather(layout.inputs, rows);
+}
+
 Batch untrimmed(Batch batch) {
   std::ranges::fill(batch.spans, Span{0, batch.length});
   return batch;
@@ -61,31 +69,13 @@ bool Batcher::changes(const Batch& batch) const {
           batch.rows() > rows_that_fit(layout_, options_.sizing, batch, batch.length));
 }
 
-Tensors Batcher::run_portion(const Batch& batch, const Portion& portion, const Tensors& inputs,
-                             const Tensors& outputs, const Run& run) const {
-  Tensors feeds;
-  for (const auto& [name, tensor] : inputs) {
-    const auto place = layout_.inputs.find(name);
-    if (place == layout_.inputs.end()) {
-      feeds.add(name, tensor);
-      continue;
-    }
-    Tensor part = zeros_like(tensor, place->second, portion.rows.size(), portion.length);
-    for (std::size_t i = 0; const std::size_t row : portion.rows)
-      copy_row(tensor, {row, window_of(batch, row, portion)}, part, {i++}, place->second,
-               portion.length);
-    feeds.add(name, std::move(part));
-  }
-  Tensors results = names_alone(outputs);
-  run(feeds, results);
-  return results;
-}
-
 Tensors Batcher::run_portions(const Batch& batch, const std::vector<Portion>& portions,
                               const Tensors& inputs, const Tensors& outputs, const Run& run) const {
   Tensors whole = names_alone(outputs);
   for (const Portion& portion : portions) {
-    for (const auto& [name, part] : run_portion(batch, portion, inputs, outputs, run)) {
+    Tensors parts = names_alone(outputs);
+    run(inputs_of(layout_, batch, portion, inputs), parts);
+    for (const auto& [name, part] : parts) {
       const std::size_t tokens = layout_.outputs.at(name);
       Tensor& all = whole[name];
       if (tokens >= part.shape().size())
@@ -125,9 +115,7 @@ bool Batcher::check(const Batch& batch, const Tensors& inputs, const Tensors& ou
   std::ranges::stable_sort(order, {}, [&](std::size_t row) { return batch.spans[row].length; });
   Portion few{{order.front(), order[order.size() / 2], order.back()}, batch.length};
   few.rows.erase(std::ranges::unique(few.rows).begin(), few.rows.end());
-  Tensors sample;
-  run_portion(untrimmed(batch), few, inputs, {},
-              [&](const Tensors& feeds, Tensors& /*none*/) { sample = feeds; });
+  const Tensors sample = inputs_of(layout_, batch, few, inputs);
   const Batch cut = read_batch(layout_, model_, sample).value();
   const Batch rows = varies ? cut : untrimmed(cut);
   std::vector<Portion> alone;

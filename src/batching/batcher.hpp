@@ -47,8 +47,6 @@ class Batcher {
   void note_whole(const std::string& why) const;
 
  private:
-  Tensors run_portion(const Batch& batch, const Portion& portion, const Tensors& inputs,
-                      const Tensors& outputs, const Run& run) const;
   Tensors run_portions(const Batch& batch, const std::vector<Portion>& portions,
                        const Tensors& inputs, const Tensors& outputs, const Run& run) const;
 

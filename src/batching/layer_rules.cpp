@@ -128,8 +128,8 @@ std::vector<Value> running_sum(const Step& step) {
   if (!axis.is_only(kTokens)) axis.expect_fixed();
   if (!axis.is_fixed() && !is_zero(axis.fill())) {
     // After a masked softmax, the values at masked tokens may depend on how many there are.
-    if (step.node.integer("reverse") != 0 || step.findings.uses_mask) throw Unproven(kSeesPadding);
-    step.findings.counts_positions = true;
+    if (step.node.integer("reverse") != 0 || step.layout.uses_mask) throw Unproven(kSeesPadding);
+    step.layout.counts_positions = true;
   }
   return {{without_fills(axes), std::nullopt, std::nullopt, step[0].is_integer}};
 }
@@ -254,7 +254,7 @@ std::vector<Value> embed(const Step& step) {
   } else if (step.has(7)) {
     axes.at(1).expect_fixed();
   }
-  step.findings.counts_positions = true;
+  step.layout.counts_positions = true;
   axes.push_back(step[2].shape().at(1));
   return {{axes}, lengths, {axes}};
 }
@@ -284,7 +284,7 @@ std::vector<Value> fused_attention(const Step& step) {
     if (i == bias) is_hidden = is_hidden || is_abyss(own.back().fill());
   }
   step.expect_harmless(axes[1], is_hidden);
-  step.findings.counts_positions = true;
+  step.layout.counts_positions = true;
   if (!is_packed || step.node.find("qkv_hidden_sizes") != nullptr)
     axes[2] = Axis::fixed(std::nullopt);
   return {{axes}};

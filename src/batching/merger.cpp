@@ -3,8 +3,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/elements.hpp"
 #include "core/finally.hpp"
+#include "core/text.hpp"
 
 namespace whereon::batching {
 
@@ -25,6 +25,12 @@ struct Merger::Job {
   Tensors& outputs;
   std::size_t rows = batch.rows();
   State state = State::waiting;
+
+  std::vector<Excerpt> rows_in(const Tensors& tensors, std::size_t first) const {
+    std::vector<Excerpt> own;
+    for (std::size_t i = 0; i < rows; ++i) own.push_back({&tensors, first + i, {0, batch.length}});
+    return own;
+  }
 };
 
 bool Merger::takes(const Batch& batch) const {
@@ -82,34 +88,6 @@ Merger::Jobs Merger::take_along(const std::shared_ptr<Job>& leader) {
   return jobs;
 }
 
-Tensors Merger::joined(const Jobs& jobs) const {
-  const Layout& layout = batcher_.layout();
-  std::size_t rows = 0;
-  std::int64_t length = 0;
-  for (const auto& job : jobs) {
-    rows += job->rows;
-    length = std::max(length, job->batch.length);
-  }
-  Tensors inputs;
-  for (const auto& [name, tensor] : jobs.front()->inputs) {
-    const auto place = layout.inputs.find(name);
-    if (place == layout.inputs.end()) {
-      inputs.add(name, tensor);
-      continue;
-    }
-    Tensor all = zeros_like(tensor, place->second, rows, length);
-    if (layout.mask && layout.mask->input == name && layout.mask->padding != 0) {
-      for (std::size_t i = 0; i < all.size(); ++i) store(all, i, layout.mask->padding);
-    }
-    for (std::size_t at = 0; const auto& job : jobs) {
-      for (std::size_t row = 0; row < job->rows; ++row)
-        copy_row(job->inputs[name], {row}, all, {at++}, place->second, job->batch.length);
-    }
-    inputs.add(name, std::move(all));
-  }
-  return inputs;
-}
-
 // With nobody to take along, this is just the leader's run. Else it leaves each job its outcome.
 void Merger::lead(const std::shared_ptr<Job>& leader, std::unique_lock<std::mutex>& lock,
                   const backends::Stop* stop, const Run& run) {
@@ -118,9 +96,12 @@ void Merger::lead(const std::shared_ptr<Job>& leader, std::unique_lock<std::mute
     lock.unlock();
     return batcher_.run(leader->batch, leader->inputs, leader->outputs, run);
   }
+  const Layout& layout = batcher_.layout();
   Tensors results = names_alone(leader->outputs);
   try {
-    const Tensors inputs = joined(jobs);
+    std::vector<Excerpt> rows;
+    for (const auto& job : jobs) append(rows, job->rows_in(job->inputs, 0));
+    const Tensors inputs = gather(layout.inputs, rows, layout.mask);
     lock.unlock();
     const auto batch = batcher_.read(inputs);
     if (batch && batcher_.check(*batch, inputs, results, run))
@@ -139,13 +120,8 @@ void Merger::lead(const std::shared_ptr<Job>& leader, std::unique_lock<std::mute
     if (job->state == Job::State::waiting) waiting_.push_front(job);
     if (!has_results) continue;
     try {
-      for (auto& [name, output] : job->outputs) {
-        const std::size_t tokens = batcher_.layout().outputs.at(name);
-        Tensor own = zeros_like(results[name], tokens, job->rows, job->batch.length);
-        for (std::size_t row = 0; row < job->rows; ++row)
-          copy_row(results[name], {first + row}, own, {row}, tokens, job->batch.length);
-        backends::deliver(std::move(own), output);
-      }
+      for (auto& [name, own] : gather(layout.outputs, job->rows_in(results, first)))
+        backends::deliver(std::move(own), job->outputs[name]);
       job->state = Job::State::done;
       ++leaving_;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its own run will say what is wrong

@@ -27,7 +27,6 @@ class Merger {
 
   bool suits(const Job& leader, const Job& other) const;
   Jobs take_along(const std::shared_ptr<Job>& leader);
-  Tensors joined(const Jobs& jobs) const;
   void lead(const std::shared_ptr<Job>& leader, std::unique_lock<std::mutex>& lock,
             const backends::Stop* stop, const Run& run);
 

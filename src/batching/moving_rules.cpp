@@ -73,7 +73,7 @@ std::vector<Value> range(const Step& step) {
   if (!start.is_fixed() || !limit.is_fixed() || !delta.is_fixed()) {
     if (start != Term{0} || delta != Term{1}) throw Unproven("counts tokens from the end of a row");
     axis = Axis::sized(limit);
-    step.findings.counts_positions = true;
+    step.layout.counts_positions = true;
   }
   return {{Axes{axis}, std::nullopt, std::nullopt, step[0].is_integer}};
 }
@@ -182,8 +182,8 @@ std::vector<Value> split(const Step& step) {
 void pick_tokens(const Step& step, const Axis& axis, std::int64_t first, std::int64_t end) {
   if (!axis.is_only(kTokens)) throw Unproven(axis.has(kRows) ? kMixesRows : kSeesPadding);
   if (first < 0 || end < 0) throw Unproven("counts tokens from the end of a row");
-  step.findings.counts_positions = true;
-  step.findings.picked_tokens = std::max(step.findings.picked_tokens, end);
+  step.layout.counts_positions = true;
+  step.layout.picked_tokens = std::max(step.layout.picked_tokens, end);
 }
 
 Axis sliced(const Step& step, const Axis& axis, const Term& start, const Term& end,
@@ -193,7 +193,7 @@ Axis sliced(const Step& step, const Axis& axis, const Term& start, const Term& e
   const bool is_prefix = starts_first && stride == Term{1};
   if (is_prefix && (end.number() >= INT32_MAX || (end.factor && end == axis.term()))) return axis;
   if (is_prefix && axis.is_fixed() && end == Term{1, 0, 1}) {  // a table of positions
-    step.findings.counts_positions = true;
+    step.layout.counts_positions = true;
     return Axis::of(kTokens);
   }
   if (!start.is_fixed() || !end.is_fixed() || !stride.is_fixed())
@@ -289,7 +289,7 @@ std::vector<Value> triangle(const Step& step) {
   for (const std::int64_t each : {-1, -2}) {
     const Axis& axis = axes[axis_in(axes.size(), each)];
     if (!axis.is_only(kTokens)) axis.expect_fixed();
-    step.findings.counts_positions = step.findings.counts_positions || !axis.is_fixed();
+    step.layout.counts_positions = step.layout.counts_positions || !axis.is_fixed();
   }
   return {{axes}};
 }

@@ -44,10 +44,8 @@ class Prover {
       hides_outputs =
           hides_outputs && tokens != 0 && is_zero(values_.at(output.name).shape()[tokens].fill());
     }
-    if (layout_.mask && !findings_.uses_mask && !hides_outputs)
+    if (layout_.mask && !layout_.uses_mask && !hides_outputs)
       throw Unproven(strf("the model does not use {} as a mask", quote(layout_.mask->input)));
-    layout_.trims_the_start = !findings_.counts_positions;
-    layout_.picked_tokens = findings_.picked_tokens;
     return std::move(layout_);
   }
 
@@ -113,7 +111,7 @@ class Prover {
     if (is_random(node) && node.op != "Dropout") throw Unproven("is random");
     if (node.op == "Constant") return {constant_of(node)};
     const auto opset = model_.opsets.find("ai.onnx");
-    Step step{node, graph_, opset != model_.opsets.end() ? opset->second : 0, {}, findings_};
+    Step step{node, graph_, opset != model_.opsets.end() ? opset->second : 0, {}, layout_};
     for (const std::string& name : node.inputs)
       step.inputs.push_back(name.empty() ? nullptr : &named(name));
     if (const auto chooses =
@@ -216,7 +214,6 @@ class Prover {
   const model::Nodes& graph_;
   const ModelInfo& model_;
   Layout layout_;
-  Findings findings_;
   std::unordered_map<std::string, Value> values_;
 };
 
@@ -319,7 +316,7 @@ void Step::expect_shared_from(std::size_t input) const {
 
 void Step::expect_harmless(const Axis& axis, bool is_hidden) const {
   if (axis.has(kRows) || !is_hidden) axis.expect_fixed();
-  findings.uses_mask = findings.uses_mask || !axis.is_fixed();
+  layout.uses_mask = layout.uses_mask || !axis.is_fixed();
 }
 
 std::size_t axis_in(std::size_t rank, std::int64_t axis) {

@@ -28,9 +28,11 @@ struct Layout {
 
   /// Set where masked tokens at the end of a row change no real token's result.
   std::optional<Mask> mask{};
-  /// Those at its start do not either.
-  bool trims_the_start = false;
-  /// That holds only for a row whose first so many tokens are real.
+  /// It has kept tokens out of a sum, a maximum or a softmax.
+  bool uses_mask = false;
+  /// A token's result depends on how many come before it, so masked ones at the start must stay.
+  bool counts_positions = false;
+  /// The model picks some of the first so many tokens by their position, so those must be real.
   std::int64_t picked_tokens = 0;
 
   /// The elements of the largest value that one row makes, and of the largest for each of its

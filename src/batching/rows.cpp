@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/elements.hpp"
+#include "core/text.hpp"
 
 namespace whereon::batching {
 namespace {
@@ -30,16 +31,14 @@ void read_mask(const Layout& layout, const Tensor& tensor, Batch& batch) {
   const Mask& mask = layout.mask.value();
   std::vector<bool> is_masked;
   is_masked.reserve(tensor.size());
-  TokenCounts& tokens = batch.tokens.emplace();
   bool is_plain = true;
   for_each_number(tensor, [&](double value) {
     is_masked.push_back(value != mask.real);
-    ++(is_padding(mask, value) ? tokens.padding : tokens.real);
     is_plain = is_plain && (value == mask.real || is_padding(mask, value));
   });
   if (!is_plain) return;
   batch.takes_any_length = batch.length >= layout.picked_tokens;
-  if (tokens.padding == 0) return;
+  if (!contains(is_masked, true)) return;
   auto row = is_masked.begin();
   for (Span& span : batch.spans) {
     const auto end = row + batch.length;
@@ -48,7 +47,7 @@ void read_mask(const Layout& layout, const Tensor& tensor, Batch& batch) {
     if (first == end || std::find(row, end, true) - row < layout.picked_tokens) {
       batch.takes_any_length = false;
     } else {
-      span.start = layout.trims_the_start ? first - row : 0;
+      span.start = layout.counts_positions ? 0 : first - row;
       span.length =
           std::find(std::reverse_iterator(end), std::reverse_iterator(row), false).base() - row -
           span.start;
@@ -136,6 +135,28 @@ void copy_row(const Tensor& from, Place source, Tensor& to, Place target, std::s
     std::memcpy(static_cast<std::byte*>(to.mutable_data()) + written.offset(target, block),
                 static_cast<const std::byte*>(from.data()) + read.offset(source, block), bytes);
   }
+}
+
+Tensors gather(const Layout::Places& places, const std::vector<Excerpt>& rows,
+               const std::optional<Mask>& mask) {
+  std::int64_t length = 0;
+  for (const Excerpt& each : rows) length = std::max(length, each.span.length);
+  Tensors gathered;
+  for (const auto& [name, first] : *rows.front().tensors) {
+    const auto place = places.find(name);
+    if (place == places.end()) {
+      gathered.add(name, first);
+      continue;
+    }
+    Tensor all = zeros_like(first, place->second, rows.size(), length);
+    if (mask && mask->input == name && mask->padding != 0) {
+      for (std::size_t i = 0; i < all.size(); ++i) store(all, i, mask->padding);
+    }
+    for (std::size_t at = 0; const auto& [tensors, row, span] : rows)
+      copy_row((*tensors)[name], {row, span.start}, all, {at++}, place->second, span.length);
+    gathered.add(name, std::move(all));
+  }
+  return gathered;
 }
 
 // Only within the spans: the rest was never written, and so need not be touched.

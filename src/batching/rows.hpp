@@ -28,8 +28,6 @@ struct Batch {
   std::vector<Span> spans{};
   /// Whether each token is masked. Empty if none is.
   std::vector<bool> is_masked{};
-  /// Empty for a layout without a mask.
-  std::optional<TokenCounts> tokens{};
   /// No row's result depends on `length`.
   bool takes_any_length = false;
   /// The elements of a row along its free axes, whether those are tokens or not.
@@ -54,6 +52,17 @@ struct Place {
 /// Copies `length` tokens of one row, or all of the row if `token_axis` is 0.
 void copy_row(const Tensor& from, Place source, Tensor& to, Place target, std::size_t token_axis,
               std::int64_t length);
+
+/// Some tokens of one row of a run's inputs or outputs.
+struct Excerpt {
+  const Tensors* tensors;
+  std::size_t row;
+  Span span;
+};
+
+/// Tensors with these rows, padded to the longest. One without a place is that of the first.
+Tensors gather(const Layout::Places& places, const std::vector<Excerpt>& rows,
+               const std::optional<Mask>& mask = {});
 
 void zero_masked_tokens(const Batch& batch, Tensor& output, std::size_t token_axis);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "batching/proof.hpp"
 #include "batching/values.hpp"
 #include "model/nodes.hpp"
 
@@ -8,16 +9,6 @@
 // masked token at the row's end.
 namespace whereon::batching {
 
-/// What the rules find out about the model's tokens along the way.
-struct Findings {
-  /// A token's result depends on how many come before it, masked or not.
-  bool counts_positions = false;
-  /// The model picks some of the first so many tokens by their position.
-  std::int64_t picked_tokens = 0;
-  /// The mask has kept tokens out of a sum, a maximum or a softmax.
-  bool uses_mask = false;
-};
-
 /// One node, with its inputs.
 struct Step {
   const model::Node& node;
@@ -25,7 +16,8 @@ struct Step {
   std::int64_t opset;
   /// Null for one that is left out.
   std::vector<const Value*> inputs;
-  Findings& findings;
+  /// The guess that is being proven, to which the rules add what they find out about the tokens.
+  Layout& layout;
 
   bool has(std::size_t input) const { return input < inputs.size() && inputs[input] != nullptr; }
   const Value& operator[](std::size_t input) const;

@@ -43,15 +43,8 @@ Batching::Batching(const Route& route, const LoadedCandidate& loaded) : loaded_(
       influences.unseen.empty() && !influences.known.contains("initializers")
           ? batching::prove(loaded.file())
           : batching::Proof{std::nullopt, "the application's options may change the model"});
-  if (!proof.layout) {
-    obstacle_ = {Level::warning, "batching_unused", "every run goes whole: " + proof.obstacle};
-    return;
-  }
-  if (loaded.candidate().batching == "trim" && !proof.layout->mask)
-    obstacle_ = {Level::info, "batching_unused",
-                 "batches are split, but their rows go whole: " + proof.obstacle};
-  const auto options = options_for(route, loaded, *proof.layout);
-  batcher_.emplace(loaded.declared(), *proof.layout, options);
+  if (!proof.layout) return;
+  batcher_.emplace(loaded.declared(), *proof.layout, options_for(route, loaded, *proof.layout));
   if (settings.merge_runs == true) merger_.emplace(std::make_shared<batching::Merger>(*batcher_));
 }
 
@@ -64,7 +57,6 @@ bool Batching::run(Call& call, Meter& meter) const {
   }
   auto batch = batcher_->read(*call.inputs());
   if (!batch) return false;
-  call.tokens = batch->tokens;
   batching::Merger* merger = !merger_ ? nullptr : &merger_->get([&](const auto& /*parents*/) {
     return std::make_shared<batching::Merger>(*batcher_);
   });
@@ -95,9 +87,13 @@ Entries Batching::influences() const {
 }
 
 std::optional<Diagnostic> Batching::diagnostic() const {
-  const auto why = batcher_ ? batcher_->why_whole() : std::nullopt;
-  return why ? Diagnostic{Level::warning, "batching_unused", "runs have gone whole: " + *why}
-             : obstacle_;
+  constexpr const char* kCode = "batching_unused";
+  if (!proof_) return std::nullopt;
+  if (!batcher_) return {{Level::warning, kCode, "every run goes whole: " + proof_->obstacle}};
+  if (const auto why = batcher_->why_whole())
+    return {{Level::warning, kCode, "runs have gone whole: " + *why}};
+  if (loaded_.candidate().batching != "trim" || batcher_->options().trims) return std::nullopt;
+  return {{Level::info, kCode, "batches are split, but their rows go whole: " + proof_->obstacle}};
 }
 
 }  // namespace whereon::session

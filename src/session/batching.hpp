@@ -29,7 +29,6 @@ class Batching {
  private:
   const LoadedCandidate& loaded_;
   std::optional<batching::Proof> proof_;
-  std::optional<Diagnostic> obstacle_;
   std::optional<batching::Batcher> batcher_;
   /// A forked child has none of the callers that were waiting.
   mutable std::optional<os::PerProcess<batching::Merger>> merger_;

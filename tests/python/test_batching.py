@@ -1,6 +1,7 @@
 """Portions, and rows without their padding."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import texts
@@ -50,6 +51,16 @@ def test_what_the_graph_shows(step):
     expected = texts.at_real_tokens(expected, REAL, "tokens") if step in texts.SAFE else expected
     np.testing.assert_allclose(session.run(feeds)["y"], expected, atol=1e-4)
     assert (session.stats().portions > 1) is (step in texts.SAFE)
+
+
+def test_a_graph_in_pieces_is_read_whole():
+    """Protobuf merges them, and so does every runtime."""
+    model = ATTENTION + onnx.ModelProto(graph={"doc_string": "a second piece"}).SerializeToString()
+    session = whereon.Session(model, batching="trim")
+    feeds = texts.batch(REAL)
+    expected = texts.at_real_tokens(plain(model, feeds), REAL, "tokens")
+    np.testing.assert_allclose(session.run(feeds)["y"], expected, atol=1e-4)
+    assert (why(session), session.stats().portions > 1) == ("", True)
 
 
 def test_a_model_that_ignores_its_mask_keeps_every_token():
