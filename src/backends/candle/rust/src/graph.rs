@@ -12,17 +12,10 @@ use crate::{elements, operators, words_of};
 
 type Values = HashMap<String, Tensor>;
 
-enum Work {
-    Operator { node: Box<NodeProto>, opset: i64 },
-    If { then: Box<Graph>, otherwise: Box<Graph> },
-}
-
 struct Step {
-    work: Work,
-    operator: String,
-    name: String,
-    inputs: Vec<String>,
-    outputs: Vec<String>,
+    node: NodeProto,
+    /// Those of an If: then, and else.
+    branches: Vec<Graph>,
     /// The values that no later step reads.
     releases: Vec<String>,
 }
@@ -31,12 +24,14 @@ pub struct Graph {
     weights: Values,
     steps: Vec<Step>,
     outputs: Vec<String>,
+    opset: i64,
 }
 
 struct Scope<'a> {
     values: Values,
     weights: &'a Values,
     outer: Option<&'a Scope<'a>>,
+    device: &'a Device,
     stop: Option<&'a AtomicBool>,
 }
 
@@ -51,31 +46,30 @@ impl Scope<'_> {
 }
 
 impl Step {
+    fn inputs(&self) -> impl Iterator<Item = &String> {
+        self.node.input.iter().filter(|name| !name.is_empty())
+    }
+
     /// What it reads, in its branches too.
     fn reads(&self) -> Vec<String> {
-        let mut names = self.inputs.clone();
-        if let Work::If { then, otherwise } = &self.work {
-            for branch in [then, otherwise] {
-                names.extend(branch.steps.iter().flat_map(Step::reads));
-                names.extend(branch.outputs.iter().cloned());
-            }
+        let mut names: Vec<String> = self.inputs().cloned().collect();
+        for branch in &self.branches {
+            names.extend(branch.steps.iter().flat_map(Step::reads));
+            names.extend(branch.outputs.iter().cloned());
         }
         names
     }
 
-    fn run(&self, scope: &Scope, device: &Device) -> Result<Values> {
-        match &self.work {
-            Work::Operator { node, opset } => {
-                let inputs = self.inputs.iter().map(|name| Ok((name.clone(), scope.get(name)?)));
-                operators::run(node, *opset, inputs.collect::<Result<_>>()?)
-            }
-            Work::If { then, otherwise } => {
-                let condition = scope.get(&self.inputs[0])?.flatten_all()?.to_vec1::<u8>()?;
-                let branch = if condition.iter().any(|&each| each != 0) { then } else { otherwise };
-                let results = branch.run_within(Some(scope), Values::new(), device, scope.stop)?;
-                Ok(self.outputs.iter().cloned().zip(results).collect())
-            }
-        }
+    fn run(&self, scope: &Scope, opset: i64) -> Result<Values> {
+        let [then, otherwise] = &self.branches[..] else {
+            let inputs = self.inputs().map(|name| Ok((name.clone(), scope.get(name)?)));
+            return operators::run(&self.node, opset, inputs.collect::<Result<_>>()?);
+        };
+        let condition = scope.get(&self.node.input[0])?.flatten_all()?.to_vec1::<u8>()?;
+        let branch = if condition.iter().any(|&each| each != 0) { then } else { otherwise };
+        let (values, weights) = (Values::new(), &branch.weights);
+        let results = branch.run_in(Scope { values, weights, outer: Some(scope), ..*scope })?;
+        Ok(self.node.output.iter().cloned().zip(results).collect())
     }
 }
 
@@ -86,26 +80,19 @@ impl Graph {
         device: &Device,
         stop: Option<&AtomicBool>,
     ) -> Result<Values> {
-        Ok(self.outputs.iter().cloned().zip(self.run_within(None, inputs, device, stop)?).collect())
+        let scope = Scope { values: inputs, weights: &self.weights, outer: None, device, stop };
+        Ok(self.outputs.iter().cloned().zip(self.run_in(scope)?).collect())
     }
 
-    fn run_within(
-        &self,
-        outer: Option<&Scope>,
-        values: Values,
-        device: &Device,
-        stop: Option<&AtomicBool>,
-    ) -> Result<Vec<Tensor>> {
-        let mut scope = Scope { values, weights: &self.weights, outer, stop };
+    fn run_in(&self, mut scope: Scope) -> Result<Vec<Tensor>> {
         for step in &self.steps {
-            if stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            if scope.stop.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 bail!("the run was stopped")
             }
-            let in_step = |error| {
-                Error::Msg(format!("{} '{}': {}", step.operator, step.name, words_of(&error)))
-            };
-            for (name, tensor) in step.run(&scope, device).map_err(in_step)? {
-                scope.values.insert(name, tensor.to_device(device)?);
+            let NodeProto { op_type, name, .. } = &step.node;
+            let in_step = |error| Error::Msg(format!("{op_type} '{name}': {}", words_of(&error)));
+            for (name, tensor) in step.run(&scope, self.opset).map_err(in_step)? {
+                scope.values.insert(name, tensor.to_device(scope.device)?);
             }
             for name in &step.releases {
                 scope.values.remove(name);
@@ -116,11 +103,8 @@ impl Graph {
 
     pub fn for_each_operator(&self, visit: &mut dyn FnMut(&str)) {
         for step in &self.steps {
-            visit(&step.operator);
-            if let Work::If { then, otherwise } = &step.work {
-                then.for_each_operator(visit);
-                otherwise.for_each_operator(visit);
-            }
+            visit(&step.node.op_type);
+            step.branches.iter().for_each(|branch| branch.for_each_operator(visit));
         }
     }
 }
@@ -188,25 +172,20 @@ impl Loader<'_> {
             step.releases = step.reads();
             step.releases.retain(|name| read_later.insert(name.clone()));
         }
-        Ok(Graph { weights, steps, outputs })
+        Ok(Graph { weights, steps, outputs, opset: self.opset })
     }
 
     fn step(&self, mut node: NodeProto) -> Result<Step> {
-        let inputs = node.input.iter().filter(|name| !name.is_empty()).cloned().collect();
-        let (operator, name, outputs) =
-            (node.op_type.clone(), node.name.clone(), node.output.clone());
-        let work = if operator == "If" {
-            let mut branch = |key: &str| {
+        let mut branches = Vec::new();
+        if node.op_type == "If" {
+            for key in ["then_branch", "else_branch"] {
                 let found = node.attribute.iter_mut().find(|each| each.name == key);
                 let Some(graph) = found.and_then(|each| each.g.take()) else {
                     bail!("If has no {key}")
                 };
-                self.graph(graph).map(Box::new)
-            };
-            Work::If { then: branch("then_branch")?, otherwise: branch("else_branch")? }
-        } else {
-            Work::Operator { node: Box::new(node), opset: self.opset }
-        };
-        Ok(Step { work, operator, name, inputs, outputs, releases: Vec::new() })
+                branches.push(self.graph(graph)?);
+            }
+        }
+        Ok(Step { node, branches, releases: Vec::new() })
     }
 }
