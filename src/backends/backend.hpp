@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,14 +51,11 @@ struct RunControl {
 };
 
 /// A runtime's own profiler, for a model that one thread runs.
-class Profiler {
- public:
-  virtual ~Profiler() = default;
-
-  /// The runs so far were to warm up.
-  virtual void start() {}
+struct Profiler {
   /// Fills in the spans of the last `timeline.runs`. Throws `Refusal`.
-  virtual void finish(Timeline& timeline) = 0;
+  std::function<void(Timeline& timeline)> finish;
+  /// The runs so far were to warm up.
+  std::function<void()> start = [] {};
 };
 
 /// A model loaded on a runtime.
@@ -122,8 +120,8 @@ struct LoadRequest {
   std::span<const Step> accelerators;
   const Tuning& tuning;
   bool cpu_allowed = true;
-  /// The model is one that `save_optimised` wrote under the same tuning.
-  bool is_optimised = false;
+  /// What `save_optimised` wrote for this model and tuning, to be loaded in its place.
+  std::optional<fs::path> optimised{};
   /// Where a backend that `saves_optimised` writes the optimised model; its weights go beside it.
   std::optional<fs::path> save_optimised{};
   /// Turns the profiler on, and gives it a folder for its files.
@@ -176,12 +174,8 @@ class Backend {
   /// `check_tuning`.
   virtual std::unique_ptr<LoadedModel> load(const LoadRequest& request) const = 0;
 
-  /// For a backend that `saves_optimised`: the name of the file, and the same as `load` from it.
+  /// For a backend that `saves_optimised`: the name of the file.
   virtual std::string_view optimised_file() const { return "model.onnx"; }
-  virtual std::unique_ptr<LoadedModel> load_optimised(const LoadRequest& request,
-                                                      const fs::path& file) const {
-    return load({model::ModelFile(file), {}, request.tuning, true, /*is_optimised=*/true});
-  }
 };
 
 /// Where the user wants a backend's libraries to come from.

@@ -11,27 +11,37 @@
 // Finding and binding a backend's library.
 namespace whereon::backends {
 
-/// Where the libraries that come with whereon may be.
-std::vector<fs::path> bundled_folders();
-
 struct LibrarySearch {
+  /// Of the backend.
   std::string name;
   /// Of the library, whose file may have a version in its name.
   std::string stem;
   /// How to get it.
-  std::string hint;
+  std::string hint{};
   /// The folder in its Python package that has the library.
   std::string package_folder{};
+  /// A library or a folder that has been chosen, and what chose it.
+  std::optional<fs::path> named{};
+  std::string named_by = name + "_library";
+  /// The error if none works.
+  std::string message = strf("the {} backend has no usable library", name);
+  std::vector<std::string> hints{hint, "or set its path with " + named_by};
+  /// To the bundled one.
+  bool prefers_conda = false;
 };
 
 /// Throws `os::LibraryError`.
-using MakeBackend = std::function<std::shared_ptr<const Backend>(const fs::path& file,
-                                                                 std::string_view provisioning)>;
+using OpenLibrary =
+    std::function<OpenedBackend(const fs::path& file, std::string_view provisioning)>;
 
-/// The library that the user named, and no other; else the first usable one in the Python
-/// environment, among the bundled ones, in conda, or on the system's library path.
-OpenedBackend find_backend(const LibrarySearch& wanted, const Libraries& libraries,
-                           const MakeBackend& make);
+/// The library that is named, and no other; else the first usable one in the Python environment,
+/// among the bundled ones, in conda, or on the system's library path.
+OpenedBackend find_backend(const LibrarySearch& wanted, const OpenLibrary& open);
+
+template <class Made>
+OpenedBackend open_as(const fs::path& file, std::string_view provisioning) {
+  return {std::make_shared<Made>(fs::absolute(file), provisioning)};
+}
 
 /// A backend whose library is found so.
 template <class Library>

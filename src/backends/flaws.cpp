@@ -10,6 +10,12 @@ namespace {
 using model::Facts;
 using model::Node;
 
+bool may_be_infinite(const Node& node, const Facts& facts) {
+  const DType dtype = facts[node.input(0)].dtype;
+  return (dtype == DType::float32 || dtype == DType::float16) && !facts.is_floored(node);
+}
+
+// The largest of nothing but -inf is taken to be the lowest finite number.
 void keep_infinity(Node& node, Mender& m) {
   const bool is_max = node.op == "ReduceMax";
   const float infinity = std::numeric_limits<float>::infinity() * (is_max ? -1.0F : 1.0F);
@@ -39,6 +45,7 @@ std::string rounded_quotient(Mender& m, const std::string& value, const std::str
   return m.op("Round", {m.op("Add", {near, m.op("Div", {left, divisor})})});
 }
 
+// A tensor of zeros gets the scale 0, and halves are rounded by chance.
 void quantise_by_steps(Node& node, Mender& m) {
   const std::string x = node.input(0);
   const std::string zero = m.scalar(0.0F);
@@ -75,6 +82,8 @@ std::string sizes_indexed_by(const Node& node, Mender& m) {
   return m.op("Slice", {shape, first, m.op("Add", {first, count})});
 }
 
+// An index that is out of range is not refused, and would end the process in tract. Until the run
+// ends, the runtime gets 0 in its place. It gets no negative index either.
 void guard_indices(Node& node, Mender& m) {
   const model::Fact fact = m.facts()[node.input(1)];
   const std::string sizes = sizes_indexed_by(node, m);
@@ -101,24 +110,25 @@ bool may_be_outside(const Node& node, const Facts& facts) {
          facts[node.input(0)].origin != model::Origin::sizes;
 }
 
+bool has_a_window(const Node& node, const Facts& /*facts*/) {
+  return node.integer("left_window_size", -1) != -1 || node.integer("right_window_size", -1) != -1;
+}
+
 }  // namespace
 
-Flaw unchecked_indices() {
-  return {"Gather GatherElements GatherND Scatter ScatterElements ScatterND",
-          {},
-          may_be_outside,
-          guard_indices};
-}
-
-Flaw infinite_extremes() {
-  const auto of_floats = [](const Node& node, const Facts& facts) {
-    const DType dtype = facts[node.input(0)].dtype;
-    return (dtype == DType::float32 || dtype == DType::float16) && !facts.is_floored(node);
+Flaws common() {
+  return {
+      {"Attention", "with a window", has_a_window},
+      {"SpaceToDepth", "with mode=CRD",
+       [](const Node& node, const Facts&) { return node.text("mode") == "CRD"; }},
+      {"DynamicQuantizeLinear", {}, nullptr, quantise_by_steps},
+      {"ReduceMax ReduceMin", {}, may_be_infinite, keep_infinity},
+      {"Gather GatherElements GatherND Scatter ScatterElements ScatterND",
+       {},
+       may_be_outside,
+       guard_indices},
   };
-  return {"ReduceMax ReduceMin", {}, of_floats, keep_infinity};
 }
-
-Flaw dynamic_quantisation() { return {"DynamicQuantizeLinear", {}, nullptr, quantise_by_steps}; }
 
 Flaw float16_steps(std::string_view operators) {
   const auto is_half = [](const Node& node, const Facts& facts) {
@@ -126,18 +136,6 @@ Flaw float16_steps(std::string_view operators) {
            (node.op != "Cast" || facts[node.input(0)].dtype == DType::float16);
   };
   return {operators, {}, is_half, compute_in_float32};
-}
-
-Flaw attention_window() {
-  return {"Attention", "with a window", [](const Node& node, const Facts&) {
-            return node.integer("left_window_size", -1) != -1 ||
-                   node.integer("right_window_size", -1) != -1;
-          }};
-}
-
-Flaw space_to_depth_by_columns() {
-  return {"SpaceToDepth", "with mode=CRD",
-          [](const Node& node, const Facts&) { return node.text("mode") == "CRD"; }};
 }
 
 }  // namespace whereon::backends::flaws

@@ -9,111 +9,9 @@ namespace {
 using model::Body;
 using model::Node;
 
-// Exact in float32, through which a runtime may pass it.
+// The graph tells of a guard by a number, and the earliest has the largest. This is exact in
+// float32, through which a runtime may pass it.
 constexpr std::int32_t kFirstGuard = 1 << 23;
-
-class GraphMender final : public Mender {
- public:
-  GraphMender(const model::Nodes& nodes, std::string_view runtime, const Flaws& flaws,
-              Guards& guards)
-      : facts_(nodes), runtime_(runtime), guards_(guards) {
-    for (const Flaw& flaw : flaws) {
-      for (const auto name : split(flaw.operators, ' ')) flaws_.emplace(name, &flaw);
-    }
-  }
-
-  void mend(Body& body, const Node* owner = nullptr) {
-    Body* outer = std::exchange(body_, &body);
-    const Entries outer_unrounded = unrounded;
-    facts_.enter(body, owner);
-    for (Node& node : std::exchange(body.nodes, {})) {
-      const auto found_inside = mend_subgraphs(node);
-      facts_.note(node);
-      apply(node.op, node);
-      if (!node.op.empty()) body.nodes.push_back(std::move(node));
-      if (found_inside) note_finding(reduce("ReduceMax", *found_inside));
-    }
-    for (const auto& name : body.outputs) {
-      Node output{"output", {name}, {name}};
-      apply(output.op, output);
-    }
-    unrounded = outer_unrounded;
-    body_ = outer;
-  }
-
-  bool has_added_nodes() const { return names_ != 0; }
-  const model::Facts& facts() const override { return facts_; }
-
-  std::string add(Node node) override {
-    node.name = new_name();
-    node.outputs = {node.name};
-    return body_->nodes.emplace_back(std::move(node)).name;
-  }
-
-  void guard(const std::string& is_wrong, const Refusal& refusal) override {
-    note_finding(reduce("ReduceMax",
-                        op("Mul", {cast(is_wrong, DType::int32), scalar(guards_.add(refusal))})));
-  }
-
-  void expose(const std::string& value) override {
-    if (!contains(body_->outputs, value)) body_->exposed[value] = facts_[value].dtype;
-  }
-
-  void replace(Node& node, const Values& outputs) override {
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (node.output(i).empty()) continue;
-      body_->nodes.push_back({"Identity", {outputs[i]}, {node.outputs[i]}, {}, new_name()});
-    }
-    node.op.clear();
-  }
-
- private:
-  std::string new_name() { return strf("whereon/{}", ++names_); }
-
-  void note_finding(const std::string& number) {
-    const std::string so_far = body_->added_output ? *body_->added_output : scalar<std::int32_t>(0);
-    body_->added_output = op("Max", {so_far, number});
-  }
-
-  void apply(const std::string& name, Node& node) {
-    for (auto [each, end] = flaws_.equal_range(name); each != end && !node.op.empty(); ++each) {
-      const Flaw& flaw = *each->second;
-      if (flaw.applies != nullptr && !flaw.applies(node, facts_)) continue;
-      if (flaw.mend == nullptr) {
-        throw Refusal(strf("{} would compute {}{}{} wrongly ({})", runtime_, node.op,
-                           flaw.form.empty() ? "" : " ", flaw.form, place_of(node)));
-      }
-      flaw.mend(node, *this);
-    }
-  }
-
-  // Returns the node's new output, if its subgraphs have guards.
-  std::optional<std::string> mend_subgraphs(Node& node) {
-    std::vector<Body*> bodies;
-    for (model::Attribute& each : node.attributes) {
-      if (each.body) bodies.push_back(&*each.body);
-    }
-    for (Body* body : bodies) mend(*body, &node);
-    if (std::ranges::none_of(bodies, [](Body* body) { return body->added_output.has_value(); }))
-      return std::nullopt;
-    Body* outer = body_;
-    for (Body* body : bodies) {  // both branches need it
-      body_ = body;
-      if (!body->added_output) note_finding(scalar<std::int32_t>(0));
-    }
-    body_ = outer;
-    const std::size_t own = bodies.front()->outputs.size() - (node.op == "Loop" ? 1 : 0);
-    while (node.outputs.size() <= own) node.outputs.push_back(new_name());
-    return node.outputs.back();
-  }
-
-  model::Facts facts_;
-  std::string_view runtime_;
-  std::multimap<std::string_view, const Flaw*> flaws_;
-  Guards& guards_;
-  Body* body_ = nullptr;
-  std::size_t names_ = 0;
-};
 
 template <class Read>
 auto refusing_the_unreadable(const Read& read) {
@@ -132,14 +30,107 @@ auto refusing_the_unreadable(const Read& read) {
 
 }  // namespace
 
-std::int32_t Guards::add(const Refusal& refusal) {
-  refusals_.push_back(refusal);
-  return kFirstGuard - static_cast<std::int32_t>(refusals_.size() - 1);
+void MendedOutputs::deliver(Tensors& outputs,
+                            const std::function<Tensor(std::size_t, DType)>& view) const {
+  if (!guards.empty()) {
+    const Tensor finding = view(declared.size(), DType::int32);
+    const std::int32_t number = finding.values<std::int32_t>().front();
+    if (number > 0) throw Refusal(guards.at(static_cast<std::size_t>(kFirstGuard - number)));
+  }
+  for (auto& [name, tensor] : outputs) {
+    const auto at = std::ranges::find(declared, name, &ValueInfo::name);
+    Tensor result = view(static_cast<std::size_t>(at - declared.begin()), at->dtype);
+    backends::deliver(tensor.dtype() == DType::undefined ? result.clone() : std::move(result),
+                      tensor);
+  }
 }
 
-void Guards::check(const Tensor& output) const {
-  const std::int32_t number = output.values<std::int32_t>().front();
-  if (number > 0) throw Refusal(refusals_.at(static_cast<std::size_t>(kFirstGuard - number)));
+Mender::Mender(const model::Nodes& nodes, std::string_view runtime, const Flaws& flaws,
+               std::vector<Refusal>& guards)
+    : facts_(nodes), runtime_(runtime), guards_(guards) {
+  for (const Flaw& flaw : flaws) {
+    for (const auto name : split(flaw.operators, ' ')) flaws_.emplace(name, &flaw);
+  }
+}
+
+void Mender::mend(Body& body, const Node* owner) {
+  Body* outer = std::exchange(body_, &body);
+  const Entries outer_unrounded = unrounded;
+  facts_.enter(body, owner);
+  for (Node& node : std::exchange(body.nodes, {})) {
+    const auto found_inside = mend_subgraphs(node);
+    facts_.note(node);
+    apply(node.op, node);
+    if (!node.op.empty()) body.nodes.push_back(std::move(node));
+    if (found_inside) note_finding(reduce("ReduceMax", *found_inside));
+  }
+  for (const auto& name : body.outputs) {
+    Node output{"output", {name}, {name}};
+    apply(output.op, output);
+  }
+  unrounded = outer_unrounded;
+  body_ = outer;
+}
+
+std::string Mender::add(Node node) {
+  node.name = new_name();
+  node.outputs = {node.name};
+  return body_->nodes.emplace_back(std::move(node)).name;
+}
+
+void Mender::guard(const std::string& is_wrong, const Refusal& refusal) {
+  const auto number = kFirstGuard - static_cast<std::int32_t>(guards_.size());
+  guards_.push_back(refusal);
+  note_finding(reduce("ReduceMax", op("Mul", {cast(is_wrong, DType::int32), scalar(number)})));
+}
+
+void Mender::expose(const std::string& value) {
+  if (!contains(body_->outputs, value)) body_->exposed[value] = facts_[value].dtype;
+}
+
+void Mender::replace(Node& node, const Values& outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.output(i).empty()) continue;
+    body_->nodes.push_back({"Identity", {outputs[i]}, {node.outputs[i]}, {}, new_name()});
+  }
+  node.op.clear();
+}
+
+void Mender::note_finding(const std::string& number) {
+  const std::string so_far = body_->added_output ? *body_->added_output : scalar<std::int32_t>(0);
+  body_->added_output = op("Max", {so_far, number});
+}
+
+void Mender::apply(const std::string& name, Node& node) {
+  for (auto [each, end] = flaws_.equal_range(name); each != end && !node.op.empty(); ++each) {
+    const Flaw& flaw = *each->second;
+    if (flaw.applies != nullptr && !flaw.applies(node, facts_)) continue;
+    if (flaw.mend == nullptr) {
+      throw Refusal(strf("{} would compute {}{}{} wrongly ({})", runtime_, node.op,
+                         flaw.form.empty() ? "" : " ", flaw.form, place_of(node)));
+    }
+    flaw.mend(node, *this);
+  }
+}
+
+// Returns the node's new output, if its subgraphs have guards.
+std::optional<std::string> Mender::mend_subgraphs(Node& node) {
+  std::vector<Body*> bodies;
+  for (model::Attribute& each : node.attributes) {
+    if (each.body) bodies.push_back(&*each.body);
+  }
+  for (Body* body : bodies) mend(*body, &node);
+  if (std::ranges::none_of(bodies, [](Body* body) { return body->added_output.has_value(); }))
+    return std::nullopt;
+  Body* outer = body_;
+  for (Body* body : bodies) {  // both branches need it
+    body_ = body;
+    if (!body->added_output) note_finding(scalar<std::int32_t>(0));
+  }
+  body_ = outer;
+  const std::size_t own = bodies.front()->outputs.size() - (node.op == "Loop" ? 1 : 0);
+  while (node.outputs.size() <= own) node.outputs.push_back(new_name());
+  return node.outputs.back();
 }
 
 std::string Mender::op(const char* name, Values inputs, const char* attribute, std::int64_t value) {
@@ -184,16 +175,16 @@ std::string place_of(const Node& node) {
 }
 
 Mended::Mended(const model::ModelFile& file, std::string_view runtime, const Flaws& flaws)
-    : file_(file) {
+    : outputs{file.info().outputs}, file_(file) {
   expect_onnx(file.info());
   refusing_the_unreadable([&] {
     nodes_ = std::make_unique<model::Nodes>(file);
-    GraphMender mender(*nodes_, runtime, flaws, guards);
+    Mender mender(*nodes_, runtime, flaws, outputs.guards);
     if (file.info().opsets.contains("ai.onnx")) mender.opset = file.info().opsets.at("ai.onnx");
     mender.mend(nodes_->main);
     is_changed_ = mender.has_added_nodes() || !nodes_->main.exposed.empty();
-    output_count_ =
-        nodes_->main.outputs.size() + (guards.empty() ? 0 : 1) + nodes_->main.exposed.size();
+    outputs.count = nodes_->main.outputs.size() + (outputs.guards.empty() ? 0 : 1) +
+                    nodes_->main.exposed.size();
   });
 }
 

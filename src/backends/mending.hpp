@@ -23,18 +23,17 @@ struct Flaw {
 
 using Flaws = std::vector<Flaw>;
 
-/// Why a run fails if its guards find something.
-class Guards {
- public:
-  /// Returns the number by which the graph tells of it. The earliest guard has the largest.
-  std::int32_t add(const Refusal& refusal);
-  /// If not, an output for them follows those of the model.
-  bool empty() const { return refusals_.empty(); }
-  /// Throws a `Refusal`, given that output.
-  void check(const Tensor& output) const;
+/// A mended model's outputs. The model's own come first, then one for any guards, and then the
+/// values that were exposed.
+struct MendedOutputs {
+  std::vector<ValueInfo> declared;
+  /// Why a run fails if each guard finds something.
+  std::vector<Refusal> guards{};
+  std::size_t count = 0;
 
- private:
-  std::vector<Refusal> refusals_;
+  /// Copies a run's results to `outputs`, or throws a guard's `Refusal`. `view` borrows the
+  /// runtime's output at an index, until its next call.
+  void deliver(Tensors& outputs, const std::function<Tensor(std::size_t, DType)>& view) const;
 };
 
 /// Adds nodes in front of the one that is being mended. Values go by their names.
@@ -42,17 +41,21 @@ class Mender {
  public:
   using Values = std::vector<std::string>;
 
-  virtual ~Mender() = default;
+  Mender(const model::Nodes& nodes, std::string_view runtime, const Flaws& flaws,
+         std::vector<Refusal>& guards);
 
-  virtual const model::Facts& facts() const = 0;
+  void mend(model::Body& body, const model::Node* owner = nullptr);
+  bool has_added_nodes() const { return names_ != 0; }
+
+  const model::Facts& facts() const { return facts_; }
   /// Adds the node with a new output, and returns that.
-  virtual std::string add(model::Node node) = 0;
+  std::string add(model::Node node);
   /// Fails the run if any element of `is_wrong` is true.
-  virtual void guard(const std::string& is_wrong, const Refusal& refusal) = 0;
+  void guard(const std::string& is_wrong, const Refusal& refusal);
   /// Makes an output of a value of the main graph.
-  virtual void expose(const std::string& value) = 0;
+  void expose(const std::string& value);
   /// Drops the node. Its outputs are these from now on.
-  virtual void replace(model::Node& node, const Values& outputs) = 0;
+  void replace(model::Node& node, const Values& outputs);
   /// The float32 values that float16 ones were rounded from.
   Entries unrounded;
 
@@ -74,6 +77,19 @@ class Mender {
   std::string reduce(const char* name, const std::string& value, std::int64_t axis);
 
   std::int64_t opset = 0;
+
+ private:
+  std::string new_name() { return strf("whereon/{}", ++names_); }
+  void note_finding(const std::string& number);
+  void apply(const std::string& name, model::Node& node);
+  std::optional<std::string> mend_subgraphs(model::Node& node);
+
+  model::Facts facts_;
+  std::string_view runtime_;
+  std::multimap<std::string_view, const Flaw*> flaws_;
+  std::vector<Refusal>& guards_;
+  model::Body* body_ = nullptr;
+  std::size_t names_ = 0;
 };
 
 /// As in "at the node 'name'".
@@ -90,18 +106,15 @@ class Mended {
   /// A ModelProto that holds all its weights, unless `move` says where the external ones are.
   /// It can be taken once.
   std::string take_bytes(const model::MoveWeight& move = {});
-  /// Those of the model, and those that were added.
-  std::size_t output_count() const { return output_count_; }
   /// Whether every runtime must find the same shapes, since none depends on computed numbers.
   bool shapes_follow_inputs() const;
 
-  Guards guards;
+  MendedOutputs outputs;
 
  private:
   const model::ModelFile& file_;
   std::unique_ptr<model::Nodes> nodes_;
   bool is_changed_ = false;
-  std::size_t output_count_ = 0;
 };
 
 }  // namespace whereon::backends

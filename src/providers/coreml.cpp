@@ -6,8 +6,7 @@ namespace {
 
 // Under any other choice CoreML decides for each part of a model, and does not say how.
 std::optional<DeviceKind> coreml_kind(const Entries& options) {
-  const auto units = options.find("MLComputeUnits");
-  if (units != options.end() && units->second == "CPUOnly") return DeviceKind::cpu;
+  if (option_in(options, "MLComputeUnits") == "CPUOnly") return DeviceKind::cpu;
   return std::nullopt;
 }
 

@@ -10,7 +10,7 @@ void aim(Entries& options, std::optional<DeviceKind> kind, std::optional<int> in
 }
 
 std::optional<DeviceKind> kind_from(const Entries& options) {
-  const std::string type = options.contains("device_type") ? options.at("device_type") : "CPU";
+  const std::string type = option_in(options, "device_type", "CPU");
   for (const auto kind : {DeviceKind::cpu, DeviceKind::gpu, DeviceKind::npu}) {
     if (lower(type).starts_with(to_string(kind))) return kind;
   }

@@ -128,10 +128,10 @@ std::optional<bool> parse_switch(std::string_view text);
 /// An option's value in a fingerprint or a cache key, which is as the first release sent it.
 std::string stable_spelling(std::string_view canonical, const std::string& value);
 
-/// Empty if it is not set.
-inline std::string option_in(const Entries& options, std::string_view key) {
+inline std::string option_in(const Entries& options, std::string_view key,
+                             const char* otherwise = "") {
   const auto found = options.find(std::string(key));
-  return found != options.end() ? found->second : "";
+  return found != options.end() ? found->second : otherwise;
 }
 
 }  // namespace whereon::providers

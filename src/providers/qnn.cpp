@@ -5,7 +5,7 @@ namespace {
 
 std::optional<DeviceKind> qnn_kind(const Entries& options) {
   for (const char* key : {"backend_type", "backend_path"}) {
-    const std::string backend = options.contains(key) ? lower(options.at(key)) : "";
+    const std::string backend = lower(option_in(options, key));
     const auto is = [&](std::string_view name) {
       return backend == name || mentions(backend, strf("qnn{}", name));
     };

@@ -7,10 +7,11 @@ constexpr const char* kOptimisedModel = "model";
 
 // Null if another process removed or replaced the entry meanwhile. Throws if it does not load.
 std::unique_ptr<backends::LoadedModel> load_entry(const backends::Backend& backend,
-                                                  const backends::LoadRequest& request,
+                                                  backends::LoadRequest request,
                                                   const cache::Entry& entry) {
+  request.optimised = entry.files() / backend.optimised_file();
   try {
-    auto loaded = backend.load_optimised(request, entry.files() / backend.optimised_file());
+    auto loaded = backend.load(request);
     if (entry.is_unchanged()) return loaded;
   } catch (const std::runtime_error&) {
     if (entry.is_unchanged()) throw;

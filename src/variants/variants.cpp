@@ -25,10 +25,9 @@ bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo
 
 // whereon follows this option itself, so that the digest is of the weights that are loaded.
 std::optional<fs::path> weights_folder(const settings::Request& request) {
-  const Entries& options = request.settings.session_options;
-  const auto found = options.find(providers::kWeightsFolder);
-  if (found == options.end() || found->second.empty()) return std::nullopt;
-  return to_path(found->second);
+  const auto folder =
+      providers::option_in(request.settings.session_options, providers::kWeightsFolder);
+  return folder.empty() ? std::nullopt : std::optional(to_path(folder));
 }
 
 ModelFile checked_fp16(ModelFile half, const ModelFile& named, bool converts) {

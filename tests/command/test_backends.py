@@ -62,6 +62,7 @@ def test_a_missing_library_has_a_way_out(alone, build, backend, way_out):
     assert reasons(report) == {"cpu": "missing_library"}
     foreign = (f"--backend {backend} --{backend}-library", build / "fakes/libtest_plugin.so")
     assert "it has no" in alone.refusal(3, "relu.onnx", *foreign)
+    assert "it is a folder without" in alone.refusal(3, "relu.onnx", foreign[0], build / "fakes")
 
 
 @BOTH

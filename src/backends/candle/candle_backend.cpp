@@ -190,10 +190,9 @@ class CandleBackend final : public BackendOn<Library> {
 OpenedBackend open(const Libraries& libraries) {
   return find_backend({.name = "candle",
                        .stem = "whereon_candle",
-                       .hint = "install Rust, then build whereon with -DWHEREON_CANDLE=ON"},
-                      libraries, [](const fs::path& file, std::string_view provisioning) {
-                        return std::make_shared<CandleBackend>(file, provisioning);
-                      });
+                       .hint = "install Rust, then build whereon with -DWHEREON_CANDLE=ON",
+                       .named = libraries.runtime},
+                      open_as<CandleBackend>);
 }
 
 }  // namespace

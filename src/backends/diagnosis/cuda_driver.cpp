@@ -7,6 +7,7 @@
 #include "os/lifetime.hpp"
 #include "os/system.hpp"
 #include "providers/nvidia_libraries.hpp"
+#include "providers/provider.hpp"
 
 namespace whereon::backends {
 namespace {
@@ -62,10 +63,6 @@ Failure cannot_start(const Driver& driver, int status, const Host& host) {
   return failure;
 }
 
-std::string option(const Step& step, const char* key, const char* otherwise) {
-  return step.options.contains(key) ? step.options.at(key) : otherwise;
-}
-
 }  // namespace
 
 std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, const Host& host,
@@ -97,12 +94,13 @@ std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, c
   if (status != 0 || count == 0)
     return cannot_start(driver, status != 0 ? status : kNoDevice, host);
 
-  const auto index = parse_integer(option(step, "device_id", "0")).value_or(-1);
+  const std::string id = providers::option_in(step.options, "device_id", "0");
+  const auto index = parse_integer(id).value_or(-1);
   int handle = 0;
   if (index < 0 || index >= count ||
       driver.call("cuDeviceGet", &handle, static_cast<int>(index)) != 0) {
     return Failure{Reason::no_device,
-                   {strf("there is no GPU {}: the driver lists {}", option(step, "device_id", "0"),
+                   {strf("there is no GPU {}: the driver lists {}", id,
                          count_of(static_cast<std::size_t>(count), "GPU"))},
                    {strf("use an index from 0 to {}", count - 1)}};
   }
@@ -120,8 +118,9 @@ std::optional<std::variant<Device, Failure>> ask_cuda_driver(const Step& step, c
                    {"install a build of the runtime for CUDA 12"}};
   }
   if (step.name == "cuda") {
-    device.tf32 = major >= kFirstWithTf32 && os::env("NVIDIA_TF32_OVERRIDE") != "0" &&
-                  !contains(Names{"0", "false"}, lower(option(step, "use_tf32", "1")));
+    device.tf32 =
+        major >= kFirstWithTf32 && os::env("NVIDIA_TF32_OVERRIDE") != "0" &&
+        !contains(Names{"0", "false"}, lower(providers::option_in(step.options, "use_tf32")));
   }
   return device;
 }

@@ -70,8 +70,8 @@ std::variant<fs::path, Failure> load_directml(const fs::path& runtime_folder);
 /// The adapter that a step selects.
 std::variant<Device, Failure> directml_device(const Step& step, const Host& host);
 
-/// The devices that Vulkan shows, among which WebGPU chooses on Linux. Empty if there is no Vulkan
-/// loader to ask.
-std::optional<std::vector<Device>> vulkan_devices();
+/// What holds for all of Vulkan's devices, since WebGPU on Linux does not say which it took. Empty
+/// if there is no Vulkan loader to ask.
+std::optional<Device> vulkan_device();
 
 }  // namespace whereon::backends

@@ -24,7 +24,7 @@ Device describe(VkPhysicalDevice handle, PFN_vkGetPhysicalDeviceProperties2 get_
   return device;
 }
 
-std::optional<std::vector<Device>> enumerate() {
+std::optional<Device> common_device() {
   const auto loader = os::Library::from_system("libvulkan.so.1");
   if (!loader) return std::nullopt;
 #define FUNCTION(name) loader->function<std::remove_pointer_t<PFN_##name>>(#name)
@@ -42,21 +42,27 @@ std::optional<std::vector<Device>> enumerate() {
   request.pApplicationInfo = &application;
   // Kept for good: destroying it would unload drivers that the provider is about to load again.
   static VkInstance instance = VK_NULL_HANDLE;
-  std::vector<Device> devices;
   std::uint32_t count = 64;
   std::vector<VkPhysicalDevice> handles(count);
   if (create(&request, nullptr, &instance) != VK_SUCCESS ||
-      list(instance, &count, handles.data()) < 0)
-    return devices;
-  for (std::uint32_t i = 0; i < count; ++i) devices.push_back(describe(handles[i], get_properties));
-  return devices;
+      list(instance, &count, handles.data()) < 0 || count == 0)
+    return Device();
+  Device common = describe(handles.front(), get_properties);
+  for (std::uint32_t i = 1; i < count; ++i) {
+    const Device other = describe(handles[i], get_properties);
+    if (other.name != common.name) common.name.reset();
+    if (other.driver != common.driver) common.driver.reset();
+    if (other.kind != common.kind) common.kind.reset();
+    if (other.software != common.software) common.software.reset();
+  }
+  return common;
 }
 
 }  // namespace
 
-std::optional<std::vector<Device>> vulkan_devices() {
-  static const auto* const devices = new auto(enumerate());
-  return *devices;
+std::optional<Device> vulkan_device() {
+  static const auto* const device = new auto(common_device());
+  return *device;
 }
 
 }  // namespace whereon::backends

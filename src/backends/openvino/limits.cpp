@@ -141,11 +141,6 @@ Flaws flaws_in_any_precision() {
        [](const Onnx& node, const Facts& facts) { return !facts.is_in_a_subgraph(node); },
        read_outputs_by_other_names},
       {"NonMaxSuppression", {}, nullptr, raise_threshold},
-      flaws::attention_window(),
-      flaws::space_to_depth_by_columns(),
-      flaws::dynamic_quantisation(),
-      flaws::infinite_extremes(),
-      flaws::unchecked_indices(),
   };
 }
 
@@ -234,6 +229,7 @@ Mended mend_model(const model::ModelFile& file, const Tuning& tuning, bool is_lo
   Flaws flaws = integer_flaws();
   if (is_lowered) append(flaws, flaws_in_lower_precision());
   append(flaws, flaws_in_any_precision());
+  append(flaws, flaws::common());
   return {file, "OpenVINO", flaws};
 }
 

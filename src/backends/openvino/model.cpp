@@ -6,7 +6,6 @@
 #include "backends/openvino/device.hpp"
 #include "backends/openvino/integers.hpp"
 #include "backends/openvino/limits.hpp"
-#include "backends/openvino/profiler.hpp"
 #include "backends/openvino/values.hpp"
 #include "core/finally.hpp"
 #include "core/logging.hpp"
@@ -18,30 +17,28 @@ namespace {
 
 class OpenVinoModel final : public LoadedModel {
  public:
-  OpenVinoModel(Library library, const LoadRequest& request,
-                const std::optional<fs::path>& exported)
+  OpenVinoModel(Library library, const LoadRequest& request)
       : library_(std::move(library)),
         device_(library_, request.accelerators, request.tuning),
-        compiled_(nullptr, library_.compiled_free),
-        outputs_(request.model.info().outputs) {
+        compiled_(nullptr, library_.compiled_free) {
     const ModelInfo& info = request.model.info();
     device_.configure(request.tuning, info);
     Mended mended = mend_model(request.model, request.tuning, device_.is_lowered());
-    guards_ = mended.guards;
+    outputs_ = mended.outputs;
     shapes_follow_inputs_ = mended.shapes_follow_inputs();
     if (request.profiler_folder) device_.set("PERF_COUNT", "YES");
-    if (exported) exported_ = read_file(*exported, PTRDIFF_MAX, ErrorCode::model);
-    compiled_ = exported ? device_.import(exported_) : device_.compile(request.model, mended);
+    if (request.optimised) exported_ = read_file(*request.optimised, PTRDIFF_MAX, ErrorCode::model);
+    compiled_ =
+        request.optimised ? device_.import(exported_) : device_.compile(request.model, mended);
     if (request.save_optimised)
       library_.call(library_.export_file, compiled_.get(), utf8(*request.save_optimised).c_str());
-    find_ports(info, mended.output_count());
+    find_ports(info);
     idle_.push_back(new_request());
     note_settings(request.tuning);
     const std::string provider =
         request.accelerators.empty() ? "cpu" : request.accelerators.front().name;
     note_nodes(provider, info);
-    if (request.profiler_folder)
-      profiler = profiler_of(library_, idle_.front().get(), finished_, provider);
+    if (request.profiler_folder) make_profiler(provider);
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& control) const override {
@@ -63,18 +60,11 @@ class OpenVinoModel final : public LoadedModel {
       library_.call(library_.set_input, request, port.get(), value.get());
     }
     infer(request, control.stop);
-    if (!guards_.empty()) {
-      const auto found =
-          library_.make(library_.value_free, library_.get_output, request, outputs_.size());
-      guards_.check(view_of(library_, found.get(), DType::int32));
-    }
-    for (auto& [name, tensor] : outputs) {
-      const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
-      const auto value = library_.make(library_.value_free, library_.get_output, request,
-                                       static_cast<std::size_t>(declared - outputs_.begin()));
-      Tensor result = view_of(library_, value.get(), declared->dtype);
-      deliver(tensor.dtype() == DType::undefined ? result.clone() : std::move(result), tensor);
-    }
+    Owned<Value> result(nullptr, library_.value_free);
+    outputs_.deliver(outputs, [&](std::size_t i, DType dtype) {
+      result = library_.make(library_.value_free, library_.get_output, request, i);
+      return view_of(library_, result.get(), dtype);
+    });
   }
 
   bool is_locked() const override { return runs_ != 0; }
@@ -111,7 +101,7 @@ class OpenVinoModel final : public LoadedModel {
     return library_.text(library_.compiled_get, compiled_.get(), key);
   }
 
-  void find_ports(const ModelInfo& info, std::size_t output_count) {
+  void find_ports(const ModelInfo& info) {
     const auto expect_type = [&](const Port* port, const ValueInfo& declared) {
       int type = 0;
       library_.call(library_.port_type, port, &type);
@@ -129,10 +119,10 @@ class OpenVinoModel final : public LoadedModel {
     }
     std::size_t count = 0;
     library_.call(library_.output_count, compiled_.get(), &count);
-    if (count != output_count) throw Refusal("OpenVINO's outputs differ from the model's");
-    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (count != outputs_.count) throw Refusal("OpenVINO's outputs differ from the model's");
+    for (std::size_t i = 0; i < info.outputs.size(); ++i) {
       expect_type(library_.make(library_.port_free, library_.output_at, compiled_.get(), i).get(),
-                  outputs_[i]);
+                  info.outputs[i]);
     }
   }
 
@@ -162,12 +152,46 @@ class OpenVinoModel final : public LoadedModel {
     survives_fork = streams == 1;  // which runs on the caller's thread
   }
 
+  // Those that compute. It is for a model that has had one run at a time, and so one request.
+  void for_each_node(const std::function<void(const Node&)>& visit) const {
+    Nodes list{};
+    library_.call(library_.list_nodes, idle_.front().get(), &list);
+    const Owned<Nodes> owned(&list, library_.nodes_free);
+    for (const Node& node : std::span(list.nodes, list.size)) {
+      // A node that was fused into another has no type.
+      if (mentions(node.kernel, "_") && !contains(Names{"Parameter", "Result"}, node.op))
+        visit(node);
+    }
+  }
+
+  // OpenVINO gives each node's mean over all runs, in whole microseconds. The warm-up is
+  // subtracted.
+  void make_profiler(const std::string& provider) {
+    const auto total = [this](const Node& node) {
+      return static_cast<double>(node.real_time) * static_cast<double>(finished_) / 1e6;
+    };
+    profiler = std::make_unique<Profiler>();
+    profiler->start = [this, total] {
+      for_each_node([&](const Node& node) { warm_up_[node.name] = total(node); });
+    };
+    profiler->finish = [this, total, provider](Timeline& timeline) {
+      timeline.is_averaged = true;
+      double start = 0;
+      for_each_node([&](const Node& node) {
+        const double seconds =
+            std::max(0.0, total(node) - warm_up_[node.name]) / static_cast<double>(timeline.runs);
+        timeline.spans.push_back({node.name, node.op, provider, start, seconds});
+        start += seconds;
+      });
+    };
+  }
+
   // Only the CPU lists its nodes without being told to time them.
   void note_nodes(const std::string& provider, const ModelInfo& info) {
     if (!device_.is_cpu()) return;
     ProviderNodes share{.provider = provider, .ops = std::map<std::string, std::size_t>()};
     bool has_bf16 = false;
-    for_each_node(library_, idle_.front().get(), [&](const Node& node) {
+    for_each_node([&](const Node& node) {
       ++share.nodes;
       ++(*share.ops)[node.op];
       has_bf16 = has_bf16 || lower(node.kernel).ends_with("_bf16");
@@ -188,21 +212,21 @@ class OpenVinoModel final : public LoadedModel {
   std::vector<std::pair<ValueInfo, Owned<Port>>> inputs_;
   /// The inputs that have a default, which OpenVINO makes a constant.
   std::vector<std::string> defaults_;
-  std::vector<ValueInfo> outputs_;
-  Guards guards_;
+  MendedOutputs outputs_;
   bool shapes_follow_inputs_ = false;
   mutable std::atomic<int> runs_{0};
   mutable std::atomic<std::size_t> finished_{0};
+  /// The seconds that each node had taken when the profiler started.
+  std::map<std::string, double> warm_up_;
   mutable std::mutex mutex_;
   mutable std::vector<Owned<Request>> idle_;
 };
 
 }  // namespace
 
-std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request,
-                                        const std::optional<fs::path>& exported) {
+std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request) {
   const os::DecimalPoint decimal_point;
-  auto loaded = std::make_unique<OpenVinoModel>(library, request, exported);
+  auto loaded = std::make_unique<OpenVinoModel>(library, request);
   os::release_free_memory();  // it has had the weights several times over
   return loaded;
 }

@@ -5,8 +5,6 @@
 
 namespace whereon::backends::openvino {
 
-/// Compiles the request's model, unless `exported` holds it compiled.
-std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request,
-                                        const std::optional<fs::path>& exported = {});
+std::unique_ptr<LoadedModel> load_model(const Library& library, const LoadRequest& request);
 
 }  // namespace whereon::backends::openvino

@@ -60,10 +60,6 @@ class OpenVinoBackend final : public BackendOn<Library> {
   }
 
   std::string_view optimised_file() const override { return "model.blob"; }
-  std::unique_ptr<LoadedModel> load_optimised(const LoadRequest& request,
-                                              const fs::path& file) const override {
-    return load_model(library_, request, file);
-  }
 };
 
 OpenedBackend open(const Libraries& libraries) {
@@ -73,10 +69,9 @@ OpenedBackend open(const Libraries& libraries) {
        .hint = by_caller(
            "pip install \"whereon[openvino]\" in the active environment, or conda install openvino",
            "install OpenVINO"),
-       .package_folder = "openvino/libs"},
-      libraries, [](const fs::path& file, std::string_view provisioning) {
-        return std::make_shared<OpenVinoBackend>(file, provisioning);
-      });
+       .package_folder = "openvino/libs",
+       .named = libraries.runtime},
+      open_as<OpenVinoBackend>);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "backends/ort/base_backend.hpp"
 
-#include "backends/ort/fitting.hpp"
 #include "backends/ort/influences.hpp"
 #include "os/denormals.hpp"
 #include "os/library.hpp"
@@ -76,14 +75,8 @@ std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const
   const os::Denormals denormals(
       providers::is_on(request.tuning.session_options, providers::kDenormalsAsZero));
   const os::DecimalPoint decimal_point;
-  std::vector<Step> accelerators;
-  for (const Step& step : request.accelerators)
-    accelerators.push_back(fitted(step, info_, plugins_, request.tuning));
-  LoadRequest sent = request;
-  sent.accelerators = accelerators;
   std::unique_ptr<LoadedModel> loaded;
-  os::keeping_signal_stack([&] { loaded = load_with_weights(sent); });
-  loaded->accelerators = std::move(accelerators);
+  os::keeping_signal_stack([&] { loaded = load_with_weights(request); });
   if (takes_options_from_model()) note_options_from_model(request, *loaded);
   if (providers::is_on(loaded->applied.session_options, providers::kDenormalsAsZero) &&
       !os::Denormals::can_be_zero()) {
@@ -95,25 +88,34 @@ std::unique_ptr<LoadedModel> BaseBackend::load(const LoadRequest& request) const
 }
 
 std::unique_ptr<LoadedModel> BaseBackend::load_with_weights(const LoadRequest& request) const {
-  const model::Reach reach = request.model.reach();
+  const auto load_from = [&](const model::ModelFile& reachable) {
+    const LoadRequest sent{
+        reachable,         request.accelerators,   request.tuning,         request.cpu_allowed,
+        request.optimised, request.save_optimised, request.profiler_folder};
+    const Recipe recipe = recipe_for(info_, plugins_, sent.accelerators, sent.tuning, &sent);
+    auto loaded = load_as_it_is(sent, recipe);
+    for (const Fitted& each : recipe.accelerators) loaded->accelerators.push_back(each.step);
+    return loaded;
+  };
+  const auto copy =
+      request.optimised ? std::optional(model::ModelFile(*request.optimised)) : std::nullopt;
+  const model::ModelFile& file = copy ? *copy : request.model;
+  const model::Reach reach = file.reach();
   try {
-    if (reach != model::Reach::elsewhere) return load_as_it_is(request);
+    if (reach != model::Reach::elsewhere) return load_from(file);
   } catch (const Refusal& refusal) {
     // Versions differ in which links they follow; 1.24.1 refuses the Hugging Face cache's.
     if (reach == model::Reach::plain || !mentions(lower(refusal.what()), "external data path"))
       throw;
   }
-  return load_as_it_is({request.model.with_true_locations(), request.accelerators, request.tuning,
-                        request.cpu_allowed, request.is_optimised, request.save_optimised,
-                        request.profiler_folder});
+  return load_from(file.with_true_locations());
 }
 
-void BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend,
-                            OpenedBackend& opened) {
-  for (const Failure& failure : backend->plugins_.unusable()) {
+OpenedBackend BaseBackend::hand_over(const std::shared_ptr<const BaseBackend>& backend) {
+  OpenedBackend opened{backend};
+  for (const Failure& failure : backend->plugins_.unusable())
     opened.diagnostics.push_back({Level::warning, "plugin_unusable", join(failure.causes, "; ")});
-  }
-  opened.backend = backend;
+  return opened;
 }
 
 }  // namespace whereon::backends::ort

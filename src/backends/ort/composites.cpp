@@ -21,9 +21,8 @@ Owned<OrtValue> empty_sequence(const Runtime& runtime, DType dtype) {
   const auto session = runtime.make(api.ReleaseSession, api.CreateSessionFromArray, runtime.env,
                                     model.data(), model.size(), options.get());
   const char* name = "s";
-  OrtValue* value = nullptr;
-  runtime.check(api.Run(session.get(), nullptr, nullptr, nullptr, 0, &name, 1, &value));
-  return {value, api.ReleaseValue};
+  return runtime.make(api.ReleaseValue, api.Run, session.get(), nullptr, nullptr, nullptr,
+                      std::size_t{0}, &name, std::size_t{1});
 }
 
 }  // namespace
@@ -44,23 +43,17 @@ Owned<OrtValue> to_composite_value(const Runtime& runtime, const Tensor& value,
 
 Tensor from_any_value(const Runtime& runtime, Owned<OrtValue> value) {
   const OrtApi& api = *runtime.api;
-  int is_present = 0;
-  if (value) runtime.check(api.HasValue(value.get(), &is_present));
-  if (is_present == 0) return {};
-  ONNXType type = ONNX_TYPE_UNKNOWN;
-  runtime.check(api.GetValueType(value.get(), &type));
+  if (!value || runtime.ask<int>(api.HasValue, value.get()) == 0) return {};
+  const auto type = runtime.ask<ONNXType>(api.GetValueType, value.get());
   // An optional output may be an input's own memory.
   if (type == ONNX_TYPE_TENSOR) return to_tensor(runtime, std::move(value)).clone();
 
-  OrtAllocator* allocator = nullptr;
-  std::size_t count = 0;
-  runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
-  runtime.check(api.GetValueCount(value.get(), &count));
+  const auto count = runtime.ask<std::size_t>(api.GetValueCount, value.get());
   std::vector<Tensor> items;
   for (std::size_t i = 0; i < count; ++i) {
-    items.push_back(from_any_value(
-        runtime,
-        runtime.make(api.ReleaseValue, api.GetValue, value.get(), static_cast<int>(i), allocator)));
+    items.push_back(
+        from_any_value(runtime, runtime.make(api.ReleaseValue, api.GetValue, value.get(),
+                                             static_cast<int>(i), runtime.allocator())));
   }
   return type == ONNX_TYPE_MAP ? Tensor::map(items.at(0), items.at(1))
                                : Tensor::sequence(std::move(items));

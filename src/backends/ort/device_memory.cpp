@@ -6,10 +6,8 @@ namespace {
 std::vector<const OrtMemoryInfo*> memories_at_the_edges(const Runtime& runtime,
                                                         const OrtSession* session) {
   const OrtApi& api = *runtime.api;
-  std::size_t inputs = 0;
-  std::size_t outputs = 0;
-  runtime.check(api.SessionGetInputCount(session, &inputs));
-  runtime.check(api.SessionGetOutputCount(session, &outputs));
+  const auto inputs = runtime.ask<std::size_t>(api.SessionGetInputCount, session);
+  const auto outputs = runtime.ask<std::size_t>(api.SessionGetOutputCount, session);
   std::vector<const OrtMemoryInfo*> memories(outputs + inputs);
   runtime.check(api.SessionGetMemoryInfoForOutputs(session, memories.data(), outputs));
   runtime.check(api.SessionGetMemoryInfoForInputs(session, memories.data() + outputs, inputs));
@@ -23,17 +21,13 @@ Location location_of(const Runtime& runtime, const OrtMemoryInfo* memory) {
   const OrtApi& api = *runtime.api;
   OrtMemoryInfoDeviceType type = OrtMemoryInfoDeviceType_CPU;
   api.MemoryInfoGetDeviceType(memory, &type);
-  const char* raw_name = nullptr;
-  int id = 0;
-  runtime.check(api.MemoryInfoGetName(memory, &raw_name));
-  runtime.check(api.MemoryInfoGetId(memory, &id));
-  const std::string name = lower(raw_name);
+  const std::string name = lower(runtime.ask<const char*>(api.MemoryInfoGetName, memory));
   if (type == OrtMemoryInfoDeviceType_CPU || mentions(name, "pinned")) return {};
   return {name.starts_with("cuda")     ? Location::cuda
           : name.starts_with("hip")    ? Location::rocm
           : name.starts_with("webgpu") ? Location::webgpu
                                        : Location::other,
-          id};
+          runtime.ask<int>(api.MemoryInfoGetId, memory)};
 }
 
 std::optional<DeviceMemory> find_device_memory(const Runtime& runtime, const OrtSession* session,
@@ -46,10 +40,8 @@ std::optional<DeviceMemory> find_device_memory(const Runtime& runtime, const Ort
           return DeviceMemory{location, {memory, [](const OrtMemoryInfo*) {}}};
       }
     } else if (step.name == "cuda" || step.name == "tensorrt") {
-      const auto given = step.options.find("device_id");
-      const int id = given != step.options.end()
-                         ? static_cast<int>(parse_integer(given->second).value_or(0))
-                         : 0;
+      const auto id = static_cast<int>(
+          parse_integer(providers::option_in(step.options, "device_id")).value_or(0));
       return DeviceMemory{
           {Location::cuda, id},
           runtime.make(runtime.api->ReleaseMemoryInfo, runtime.api->CreateMemoryInfo, "Cuda",

@@ -27,9 +27,9 @@ void move_to_load_config(Entries& options, const std::string& device, const char
 }
 
 void fit_openvino(Step& step, const PluginDevice* device, const Tuning& tuning) {
-  const bool has_cpu = device != nullptr ? device->device.kind == DeviceKind::cpu
-                                         : !step.options.contains("device_type") ||
-                                               step.options.at("device_type").starts_with("CPU");
+  const bool has_cpu = device != nullptr
+                           ? device->device.kind == DeviceKind::cpu
+                           : option_in(step.options, "device_type", "CPU").starts_with("CPU");
   if (has_cpu && tuning.intra_threads)
     step.options.emplace("num_of_threads", strf("{}", *tuning.intra_threads));
   if (device == nullptr) return;
@@ -43,10 +43,13 @@ void fit_openvino(Step& step, const PluginDevice* device, const Tuning& tuning) 
 
 }  // namespace
 
-Step fitted(Step step, const RuntimeInfo& runtime, const Plugins& plugins, const Tuning& tuning) {
+Fitted fit(Step step, const RuntimeInfo& runtime, const Plugins& plugins,
+           const Tuning& tuning) try {
   const Plugin* plugin = plugins.providing(step.name);
-  if (step.name == "openvino")
-    fit_openvino(step, plugin != nullptr ? plugin->choose(step) : nullptr, tuning);
+  const PluginDevice* device = plugin != nullptr ? plugin->choose(step) : nullptr;
+  if (plugin != nullptr && device == nullptr)
+    throw Refusal(strf("the plugin offers no device for {}", step.name));
+  if (step.name == "openvino") fit_openvino(step, device, tuning);
   // Later versions take the NPU's by default.
   if (step.name == "qnn" && runtime.api_version < 22 && !step.options.contains("backend_path")) {
     const std::string type = option_in(step.options, "backend_type");
@@ -54,7 +57,11 @@ Step fitted(Step step, const RuntimeInfo& runtime, const Plugins& plugins, const
     step.options["backend_path"] = os::library_file(
         type.empty() ? "QnnHtp" : strf("Qnn{}{}", upper(type.substr(0, 1)), type.substr(1)));
   }
-  return step;
+  if (device == nullptr) return {step, step.options};
+  return {step, options_for(*device, step), device->handle};
+} catch (Refusal& refusal) {
+  refusal.unregistered = step.name;
+  throw;
 }
 
 Entries options_for(const PluginDevice& device, const Step& step) {
@@ -69,13 +76,6 @@ Entries options_for(const PluginDevice& device, const Step& step) {
                                       {"model_priority", "MODEL_PRIORITY"}})
     move_to_load_config(options, device.openvino_name, key, property, option_in(options, key));
   return options;
-}
-
-Step without_model_options(Step step) {
-  if (const auto* provider = providers::find(step.name)) {
-    for (const std::string_view key : provider->model_options) step.options.erase(std::string(key));
-  }
-  return step;
 }
 
 void expect_no_replay(std::span<const Step> accelerators, const Tuning& tuning) {

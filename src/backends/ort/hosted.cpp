@@ -3,10 +3,8 @@
 #include <bit>
 
 #include "backends/ort/base_backend.hpp"
-#include "backends/ort/fitting.hpp"
 #include "backends/ort/influences.hpp"
 #include "backends/ort/placement.hpp"
-#include "backends/ort/tuning.hpp"
 #include "core/json.hpp"
 #include "os/denormals.hpp"
 #include "os/library.hpp"
@@ -50,18 +48,26 @@ class HostedRuntimeInfo final : public RuntimeInfo {
 
 class HostedModel final : public LoadedModel {
  public:
-  HostedModel(HostedSession session, const Tuning& tuning, bool on_cpu_alone, ModelInfo model = {})
+  HostedModel(HostedSession session, const Recipe& recipe, ModelInfo model)
       : session_(std::move(session)), model_(std::move(model)) {
     handle = session_.object.get();
     const Json facts = Json::parse(session_.facts);
-    applied = accepted(tuning, facts.at("entries").get<Entries>());
+    // The Python package drops a provider that fails to register, and says so only in its log.
+    const std::vector<std::string> active = facts.at("providers");
+    for (const Fitted& each : recipe.accelerators) {
+      if (std::ranges::count(active, each.step.name, providers::canonical_name) != 0) continue;
+      Refusal refusal(kLeftOut);
+      refusal.unregistered = each.step.name;
+      throw Refusal(refusal);
+    }
+    applied = accepted(recipe.tuning, facts.at("entries").get<Entries>());
     const bool shares_threads = facts.at("own_threads") == false;
     if (shares_threads || applied.shared_threads) applied.shared_threads = shares_threads;
     if (shares_threads) {
       applied.intra_threads = applied.inter_threads = std::nullopt;
       applied.threads_decided_by.reset();
     }
-    survives_fork = facts.at("parallel") == false && on_cpu_alone;
+    survives_fork = facts.at("parallel") == false && recipe.accelerators.empty();
     if (const std::size_t count = facts.at("overridable");
         count != 0) {  // the runtime has printed it
       diagnostics.push_back(
@@ -105,75 +111,58 @@ class HostedBackend final : public BaseBackend {
     return found;
   }
 
-  std::variant<Registered, Failure> probe(const Step& step, const Host& host) const override {
-    return ort::probe(runtime_, plugins(), step, host, [&] {
-      const Step tried = fitted(without_model_options(step), runtime_, plugins(), {});
-      ask(nullptr, {&tried, 1}, {.intra_threads = 1});
-    });
-  }
-
   AppliedSettings check_tuning(const Tuning& tuning) const override {
-    return HostedModel(ask(nullptr, {}, tuning), tuning, true).applied;
+    return ask(nullptr, recipe_for(runtime_, plugins(), {}, tuning))->applied;
   }
 
-  std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request) const override {
+ private:
+  void try_to_register(const Step& step) const override {
+    Step tried = step;
+    if (const auto* provider = providers::find(step.name)) {  // the trial is on another model
+      for (const auto key : provider->model_options) tried.options.erase(std::string(key));
+    }
+    Recipe recipe = recipe_for(runtime_, plugins(), {&tried, 1}, {});
+    recipe.tuning.intra_threads = 1;
+    ask(nullptr, recipe);
+  }
+
+  std::unique_ptr<LoadedModel> load_as_it_is(const LoadRequest& request,
+                                             const Recipe& recipe) const override {
     if (runtime_.misread_constants && request.model.info().ops.contains("HardSwish")) {
       throw Error(ErrorCode::unavailable,
                   "onnxruntime would compute this model's HardSwish wrongly",
                   {"it was imported under a locale with a decimal comma"},
                   {"import whereon first, call locale.setlocale later, or upgrade onnxruntime"});
     }
-    Tuning tuning = request.tuning;
-    if (runs_serially(request.accelerators)) tuning.parallel = tuning.memory_pattern = false;
-    return std::make_unique<HostedModel>(ask(&request, request.accelerators, tuning), tuning,
-                                         request.accelerators.empty(), request.model.info());
+    return ask(&request, recipe);
   }
 
- private:
-  Json describe(const Step& step) const {
-    const Plugin* plugin = plugins().providing(step.name);
-    if (const PluginDevice* device = plugin != nullptr ? plugin->choose(step) : nullptr) {
-      return {{"name", nullptr},
-              {"options", options_for(*device, step)},
-              {"device", std::bit_cast<std::uintptr_t>(device->handle)}};
-    }
-    return {{"name", runtime_.name_of(step.name).value()},
-            {"options", step.options},
-            {"device", nullptr}};
+  Json describe(const Fitted& fitted) const {
+    const auto device = std::bit_cast<std::uintptr_t>(fitted.plugin_device);
+    return {{"name", device != 0 ? Json() : Json(runtime_.name_of(fitted.step.name).value())},
+            {"options", fitted.options},
+            {"device", device != 0 ? Json(device) : Json()}};
   }
 
   // Without a request, for any small model.
-  HostedSession ask(const LoadRequest* request, std::span<const Step> accelerators,
-                    const Tuning& tuning) const {
+  std::unique_ptr<LoadedModel> ask(const LoadRequest* request, const Recipe& recipe) const {
     const os::Denormals kept(os::Denormals::are_zero());
-    check_supported(runtime_, tuning);
     Json call = {
         {"model", request != nullptr ? model_json(request->model) : Json()},
         {"providers", Json::array()},
-        {"settings", tuning},
-        {"entries",
-         session_entries(tuning, request != nullptr ? entries_for(runtime_, *request) : Entries())},
-        {"run_entries", tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
-        {"sequential", runs_serially(accelerators)},
+        {"settings", recipe.tuning},
+        {"entries", recipe.entries},
+        {"run_entries",
+         recipe.tuning.shrink_arena == true ? Entries{{kShrinkArena, "cpu:0"}} : Entries()},
+        {"sequential", recipe.runs_serially},
         {"custom_ops", custom_ops()},
-        {"is_optimised", request != nullptr && request->is_optimised},
+        {"is_optimised", request != nullptr && request->optimised},
         {"save_optimised", request != nullptr ? Json(request->save_optimised) : Json()}};
-    for (const Step& step : accelerators) call["providers"].push_back(describe(step));
+    for (const Fitted& each : recipe.accelerators) call["providers"].push_back(describe(each));
     HostedSession session = options_.load(
         dump(call), request != nullptr ? request->model.bytes() : std::span<const std::byte>());
-
-    // The Python package drops a provider that fails to register, and says so only in its log.
-    const Json facts = Json::parse(session.facts);
-    std::vector<std::string> active;
-    for (const Json& name : facts.at("providers"))
-      active.push_back(providers::canonical_name(name.get<std::string>()));
-    for (const Step& step : accelerators) {
-      if (contains(active, step.name)) continue;
-      Refusal refusal(kLeftOut);
-      refusal.unregistered = step.name;
-      throw Refusal(refusal);
-    }
-    return session;
+    return std::make_unique<HostedModel>(std::move(session), recipe,
+                                         request != nullptr ? request->model.info() : ModelInfo());
   }
 
   const HostedRuntimeInfo& runtime_;
@@ -187,8 +176,8 @@ OpenedBackend open_hosted(const HostedRuntime& runtime, HostedOptions options,
   OpenedBackend opened;
   try {
     static const auto* const info = new HostedRuntimeInfo(runtime);
-    BaseBackend::hand_over(std::make_shared<HostedBackend>(*info, std::move(options), libraries),
-                           opened);
+    opened = BaseBackend::hand_over(
+        std::make_shared<HostedBackend>(*info, std::move(options), libraries));
   } catch (const os::LibraryError& error) {
     opened.error = Error(ErrorCode::unavailable, "the installed onnxruntime cannot be used",
                          {error.what()}, {"pip install --upgrade onnxruntime"});

@@ -26,20 +26,6 @@ void apply_resources(const Runtime& runtime, OrtSessionOptions* options, const T
     runtime.check((*tuning.cpu_arena ? api.EnableCpuMemArena : api.DisableCpuMemArena)(options));
 }
 
-void add_accelerator(const Runtime& runtime, const Plugins& plugins, OrtSessionOptions* options,
-                     const Step& step) {
-  try {
-    if (const Plugin* plugin = plugins.providing(step.name)) {
-      register_plugin_device(runtime, options, *plugin, step);
-    } else {
-      register_provider(runtime, options, step);
-    }
-  } catch (Refusal& refusal) {
-    refusal.unregistered = step.name;
-    throw;
-  }
-}
-
 }  // namespace
 
 void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
@@ -53,33 +39,30 @@ void register_custom_ops(const Runtime& runtime, OrtSessionOptions* options,
   }
 }
 
-SessionOptions make_options(const Runtime& runtime, const Plugins& plugins,
-                            std::span<const Step> accelerators, Tuning tuning,
-                            const Entries& own_entries, const Program* program) try {
+SessionOptions make_options(const Runtime& runtime, const Recipe& recipe,
+                            const Program* program) try {
   const OrtApi& api = *runtime.api;
   auto made =
       program != nullptr
           ? runtime.make(api.ReleaseSessionOptions, api.CloneSessionOptions, program->options.get())
           : runtime.make(api.ReleaseSessionOptions, api.CreateSessionOptions);
   OrtSessionOptions* options = made.get();
-  check_supported(runtime, tuning);
+  Tuning tuning = recipe.tuning;
   const bool shares =
       (program != nullptr && program->shares_threads) || can_share_threads(runtime, tuning);
-  if (runs_serially(accelerators)) tuning.parallel = tuning.memory_pattern = false;
   if (tuning.shared_threads) tuning.shared_threads = shares;
   if (shares) tuning.intra_threads = tuning.inter_threads = std::nullopt;
   // Providers read the threads and the entries as they register.
   apply_resources(runtime, options, tuning);
-  const Entries entries = session_entries(tuning, own_entries);
-  for (const auto& [key, value] : entries) {
+  for (const auto& [key, value] : recipe.entries) {
     if (program == nullptr || providers::option_in(program->entries, key) != value)
       runtime.check(api.AddSessionConfigEntry(options, key.c_str(), value.c_str()));
   }
-  for (const Step& step : accelerators) add_accelerator(runtime, plugins, options, step);
+  for (const Fitted& each : recipe.accelerators) register_accelerator(runtime, options, each);
   // Last, because a provider may change the level as it registers.
   if (tuning.opt_level)
     runtime.check(api.SetSessionGraphOptimizationLevel(options, level_named(*tuning.opt_level)));
-  AppliedSettings applied = accepted(tuning, entries);
+  AppliedSettings applied = accepted(tuning, recipe.entries);
   if (shares) note_shared_threads(runtime, applied);
   return {std::move(made), std::move(applied)};
 } catch (const Refusal& refusal) {

@@ -50,18 +50,17 @@ std::unique_lock<std::mutex> turn_if(bool is_serial) {
 
 class OrtModel final : public LoadedModel, Lent {
  public:
-  OrtModel(const Runtime& runtime, const Plugins& plugins, const std::vector<fs::path>& custom_ops,
+  OrtModel(const Runtime& runtime, const Recipe& recipe, const std::vector<fs::path>& custom_ops,
            const LoadRequest& request, const Program* program)
       : runtime_(runtime),
         passed_through_(outputs_that_are_inputs(request.model.info())),
         composite_inputs_(composites_among(request.model.info().inputs)),
         composite_outputs_(composites_among(request.model.info().outputs)),
         run_options_(nullptr, runtime.api->ReleaseRunOptions) {
-    const auto options = make_options(runtime, plugins, request.accelerators, request.tuning,
-                                      entries_for(runtime, request), program);
+    const auto options = make_options(runtime, recipe, program);
     applied = options.applied;
     const OrtApi& api = *runtime.api;
-    if (request.is_optimised)
+    if (request.optimised)
       runtime.check(api.SetSessionGraphOptimizationLevel(options.handle.get(), ORT_DISABLE_ALL));
     if (const auto& file = request.save_optimised)
       runtime.check(api.SetOptimizedModelFilePath(options.handle.get(), file->c_str()));
@@ -69,13 +68,15 @@ class OrtModel final : public LoadedModel, Lent {
       runtime.check(api.EnableProfiling(options.handle.get(), (*folder / "profile").c_str()));
     for (const fs::path& library : custom_ops)
       register_custom_ops(runtime, options.handle.get(), library);
-    runs_serially_ = runs_serially(request.accelerators);
+    runs_serially_ = recipe.runs_serially;
     flushes_denormals_ = providers::is_on(applied.session_options, providers::kDenormalsAsZero) &&
                          !takes_options_from_model();
     survives_fork = request.accelerators.empty() && applied.parallel != true &&
                     (program != nullptr || !insists_on_threads(request.tuning));
     load(request.model, options.handle.get(), program);
-    if (request.profiler_folder) profiler = profiler_of(runtime, session_.get());
+    if (request.profiler_folder)
+      profiler = std::make_unique<Profiler>(
+          Profiler{std::bind_front(read_profile, std::cref(runtime), session_.get())});
     if (applied.shrink_arena == true || logs_verbosely_) run_options_ = make_run_options();
     if (!request.accelerators.empty()) {
       device_memory_ = find_device_memory(runtime, session_.get(), request.accelerators.front());
@@ -248,8 +249,7 @@ class OrtModel final : public LoadedModel, Lent {
           contains(on_device, name) ? device_memory_->info.get() : runtime_.cpu_memory;
       runtime_.check(api.BindOutputToDevice(binding.get(), name, memory));
     }
-    OrtAllocator* allocator = nullptr;
-    runtime_.check(api.GetAllocatorWithDefaultOptions(&allocator));
+    OrtAllocator* allocator = runtime_.allocator();
     runtime_.check(api.SynchronizeBoundInputs(binding.get()));
     runtime_.check(api.RunWithBinding(session_.get(), options, binding.get()));
     runtime_.check(api.SynchronizeBoundOutputs(binding.get()));
@@ -262,8 +262,8 @@ class OrtModel final : public LoadedModel, Lent {
 
   // A device's allocator dies with its session, so the tensor keeps that alive too.
   Tensor kept_tensor(Owned<OrtValue> value) const {
-    const OrtMemoryInfo* memory = nullptr;
-    runtime_.check(runtime_.api->GetTensorMemoryInfo(value.get(), &memory));
+    const auto* memory =
+        runtime_.ask<const OrtMemoryInfo*>(runtime_.api->GetTensorMemoryInfo, value.get());
     const Location location = location_of(runtime_, memory);
     const auto owner = std::make_shared<std::pair<std::shared_ptr<OrtSession>, Tensor>>(
         session_, to_tensor(runtime_, std::move(value)));
@@ -301,10 +301,10 @@ class OrtModel final : public LoadedModel, Lent {
 
 }  // namespace
 
-std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Plugins& plugins,
+std::unique_ptr<LoadedModel> load_model(const Runtime& runtime, const Recipe& recipe,
                                         const std::vector<fs::path>& custom_ops,
                                         const LoadRequest& request, const Program* program) {
-  return std::make_unique<OrtModel>(runtime, plugins, custom_ops, request, program);
+  return std::make_unique<OrtModel>(runtime, recipe, custom_ops, request, program);
 }
 
 }  // namespace whereon::backends::ort

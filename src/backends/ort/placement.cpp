@@ -43,17 +43,14 @@ std::optional<Placement> recorded_placement(const Runtime& runtime, const OrtSes
     std::size_t count = 0;
     runtime.check(api.Session_GetEpGraphAssignmentInfo(session, &subgraphs, &count));
     for (const auto* subgraph : std::span(subgraphs, count)) {
-      const char* provider = nullptr;
       const OrtEpAssignedNode* const* nodes = nullptr;
       std::size_t node_count = 0;
-      runtime.check(api.EpAssignedSubgraph_GetEpName(subgraph, &provider));
       runtime.check(api.EpAssignedSubgraph_GetNodes(subgraph, &nodes, &node_count));
-      assignments.push_back({provider, {}});
-      for (const auto* node : std::span(nodes, node_count)) {
-        const char* op = nullptr;
-        runtime.check(api.EpAssignedNode_GetOperatorType(node, &op));
-        assignments.back().ops.emplace_back(op);
-      }
+      assignments.push_back(
+          {runtime.ask<const char*>(api.EpAssignedSubgraph_GetEpName, subgraph), {}});
+      for (const auto* node : std::span(nodes, node_count))
+        assignments.back().ops.emplace_back(
+            runtime.ask<const char*>(api.EpAssignedNode_GetOperatorType, node));
     }
   } catch (const Refusal&) {
     return std::nullopt;

@@ -17,9 +17,7 @@ namespace {
 constexpr int kPluginApi = 23;  // 22 has the calls, but finds no devices on Linux
 
 PluginDevice describe(const OfferedDevice& offered) {
-  const auto value = [&](const char* key) {
-    return offered.metadata.contains(key) ? offered.metadata.at(key) : "";
-  };
+  const auto value = [&](const char* key) { return providers::option_in(offered.metadata, key); };
   Device device{.kind = offered.kind, .software = value("is_virtual") == "1"};
   if (!value("Description").empty()) {
     device.name = value("Description");

@@ -48,35 +48,32 @@ std::string without_origin(const std::string& line) {
   return line;
 }
 
-class Probe {
- public:
-  Probe(const RuntimeInfo& runtime, const Plugins& plugins, const Step& step, const Host& host,
-        const std::function<void()>& try_to_register)
-      : try_to_register_(try_to_register),
-        runtime_(runtime),
-        plugins_(plugins),
-        step_(step),
-        host_(host),
-        provider_(providers::find(step.name)) {}
+struct Probe {
+  const RuntimeInfo& runtime;
+  const Plugins& plugins;
+  const Step& step;
+  const Host& host;
+  std::function<void()> try_to_register;
+  const providers::Provider* provider = providers::find(step.name);
 
-  Outcome run() {
-    if (const Plugin* plugin = plugins_.providing(step_.name)) return from_plugin(*plugin);
-    if (!runtime_.name_of(step_.name)) return not_in_runtime();
-    if (provider_ != nullptr) return built_in();
+  Outcome run() const {
+    if (const Plugin* plugin = plugins.providing(step.name)) return from_plugin(*plugin);
+    if (!runtime.name_of(step.name)) return not_in_runtime();
+    if (provider != nullptr) return built_in();
     if (const auto words = refusal()) return Failure{Reason::registration_failed, *words};
     return Registered{};  // whereon knows nothing of its device
   }
 
  private:
-  std::string_view vendor() const { return provider_ != nullptr ? provider_->vendor : ""; }
-  bool uses_vulkan() const { return step_.name == "webgpu" && host_.os == "linux"; }
-  bool uses_dxgi() const { return step_.name == "directml" && host_.os == "windows"; }
+  std::string_view vendor() const { return provider != nullptr ? provider->vendor : ""; }
+  bool uses_vulkan() const { return step.name == "webgpu" && host.os == "linux"; }
+  bool uses_dxgi() const { return step.name == "directml" && host.os == "windows"; }
 
   // The runtime's words if it refuses.
   std::optional<Words> refusal() const {
     LogCapture log;
     try {
-      try_to_register_();
+      try_to_register();
       return std::nullopt;
     } catch (const Refusal& refused) {
       Words words(log.errors.size());
@@ -88,33 +85,32 @@ class Probe {
 
   std::string install_hint() const {
     const std::string plugin =
-        provider_->plugin_library.empty()
+        provider->plugin_library.empty()
             ? ""
-            : strf(", or name {} in plugins", os::library_file(provider_->plugin_library));
-    return by_caller(provider_->install_hint, strf("use a build of ONNX Runtime that has {}{}",
-                                                   provider_->ort_name, plugin));
+            : strf(", or name {} in plugins", os::library_file(provider->plugin_library));
+    return by_caller(provider->install_hint,
+                     strf("use a build of ONNX Runtime that has {}{}", provider->ort_name, plugin));
   }
 
   Failure not_in_runtime() const {
-    if (provider_ == nullptr)
+    if (provider == nullptr)
       return {Reason::not_in_runtime,
-              {strf("no plugin offers {}, and the runtime does not have it", step_.name)}};
-    Failure failure{
-        Reason::not_in_runtime,
-        {strf("ONNX Runtime {} does not have {}", runtime_.version, provider_->ort_name)},
-        {install_hint()}};
-    if (step_.wants && !step_.detected) return failure;  // nobody is waiting for the explanation
-    if (host_.has_vendor(vendor()) && plugins_.all_names().size() == 1) {
+              {strf("no plugin offers {}, and the runtime does not have it", step.name)}};
+    Failure failure{Reason::not_in_runtime,
+                    {strf("ONNX Runtime {} does not have {}", runtime.version, provider->ort_name)},
+                    {install_hint()}};
+    if (step.wants && !step.detected) return failure;  // nobody is waiting for the explanation
+    if (host.has_vendor(vendor()) && plugins.all_names().size() == 1) {
       failure.causes.push_back(
           strf("this machine has {} hardware, but the runtime is a CPU-only build",
                vendor_label(vendor())));
     }
-    const auto folders = package_folders_for(runtime_.path);
-    if (const auto problems = wheel_problems(runtime_.path); !problems.empty()) {
+    const auto folders = package_folders_for(runtime.path);
+    if (const auto problems = wheel_problems(runtime.path); !problems.empty()) {
       failure.causes.push_back(problems.front().cause);
       failure.hints.insert(failure.hints.begin(), problems.front().command);
     } else if (const auto wheels = folders.empty() ? Words() : runtime_wheels(folders.front());
-               !wheels.empty() && provider_->plugin_package.empty() && caller() == Caller::person) {
+               !wheels.empty() && provider->plugin_package.empty() && caller() == Caller::person) {
       failure.hints.push_back(
           strf("runtimes overwrite each other, so first run: pip uninstall -y {}", wheels.front()));
     }
@@ -123,11 +119,11 @@ class Probe {
 
   Outcome from_plugin(const Plugin& plugin) const {
     if (plugin.failure) return with_context(*plugin.failure);
-    const PluginDevice* chosen = plugin.choose(step_);
+    const PluginDevice* chosen = plugin.choose(step);
     if (chosen == nullptr) {
       Words offered;
       for (const auto& each : plugin.devices) {
-        if (each.provider != step_.name) continue;
+        if (each.provider != step.name) continue;
         offered.push_back(strf(
             "{}: {} ({}{})", offered.size(), each.device.name.value_or("unnamed"),
             each.device.software == true ? "software " : "", to_string(each.device.kind.value())));
@@ -139,35 +135,35 @@ class Probe {
     Device device = chosen->device;
     if (uses_vulkan()) {  // the provider chooses its adapter itself, whatever device it was given
       if (auto failure = software_only()) return *failure;
-      device = vulkan_device();
+      device = vulkan_device().value_or(Device());
     }
     // QNN's plugin follows its options, whatever device it was given.
     const bool names_backend =
-        step_.options.contains("backend_type") || step_.options.contains("backend_path");
-    if (step_.name == "qnn" && names_backend && provider_->kind_from(step_.options) != device.kind)
-      device = {.kind = provider_->kind_from(step_.options)};
-    if (device.kind == DeviceKind::cpu && !device.name) device.name = host_.cpus.name;
+        step.options.contains("backend_type") || step.options.contains("backend_path");
+    if (step.name == "qnn" && names_backend && provider->kind_from(step.options) != device.kind)
+      device = {.kind = provider->kind_from(step.options)};
+    if (device.kind == DeviceKind::cpu && !device.name) device.name = host.cpus.name;
     device.libraries = plugin.libraries;
     device.libraries.push_back(utf8(plugin.path));
     return Registered{device};
   }
 
   Outcome built_in() const {
-    if (step_.index > 0 && provider_->index_option.empty() && provider_->aim == nullptr) {
+    if (step.index > 0 && provider->index_option.empty() && provider->aim == nullptr) {
       return Failure{Reason::no_device,
-                     {strf("the runtime's built-in {} does not accept a device index", step_.name)},
-                     {strf("use {} without an index", step_.name)}};
+                     {strf("the runtime's built-in {} does not accept a device index", step.name)},
+                     {strf("use {} without an index", step.name)}};
     }
     if (auto failure = software_only()) return *failure;
     std::optional<NeededLibraries> needed;
     Registered registered;
-    if (!provider_->library.empty()) {
-      needed.emplace(runtime_.path.parent_path() / os::library_file(provider_->library),
-                     package_folders_for(runtime_.path));
+    if (!provider->library.empty()) {
+      needed.emplace(runtime.path.parent_path() / os::library_file(provider->library),
+                     package_folders_for(runtime.path));
       registered.device.libraries = needed->preload();
     }
     if (uses_dxgi()) {
-      auto loaded = load_directml(runtime_.path.parent_path());
+      auto loaded = load_directml(runtime.path.parent_path());
       if (auto* missing = std::get_if<Failure>(&loaded)) return std::move(*missing);
       registered.device.libraries = {utf8(std::get<fs::path>(loaded))};
     }
@@ -192,42 +188,28 @@ class Probe {
   }
 
   std::variant<Device, Failure> identify(const std::optional<NeededLibraries>& needed) const {
-    if (uses_vulkan()) return vulkan_device();
-    if (uses_dxgi()) return directml_device(step_, host_);
+    if (uses_vulkan()) return vulkan_device().value_or(Device());
+    if (uses_dxgi()) return directml_device(step, host);
     // Only a provider library that is really built on CUDA has anything to do with the driver.
     if (needed && needed->cuda_major()) {
-      return ask_cuda_driver(step_, host_, needed->cuda_major())
-          .value_or(
-              Failure{host_.has_vendor("nvidia") ? Reason::missing_library : Reason::no_device,
-                      {strf("NVIDIA's driver library {} was not found",
-                            providers::cuda_driver_library(host_.os))},
-                      {"install NVIDIA's driver, or start the container with --gpus all"}});
+      return ask_cuda_driver(step, host, needed->cuda_major())
+          .value_or(Failure{host.has_vendor("nvidia") ? Reason::missing_library : Reason::no_device,
+                            {strf("NVIDIA's driver library {} was not found",
+                                  providers::cuda_driver_library(host.os))},
+                            {"install NVIDIA's driver, or start the container with --gpus all"}});
     }
     Device device;
-    if (provider_->kinds.size() == 1) device.kind = provider_->kinds.front();
-    if (provider_->kind_from != nullptr) device.kind = provider_->kind_from(step_.options);
-    return device.kind == DeviceKind::cpu ? Device{host_.cpus.name, DeviceKind::cpu, false}
-                                          : device;
-  }
-
-  // WebGPU does not say which adapter it took, so only what holds for all of them is known.
-  static Device vulkan_device() {
-    const auto devices = vulkan_devices().value_or(std::vector<Device>());
-    Device common = devices.empty() ? Device() : devices.front();
-    for (const Device& other : devices) {
-      if (other.name != common.name) common.name.reset();
-      if (other.driver != common.driver) common.driver.reset();
-      if (other.kind != common.kind) common.kind.reset();
-      if (other.software != common.software) common.software.reset();
-    }
-    return common;
+    if (provider->kinds.size() == 1) device.kind = provider->kinds.front();
+    if (provider->kind_from != nullptr) device.kind = provider->kind_from(step.options);
+    return device.kind == DeviceKind::cpu ? Device{host.cpus.name, DeviceKind::cpu, false} : device;
   }
 
   std::optional<Failure> software_only() const {
-    if (!step_.wants || !uses_vulkan() || vulkan_device().software != true) return std::nullopt;
+    const auto device = step.wants && uses_vulkan() ? vulkan_device() : std::nullopt;
+    if (!device || device->software != true) return std::nullopt;
     return Failure{
         Reason::no_device,
-        {strf("Vulkan has only a software device ({})", vulkan_device().name.value_or("several"))},
+        {strf("Vulkan has only a software device ({})", device->name.value_or("several"))},
         {"install the GPU's Vulkan driver, or ask for the software device with " +
          spelled("device", "webgpu")}};
   }
@@ -236,7 +218,7 @@ class Probe {
   Failure with_context(Failure failure, const Words& words = {}) const {
     const bool about_device = failure.reason == Reason::no_device;
     if (failure.causes.empty() && !words.empty()) failure.causes.push_back(words.front());
-    if (uses_vulkan() && about_device && !vulkan_devices()) {
+    if (uses_vulkan() && about_device && !vulkan_device()) {
       failure.reason = Reason::missing_library;
       failure.causes.insert(failure.causes.begin(),
                             "the Vulkan loader libvulkan.so.1 was not found");
@@ -245,39 +227,30 @@ class Probe {
           "mesa-vulkan-drivers)");
     } else if (uses_vulkan() && about_device) {
       failure.hints.emplace_back("install or upgrade the GPU's Vulkan driver");
-    } else if (const auto obstacle = hardware_obstacle(host_, vendor());
+    } else if (const auto obstacle = hardware_obstacle(host, vendor());
                obstacle && (about_device || failure.reason == Reason::missing_library ||
-                            host_.has_vendor(vendor()))) {
+                            host.has_vendor(vendor()))) {
       if (failure.reason == Reason::registration_failed) failure.reason = Reason::no_device;
       add_new(failure.causes, obstacle->causes);
       add_new(failure.hints, obstacle->hints);
     }
-    if (about_device && provider_ != nullptr && !provider_->takes.empty() &&
-        host_.has_vendor(vendor())) {
-      add_new(failure.causes, {strf("{} takes only {}", step_.name, provider_->takes)});
+    if (about_device && provider != nullptr && !provider->takes.empty() &&
+        host.has_vendor(vendor())) {
+      add_new(failure.causes, {strf("{} takes only {}", step.name, provider->takes)});
       add_new(failure.hints, {strf("on another GPU, use {} or {}", spelled("device", "tensorrt"),
                                    spelled("device", "cuda"))});
     }
     add_new(failure.causes, words);
     return failure;
   }
-
-  const std::function<void()>& try_to_register_;
-  const RuntimeInfo& runtime_;
-  const Plugins& plugins_;
-  const Step& step_;
-  const Host& host_;
-  const providers::Provider* provider_;
 };
 
 }  // namespace
 
-std::variant<Registered, Failure> probe(const RuntimeInfo& runtime, const Plugins& plugins,
-                                        const Step& step, const Host& host,
-                                        const std::function<void()>& try_to_register) {
-  std::variant<Registered, Failure> outcome;
-  os::keeping_signal_stack(
-      [&] { outcome = Probe(runtime, plugins, step, host, try_to_register).run(); });
+Outcome BaseBackend::probe(const Step& step, const Host& host) const {
+  const Probe probe{info_, plugins_, step, host, [&] { try_to_register(step); }};
+  Outcome outcome;
+  os::keeping_signal_stack([&] { outcome = probe.run(); });
   return outcome;
 }
 

@@ -4,7 +4,7 @@
 
 namespace whereon::backends::ort {
 
-/// For a session whose options have profiling enabled. It must not outlive the session.
-std::unique_ptr<Profiler> profiler_of(const Runtime& runtime, OrtSession* session);
+/// `Profiler::finish`, for a session whose options have profiling enabled.
+void read_profile(const Runtime& runtime, OrtSession* session, Timeline& timeline);
 
 }  // namespace whereon::backends::ort

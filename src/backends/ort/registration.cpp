@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "backends/ort/fitting.hpp"
 #include "providers/catalogue.hpp"
 
 namespace whereon::backends::ort {
@@ -11,8 +10,8 @@ namespace {
 using providers::is_built;
 
 struct CStrings {
-  explicit CStrings(const Step& step) : count(step.options.size()) {
-    for (const auto& [key, value] : step.options) {
+  explicit CStrings(const Entries& options) : count(options.size()) {
+    for (const auto& [key, value] : options) {
       keys.push_back(key.c_str());
       values.push_back(value.c_str());
     }
@@ -42,7 +41,7 @@ OrtMIGraphXProviderOptions old_migraphx_options(const Step& step) {
 // that is left out is not emitted.
 void register_provider(const Runtime& runtime, OrtSessionOptions* options, const Step& step) {
   const OrtApi& api = *runtime.api;
-  const CStrings given(step);
+  const CStrings given(step.options);
   const auto with_options = [&](auto call, auto... first) {
     runtime.check(call(first..., given.keys.data(), given.values.data(), given.count));
   };
@@ -99,16 +98,16 @@ void register_provider(const Runtime& runtime, OrtSessionOptions* options, const
                std::string(provider->generic_name).c_str());
 }
 
-void register_plugin_device(const Runtime& runtime, OrtSessionOptions* options,
-                            const Plugin& plugin, const Step& step) {
-  const PluginDevice* chosen = plugin.choose(step);
-  if (chosen == nullptr) throw Refusal(strf("the plugin offers no device for {}", step.name));
-  Step sent = step;
-  sent.options = options_for(*chosen, step);
-  const CStrings given(sent);
-  const auto* device = static_cast<const OrtEpDevice*>(chosen->handle);
+void register_accelerator(const Runtime& runtime, OrtSessionOptions* options,
+                          const Fitted& fitted) try {
+  const auto* device = static_cast<const OrtEpDevice*>(fitted.plugin_device);
+  if (device == nullptr) return register_provider(runtime, options, fitted.step);
+  const CStrings given(fitted.options);
   runtime.check(runtime.api->SessionOptionsAppendExecutionProvider_V2(
       options, runtime.env, &device, 1, given.keys.data(), given.values.data(), given.count));
+} catch (Refusal& refusal) {
+  refusal.unregistered = fitted.step.name;
+  throw;
 }
 
 }  // namespace whereon::backends::ort

@@ -48,12 +48,20 @@ struct Runtime final : RuntimeInfo {
     if (status != nullptr) refuse(status);
   }
 
-  /// Calls a function whose last argument receives a new object.
+  /// Calls a function whose last argument receives the answer.
+  template <class T, class Function, class... Args>
+  T ask(Function function, Args... args) const {
+    T answer{};
+    check(function(args..., &answer));
+    return answer;
+  }
+  /// The same for a new object.
   template <class T, class Create, class... Args>
   Owned<T> make(void(ORT_API_CALL* release)(T*), Create create, Args... args) const {
-    T* made = nullptr;
-    check(create(args..., &made));
-    return {made, release};
+    return {ask<T*>(create, args...), release};
+  }
+  OrtAllocator* allocator() const {
+    return ask<OrtAllocator*>(api->GetAllocatorWithDefaultOptions);
   }
 
  private:
@@ -74,13 +82,9 @@ const Runtime& start_runtime(const OrtApiBase& linked, const std::optional<Tunin
 /// As `link_runtime`.
 void set_linked_runtime(const OrtApiBase& runtime);
 
-struct Found {
-  const Runtime* runtime;
-  std::string_view provisioning;
-};
-
-/// Starts the first usable runtime, adding each unusable library to `rejected`. Throws an
-/// `unavailable` error if there is none, or if one that the user named cannot be used.
-Found find_runtime(const Libraries& libraries, std::vector<RejectedLibrary>& rejected);
+/// The backend on the first usable runtime, or on the one that the user has named.
+OpenedBackend find_runtime(const Libraries& libraries);
+OpenedBackend open_on(const Runtime& runtime, std::string_view provisioning,
+                      const Libraries& libraries);
 
 }  // namespace whereon::backends::ort

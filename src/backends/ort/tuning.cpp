@@ -1,7 +1,7 @@
 #include "backends/ort/tuning.hpp"
 
 #include "core/tuning_fields.hpp"
-#include "providers/provider.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::backends::ort {
 namespace {
@@ -26,19 +26,7 @@ bool should_spin_briefly(const RuntimeInfo& runtime, const LoadRequest& request)
          (parse_integer(numbers.at(0)) > 1 || parse_integer(numbers.at(1)) >= 26);
 }
 
-}  // namespace
-
-void check_supported(const RuntimeInfo& runtime, const Tuning& tuning) {
-  if (tuning.opt_level != "layout" || runtime.api_version >= 23) return;
-  throw Error(ErrorCode::unavailable, "opt_level layout needs ONNX Runtime 1.23 or newer",
-              {strf("{} is ONNX Runtime {}", utf8(runtime.path), runtime.version)},
-              {"use opt_level extended or all, or upgrade the runtime"});
-}
-
-bool records_placement(const RuntimeInfo& runtime, const ModelInfo& model) {
-  return runtime.api_version >= kPlacementApi && model.format == "onnx";
-}
-
+// Those that whereon itself needs.
 Entries entries_for(const RuntimeInfo& runtime, const LoadRequest& request) {
   Entries entries;
   const ModelInfo& info = request.model.info();
@@ -49,7 +37,7 @@ Entries entries_for(const RuntimeInfo& runtime, const LoadRequest& request) {
   if (!request.cpu_allowed) entries[kNoCpuFallback] = "1";
   if (should_spin_briefly(runtime, request)) entries[kSpinDuration] = kShortSpin;
   // Packing the weights is most of what is left of such a load. In parallel it peaks higher.
-  if (request.is_optimised && request.tuning.shrink_arena != true)
+  if (request.optimised && request.tuning.shrink_arena != true)
     entries["session.prepack.enable_parallel"] = "1";
   if (request.save_optimised) {  // weights in a file of their own are mapped rather than parsed
     entries["session.optimized_model_external_initializers_file_name"] = "weights.bin";
@@ -63,21 +51,41 @@ Entries entries_for(const RuntimeInfo& runtime, const LoadRequest& request) {
           "external weights that are not beside the model's file need ONNX Runtime 1.21 or newer",
           {}, {"upgrade the runtime"});
     }
-    entries["session.model_external_initializers_file_folder_path"] = utf8(*folder);
+    entries[providers::kWeightsFolder] = utf8(*folder);
   }
   return entries;
 }
 
-Entries session_entries(const Tuning& tuning, Entries own) {
-  const bool spins_briefly = own.contains(kSpinDuration);
-  own.insert(tuning.session_options.begin(), tuning.session_options.end());
+}  // namespace
+
+bool records_placement(const RuntimeInfo& runtime, const ModelInfo& model) {
+  return runtime.api_version >= kPlacementApi && model.format == "onnx";
+}
+
+Recipe recipe_for(const RuntimeInfo& runtime, const Plugins& plugins,
+                  std::span<const Step> accelerators, const Tuning& tuning,
+                  const LoadRequest* request) {
+  if (tuning.opt_level == "layout" && runtime.api_version < 23) {
+    throw Error(ErrorCode::unavailable, "opt_level layout needs ONNX Runtime 1.23 or newer",
+                {strf("{} is ONNX Runtime {}", utf8(runtime.path), runtime.version)},
+                {"use opt_level extended or all, or upgrade the runtime"});
+  }
+  Recipe recipe{tuning, request != nullptr ? entries_for(runtime, *request) : Entries()};
+  const bool spins_briefly = recipe.entries.contains(kSpinDuration);
+  recipe.entries.insert(tuning.session_options.begin(), tuning.session_options.end());
   const auto offer = [&](const char* key, std::optional<bool> value) {
-    if (value) own.emplace(key, *value ? "1" : "0");
+    if (value) recipe.entries.emplace(key, *value ? "1" : "0");
   };
   offer(kIntraSpin, tuning.spin);
   offer(kInterSpin, tuning.spin);
   if (!spins_briefly) offer(kStopSpinning, tuning.idle_between_runs);
-  return own;
+  for (const Step& step : accelerators) {
+    recipe.accelerators.push_back(fit(step, runtime, plugins, tuning));
+    const auto* provider = providers::find(step.name);
+    if (provider != nullptr && provider->runs_serially) recipe.runs_serially = true;
+  }
+  if (recipe.runs_serially) recipe.tuning.parallel = recipe.tuning.memory_pattern = false;
+  return recipe;
 }
 
 AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
@@ -95,13 +103,6 @@ AppliedSettings accepted(const Tuning& tuning, const Entries& entries) {
   std::erase_if(applied.session_options,
                 [&](const auto& entry) { return !entries.contains(entry.first); });
   return applied;
-}
-
-bool runs_serially(std::span<const Step> accelerators) {
-  return std::ranges::any_of(accelerators, [](const Step& step) {
-    const auto* provider = providers::find(step.name);
-    return provider != nullptr && provider->runs_serially;
-  });
 }
 
 }  // namespace whereon::backends::ort

@@ -24,16 +24,14 @@ DType from_ort_type(int type) {
 
 Owned<OrtValue> string_value(const Runtime& runtime, const Tensor& tensor) {
   const OrtApi& api = *runtime.api;
-  OrtAllocator* allocator = nullptr;
-  runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
-  auto value =
-      runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, allocator, tensor.shape().data(),
-                   tensor.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
+  auto value = runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, runtime.allocator(),
+                            tensor.shape().data(), tensor.shape().size(),
+                            ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
   std::size_t index = 0;
   for (const std::string& text : tensor.values<std::string>()) {
-    char* buffer = nullptr;  // by length, so that a NUL inside the text survives
-    runtime.check(
-        api.GetResizedStringTensorElementBuffer(value.get(), index++, text.size(), &buffer));
+    // By length, so that a NUL inside the text survives.
+    char* buffer = runtime.ask<char*>(api.GetResizedStringTensorElementBuffer, value.get(), index++,
+                                      text.size());
     text.copy(buffer, text.size());
   }
   return value;
@@ -43,10 +41,8 @@ Tensor string_tensor(const Runtime& runtime, const OrtValue* value, Shape shape)
   Tensor tensor(DType::string, std::move(shape));
   std::size_t index = 0;
   for (std::string& text : tensor.mutable_values<std::string>()) {
-    std::size_t length = 0;
-    runtime.check(runtime.api->GetStringTensorElementLength(value, index, &length));
-    text.resize(length);
-    runtime.check(runtime.api->GetStringTensorElement(value, length, index++, text.data()));
+    text.resize(runtime.ask<std::size_t>(runtime.api->GetStringTensorElementLength, value, index));
+    runtime.check(runtime.api->GetStringTensorElement(value, text.size(), index++, text.data()));
   }
   return tensor;
 }
@@ -88,8 +84,7 @@ Tensor to_tensor(const Runtime& runtime, Owned<OrtValue> value) {
   Shape shape;
   const DType dtype = read_type_and_shape(runtime, value.get(), shape);
   if (dtype == DType::string) return string_tensor(runtime, value.get(), std::move(shape));
-  void* data = nullptr;
-  runtime.check(runtime.api->GetTensorMutableData(value.get(), &data));
+  void* data = runtime.ask<void*>(runtime.api->GetTensorMutableData, value.get());
   const std::size_t bytes = storage_bytes(dtype, element_count(shape).value_or(0));
   return Tensor::borrow(dtype, std::move(shape), data, bytes, std::move(value));
 }

@@ -2,6 +2,7 @@
 #include "backends/flaws.hpp"
 #include "backends/tract/library.hpp"
 #include "core/caller.hpp"
+#include "core/finally.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
 
@@ -76,7 +77,7 @@ bool runs_backwards(const model::Node& node, const model::Facts& facts) {
 Flaws tracts_flaws() {
   using model::Facts;
   using model::Node;
-  return {
+  Flaws all{
       {"BitShift", "of signed integers",
        [](const Node& node, const Facts& facts) {
          return to_string(facts[node.input(0)].dtype).starts_with("int");
@@ -92,28 +93,23 @@ Flaws tracts_flaws() {
        }},
       {"Celu", "with alpha",
        [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
-      flaws::attention_window(),
-      flaws::space_to_depth_by_columns(),
-      flaws::dynamic_quantisation(),
-      flaws::infinite_extremes(),
       flaws::float16_steps(
           "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
           "Sub Where"),
       {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
-      flaws::unchecked_indices(),  // it would end the process
   };
+  append(all, flaws::common());
+  return all;
 }
 
 class TractModel final : public LoadedModel {
  public:
   TractModel(const Library& library, const LoadRequest& request)
-      : library_(library),
-        runnable_(library.runnable_release),
-        outputs_(request.model.info().outputs) {
+      : library_(library), runnable_(library.runnable_release) {
     applied = applied_for(request.tuning);
-    for (const auto& output : outputs_) type_of(output);
+    for (const auto& output : request.model.info().outputs) type_of(output);
     Mended mended(request.model, "tract", tracts_flaws());
-    guards_ = mended.guards;
+    outputs_ = mended.outputs;
     Handle<InferenceModel> parsed = parse(request.model, mended);
     declare_inputs(parsed.object, request.model.info());
     forget_output_shapes(parsed.object);
@@ -122,7 +118,7 @@ class TractModel final : public LoadedModel {
     library.check(library.into_runnable(&typed.object, &runnable_.object));
     std::size_t count = 0;
     library.check(library.output_count(runnable_.object, &count));
-    if (count != output_count()) throw Refusal("tract's outputs differ from the model's outputs");
+    if (count != outputs_.count) throw Refusal("tract's outputs differ from the model's outputs");
   }
 
   void run(const Tensors& inputs, Tensors& outputs, const RunControl& /*control*/) const override {
@@ -131,7 +127,13 @@ class TractModel final : public LoadedModel {
       if (std::ranges::find(inputs_, name, &ValueInfo::name) == inputs_.end())
         throw always_uses_default("tract", name);
     }
-    Values feeds(library_, inputs_.size());
+    // The inputs, the outputs, and one to spare, so that no list's address is null.
+    std::vector<Value*> values(inputs_.size() + outputs_.count + 1);
+    const Finally release([&] {
+      for (Value*& value : values) {
+        if (value != nullptr) library_.value_destroy(&value);
+      }
+    });
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Tensor& tensor = inputs[inputs_[i].name];
       const std::vector<std::size_t> shape(tensor.shape().begin(), tensor.shape().end());
@@ -139,38 +141,15 @@ class TractModel final : public LoadedModel {
       alignas(16) static constexpr std::size_t kNothing = 0;
       library_.check(library_.from_bytes(
           type_of(inputs_[i]).number, shape.size(), shape.empty() ? &kNothing : shape.data(),
-          tensor.size() == 0 ? &kNothing : tensor.data(), &feeds.all[i]));
+          tensor.size() == 0 ? &kNothing : tensor.data(), &values[i]));
     }
-    Values results(library_, output_count());
-    library_.check(library_.run(runnable_.object, feeds.all.data(), results.all.data()));
-    if (!guards_.empty()) {
-      const Type& int32 = *std::ranges::find(kTypes, DType::int32, &Type::dtype);
-      guards_.check(copy_of(results.all[outputs_.size()], int32));
-    }
-    for (auto& [name, tensor] : outputs) {
-      const auto declared = std::ranges::find(outputs_, name, &ValueInfo::name);
-      deliver(copy_of(results.all[declared - outputs_.begin()], type_of(*declared)), tensor);
-    }
+    Value** results = &values[inputs_.size()];
+    library_.check(library_.run(runnable_.object, values.data(), results));
+    outputs_.deliver(outputs,
+                     [&](std::size_t i, DType dtype) { return view_of(results[i], dtype); });
   }
 
  private:
-  // With one to spare, so that the list's address is never null.
-  struct Values {
-    Values(const Library& owner, std::size_t count)
-        : release(owner.value_destroy), all(count + 1) {}
-    Values(const Values&) = delete;
-    Values& operator=(const Values&) = delete;
-    ~Values() {
-      for (Value*& value : all) {
-        if (value != nullptr) release(&value);
-      }
-    }
-    int (*release)(Value**);
-    std::vector<Value*> all;
-  };
-
-  std::size_t output_count() const { return outputs_.size() + (guards_.empty() ? 0 : 1); }
-
   Handle<InferenceModel> parse(const model::ModelFile& file, Mended& mended) const {
     const ModelInfo& info = file.info();
     // It follows no link, and takes only UTF-8 paths.
@@ -208,33 +187,33 @@ class TractModel final : public LoadedModel {
   void forget_output_shapes(InferenceModel* parsed) const {
     Handle<InferenceFact> anything(library_.fact_destroy);
     library_.check(library_.fact_empty(&anything.object));
-    for (std::size_t i = 0; i < output_count(); ++i)
+    for (std::size_t i = 0; i < outputs_.count; ++i)
       library_.check(library_.set_output_fact(parsed, i, anything.object));
   }
 
-  // A copy, because tract's may be a constant that it shares between runs. It holds sizes in a
-  // type of its own, which has to be converted.
-  Tensor copy_of(Value* value, const Type& declared) const {
-    Handle<Value> converted(library_.value_destroy);
+  // tract holds sizes in a type of its own, and such a value is replaced by a converted one.
+  Tensor view_of(Value*& value, DType dtype) const {
+    const Type& declared = *std::ranges::find(kTypes, dtype, &Type::dtype);
     int type = 0;
     std::size_t rank = 0;
     const std::size_t* sizes = nullptr;
     const void* data = nullptr;
     if (library_.as_bytes(value, &type, &rank, &sizes, &data) != 0 || type != declared.number) {
-      library_.check(library_.convert_to(value, declared.number, &converted.object));
-      library_.check(library_.as_bytes(converted.object, &type, &rank, &sizes, &data));
+      Handle<Value> other(library_.value_destroy);
+      library_.check(library_.convert_to(value, declared.number, &other.object));
+      std::swap(value, other.object);
+      library_.check(library_.as_bytes(value, &type, &rank, &sizes, &data));
     }
     const Shape shape(sizes, sizes + rank);
-    const std::size_t bytes = storage_bytes(declared.dtype, element_count(shape).value_or(0));
-    return Tensor::borrow(declared.dtype, shape, data, bytes).clone();
+    return Tensor::borrow(dtype, shape, data,
+                          storage_bytes(dtype, element_count(shape).value_or(0)));
   }
 
   Library library_;
   Handle<Runnable> runnable_;
   /// In tract's order.
   std::vector<ValueInfo> inputs_;
-  std::vector<ValueInfo> outputs_;
-  Guards guards_;
+  MendedOutputs outputs_;
 };
 
 class TractBackend final : public BackendOn<Library> {
@@ -260,10 +239,9 @@ OpenedBackend open(const Libraries& libraries) {
                        .stem = "tract",
                        .hint = by_caller("pip install \"tract~=0.23.9\" in the active environment",
                                          "install the C library of tract 0.23"),
-                       .package_folder = "tract"},
-                      libraries, [](const fs::path& file, std::string_view provisioning) {
-                        return std::make_shared<TractBackend>(file, provisioning);
-                      });
+                       .package_folder = "tract",
+                       .named = libraries.runtime},
+                      open_as<TractBackend>);
 }
 
 }  // namespace
