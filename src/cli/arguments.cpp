@@ -83,9 +83,22 @@ class Formatter : public CLI::Formatter {
   }
 };
 
-// One value per flag, so that a flag never swallows the model's name.
-CLI::Option* repeatable(CLI::Option* option) {
-  return option->expected(1)->allow_extra_args(false)->take_all();
+template <class T>
+CLI::Option* add_value(CLI::App& command, const char* flag, const char* type, T& field,
+                       const std::string& help) {
+  CLI::Option* option = command.add_option(flag, field, help)->type_name(type);
+  // One value per flag, so that a flag never swallows the model's name.
+  if constexpr (std::is_same_v<T, std::vector<std::string>>)
+    option->expected(1)->allow_extra_args(false)->take_all();
+  return option;
+}
+
+template <class Path>
+CLI::Option* add_file(CLI::App& command, const char* flag, Path& file, const char* help) {
+  const auto take = [&file](const std::string& name) {
+    if (!name.empty()) file = to_path(name);
+  };
+  return command.add_option_function<std::string>(flag, take, help)->type_name("FILE");
 }
 
 void add_settings(CLI::App& command, Settings& settings) {
@@ -166,43 +179,33 @@ class Grammar {
   }
 
   CLI::Option* add_model(CLI::App& command) {
-    return command
-        .add_option("MODEL", arguments_.model,
+    return add_file(command, "MODEL", arguments_.model,
                     "an ONNX file, or a folder in the Hugging Face layout")
         ->type_name("");
   }
 
   static void add_duration(CLI::App& command, const char* flag, std::optional<double>& seconds,
                            const char* help) {
-    command
-        .add_option_function<std::string>(
-            flag,
-            [&seconds, flag](const std::string& text) { seconds = parse_duration(flag, text); },
-            help)
-        ->type_name("TIME");
+    const auto take = [&, flag](const std::string& text) { seconds = parse_duration(flag, text); };
+    command.add_option_function<std::string>(flag, take, help)->type_name("TIME");
   }
 
   // Where there may be several cases, missing inputs are random even without --random.
   void add_inputs(CLI::App& command, bool several) {
     auto& inputs = arguments_.inputs;
     add_model(command)->required();
-    repeatable(command.add_option(
-                   "-i,--input", inputs.files,
-                   several ? "a .npy, .npz, .json or .pb file, a folder of them, or a recording"
-                           : "a .npy, .npz, .json or .pb file"))
-        ->type_name("[NAME=]FILE");
+    add_value(command, "-i,--input", "[NAME=]FILE", inputs.files,
+              several ? "a .npy, .npz, .json or .pb file, a folder of them, or a recording"
+                      : "a .npy, .npz, .json or .pb file");
     auto* random =
         command.add_flag("--random", inputs.random, "use random values for missing inputs");
-    for (auto* option :
-         {command.add_option("--seed", inputs.seed, "random seed (default 0)")->type_name("N"),
-          repeatable(command.add_option("--dim", inputs.dims,
-                                        several ? "a free dimension's size in each case"
-                                                : "a free dimension's size (default 1)"))
-              ->type_name(several ? "NAME=N,N" : "NAME=N"),
-          repeatable(command.add_option("--shape", inputs.shapes,
-                                        several ? "an input's shape; repeat for more cases"
-                                                : "an input's shape for --random"))
-              ->type_name("INPUT=1x3x224x224")}) {
+    for (auto* option : {add_value(command, "--seed", "N", inputs.seed, "random seed (default 0)"),
+                         add_value(command, "--dim", several ? "NAME=N,N" : "NAME=N", inputs.dims,
+                                   several ? "a free dimension's size in each case"
+                                           : "a free dimension's size (default 1)"),
+                         add_value(command, "--shape", "INPUT=1x3x224x224", inputs.shapes,
+                                   several ? "an input's shape; repeat for more cases"
+                                           : "an input's shape for --random")}) {
       if (!several) option->needs(random);
     }
   }
@@ -213,20 +216,15 @@ class Grammar {
   }
 
   void add_tolerance(CLI::App& command) {
-    command
-        .add_option("--tolerance", arguments_.tolerance.relative,
-                    "fraction of an output's largest value (default 0.001; fp16, TF32: 0.01)")
-        ->type_name("X");
-    command.add_option("--atol", arguments_.tolerance.absolute, "extra absolute error (default 0)")
-        ->type_name("X");
+    add_value(command, "--tolerance", "X", arguments_.tolerance.relative,
+              "fraction of an output's largest value (default 0.001; fp16, TF32: 0.01)");
+    add_value(command, "--atol", "X", arguments_.tolerance.absolute,
+              "extra absolute error (default 0)");
   }
 
   void add_bounds(CLI::App& command, const char* help) {
-    repeatable(
-        command.add_option(
-            "--accept", arguments_.accept,
-            strf("{}: cosine, worst_cosine, pooled_cosine, neighbours, error or argmax", help)))
-        ->type_name("[OUTPUT:]BOUND=X");
+    add_value(command, "--accept", "[OUTPUT:]BOUND=X", arguments_.accept,
+              strf("{}: cosine, worst_cosine, pooled_cosine, neighbours, error or argmax", help));
   }
 
   void finish_measuring(CLI::App& command, const char* help = "per load or run (default 60s)") {
@@ -236,11 +234,9 @@ class Grammar {
 
   void add_run(CLI::App& command) {
     add_inputs(command, false);
-    command
-        .add_option("-o,--output", arguments_.output, "write the outputs: .npz, .json, .npy or .pb")
-        ->type_name("FILE");
-    repeatable(command.add_option("--only", arguments_.only, "return this output only"))
-        ->type_name("NAME");
+    add_file(command, "-o,--output", arguments_.output,
+             "write the outputs: .npz, .json, .npy or .pb");
+    add_value(command, "--only", "NAME", arguments_.only, "return this output only");
     add_duration(command, "--time-limit", arguments_.time_limit, "limit the run, not loading");
     take_settings(command);
   }
@@ -250,23 +246,19 @@ class Grammar {
         ->add_option("PROGRAM", arguments_.program, "the program, and its arguments")
         ->type_name("")
         ->required();
-    command.add_option("--report", arguments_.report, "keep the sessions' reports in a JSON file")
-        ->type_name("FILE");
-    command.add_option("--metrics", arguments_.metrics, "keep a Prometheus text file current")
-        ->type_name("FILE");
+    add_file(command, "--report", arguments_.report, "keep the sessions' reports in a JSON file");
+    add_file(command, "--metrics", arguments_.metrics, "keep a Prometheus text file current");
     take_settings(command);
   }
 
   void add_info(CLI::App& command) {
-    command.add_option("--save-host", arguments_.save_host, "save a host file for plan --host")
-        ->type_name("FILE");
+    add_file(command, "--save-host", arguments_.save_host, "save a host file for plan --host");
     take_settings(command);
   }
 
   void add_plan(CLI::App& command) {
     add_model(command);
-    command.add_option("--host", arguments_.host, "plan for the machine in this file")
-        ->type_name("FILE");
+    add_file(command, "--host", arguments_.host, "plan for the machine in this file");
     take_settings(command);
   }
 
@@ -278,65 +270,50 @@ class Grammar {
 
   void add_bench(CLI::App& command) {
     add_inputs(command, true);
-    repeatable(
-        command.add_option("--compare", arguments_.compare,
-                           "settings that override the baseline, a file of them, or model=FILE"))
-        ->type_name("\"KEY=VALUE ...\"");
+    add_value(command, "--compare", "\"KEY=VALUE ...\"", arguments_.compare,
+              "settings that override the baseline, a file of them, or model=FILE");
     add_duration(command, "--seconds", arguments_.seconds, "time per row (default 2s)");
-    command.add_option("--html", arguments_.output, "also write a page with plots")
-        ->type_name("FILE");
+    add_file(command, "--html", arguments_.html, "also write a page with plots");
     finish_measuring(command);
   }
 
   void add_profile(CLI::App& command) {
     add_bench(command);
-    command.add_option("--trace", arguments_.trace, "also write a trace for Perfetto")
-        ->type_name("FILE");
+    add_file(command, "--trace", arguments_.trace, "also write a trace for Perfetto");
   }
 
   void add_verify(CLI::App& command) {
     add_inputs(command, true);
-    repeatable(
-        command.add_option("--expect", arguments_.expect, "saved outputs to compare with instead"))
-        ->type_name("[NAME=]FILE");
-    command
-        .add_option("--reference", arguments_.reference,
-                    "compare with model=FILE, or with other settings")
-        ->type_name("\"KEY=VALUE ...\"");
+    add_value(command, "--expect", "[NAME=]FILE", arguments_.expect,
+              "saved outputs to compare with instead");
+    add_value(command, "--reference", "\"KEY=VALUE ...\"", arguments_.reference,
+              "compare with model=FILE, or with other settings");
     add_bounds(command, "judge by a bound instead of the tolerance");
-    command.add_option("--runs", arguments_.runs, "runs per case (default 3)")->type_name("N");
-    command.add_option("--save", arguments_.output, "save the cases for --expect-outputs")
-        ->type_name("FILE");
+    add_value(command, "--runs", "N", arguments_.runs, "runs per case (default 3)");
+    add_file(command, "--save", arguments_.output, "save the cases for --expect-outputs");
     add_tolerance(command);
     finish_measuring(command);
   }
 
   void add_tune(CLI::App& command) {
     add_inputs(command, true);
-    command.add_option("--for", arguments_.aim, "latency (the default), throughput or memory")
-        ->type_name("AIM");
+    add_value(command, "--for", "AIM", arguments_.aim,
+              "latency (the default), throughput or memory");
     add_duration(command, "--budget", arguments_.seconds,
                  "time for each model (default 60s; with --accept, 4m)");
     add_bounds(command, "try lossy forms that meet this");
-    command
-        .add_option("--accept-command", arguments_.accept_command,
-                    "try lossy forms, and keep the fastest under which this exits with 0")
-        ->type_name("COMMAND");
-    command.add_option("--html", arguments_.html, "also write a page")->type_name("FILE");
-    command.add_option("--export", arguments_.output, "also write the settings: .toml or .json")
-        ->type_name("FILE");
+    add_value(command, "--accept-command", "COMMAND", arguments_.accept_command,
+              "try lossy forms, and keep the fastest under which this exits with 0");
+    add_file(command, "--html", arguments_.html, "also write a page");
+    add_file(command, "--export", arguments_.output, "also write the settings: .toml or .json");
     add_tolerance(command);
     finish_measuring(command);
   }
 
   void add_derive(CLI::App& command) {
     add_inputs(command, true);
-    command.add_option("--precision", arguments_.precision, "int8 or fp16")
-        ->type_name("NAME")
-        ->required();
-    command.add_option("-o,--output", arguments_.output, "the ONNX file to write")
-        ->type_name("FILE")
-        ->required();
+    add_value(command, "--precision", "NAME", arguments_.precision, "int8 or fp16")->required();
+    add_file(command, "-o,--output", arguments_.output, "the ONNX file to write")->required();
     add_bounds(command, "keep layers in fp32 until this holds");
     finish_measuring(command);
   }
@@ -358,8 +335,7 @@ class Grammar {
             "Examples:\n  whereon cache export model.onnx\n  whereon cache export calls -o "
             "whereon.toml");
     add_model(profile)->required();
-    profile.add_option("-o,--output", arguments_.output, "also save it: .toml or .json")
-        ->type_name("FILE");
+    add_file(profile, "-o,--output", arguments_.output, "also save it: .toml or .json");
     finish_measuring(profile, "per load or run (default 1h)");
   }
 

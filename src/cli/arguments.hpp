@@ -22,13 +22,13 @@ struct Arguments {
   /// `cache` is about the results of `tune`.
   bool tuned = false;
   Settings settings;
-  std::string model;
+  fs::path model;
   InputSources inputs;
   std::vector<std::string> only;
-  /// The file to write: outputs, a page or settings.
-  std::optional<std::string> output;
-  std::optional<std::string> host;
-  std::optional<std::string> save_host;
+  /// The file to write: outputs, a model or settings.
+  std::optional<fs::path> output;
+  std::optional<fs::path> host;
+  std::optional<fs::path> save_host;
   std::optional<double> time_limit;
   /// For each row of `bench`, or all of `tune`.
   std::optional<double> seconds;
@@ -41,16 +41,15 @@ struct Arguments {
   std::vector<std::string> accept;
   std::optional<std::string> accept_command;
   std::optional<std::string> reference;
-  /// The page of `tune`.
-  std::optional<std::string> html;
-  std::optional<std::string> trace;
+  std::optional<fs::path> html;
+  std::optional<fs::path> trace;
   /// What `derive` is to make.
   std::string precision;
   /// What `exec` is to run, its own flags as they were typed, and the files that it keeps.
   std::vector<std::string> program;
   std::vector<std::string> flags;
-  std::optional<std::string> report;
-  std::optional<std::string> metrics;
+  std::optional<fs::path> report;
+  std::optional<fs::path> metrics;
 };
 
 /// Empty after it has printed the help, the version or a completion. Throws `config` errors.

@@ -1,10 +1,9 @@
 // The commands under `cache`, which also take what `tune` has found to another machine.
 #include <whereon/whereon.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/config_file.hpp"
-#include "cli/supervised.hpp"
 #include "core/text.hpp"
-#include "tools/bench/words.hpp"
 #include "tools/destinations.hpp"
 #include "tools/model_under_test.hpp"
 #include "tuned/store.hpp"
@@ -13,8 +12,8 @@ namespace whereon::cli {
 namespace {
 
 Report warm_under(const Arguments& arguments, const fs::path& model, WarmOptions options) {
-  Report report =
-      supervised(arguments, options.supervision, [&] { return warm_cache(model, options); });
+  options.supervision = supervised(arguments, options.supervision);
+  Report report = warm_cache(model, options);
   print_diagnostics(report.diagnostics, Level::warning);
   return report;
 }
@@ -23,8 +22,8 @@ void warm(const Arguments& arguments) {
   WarmOptions options{arguments.settings};
   const auto& [files, random, seed, dims, shapes] = arguments.inputs;
   if (random || !files.empty() || !dims.empty() || !shapes.empty())
-    options.workload = gather_workload(to_path(arguments.model), arguments.inputs);
-  const Report report = warm_under(arguments, to_path(arguments.model), options);
+    options.workload = gather_workload(arguments.model, arguments.inputs);
+  const Report report = warm_under(arguments, arguments.model, options);
   const CacheReport& cache = report.model.value().cache;
   if (cache.status != "hit") {
     print_log(Level::warning, cache.kind
@@ -36,7 +35,7 @@ void warm(const Arguments& arguments) {
 }
 
 ConfigFile config_for_forms(const Arguments& arguments) {
-  if (arguments.output) return ConfigFile(to_path(*arguments.output));
+  if (arguments.output) return ConfigFile(*arguments.output);
   throw Error(ErrorCode::config, "a tuned form is exported to files", {}, {"add -o whereon.toml"});
 }
 
@@ -65,7 +64,7 @@ std::optional<tuned::Record> export_form(const fs::path& model, const Settings& 
 Report warm_for_export(const Arguments& arguments, const recording::Recorded& recorded,
                        const ConfigFile& config) {
   WarmOptions options{overlay(arguments.settings, {.fallback = "lenient", .precision = "tuned"})};
-  options.settings.config = to_path(arguments.output.value());
+  options.settings.config = arguments.output.value();
   options.settings.tuned_dir = config.tuned_dir();
   options.settings.cache_dir = config.cache_dir();
   Report report = warm_under(arguments, recorded.model(), options);
@@ -112,7 +111,7 @@ void export_recording(const Arguments& arguments, const std::vector<recording::R
         {&each, model, export_form(model, overlay(arguments.settings, {.cache = "read"}), config)});
   }
   if (std::ranges::none_of(all, [](const Exported& each) { return each.record.has_value(); }))
-    throw no_form_of("any model of " + arguments.model);
+    throw no_form_of("any model of " + utf8(arguments.model));
   config.write({.precision = "tuned"}, all.front().model, /*with_cache=*/warms);
   for (Exported& each : all) {
     if (warms) each.report = warm_for_export(arguments, *each.recorded, config);
@@ -121,27 +120,27 @@ void export_recording(const Arguments& arguments, const std::vector<recording::R
                                    utf8(each.model)));
   }
   config.open_folders_to_its_readers();
-  std::vector written{to_path(arguments.output.value()), config.tuned_dir()};
+  std::vector written{arguments.output.value(), config.tuned_dir()};
   if (warms) written.push_back(config.cache_dir());
   show_exported(arguments, all, written);
 }
 
 void export_results(const Arguments& arguments) {
-  const fs::path model = to_path(arguments.model);
+  const fs::path& model = arguments.model;
   if (const auto models = recording::models_in(model); !models.empty())
     return export_recording(arguments, models);
   if (arguments.settings.precision == "tuned") {
     const ConfigFile config = config_for_forms(arguments);
-    if (!export_form(model, arguments.settings, config)) throw no_form_of(arguments.model);
+    if (!export_form(model, arguments.settings, config)) throw no_form_of(utf8(model));
     return print(config.write({.precision = "tuned"}, model));
   }
   const auto profile = stored_profile(model, arguments.settings);
   if (!profile) {
     throw Error(ErrorCode::config,
-                strf("there is no profile of {} for this machine and runtime", arguments.model), {},
-                {strf("create a profile with whereon tune {}", arguments.model)});
+                strf("there is no profile of {} for this machine and runtime", utf8(model)), {},
+                {strf("create a profile with whereon tune {}", utf8(model))});
   }
-  if (arguments.output) ConfigFile(to_path(*arguments.output)).write(profile->settings, model);
+  if (arguments.output) ConfigFile(*arguments.output).write(profile->settings, model);
   print(config_text(profile->settings, arguments.json));
 }
 
@@ -153,8 +152,7 @@ int do_cache(const Arguments& arguments) {
   if (arguments.action == "list")
     show(arguments, (arguments.tuned ? list_tuned : list_cache)(arguments.settings), "holds");
   if (arguments.action == "clear") {
-    const auto model =
-        arguments.model.empty() ? std::nullopt : std::optional(to_path(arguments.model));
+    const auto model = arguments.model.empty() ? std::nullopt : std::optional(arguments.model);
     show(arguments, (arguments.tuned ? clear_tuned : clear_cache)(model, arguments.settings),
          "removed");
   }

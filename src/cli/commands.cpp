@@ -42,7 +42,7 @@ void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
   const Host host = Host::current();
   const Settings settings = layered_settings(arguments.settings);  // a pipe can be read only once
-  const fs::path path = to_path(arguments.model);
+  const fs::path& path = arguments.model;
   plan(layered_settings_for(path, settings), host);
   const ModelInfo model = inspect(path);
   if (arguments.output) {
@@ -50,7 +50,7 @@ void run(const Arguments& arguments) {
     std::erase_if(chosen, [&](const ValueInfo& output) {
       return !arguments.only.empty() && !contains(arguments.only, output.name);
     });
-    if (!chosen.empty()) tensor_files::check_writable(to_path(*arguments.output), chosen);
+    if (!chosen.empty()) tensor_files::check_writable(*arguments.output, chosen);
   }
   const Tensors inputs = gather_inputs(path, model, arguments.inputs);
 
@@ -68,29 +68,29 @@ void run(const Arguments& arguments) {
     throw Error(error.code(), error.message(), {},
                 {"give inputs with -i NAME=FILE, or generate them with --random"});
   }
-  if (arguments.output) tensor_files::write(to_path(*arguments.output), outputs);
+  if (arguments.output) tensor_files::write(*arguments.output, outputs);
   show(arguments, session.report(outputs), host);
 }
 
 void show_contents(const Arguments& arguments) {
-  const auto recorded = tools::inspect_recording(to_path(arguments.model));
-  if (!recorded) return show(arguments, inspect(to_path(arguments.model)));
+  const auto recorded = tools::inspect_recording(arguments.model);
+  if (!recorded) return show(arguments, inspect(arguments.model));
   print(arguments.json ? recorded->to_json() + "\n" : recorded->to_text());
 }
 
 void show_info(const Arguments& arguments) {
   const Report report = info(arguments.settings);
   const Host host = Host::current();
-  if (arguments.save_host) host.save(to_path(*arguments.save_host));
+  if (arguments.save_host) host.save(*arguments.save_host);
   show(arguments, report, host);
   print_diagnostics(report.diagnostics, Level::error);
 }
 
 void show_plan(const Arguments& arguments) {
-  const Host host = arguments.host ? Host::load(to_path(*arguments.host)) : Host::current();
+  const Host host = arguments.host ? Host::load(*arguments.host) : Host::current();
   const Plan planned = arguments.model.empty()
                            ? plan(arguments.settings, host)
-                           : plan_for(to_path(arguments.model), arguments.settings, host);
+                           : plan_for(arguments.model, arguments.settings, host);
   print_diagnostics(planned.diagnostics, Level::warning);
   show(arguments, planned, host);
 }

@@ -23,6 +23,9 @@ int do_tune(const Arguments& arguments);
 int do_derive(const Arguments& arguments);
 int do_cache(const Arguments& arguments);
 
+/// Gives the work the time limit and a progress line, and has Ctrl-C end it from now on.
+Supervision supervised(const Arguments& arguments, Supervision supervision = {});
+
 /// Thrown through the work after Ctrl-C, so that it cleans up.
 struct Interrupted : std::exception {};
 

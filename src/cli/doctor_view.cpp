@@ -121,7 +121,7 @@ std::string view(const tools::doctor::Findings& findings) {
                                  utf8(runtime->library)));
   }
   add_small_types(sheet, findings);
-  std::vector<std::vector<std::string>> checks;
+  tools::Table checks;
   for (const auto& [provider, check, passed, detail] : findings.checks)
     checks.push_back({provider, check, passed ? "passes" : "FAILS", detail});
   for (const auto& each : findings.not_checked)

@@ -51,12 +51,9 @@ Entries variables_for(const fs::path& command) {
 void print_to_error(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 int launch(const Arguments& arguments) {
-  const auto path_of = [](const auto& name) {
-    return name ? std::optional(to_path(*name)) : std::nullopt;
-  };
   const tools::Launching launching = tools::checked({.settings = arguments.settings,
-                                                     .report = path_of(arguments.report),
-                                                     .metrics = path_of(arguments.metrics),
+                                                     .report = arguments.report,
+                                                     .metrics = arguments.metrics,
                                                      .is_verbose = arguments.verbose,
                                                      .launcher = {"whereon", "exec"},
                                                      .flags = arguments.flags,

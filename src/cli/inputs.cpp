@@ -75,11 +75,10 @@ Workload parse_sizes(const InputSources& sources, bool several) {
   return workload;
 }
 
-std::vector<NamedTensor> read_argument(const std::string& text, const Expected& values) {
-  const auto [name, file] = parse_argument(text, values);
-  auto items = tensor_files::read(file, values, name);
+std::vector<NamedTensor> read_argument(const Argument& argument, const Expected& values) {
+  auto items = tensor_files::read(argument.file, values, argument.name);
   for (auto& item : items) {
-    if (item.name.empty()) item.name = input_for(file, values);
+    if (item.name.empty()) item.name = input_for(argument.file, values);
   }
   return items;
 }
@@ -93,22 +92,17 @@ std::vector<fs::path> tensor_files_in(const fs::path& folder) {
   return files;
 }
 
-std::vector<std::string> with_folders_opened(const std::vector<std::string>& files,
-                                             const Expected& values) {
-  std::vector<std::string> all;
-  for (const auto& text : files) {
+std::vector<Argument> with_folders_opened(const std::vector<std::string>& texts,
+                                          const Expected& values) {
+  std::vector<Argument> all;
+  for (const auto& text : texts) {
     const auto [name, path] = parse_argument(text, values);
-    if (!is_folder(path)) {
-      all.push_back(text);
-      continue;
-    }
-    const std::size_t before = all.size();
-    for (const fs::path& file : tensor_files_in(path))
-      all.push_back((name ? *name + "=" : "") + utf8(file));
-    if (all.size() == before) {
+    const auto files = is_folder(path) ? tensor_files_in(path) : std::vector{path};
+    if (files.empty()) {
       throw Error(ErrorCode::input, strf("the folder {} holds no cases", utf8(path)), {},
                   {"give a folder of .npy, .npz, .json or .pb files, or a recording"});
     }
+    for (const fs::path& file : files) all.push_back({name, file});
   }
   return all;
 }
@@ -118,7 +112,7 @@ std::vector<std::string> with_folders_opened(const std::vector<std::string>& fil
 Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputSources& sources) {
   Tensors inputs;
   for (const auto& text : sources.files) {
-    for (auto& [name, tensor] : read_argument(text, {model.inputs}))
+    for (auto& [name, tensor] : read_argument(parse_argument(text, {model.inputs}), {model.inputs}))
       inputs.add(name, std::move(tensor));
   }
   if (sources.random)
@@ -130,15 +124,15 @@ Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputS
 Workload read_cases(const std::vector<std::string>& files, const Expected& values) {
   Workload read;
   std::vector<Tensors>& cases = read.inputs;
-  for (const auto& text : with_folders_opened(files, values)) {
-    auto items = read_argument(text, values);
+  for (const Argument& argument : with_folders_opened(files, values)) {
+    auto items = read_argument(argument, values);
     if (cases.empty() || std::ranges::any_of(items, [&](const NamedTensor& item) {
           return cases.back().find(item.name) != nullptr;
         })) {
       cases.emplace_back();
       read.files.emplace_back();
     }
-    read.files.back().push_back(parse_argument(text, values).file);
+    read.files.back().push_back(argument.file);
     for (auto& [name, tensor] : items) cases.back().add(name, std::move(tensor));
   }
   return read;

@@ -4,8 +4,6 @@
 #include "cli/terminal.hpp"
 #include "cli/views.hpp"
 #include "core/text.hpp"
-#include "tools/profile/words.hpp"
-#include "tools/tune/words.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -13,27 +11,7 @@ namespace {
 using tools::Table;
 using Tone = Sheet::Tone;
 
-void add_made_up(Sheet& sheet, const std::vector<Case>& cases) {
-  if (const auto note = tools::made_up_text(cases)) sheet.add("inputs", *note, Tone::bad);
-}
-
 std::string figure(std::optional<double> value) { return value ? strf("{:.2g}", *value) : "-"; }
-
-void add_left(Sheet& sheet, const std::vector<LeftLayer>& left, const std::string& precision) {
-  const std::string label = "in " + precision;
-  constexpr std::size_t kMostNamed = 4;
-  std::map<std::string, std::vector<std::string>> by_reason;
-  for (const LeftLayer& layer : left) by_reason[layer.reason].push_back(layer.name);
-  for (auto& [reason, names] : by_reason) {
-    sheet.add(label, strf("{}: {}", count_of(names.size(), "layer"), reason));
-    if (names.size() > kMostNamed) {
-      names[kMostNamed - 1] =
-          strf("and {} more, which --json lists", names.size() - kMostNamed + 1);
-      names.resize(kMostNamed);
-    }
-    for (const auto& name : names) sheet.add(label, "  " + name);
-  }
-}
 
 void add_effects(Sheet& sheet, const std::vector<Accuracy>& accuracy) {
   for (const std::string& effect : effects_of(accuracy)) sheet.add("effect", effect);
@@ -86,43 +64,6 @@ void add_fingerprints(Sheet& sheet, const Verification& verification) {
 
 }  // namespace
 
-std::string view(const Benchmark& benchmark) {
-  Sheet sheet;
-  sheet.add("model", utf8(benchmark.model));
-  add_made_up(sheet, benchmark.cases);
-  sheet.add_table("start", tools::start_table(benchmark));
-  for (std::size_t index = 0; index < benchmark.cases.size(); ++index) {
-    const std::string label = strf("case {}", index + 1);
-    sheet.add(label, benchmark.cases[index].label);
-    sheet.add_table(label, tools::speed_table(benchmark, index));
-  }
-  for (const BenchRow& row : benchmark.rows) {
-    if (!row.error || row.case_index != 0) continue;
-    sheet.add("failed", strf("{}: {}", row.name, row.error->message()), Tone::bad);
-    for (const auto& cause : row.error->causes()) sheet.add("failed", "  cause: " + cause);
-  }
-  return sheet.text();
-}
-
-std::string view(const TimeProfile& profile) {
-  constexpr std::size_t kOperators = 12;
-  constexpr std::size_t kNodes = 8;
-  Sheet sheet;
-  Table places;
-  for (const TimeBreakdown& row : profile.rows)
-    places.push_back({row.name, tools::where_text(row.timeline.report)});
-  sheet.add_table("ran on", places);
-  add_made_up(sheet, profile.cases);
-  for (const Case& each : profile.cases) sheet.add("cases", each.label);
-  sheet.add_table("time", tools::overview_table(profile));
-  sheet.add_table("operators", tools::operators_table(profile, kOperators));
-  for (const TimeBreakdown& row : profile.rows) {
-    if (profile.rows.size() > 1) sheet.add("nodes", row.name);
-    sheet.add_table("nodes", tools::nodes_table(row, kNodes));
-  }
-  return sheet.text();
-}
-
 std::string view(const Verification& verification) {
   Sheet sheet;
   sheet.add("ran on", tools::where_text(verification.report));
@@ -157,53 +98,6 @@ std::string view(const Verification& verification) {
                  absolute > 0 ? strf(" plus {:g}", absolute) : ""),
             passed ? Tone::good : Tone::bad);
   return sheet.text();
-}
-
-std::string view(const TuneResult& result) {
-  Sheet sheet;
-  const bool has_bounds = result.is_lossy();
-  add_made_up(sheet, result.cases);
-  if (has_bounds) {
-    sheet.add("cases", strf("{} that calibration did not see", result.cases.size()));
-  } else {
-    for (const Case& each : result.cases) sheet.add("cases", each.label);
-  }
-  sheet.add_table("tried", tools::trials_table(result));
-  sheet.add("result", tools::outcome_text(result), result.unfinished ? Tone::bad : Tone::good);
-  for (const TuneTrial& trial : result.trials) {
-    if (trial.outcome != "kept") continue;
-    add_effects(sheet, trial.accuracy);
-    add_left(sheet, trial.left,
-             trial.report.value().settings.precision == "bf16" ? "bf16" : "fp32");
-  }
-  sheet.add("runs on", tools::where_text(result.report));
-  sheet.add(has_bounds ? "stored" : "profile",
-            result.profile.file.empty() ? "not stored" : utf8(result.profile.file));
-  if (has_bounds && result.cost && !result.failure)
-    sheet.add("next", "run the model with --precision tuned");
-  for (const Diagnostic& note : result.diagnostics) {
-    if (note.level == Level::info) sheet.add("next", note.message);
-  }
-  return sheet.text();
-}
-
-std::string view(const TunedRecording& recording) {
-  std::vector<std::string> parts;
-  for (const TuneResult& result : recording.models) {
-    Sheet sheet;
-    sheet.add("model", tools::short_path(result.model));
-    if (result.share)
-      sheet.add("takes", strf("about {:.0f}% of the models' time", *result.share * 100));
-    parts.push_back(sheet.text() + view(result));
-  }
-  for (const auto& [model, error] : recording.skipped) {
-    Sheet sheet;
-    sheet.add("model", tools::short_path(model));
-    sheet.add("skipped", error.message(), Tone::bad);
-    for (const auto& cause : error.causes()) sheet.add("skipped", "  cause: " + cause);
-    parts.push_back(sheet.text());
-  }
-  return join(parts, "\n");
 }
 
 std::string view(const Derivation& derivation) {

@@ -3,9 +3,9 @@
 #include <whereon/whereon.hpp>
 
 #include "cli/config_file.hpp"
-#include "cli/supervised.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
+#include "os/library.hpp"
 #include "os/output.hpp"
 #include "recording/recording.hpp"
 #include "tools/destinations.hpp"
@@ -14,7 +14,7 @@ namespace whereon::cli {
 namespace {
 
 Workload workload_of(const Arguments& arguments) {
-  return gather_workload(to_path(arguments.model), arguments.inputs);
+  return gather_workload(arguments.model, arguments.inputs);
 }
 
 bool starts_with_setting(std::string_view text) {
@@ -58,16 +58,32 @@ Candidate parse_candidate(std::string_view flag, const std::string& text) {
 }
 
 // For `bench` and `profile`.
-template <class Options>
-Options options_to_compare(const Arguments& arguments) {
-  Options options{.settings = arguments.settings, .workload = workload_of(arguments)};
+BenchOptions options_to_compare(const Arguments& arguments) {
+  BenchOptions options{.settings = arguments.settings, .workload = workload_of(arguments)};
   options.seconds = arguments.seconds.value_or(options.seconds);
   for (const auto& text : arguments.compare)
     options.compare.push_back(parse_candidate("--compare", text));
+  options.supervision = supervised(arguments);
   return options;
 }
 
+// For a result that was shown all the same.
+int status_after(const std::optional<Error>& failure) {
+  return failure ? print_failure(*failure, /*json=*/false) : 0;
+}
+
 }  // namespace
+
+Supervision supervised(const Arguments& arguments, Supervision supervision) {
+  os::defer_interrupts();
+  supervision.time_limit = arguments.time_limit.value_or(supervision.time_limit);
+  supervision.command = os::module_holding(reinterpret_cast<const void*>(&do_bench));
+  supervision.progress = [&command = arguments.command](std::string_view doing, double done) {
+    if (os::was_interrupted()) throw Interrupted();
+    show_progress(doing, done, /*is_logged=*/command == "tune" || command == "derive");
+  };
+  return supervision;
+}
 
 void check_destinations(const Arguments& arguments) {
   const std::array others{arguments.html, arguments.trace, arguments.save_host};
@@ -75,7 +91,7 @@ void check_destinations(const Arguments& arguments) {
       std::ranges::none_of(others, [](const auto& each) { return each.has_value(); }))
     return;
   const std::string& command = arguments.command;
-  tools::Destinations destinations(to_path(arguments.model), arguments.settings,
+  tools::Destinations destinations(arguments.model, arguments.settings,
                                    /*reads_saved_outputs=*/command != "verify",
                                    /*reads_siblings=*/command != "derive");
   for (const auto* texts : {&arguments.inputs.files, &arguments.expect}) {
@@ -86,20 +102,17 @@ void check_destinations(const Arguments& arguments) {
   for (const auto& text : arguments.compare) destinations.spare(parse_candidate("--compare", text));
   if (arguments.reference) destinations.spare(parse_candidate("--reference", *arguments.reference));
   for (const auto& output : others) {
-    if (output) destinations.check_file(to_path(*output));
+    if (output) destinations.check_file(*output);
   }
   if (!arguments.output) return;
-  const fs::path output = to_path(*arguments.output);
-  command == "tune" || command == "cache" ? destinations.check_config(output)
-                                          : destinations.check_file(output);
+  command == "tune" || command == "cache" ? destinations.check_config(*arguments.output)
+                                          : destinations.check_file(*arguments.output);
 }
 
 int do_doctor(const Arguments& arguments) {
-  tools::doctor::Options options{arguments.settings};
-  if (!arguments.model.empty()) options.model = to_path(arguments.model);
-  options.full = arguments.full;
+  const auto model = arguments.model.empty() ? std::nullopt : std::optional(arguments.model);
   const auto findings =
-      supervised(arguments, options.supervision, [&] { return tools::doctor::examine(options); });
+      tools::doctor::examine({arguments.settings, model, supervised(arguments), arguments.full});
   show(arguments, findings);
   if (!findings.request_works) return static_cast<int>(ErrorCode::unavailable);
   const bool all_pass = std::ranges::all_of(findings.checks, &tools::doctor::Check::passed);
@@ -107,27 +120,22 @@ int do_doctor(const Arguments& arguments) {
 }
 
 int do_bench(const Arguments& arguments) {
-  auto options = options_to_compare<BenchOptions>(arguments);
-  const Benchmark result = supervised(arguments, options.supervision,
-                                      [&] { return bench(to_path(arguments.model), options); });
+  const Benchmark result = bench(arguments.model, options_to_compare(arguments));
   print_diagnostics(result.rows.front().report.value().diagnostics, Level::warning);
   show(arguments, result);
-  if (arguments.output) os::write_file(to_path(*arguments.output), result.to_html());
+  if (arguments.html) os::write_file(*arguments.html, result.to_html());
   return 0;
 }
 
 int do_profile(const Arguments& arguments) {
-  auto options = options_to_compare<TimeProfileOptions>(arguments);
-  const TimeProfile result = supervised(arguments, options.supervision, [&] {
-    return profile_time(to_path(arguments.model), options);
-  });
+  const TimeProfile result = profile_time(arguments.model, options_to_compare(arguments));
   for (const TimeBreakdown& row : result.rows) {
     print_diagnostics(row.timeline.report.diagnostics, Level::warning);
     print_diagnostics(row.diagnostics, Level::warning);
   }
   show(arguments, result);
-  if (arguments.output) os::write_file(to_path(*arguments.output), result.to_html());
-  if (arguments.trace) os::write_file(to_path(*arguments.trace), result.to_trace());
+  if (arguments.html) os::write_file(*arguments.html, result.to_html());
+  if (arguments.trace) os::write_file(*arguments.trace, result.to_trace());
   return 0;
 }
 
@@ -135,34 +143,31 @@ int do_verify(const Arguments& arguments) {
   VerifyOptions options{
       .settings = arguments.settings,
       .workload = workload_of(arguments),
-      .expected =
-          read_cases(arguments.expect, {inspect(to_path(arguments.model)).outputs, "output"})
-              .inputs,
-      .tolerance = arguments.tolerance};
-  options.accept = arguments.accept;
-  if (arguments.output) options.save = to_path(*arguments.output);
+      .expected = read_cases(arguments.expect, {inspect(arguments.model).outputs, "output"}).inputs,
+      .tolerance = arguments.tolerance,
+      .supervision = supervised(arguments),
+      .accept = arguments.accept,
+      .save = arguments.output};
   if (arguments.reference) options.reference = parse_candidate("--reference", *arguments.reference);
   options.runs = arguments.runs.value_or(options.runs);
-  const Verification result = supervised(arguments, options.supervision,
-                                         [&] { return verify(to_path(arguments.model), options); });
+  const Verification result = verify(arguments.model, options);
   print_diagnostics(result.report.diagnostics, Level::warning);
   print_diagnostics(result.diagnostics, Level::warning);
   show(arguments, result);
-  const auto failure = result.failure();
-  if (failure) print_error(*failure);
-  return failure ? static_cast<int>(failure->code()) : 0;
+  return status_after(result.failure());
 }
 
 int do_tune(const Arguments& arguments) {
   const auto config =
-      arguments.output ? std::optional(ConfigFile(to_path(*arguments.output))) : std::nullopt;
-  const fs::path path = to_path(arguments.model);
+      arguments.output ? std::optional(ConfigFile(*arguments.output)) : std::nullopt;
+  const fs::path& path = arguments.model;
   const std::size_t recorded = recording::models_in(path).size();
   if (recorded > 0 && !arguments.inputs.files.empty())
     throw Error(ErrorCode::config, "a recording has its own inputs", {}, {"leave out -i"});
   TuneOptions options{.settings = arguments.settings,
                       .workload = recorded > 0 ? Workload() : workload_of(arguments),
                       .tolerance = arguments.tolerance,
+                      .supervision = supervised(arguments),
                       .accept = arguments.accept,
                       .accept_command = arguments.accept_command};
   if (recorded > 1 && arguments.output && !options.is_lossy()) {
@@ -173,36 +178,31 @@ int do_tune(const Arguments& arguments) {
   options.budget =
       arguments.seconds.value_or(options.is_lossy() ? kBudgetWithBounds : options.budget);
   if (config) options.export_dir = config->tuned_dir();
-  TunedRecording result = supervised(arguments, options.supervision, [&] {
-    return recorded > 0 ? tune_recording(path, options) : TunedRecording{{tune(path, options)}};
-  });
+  TunedRecording result =
+      recorded > 0 ? tune_recording(path, options) : TunedRecording{{tune(path, options)}};
   TuneResult& first = result.models.front();
   // Without bounds the file is the result itself, and not only the way to it.
   if (config && !options.is_lossy() && first.unfinished && !first.failure &&
-      is_file(to_path(*arguments.output))) {
+      is_file(*arguments.output)) {
     first.failure.emplace(
         first.unfinished->code(),
-        strf("the search did not finish, so {} stays as it is", *arguments.output),
+        strf("the search did not finish, so {} stays as it is", utf8(*arguments.output)),
         first.unfinished->causes(), first.unfinished->hints());
   }
   for (const TuneResult& each : result.models) print_diagnostics(each.diagnostics, Level::warning);
   recorded > 0 ? show(arguments, result) : show(arguments, first);
-  if (arguments.html) os::write_file(to_path(*arguments.html), result.to_html());
+  if (arguments.html) os::write_file(*arguments.html, result.to_html());
   const auto stored =
       std::ranges::find_if(result.models, [](const TuneResult& each) { return !each.failure; });
   if (config && stored != result.models.end())
     config->write(stored->profile.settings, stored->model);
-  const auto failure = result.failure();
-  if (failure) print_error(*failure);
-  return failure ? static_cast<int>(failure->code()) : 0;
+  return status_after(result.failure());
 }
 
 int do_derive(const Arguments& arguments) {
-  DeriveOptions options{arguments.precision, workload_of(arguments), arguments.accept,
-                        arguments.settings};
-  const Derivation result = supervised(arguments, options.supervision, [&] {
-    return derive(to_path(arguments.model), to_path(arguments.output.value()), options);
-  });
+  const DeriveOptions options{arguments.precision, workload_of(arguments), arguments.accept,
+                              arguments.settings, supervised(arguments)};
+  const Derivation result = derive(arguments.model, arguments.output.value(), options);
   print_diagnostics(result.diagnostics, Level::warning);
   show(arguments, result);
   return 0;

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "os/system.hpp"
+#include "tools/stopwatch.hpp"
 
 namespace whereon::cli {
 namespace {
@@ -15,38 +16,50 @@ constexpr std::string_view kRed = "1;31";
 constexpr std::string_view kYellow = "33";
 constexpr std::string_view kCyan = "36";
 
+std::string progress_line;
+
+void clear_progress() {
+  if (progress_line.empty()) return;
+  std::fputs("\r\x1b[K", stderr);
+  progress_line.clear();
+}
+
 void print_labelled(std::string_view indent, std::string_view style, std::string_view label,
                     std::string_view text) {
+  clear_progress();
   const std::string heading = tools::paint(os::Stream::error, style, strf("{}:", label));
   std::fputs(strf("{}{} {}\n", indent, heading, printable(text)).c_str(), stderr);
 }
 
-}  // namespace
-
-ProgressLine::~ProgressLine() {
-  if (!shown_.empty()) std::fputs("\r\x1b[K", stderr);
-}
-
-void ProgressLine::log(std::string_view doing) {
+void log_progress(std::string_view doing) {
   constexpr double kLongestSilence = 15;
-  if (!is_logged_ || (doing == logged_ && since_logged_.seconds() < kLongestSilence)) return;
+  static const tools::Stopwatch since_start;
+  static tools::Stopwatch since_logged;
+  static std::string logged;
+  if (doing == logged && since_logged.seconds() < kLongestSilence) return;
   print_labelled(
       "", kCyan, "progress",
-      strf("{:.0f} s, {}{}", since_start_.seconds(), doing, doing == logged_ ? " (still)" : ""));
-  logged_ = doing;
-  since_logged_ = {};
+      strf("{:.0f} s, {}{}", since_start.seconds(), doing, doing == logged ? " (still)" : ""));
+  logged = doing;
+  since_logged = {};
 }
 
-void ProgressLine::show(std::string_view doing, double done) {
-  if (!os::is_terminal(os::Stream::error) || os::env("TERM") == "dumb") return log(doing);
+}  // namespace
+
+void show_progress(std::string_view doing, double done, bool is_logged) {
+  if (!os::is_terminal(os::Stream::error) || os::env("TERM") == "dumb") {
+    if (is_logged) log_progress(doing);
+    return;
+  }
   constexpr std::size_t kLongest = 70;  // a line that wraps cannot be rewritten
   std::string line = strf("{:3.0f}%  {}", done * 100, printable(doing.substr(0, kLongest)));
-  if (line == shown_) return;
+  if (line == progress_line) return;
   std::fputs(strf("\r{}\x1b[K", line).c_str(), stderr);
-  shown_ = std::move(line);
+  progress_line = std::move(line);
 }
 
 void print(std::string_view text) {
+  clear_progress();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error(ErrorCode::output, "cannot write to standard output",
                 {std::generic_category().message(errno)});

@@ -6,33 +6,16 @@
 #include <whereon/error.hpp>
 #include <whereon/log.hpp>
 
-#include "tools/stopwatch.hpp"
 #include "tools/words/sheet.hpp"
 
 namespace whereon::cli {
 
 using tools::Sheet;
 
-/// One line on standard error that is rewritten as work goes on, if that is a terminal.
-class ProgressLine {
- public:
-  /// If it is none, and the work `is_logged`, each step gets a line, and a long step several.
-  explicit ProgressLine(bool is_logged) : is_logged_(is_logged) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine();
-
-  void show(std::string_view doing, double done);
-
- private:
-  void log(std::string_view doing);
-
-  bool is_logged_;
-  std::string shown_;
-  std::string logged_;
-  tools::Stopwatch since_start_;
-  tools::Stopwatch since_logged_;
-};
+/// One line on standard error that is rewritten as work goes on, and goes when anything else is
+/// printed. If that is no terminal and the work `is_logged`, each step gets a line, and a long step
+/// several.
+void show_progress(std::string_view doing, double done, bool is_logged);
 
 /// Writes to standard output; throws an `output` error if that fails.
 void print(std::string_view text);

@@ -9,7 +9,6 @@ namespace whereon::cli {
 namespace {
 
 using namespace tools;
-using Rows = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t kOperatorsShown = 4;
 
@@ -25,8 +24,8 @@ std::vector<std::string> candidate_row(const Plan::Candidate& candidate) {
           join(notes, "; ")};
 }
 
-Rows value_rows(const std::vector<ValueInfo>& values) {
-  Rows rows;
+Table value_rows(const std::vector<ValueInfo>& values) {
+  Table rows;
   for (const auto& value : values) {
     rows.push_back({value.name, value.describe(), value.optional ? "optional" : ""});
   }
@@ -43,7 +42,7 @@ std::string view(const Plan& plan, const Host& host) {
                          host.detected.empty() ? "no accelerator detected"
                                                : "detected " + join(host.detected)));
   sheet.add("requested", strf("{} on the {} backend", plan.requested, plan.backend));
-  Rows chain;
+  Table chain;
   for (const Step& step : plan.chain) {
     chain.push_back({step.name, step.blocked ? "skipped: " + step.blocked->causes.front()
                                              : entries_text(step.options)});
@@ -51,7 +50,7 @@ std::string view(const Plan& plan, const Host& host) {
   sheet.add_table("chain", chain);
   if (!plan.cpu_allowed) sheet.add("chain", "(no node may run on the CPU)");
   add_settings(sheet, plan.tuning, host.cpus);
-  Rows candidates;
+  Table candidates;
   for (const Plan::Candidate& each : plan.candidates) {
     if (each.variant && !each.providers.front().blocked) candidates.push_back(candidate_row(each));
   }
@@ -75,13 +74,13 @@ std::string view(const ModelInfo& model) {
   ProviderNodes nodes{.ops = model.ops};
   for (const auto& [op, count] : model.ops) nodes.nodes += count;
   sheet.add("nodes", strf("{}  {}", nodes.nodes, nodes.describe_ops(kOperatorsShown)));
-  Rows weights;
+  Table weights;
   for (const auto& [dtype, bytes] : model.weight_bytes) {
     weights.push_back({std::string(to_string(dtype)), human_size(bytes)});
   }
   sheet.add_table("weights", weights);
   for (const auto& file : model.external_data) sheet.add("external", file);
-  Rows metadata;
+  Table metadata;
   for (const auto& [key, value] : model.metadata) metadata.push_back({key, quote(value)});
   sheet.add_table("metadata", metadata);
   return sheet.text();

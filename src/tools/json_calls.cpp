@@ -101,9 +101,8 @@ std::string call_tune(const fs::path& model, const JsonCall& call, OptionReader&
 }
 
 // For `bench` and `profile`.
-template <class Options>
-Options options_to_compare(const JsonCall& call, OptionReader& given) {
-  Options options{call.settings};
+BenchOptions options_to_compare(const JsonCall& call, OptionReader& given) {
+  BenchOptions options{call.settings};
   std::vector<std::pair<std::string, Json>> compare;
   given.read("compare", compare)
       .read("seconds", options.seconds)
@@ -118,7 +117,7 @@ Options options_to_compare(const JsonCall& call, OptionReader& given) {
 std::string call_profile(const fs::path& model, const JsonCall& call, OptionReader& given) {
   std::optional<fs::path> trace;
   given.read("trace", trace);
-  const auto options = options_to_compare<TimeProfileOptions>(call, given);
+  const auto options = options_to_compare(call, given);
   if (trace) {
     Destinations destinations(model, options.settings);
     destinations.spare(options.workload);
@@ -138,8 +137,7 @@ std::string call_tool(std::string_view tool, const JsonCall& call) {
     if (!call.model) throw Error(ErrorCode::config, strf("{} needs a model", tool));
     return *call.model;
   };
-  if (tool == "bench")
-    return answer(call, bench(model(), options_to_compare<BenchOptions>(call, given)));
+  if (tool == "bench") return answer(call, bench(model(), options_to_compare(call, given)));
   if (tool == "profile") return call_profile(model(), call, given);
   if (tool == "doctor") {
     doctor::Options options{call.settings, call.model};

@@ -195,17 +195,22 @@ void ModelUnderTest::expect_unchanged() const {
     throw model::ModelChanged(file->label());
 }
 
-Contender ModelUnderTest::contender_for(const Candidate& candidate) const {
-  return within(candidate.name, [&] {
-    if (candidate.model) inspect(*candidate.model);
-    Contender contender(overlay(settings, settings_of(candidate)), candidate.model);
-    try {
-      plan(contender.settings);
-    } catch (const Error& error) {  // what is only unavailable shows when it is tried
-      if (error.code() == ErrorCode::config) throw;
-    }
-    return contender;
-  });
+std::vector<Contender> ModelUnderTest::contenders_for(
+    const std::vector<Candidate>& candidates) const {
+  std::vector<Contender> all{settings};
+  for (const Candidate& candidate : candidates) {
+    within(candidate.name, [&] {
+      if (candidate.model) inspect(*candidate.model);
+      all.emplace_back(overlay(settings, settings_of(candidate)), candidate.model);
+      all.back().name = candidate.name;
+      try {
+        plan(all.back().settings);
+      } catch (const Error& error) {  // what is only unavailable shows when it is tried
+        if (error.code() == ErrorCode::config) throw;
+      }
+    });
+  }
+  return all;
 }
 
 // It keeps a lower optimisation level, since some models load only with one.

@@ -21,6 +21,7 @@ struct Contender {
   Settings settings;
   /// Another file in its place.
   std::optional<fs::path> model;
+  std::string name = "baseline";
 };
 
 /// With those of its config file.
@@ -42,8 +43,8 @@ struct ModelUnderTest {
   /// Throws `ModelChanged` unless the model still is the bytes that the work began on. To be
   /// called before a result is written.
   void expect_unchanged() const;
-  /// Its settings over those under test. Throws for a mistake in them.
-  Contender contender_for(const Candidate& candidate) const;
+  /// The baseline, and then each candidate's settings over it. Throws for a mistake in them.
+  std::vector<Contender> contenders_for(const std::vector<Candidate>& candidates) const;
   /// fp32 on the CPU, untouched by any profile or cache; on ONNX Runtime if there is one.
   Settings reference_settings() const;
   std::optional<TokenMask> mask() const;

@@ -1,8 +1,11 @@
-// The results of bench, verify, tune and derive.
+// The results of bench, profile, verify, tune and derive.
+#include <cmath>
+#include <span>
+
+#include <whereon/profile.hpp>
 #include <whereon/tune.hpp>
 
 #include "report/json.hpp"
-#include "tools/results_json.hpp"
 
 namespace whereon {
 
@@ -10,9 +13,11 @@ std::string_view to_string(Verdict verdict) {
   return std::array{"no_difference", "better", "worse"}.at(static_cast<std::size_t>(verdict));
 }
 
+WHEREON_JSON_FIELDS(Case, label, shapes, made_up)
 WHEREON_JSON_FIELDS(Ratio, median, low, high, noise, verdict)
 WHEREON_JSON_FIELDS(Tolerance, relative, absolute)
 WHEREON_JSON_FIELDS(LeftLayer, name, op, reason)
+WHEREON_JSON_FIELDS(TimeShare, name, op, provider, seconds, share, calls)
 WHEREON_JSON_FIELDS(TuneTrial, name, outcome, detail, cost, report, accuracy, error_ratio, left,
                     cases)
 
@@ -41,6 +46,23 @@ void to_json(Json& json, const BenchRow& row) {
           {"report", row.report}};
 }
 
+void to_json(Json& json, const TimeBreakdown& row) {
+  json = {{"name", row.name},
+          {"runs", row.timeline.runs},
+          {"seconds", row.seconds},
+          {"providers", row.providers},
+          {"copies", row.copies},
+          {"ops", row.ops},
+          {"nodes", row.nodes},
+          {"diagnostics", row.diagnostics},
+          {"report", row.timeline.report}};
+  // A sum of nodes names only what they have in common.
+  for (const char* sums : {"providers", "copies", "ops"}) {
+    for (Json& each : json[sums]) each.erase("name");
+  }
+  for (Json& each : json["providers"]) each.erase("op");
+}
+
 void to_json(Json& json, const OutputCheck& check) {
   json = {{"name", check.name},
           {"case", check.case_index},
@@ -58,6 +80,39 @@ void to_json(Json& json, const OutputCheck& check) {
 
 std::string Benchmark::to_json() const {
   return dump({{"schema", 1}, {"model", model}, {"cases", cases}, {"rows", rows}});
+}
+
+std::string TimeProfile::to_json() const {
+  Json json = {{"schema", 1}, {"model", model}, {"cases", cases}};
+  json.update(Json(rows.at(0)));
+  Json& compared = json["compared"] = Json::array();
+  for (const TimeBreakdown& row : std::span(rows).subspan(1)) compared.push_back(row);
+  return dump(json);
+}
+
+std::string TimeProfile::to_trace() const {
+  Json events = Json::array();
+  int process = 0;
+  const auto microseconds = [](double seconds) { return std::llround(seconds * 1e6); };
+  for (const TimeBreakdown& row : rows) {
+    const std::string note = row.timeline.is_averaged ? " (each node's mean time)" : "";
+    events.push_back({{"ph", "M"},
+                      {"name", "process_name"},
+                      {"pid", ++process},
+                      {"args", {{"name", row.name + note}}}});
+    for (const auto& [name, op, provider, start, seconds, thread] : row.timeline.spans) {
+      events.push_back({{"ph", "X"},
+                        {"name", op},
+                        {"cat", provider},
+                        {"ts", microseconds(start)},
+                        {"dur", microseconds(start + seconds) - microseconds(start)},
+                        {"pid", process},
+                        {"tid", thread != 0 ? thread : process},
+                        {"args", {{"node", name}, {"provider", provider}}}});
+    }
+  }
+  return Json{{"traceEvents", std::move(events)}}.dump(-1, ' ', true,
+                                                       Json::error_handler_t::replace);
 }
 
 std::string Verification::to_json() const {

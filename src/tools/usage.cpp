@@ -5,8 +5,7 @@
 #include "core/json.hpp"
 #include "recording/recording.hpp"
 #include "registry/backends.hpp"
-#include "tools/bench/words.hpp"
-#include "tools/words/sheet.hpp"
+#include "tools/words/results.hpp"
 #include "tuned/store.hpp"
 
 namespace whereon::tools {

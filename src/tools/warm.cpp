@@ -1,16 +1,11 @@
 #include <whereon/tune.hpp>
 
 #include "cache/store.hpp"
+#include "core/finally.hpp"
 #include "tools/model_under_test.hpp"
 
 namespace whereon {
 namespace {
-
-// A child that is killed leaves its scratch folder.
-struct Sweeper {
-  cache::Store store;
-  ~Sweeper() { store.sweep(); }
-};
 
 Report open_and_run(const fs::path& model, const Settings& settings,
                     const tools::Supervisor& supervisor, const std::vector<Tensors>& cases) {
@@ -31,7 +26,8 @@ Report warm_cache(const fs::path& model, const WarmOptions& options) {
   Settings settings = layered_settings_for(model, options.settings);
   if (settings.cache == "off")
     throw Error(ErrorCode::config, "the cache is off", {}, {"leave the setting cache unset"});
-  const Sweeper sweeper{cache::Store(settings)};
+  // A child that is killed leaves its scratch folder.
+  const Finally sweeper([store = cache::Store(settings)] { store.sweep(); });
   std::vector<Tensors> cases;
   if (options.workload)
     cases = tools::ModelUnderTest(model, settings, *options.workload, options.supervision).inputs;

@@ -80,7 +80,8 @@ def test_ordinary_outputs_are_judged_as_a_whole(whereon, rows, width):
         assert judged(whereon, squash(off), squash(exact), "cosine=0.998", "error=0.04") == [0, 0]
 
 
-def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, tmp_path):
+@pytest.mark.parametrize("workers", [1, 2], ids=["in lanes", "in a race"])
+def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, tmp_path, workers):
     """The provider takes 20 ms for Relu. Abs takes it 200 ms on a new size, and then no time."""
     for name, op, dtype in (("m", "Relu", np.float32), ("m_fp16", "Abs", np.float16)):
         graph = f"g (float[n] x) => (float[n] y) {{a = {op}(x) b = Cast <to=1> (w) y = Mul(a, b)}}"
@@ -91,7 +92,7 @@ def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, tmp_pa
         for index, size in enumerate(sizes):
             np.save(tmp_path / f"{outcome}/{index}.npy", np.full(size, index + 1, np.float32))
         tune = f"tune m.onnx -i {outcome} --accept error=0.01 --device test --budget 1h"
-        flags = "--intra-threads 1 --backend ort"
+        flags = f"--intra-threads 1 --backend ort --workers {workers}"
         result = whereon.json(tune, flags, *plugin, env={"PLUGIN_FAULT": "slow_on_new_sizes"})
         (trial,) = (each for each in result["trials"] if each["name"] == "m_fp16.onnx")
         # Only a form that can win is judged on all the cases.

@@ -89,25 +89,20 @@ Benchmark bench(const fs::path& model, const BenchOptions& options) {
   using namespace tools;
   if (!(options.seconds > 0)) throw Error(ErrorCode::config, "seconds must be above 0");
   ModelUnderTest subject(model, options.settings, options.workload, options.supervision);
-  Comparison comparison{
-      .contenders = {subject.settings},
+  const std::size_t rows = options.compare.size() + 2;  // with the baseline and the control
+  const Comparison comparison{
+      .contenders = subject.contenders_for(options.compare),
       .repeats = static_cast<int>(std::clamp<double>(options.seconds, kLeastRepeats, kMostRepeats)),
-      .keeps_outputs = !options.compare.empty(),
-      .progress = [&](double done) { subject.supervisor.done = done; }};
-  std::vector<std::string> names{"baseline"};
-  for (const Candidate& candidate : options.compare) {
-    comparison.contenders.push_back(subject.contender_for(candidate));
-    names.push_back(candidate.name);
-  }
-  names.emplace_back("A/A control");
-  comparison.seconds = options.seconds * static_cast<double>(names.size() * subject.cases.size());
-
+      .seconds = options.seconds * static_cast<double>(rows * subject.cases.size()),
+      .keeps_outputs = !options.compare.empty()};
   subject.supervisor.doing = "measuring";
   const std::vector<Samples> results = measure(comparison, subject);
   Benchmark benchmark{model, subject.cases};
   for (std::size_t index = 0; index < subject.cases.size(); ++index) {
-    for (std::size_t contender = 0; contender < names.size(); ++contender)
-      benchmark.rows.emplace_back(make_row(results, contender, index)).name = names[contender];
+    for (std::size_t contender = 0; contender < rows; ++contender) {
+      BenchRow& row = benchmark.rows.emplace_back(make_row(results, contender, index));
+      row.name = row.is_control ? "A/A control" : comparison.contenders[contender].name;
+    }
   }
   return benchmark;
 }

@@ -71,73 +71,49 @@ class Processes {
   std::vector<ChildSession> workers_;
 };
 
-class Turns {
- public:
-  Turns(const Comparison& comparison, const ModelUnderTest& subject)
-      : comparison_(comparison),
-        subject_(subject),
-        results_(comparison.contenders.size() + (comparison.has_control ? 1 : 0)),
-        order_(results_.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-  }
-
-  std::vector<Samples> measure() && {
-    for (int repetition = 0; repetition < comparison_.repeats; ++repetition) repeat(repetition);
-    if (!comparison_.has_control) results_.push_back(results_.front());
-    return std::move(results_);
-  }
-
- private:
-  void repeat(int repetition) {
-    processes_ = std::vector<std::optional<Processes>>(results_.size());
-    for_each_contender([&](std::size_t i) {
-      processes_[i].emplace(subject_, comparison_.contenders[i % comparison_.contenders.size()],
-                            results_[i]);
-    });
-    const double length = comparison_.seconds / comparison_.repeats;
-    const auto turns = static_cast<double>(kRoundsWanted * results_.size() * subject_.cases.size());
-    const double turn = std::max(kShortestTurn, length / turns);
-    const Stopwatch watch;
-    for (int round = 0; round < comparison_.least_rounds || watch.seconds() < length; ++round) {
-      for (std::size_t index = 0; index < subject_.cases.size(); ++index)
-        for_each_contender([&](std::size_t i) { processes_[i]->take_turn(index, turn); });
-      if (comparison_.progress)
-        comparison_.progress((repetition + std::min(1.0, watch.seconds() / length)) /
-                             comparison_.repeats);
-    }
-    for_each_contender([&](std::size_t i) {
-      processes_[i]->finish(comparison_.keeps_outputs && repetition == 0);
-    });
-  }
-
-  // Shuffled, so that none always follows the same one.
-  template <class Action>
-  void for_each_contender(const Action& action) {
-    std::ranges::shuffle(order_, shuffler_);
-    for (const std::size_t i : order_) {
-      if (results_[i].failure) continue;
-      try {
-        action(i);
-      } catch (const Error&) {
-        if (i % comparison_.contenders.size() == 0) throw;
-        results_[i] = {.failure = std::current_exception()};
-        processes_[i].reset();
-      }
-    }
-  }
-
-  const Comparison& comparison_;
-  const ModelUnderTest& subject_;
-  std::vector<Samples> results_;
-  std::vector<std::size_t> order_;
-  std::vector<std::optional<Processes>> processes_;
-  std::mt19937 shuffler_{std::random_device()()};
-};
-
 }  // namespace
 
-std::vector<Samples> measure(const Comparison& comparison, const ModelUnderTest& subject) {
-  return Turns(comparison, subject).measure();
+std::vector<Samples> measure(const Comparison& comparison, ModelUnderTest& subject) {
+  const std::vector<Contender>& contenders = comparison.contenders;
+  std::vector<Samples> results(contenders.size() + (comparison.has_control ? 1 : 0));
+  std::vector<std::optional<Processes>> processes;
+  std::vector<std::size_t> order(results.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 shuffler(std::random_device{}());
+  // Shuffled, so that none always follows the same one.
+  const auto for_each_contender = [&](const auto& action) {
+    std::ranges::shuffle(order, shuffler);
+    for (const std::size_t i : order) {
+      try {
+        if (!results[i].failure) action(i);
+      } catch (const Error&) {
+        if (i % contenders.size() == 0) throw;
+        results[i] = {.failure = std::current_exception()};
+        processes[i].reset();
+      }
+    }
+  };
+
+  const double length = comparison.seconds / comparison.repeats;
+  const auto turns = static_cast<double>(kRoundsWanted * results.size() * subject.cases.size());
+  const double turn = std::max(kShortestTurn, length / turns);
+  for (int repetition = 0; repetition < comparison.repeats; ++repetition) {
+    processes = std::vector<std::optional<Processes>>(results.size());
+    for_each_contender([&](std::size_t i) {
+      processes[i].emplace(subject, contenders[i % contenders.size()], results[i]);
+    });
+    const Stopwatch watch;
+    for (int round = 0; round < comparison.least_rounds || watch.seconds() < length; ++round) {
+      for (std::size_t index = 0; index < subject.cases.size(); ++index)
+        for_each_contender([&](std::size_t i) { processes[i]->take_turn(index, turn); });
+      subject.supervisor.done =
+          (repetition + std::min(1.0, watch.seconds() / length)) / comparison.repeats;
+    }
+    for_each_contender(
+        [&](std::size_t i) { processes[i]->finish(comparison.keeps_outputs && repetition == 0); });
+  }
+  if (!comparison.has_control) results.push_back(results.front());
+  return results;
 }
 
 }  // namespace whereon::tools

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <exception>
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -43,13 +42,11 @@ struct Comparison {
   /// Without it, the last result is a copy of the first, and so shows no noise.
   bool has_control = true;
   bool keeps_outputs = false;
-  /// Told the share that is done.
-  std::function<void(double)> progress{};
 };
 
 /// Runs the contenders in turns, in an order that changes with each round. Each has as many
 /// processes as its `workers`, which run at once. The first is entered twice, and its second self,
 /// the A/A control, is the last result. Throws if the first fails.
-std::vector<Samples> measure(const Comparison& comparison, const ModelUnderTest& subject);
+std::vector<Samples> measure(const Comparison& comparison, ModelUnderTest& subject);
 
 }  // namespace whereon::tools

@@ -25,19 +25,19 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   if (!settings.device && settings.providers.empty()) settings.device = "cpu";
   settings.fp16_model.reset();
   expect_nothing(settings);
-  std::optional<Derived> best;
-  std::optional<Exam::Marks> closest;
+  std::optional<Derivation> best;
+  std::optional<Judgement> closest;
   const auto attempt = [&](const Derived& derived) {
     subject.supervisor.doing = "measuring the accuracy";
-    Exam::Marks marks = exam.take({settings, derived.file});
-    const double ratio = marks.judgement.error_ratio;
-    const bool passes = marks.judgement.missed.empty();
-    if (passes ? !best || derived.converted > best->converted
-               : !best && (!closest || ratio < closest->judgement.error_ratio)) {
-      closest = std::move(marks);
-      if (passes) best = derived;
+    const Judge judge = exam.take({settings, derived.file});
+    const Judgement judgement = judge.judge(/*for_other_inputs=*/true);
+    if (!closest || judgement.error_ratio < closest->error_ratio) closest = judgement;
+    if (judgement.missed.empty() && (!best || derived.converted > best->converted)) {
+      best = {derived.file,         precision,        derived.converted,
+              derived.left,         judge.accuracy(), texts_of(exam.bounds),
+              subject.cases.size(), judge.caveats()};
     }
-    return std::optional(ratio);
+    return std::optional(judgement.error_ratio);
   };
   if (exam.bounds.empty()) {
     attempt(recipes.whole(precision));
@@ -47,9 +47,9 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   if (!best) {
     throw Error(ErrorCode::mismatch,
                 strf("no {} form {}, so none is written", precision,
-                     closest.value().judgement.is_comparable ? "is accurate enough"
-                                                             : "can be compared with the original"),
-                closest.value().judgement.missed,
+                     closest.value().is_comparable ? "is accurate enough"
+                                                   : "can be compared with the original"),
+                closest.value().missed,
                 {"accept more error, or let whereon tune --accept try other forms too"});
   }
   const model::ModelFile result(best->file);
@@ -57,14 +57,8 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
     destinations.check_file(file.parent_path() / to_path(name));
   subject.expect_unchanged();
   result.copy_to(file);
-  return {file,
-          precision,
-          best->converted,
-          best->left,
-          closest.value().accuracy,
-          texts_of(exam.bounds),
-          subject.cases.size(),
-          closest.value().caveats};
+  best->file = file;
+  return *best;
 }
 
 }  // namespace whereon

@@ -86,14 +86,12 @@ TimeProfile profile_time(const fs::path& model, const TimeProfileOptions& option
   ModelUnderTest subject(model, options.settings, options.workload, options.supervision);
   subject.thin_out(kMostProfiledCases);
   subject.supervisor.supervision.time_limit += options.seconds;
-  std::vector<Contender> contenders{subject.settings};
-  for (const Candidate& candidate : options.compare)
-    contenders.push_back(subject.contender_for(candidate));
+  const std::vector<Contender> contenders = subject.contenders_for(options.compare);
 
   TimeProfile result{model, subject.cases};
   for (const Contender& contender : contenders) {
     const std::size_t index = result.rows.size();
-    const std::string name = index == 0 ? "baseline" : options.compare[index - 1].name;
+    const std::string& name = contender.name;
     subject.supervisor.doing = "profiling " + name;
     subject.supervisor.done = static_cast<double>(index) / static_cast<double>(contenders.size());
     ChildSession child(subject.supervisor);

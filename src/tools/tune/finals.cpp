@@ -46,9 +46,7 @@ bool Search::meets_bounds(const Entrant& finalist) {
   bool meets = false;
   survives(trial, [&] {
     subject_.supervisor.doing = "checking " + trial.name + " on all cases";
-    Judge judge = exam_.value().new_judge();
-    const Lane lane(subject_, contender_for(finalist), subject_.cases.size(), 0, &judge);
-    meets = mark(trial, judge, lane.count());
+    meets = mark(trial, exam_.value().take(contender_for(finalist)), subject_.cases.size());
   });
   return meets;
 }
@@ -61,9 +59,8 @@ bool Search::gains_again(Entrant& finalist) {
   const bool has_run = survives(trial, [&] {
     if (is_timed_in_lanes() && !is_out_of_time_ && pace.cost.median <= kBeyondDoubt) {
       subject_.supervisor.doing = "confirming " + trial.name;
-      Lane named(subject_, contender_for(first_), kCasesInTheFinal, new_sizes_);
-      pace = Lane(subject_, contender_for(finalist), kCasesInTheFinal, new_sizes_)
-                 .beside(named, {}, kSecondsForTheFinal);
+      Lane named = open_lane(first_, kCasesInTheFinal);
+      pace = open_lane(finalist, kCasesInTheFinal).beside(named, {}, kSecondsForTheFinal);
     }
     if (pace.cost.median > kBeyondDoubt) pace = race_the_first(finalist, /*is_final=*/true);
   });

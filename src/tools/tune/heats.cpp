@@ -8,7 +8,6 @@
 namespace whereon::tools {
 namespace {
 
-constexpr std::size_t kCasesInAHeat = 4;
 constexpr double kSecondsForAHeat = 1;
 // An error on the sample that is so many times the bound's is no bad luck.
 constexpr double kFarOff = 4;
@@ -26,8 +25,8 @@ bool Search::is_timed_in_lanes() const {
   return space_.aim != "memory" && space_.pinned.workers.value_or(1) == 1;
 }
 
-Lane Search::open_lane(const Entrant& entrant, Judge* judge) const {
-  return {subject_, contender_for(entrant), kCasesInAHeat, new_sizes_, judge};
+Lane Search::open_lane(const Entrant& entrant, std::size_t cases, Judge* judge) const {
+  return {subject_, contender_for(entrant), cases, new_sizes_.value_or(0), judge};
 }
 
 // Closing a session stores what its provider has compiled, for the next load.
@@ -46,7 +45,7 @@ Pace Search::pace_of(const Entrant& entrant, Lane& lane) {
   if (!is_timed_in_lanes()) return race_the_first(entrant, /*is_final=*/false);
   // An exception may leave it in the middle of a run, so it is put back only afterwards.
   auto leader = std::exchange(leader_, {});
-  if (!leader) leader = open_lane(best_);
+  if (!leader) leader = open_lane(best_, kCasesInAHeat);
   Pace pace = lane.beside(*leader, best_.pace, kSecondsForAHeat);
   leader_ = std::move(leader);
   return pace;
@@ -67,7 +66,7 @@ bool Search::mark(TuneTrial& trial, const Judge& judge, std::size_t cases) const
 void Search::run_heat(Entrant entrant, TuneTrial& trial) {
   subject_.supervisor.doing = "checking " + trial.name;
   Judge judge = exam_.value().new_judge();
-  Lane lane = open_lane(entrant, &judge);
+  Lane lane = open_lane(entrant, kCasesInAHeat, &judge);
   const Report& report = trial.report.emplace(lane.session().report());
   expect_real_device(report);
   if (entrant.model && report.accelerator_registered() == "cpu" &&

@@ -9,6 +9,8 @@
 namespace whereon::tools {
 namespace {
 
+// Fewer cases were picked by hand, and do not show how often a size comes again.
+constexpr std::size_t kLeastToTellSizes = 6;
 constexpr int kMostRounds = 5;
 // Seconds. A small model runs several times in a turn, and its first, cold run does not count.
 constexpr double kTurn = 0.03;
@@ -20,7 +22,11 @@ constexpr double kWorthTelling = 1.1;
 
 }  // namespace
 
-double share_of_new_sizes(const std::vector<Case>& cases) {
+std::optional<double> share_of_new_sizes(const std::vector<Case>& cases) {
+  if (cases.size() < kLeastToTellSizes ||
+      std::ranges::any_of(cases, [](const Case& each) { return !each.made_up.empty(); }) ||
+      std::ranges::count(cases, cases.front().shapes, &Case::shapes) == std::ssize(cases))
+    return std::nullopt;
   const auto is_alone = [&](const Case& each) {
     return std::ranges::count(cases, each.shapes, &Case::shapes) == 1;
   };
@@ -33,18 +39,24 @@ Lane::Lane(const ModelUnderTest& subject, const Contender& form, std::size_t cou
     : child_(subject.start(form)),
       count_(std::min(count, subject.cases.size())),
       first_timed_(count_ < subject.cases.size() ? 1 : 0) {
-  std::set<std::map<std::string, Shape>> seen;
+  // What only a session's first run and its largest cost is no size's own.
+  const std::size_t largest = subject.by_size().back();
+  std::set<std::map<std::string, Shape>> seen{subject.cases[largest].shapes};
+  if (!seen.contains(subject.cases.front().shapes)) child_.time_once(largest);
   std::vector<double> surcharges;
   std::vector<Tensors> outputs;
   for (std::size_t i = 0; i < count_; ++i) {
     Message first = child_.ask({{{"do", "run"}, {"case", i}, {"return", true}}});
-    // What only a session's first run costs is no size's own.
-    if (seen.insert(subject.cases[i].shapes).second && i > 0 && new_sizes > 0)
+    if (seen.insert(subject.cases[i].shapes).second && new_sizes > 0)
       surcharges.push_back(first.body.at("seconds").get<double>() - child_.time_once(i));
     if (judge != nullptr) outputs.push_back(std::move(first.tensors));
   }
   if (!surcharges.empty()) for_new_sizes_ = new_sizes * std::max(0.0, quantile(surcharges, 0.5));
   for (const Tensors& each : outputs) judge->add(each);
+}
+
+double Lane::peak_memory() {
+  return optional_at<double>(child_.ask({{{"do", "look"}}}).body, "peak").value_or(0);
 }
 
 double Lane::take_turn(std::size_t index, double seconds) {

@@ -6,8 +6,8 @@
 namespace whereon::tools {
 
 /// The share of the cases whose sizes are in no other, and so stand for sizes that never come
-/// again.
-double share_of_new_sizes(const std::vector<Case>& cases);
+/// again. Empty unless the cases are real, and vary in size.
+std::optional<double> share_of_new_sizes(const std::vector<Case>& cases);
 
 /// A form's time over that of the model as named.
 struct Pace {
@@ -28,6 +28,8 @@ class Lane {
 
   ChildSession& session() { return child_; }
   std::size_t count() const { return count_; }
+  /// Of the process, in bytes; 0 where the system cannot say.
+  double peak_memory();
 
   /// Takes turns with `rival` for about so long. `its_pace` is empty for the model as named.
   Pace beside(Lane& rival, const Pace& its_pace, double seconds);

@@ -70,7 +70,6 @@ Search::Search(const fs::path& model, TuneOptions options, std::string aim)
     : options_(std::move(options)),
       subject_(model, options_.settings, options_.workload, options_.supervision),
       space_{std::move(aim), without_autos(subject_.settings), Host::current()},
-      replay_(subject_),
       new_sizes_(share_of_new_sizes(subject_.cases)) {
   subject_.supervisor.supervision.progress = [this](std::string_view doing, double /*done*/) {
     const double done = watch_.seconds() / options_.budget;
@@ -161,7 +160,7 @@ void Search::start() {
   const bool chooses = !space_.pinned.device && space_.pinned.providers.empty();
   if (exam_) {
     subject_.supervisor.doing = "checking the model as named";
-    Lane lane = open_lane(first_);
+    Lane lane = open_lane(first_, kCasesInAHeat);
     given.report = lane.session().report();
     lead_with(std::move(lane));
   } else if (!chooses || !qualifies(first_, given)) {

@@ -8,11 +8,12 @@
 #include "tools/derive/recipes.hpp"
 #include "tools/tune/forms.hpp"
 #include "tools/tune/lane.hpp"
-#include "tools/tune/replay.hpp"
 #include "tools/verify/exam.hpp"
 #include "tuned/store.hpp"
 
 namespace whereon::tools {
+
+inline constexpr std::size_t kCasesInAHeat = 4;
 
 /// One way to run the model.
 struct Entrant {
@@ -76,6 +77,8 @@ class Search {
   bool qualifies(const Entrant& entrant, TuneTrial& trial);
   std::vector<Samples> race(std::vector<Contender> contenders, bool is_final,
                             std::size_t races_left);
+  /// Makes the `pace` that a race gave `entrant` no better than it is as the sizes change.
+  void allow_for_new_sizes(const Entrant& rival, const Entrant& entrant, Pace& pace) const;
   Pace pace_in(const std::vector<Samples>& results, std::size_t index, const Entrant& rival,
                const Entrant& entrant);
   Pace race_the_first(const Entrant& entrant, bool is_final);
@@ -96,7 +99,7 @@ class Search {
 
   // Their heats, in heats.cpp.
   bool is_timed_in_lanes() const;
-  Lane open_lane(const Entrant& entrant, Judge* judge = nullptr) const;
+  Lane open_lane(const Entrant& entrant, std::size_t cases, Judge* judge = nullptr) const;
   void lead_with(std::optional<Lane> lane);
   /// Before a form is derived.
   void make_room();
@@ -132,8 +135,7 @@ class Search {
   const Stopwatch watch_;
   ModelUnderTest subject_;
   SearchSpace space_;
-  Replay replay_;
-  double new_sizes_;
+  std::optional<double> new_sizes_;
   std::optional<cache::Scratch> scratch_;
   /// With a few of the cases.
   std::optional<ModelUnderTest> timed_;

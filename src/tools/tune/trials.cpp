@@ -2,20 +2,22 @@
 #include "tools/tune/search.hpp"
 
 #include "core/text.hpp"
-#include "tools/bench/words.hpp"
 #include "tools/tune/cost.hpp"
+#include "tools/words/results.hpp"
 
 namespace whereon::tools {
 namespace {
 
 constexpr int kCheckedRuns = 3;
 constexpr int kRepeats = 3;
+constexpr std::size_t kCasesForNewSizes = 16;
 // Shares of the budget.
 constexpr double kForOtherValues = 0.02;
 constexpr double kForEachForm = 0.0125;
 // Seconds.
 constexpr double kLongestPerContender = 3;
 constexpr double kLongestForMemory = 0.3;
+constexpr double kSecondsForNewSizes = 1;
 // Of a race's time, what is not planned for.
 constexpr double kSlack = 0.15;
 
@@ -109,6 +111,27 @@ std::vector<Samples> Search::race(std::vector<Contender> contenders, bool is_fin
   return measure(comparison, *timed_);
 }
 
+// A race repeats a few cases, and so misses what a backend spends on each size that it has not
+// seen, in time and in memory.
+void Search::allow_for_new_sizes(const Entrant& rival, const Entrant& entrant, Pace& pace) const {
+  Ratio& cost = pace.cost;
+  if (!new_sizes_ || cost.verdict != Verdict::better) return;
+  Lane before = open_lane(rival, kCasesForNewSizes);
+  Lane after = open_lane(entrant, kCasesForNewSizes);
+  const double time = after.beside(before, {}, kSecondsForNewSizes).cost.median;
+  const bool is_memory = space_.aim == "memory";
+  const double seen = is_memory ? after.peak_memory() / std::max(1.0, before.peak_memory()) : time;
+  if (seen > cost.median) {
+    const double factor = seen / cost.median;
+    cost = {seen, cost.low * factor, cost.high * factor, cost.noise, verdict_of(seen)};
+    if (cost.verdict != Verdict::better) pace.detail = kGainsOnKnownSizes;
+  }
+  if (is_memory && time > kMostSlowdown) {
+    cost.verdict = Verdict::worse;
+    pace.detail = strf("it is {:.2f}× slower as the sizes change", time);
+  }
+}
+
 Pace Search::pace_in(const std::vector<Samples>& results, std::size_t index, const Entrant& rival,
                      const Entrant& entrant) {
   if (results[index].failure) std::rethrow_exception(results[index].failure);
@@ -118,10 +141,8 @@ Pace Search::pace_in(const std::vector<Samples>& results, std::size_t index, con
     cost.verdict = Verdict::better;
   // Threads, policies and levels treat a new size like any other.
   if (exam_ || rival.change.device != entrant.change.device ||
-      rival.change.batching != entrant.change.batching) {
-    replay_.correct(contender_for(rival), contender_for(entrant), space_.aim, subject_.supervisor,
-                    cost, pace.detail);
-  }
+      rival.change.batching != entrant.change.batching)
+    allow_for_new_sizes(rival, entrant, pace);
   return pace;
 }
 

@@ -91,13 +91,12 @@ Exam::Exam(ModelUnderTest& subject, const std::vector<std::string>& accept, bool
   caveats = itself.caveats();
 }
 
-Exam::Marks Exam::take(const Contender& form) const {
+Judge Exam::take(const Contender& form) const {
   ChildSession child = subject_->start(form);
   Judge judge = new_judge();
   for (std::size_t index = 0; index < subject_->cases.size(); ++index)
     judge.add(child.outputs_of(index));
-  return {judge.accuracy(), judge.judge(/*for_other_inputs=*/true), child.report(),
-          judge.caveats()};
+  return judge;
 }
 
 }  // namespace whereon::tools

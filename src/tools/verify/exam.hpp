@@ -14,13 +14,8 @@ class Exam {
   /// up, or too few. `keeps_apart` divides the cases even without bounds.
   Exam(ModelUnderTest& subject, const std::vector<std::string>& accept, bool keeps_apart = false);
 
-  struct Marks {
-    std::vector<Accuracy> accuracy;
-    Judgement judgement;
-    Report report;
-    std::vector<Diagnostic> caveats;
-  };
-  Marks take(const Contender& form) const;
+  /// A judge that has seen the form on all the cases.
+  Judge take(const Contender& form) const;
   /// For a form that is judged step by step.
   Judge new_judge() const { return judge_.value(); }
 

@@ -6,7 +6,6 @@
 namespace whereon::tools {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
 using Tone = Sheet::Tone;
 
 constexpr std::size_t kOperatorsShown = 4;
@@ -25,8 +24,8 @@ std::string nodes_text(const Placement& placement, const std::string& provider) 
 void add_providers(Sheet& sheet, const Report& report) {
   const Placement* placement =
       report.model && report.model->placement ? &*report.model->placement : nullptr;
-  Rows active;
-  Rows skipped;
+  Table active;
+  Table skipped;
   for (const auto& provider : report.providers) {
     if (provider.failure) {
       skipped.push_back({provider.name, provider.failure->causes.front()});
@@ -170,7 +169,7 @@ std::string summary(const Report& report, const Host& host, bool may_colour) {
       sheet.add("cache", strf("{}: {}", cache.status == "hit" ? "hit" : "miss, now stored",
                               cache.kind == "model" ? "the optimised model" : "compiled engines"));
     }
-    Rows outputs;
+    Table outputs;
     for (const auto& output : model->outputs) outputs.push_back({output.name, output_text(output)});
     sheet.add_table("outputs", outputs);
     if (!model->fingerprint.empty()) sheet.add("numbers", "fingerprint " + model->fingerprint);
