@@ -56,6 +56,19 @@ struct Use {
   }
 };
 
+// Of the models that have run, those that took the most time first.
+std::vector<Use> uses_in(const status::Snapshot& now) {
+  std::vector<Use> uses;
+  for (const status::Snapshot::Model& model : now.models) {
+    if (model.stats.runs == 0) continue;
+    const std::string& report = now.outcomes[model.last_outcome].report;
+    uses.push_back(
+        {&model, report.empty() ? std::nullopt : std::optional(Report::from_json(report))});
+  }
+  std::ranges::stable_sort(uses, std::greater(), &Use::seconds);
+  return uses;
+}
+
 struct NextStep {
   std::string why;
   std::string command;
@@ -196,16 +209,9 @@ std::string program_words(const std::vector<std::string>& words) {
 
 std::string usage_text(const status::Snapshot& now, double seconds,
                        const std::optional<CommandLine>& command) {
-  std::vector<Use> uses;
+  const std::vector<Use> uses = uses_in(now);
   double loading = 0;
-  for (const status::Snapshot::Model& model : now.models) {
-    loading += model.load_seconds;
-    const std::string& report = now.outcomes[model.last_outcome].report;
-    if (model.stats.runs != 0)
-      uses.push_back(
-          {&model, report.empty() ? std::nullopt : std::optional(Report::from_json(report))});
-  }
-  std::ranges::stable_sort(uses, std::greater(), &Use::seconds);
+  for (const status::Snapshot::Model& model : now.models) loading += model.load_seconds;
   Table rows;
   const auto add_row = [&](std::string name, std::string runs, double taken) -> auto& {
     return rows.emplace_back(std::vector{std::move(name), std::move(runs), duration_text(taken),
@@ -228,7 +234,13 @@ std::string usage_text(const status::Snapshot& now, double seconds,
   Sheet sheet(/*may_colour=*/false);
   if (!uses.empty()) sheet.add_table("time", rows);
   if (command && command->settings.record) add_recording(sheet, *command->settings.record);
-  if (command) add_steps(sheet, next_steps(uses, seconds, *command));
+  return sheet.text() + steps_text(now, seconds, command);
+}
+
+std::string steps_text(const status::Snapshot& now, double seconds,
+                       const std::optional<CommandLine>& command) {
+  Sheet sheet(/*may_colour=*/false);
+  if (command) add_steps(sheet, next_steps(uses_in(now), seconds, *command));
   return sheet.text();
 }
 
@@ -260,16 +272,10 @@ std::optional<RecordedUsage> inspect_recording(const fs::path& recording) {
   return usage.models.empty() ? std::nullopt : std::optional(usage);
 }
 
+WHEREON_JSON_FIELDS(RecordedUsage::Model, name, digest, cases, shapes, padding)
+
 std::string RecordedUsage::to_json() const {
-  Json list = Json::array();
-  for (const Model& model : models) {
-    list.push_back({{"name", model.name},
-                    {"digest", model.digest},
-                    {"cases", model.cases},
-                    {"shapes", model.shapes},
-                    {"padding", model.padding}});
-  }
-  return dump({{"schema", 1}, {"recording", recording}, {"models", list}});
+  return dump({{"schema", 1}, {"recording", recording}, {"models", models}});
 }
 
 std::string RecordedUsage::to_text() const {

@@ -24,6 +24,9 @@ std::string program_words(const std::vector<std::string>& words);
 /// The part of a launcher's summary that follows the sessions. Empty if no model has run.
 std::string usage_text(const status::Snapshot& now, double seconds,
                        const std::optional<CommandLine>& command);
+/// Only its next steps, which no report file has.
+std::string steps_text(const status::Snapshot& now, double seconds,
+                       const std::optional<CommandLine>& command);
 
 /// What the sample of runs in a recording shows.
 struct RecordedUsage {

@@ -65,7 +65,7 @@ std::optional<CommandLine> command_line_in(const Launch& launch) {
 // Empty if another process has given it already, or no session has opened.
 std::string take_summary(Board& board) {
   Launch& launch = board.launch();
-  if (launch.is_concluded.exchange(true) || !(launch.summarises || launch.is_verbose)) return {};
+  if (launch.is_concluded.exchange(true)) return {};
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - launch.start;
   const status::Snapshot now = board.snapshot();
   std::string text;
@@ -79,12 +79,13 @@ std::string take_summary(Board& board) {
     const auto same = std::ranges::find(lines, line, [](const auto& each) { return each.first; });
     (same != lines.end() ? *same : lines.emplace_back(line, 0)).second += sessions;
   }
-  if (!launch.summarises) return text;
+  const auto command = command_line_in(launch);
+  if (!launch.summarises) return text + steps_text(now, taken.count(), command);
   for (const auto& [line, count] : lines)
     text += strf("whereon: {}{}\n", line, count > 1 ? strf(" ({} sessions)", count) : "");
   if (now.forgotten != 0)
     text += strf("whereon: and {}\n", count_of(now.forgotten, "other session"));
-  return text + usage_text(now, taken.count(), command_line_in(launch));
+  return text + usage_text(now, taken.count(), command);
 }
 
 // What the program will import or load is not known yet, so the kind of file counts too.

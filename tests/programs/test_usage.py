@@ -50,6 +50,13 @@ def test_a_step_can_be_pasted_and_is_then_no_longer_named(whereon):
     assert steps(shown) == ["whereon exec --batching trim -- PROGRAM"]
 
 
+def test_a_report_file_replaces_all_of_the_summary_but_the_steps(whereon):
+    (whereon.folder / "app.py").write_text(TEXTS)
+    said = whereon("exec --report r.json", PYTHON, "app.py").stderr
+    assert f"whereon exec --report r.json --batching trim -- {PYTHON} app.py" in steps(said)
+    assert ("nodes on cpu" in said, "outside the models" in said) == (False, False)
+
+
 def test_a_step_does_not_repeat_a_secret(whereon):
     (whereon.folder / "app.py").write_text(TEXTS)
     said = whereon("exec", PYTHON, "app.py --api-key hunter2").stderr
