@@ -26,11 +26,8 @@ struct Sums {
   std::pair<double, double> worst{};
 
   void add(const Number& actual, const Number& expected, double allowed) {
-    const auto real = [](const Number& number) {
-      return std::visit([](auto value) { return static_cast<double>(value); }, number);
-    };
-    const double got = real(actual);
-    const double wanted = real(expected);
+    const double got = to_double(actual);
+    const double wanted = to_double(expected);
     nans += std::isnan(got) ? 1 : 0;
     infinities += std::isinf(got) ? 1 : 0;
     if (!std::isfinite(got) || !std::isfinite(wanted)) {

@@ -20,10 +20,6 @@ constexpr double kFarLarger = 64;
 constexpr double kLeastOdds = 256;
 constexpr double kLeastValues = 4;
 
-std::size_t numbers_in(const Tensor& tensor) {
-  return tensor.size() * numbers_per_element(tensor.dtype());
-}
-
 std::size_t run_length(std::size_t count) { return std::max(kShortestRun, count / kMostSlices); }
 
 }  // namespace
@@ -33,9 +29,8 @@ std::vector<double> reals_of(const Tensor& tensor) {
     const auto values = tensor.values<float>();
     return {values.begin(), values.end()};
   }
-  std::vector<double> values(numbers_in(tensor));
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = std::visit([](auto value) { return static_cast<double>(value); }, load(tensor, i));
+  std::vector<double> values(tensor.size() * numbers_per_element(tensor.dtype()));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = to_double(load(tensor, i));
   return values;
 }
 

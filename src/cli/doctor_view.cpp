@@ -85,7 +85,7 @@ std::string view(const tools::doctor::Findings& findings) {
   sheet.add("whereon", strf("{} on {} {}{}", version(), host.os, host.arch,
                             host.container ? ", in a container" : ""));
   if (const auto& runtime = findings.runtime) {
-    sheet.add("runtime", tools::runtime_text(findings.backend, *runtime));
+    sheet.add("runtime", tools::runtime_text(findings.plan.backend, *runtime));
     sheet.add("runtime", utf8(runtime->library));
   } else {
     sheet.add("runtime", "none", Tone::bad);
@@ -94,7 +94,7 @@ std::string view(const tools::doctor::Findings& findings) {
     sheet.add("rejected", strf("{} ({}): {}", utf8(library), source, reason), Tone::bad);
   }
   add_machine(sheet, host);
-  const Tuning& tuning = findings.tuning;
+  const Tuning& tuning = findings.plan.tuning;
   sheet.add("threads",
             tools::threads_text(tuning.intra_threads, tuning.threads_decided_by.value_or(""),
                                 tuning.policy, host.cpus));
@@ -129,9 +129,10 @@ std::string view(const tools::doctor::Findings& findings) {
   sheet.add_table("checks", checks);
   for (const auto& diagnostic : findings.diagnostics)
     sheet.add(to_string(diagnostic.level), diagnostic.message, Tone::bad);
-  sheet.add("request",
-            strf("{} {}", findings.requested, findings.request_works ? "works" : "cannot be used"),
-            findings.request_works ? Tone::good : Tone::bad);
+  sheet.add(
+      "request",
+      strf("{} {}", findings.plan.requested, findings.request_works ? "works" : "cannot be used"),
+      findings.request_works ? Tone::good : Tone::bad);
   return sheet.text();
 }
 

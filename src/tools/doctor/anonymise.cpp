@@ -67,7 +67,7 @@ void anonymise(Findings& findings, const std::vector<fs::path*>& named) {
     hide.know(rejected.library.parent_path());
   hide.all(findings.model, findings.runtime, findings.rejected_libraries, findings.diagnostics,
            findings.accelerators, findings.other_backends, findings.bf16, findings.checks);
-  for (auto& [key, value] : findings.tuning.session_options) hide(value);
+  for (auto& [key, value] : findings.plan.tuning.session_options) hide(value);
 }
 
 }  // namespace whereon::tools::doctor

@@ -32,15 +32,12 @@ class Doctor {
     findings_.host = Host::current();
     const bool needs_bf16 = settings_.precision == "bf16" && settings_.fallback != "lenient";
     if (settings_.precision == "bf16") settings_.precision.reset();  // it has a trial of its own
-    plan_ = plan_to_examine(settings_, findings_.host);
-    findings_.requested = plan_.requested;
-    findings_.backend = plan_.backend;
-    findings_.tuning = plan_.tuning;
-    findings_.diagnostics = plan_.diagnostics;
+    findings_.plan = plan_to_examine(settings_, findings_.host);
+    findings_.diagnostics = findings_.plan.diagnostics;
     if (options_.model) findings_.model = inspect(*options_.model).path;
     survey();
     const Strings names =
-        providers_to_try(plan_, findings_.runtime.value_or(RuntimeReport()).offers);
+        providers_to_try(findings_.plan, findings_.runtime.value_or(RuntimeReport()).offers);
 
     // What the runtime does not offer is refused without being touched, so one child serves them
     // all.
@@ -52,15 +49,15 @@ class Doctor {
       supervisor_.done =
           static_cast<double>(findings_.accelerators.size()) / static_cast<double>(names.size());
       Finding finding = judge(name, is_offered(name) ? ask({name}, name) : refusals);
-      const auto step = std::ranges::find(plan_.chain, name, &Step::name);
-      const bool in_chain = step != plan_.chain.end();
+      const auto step = std::ranges::find(findings_.plan.chain, name, &Step::name);
+      const bool in_chain = step != findings_.plan.chain.end();
       finding.matters = is_offered(name) || name == "cpu" ||
                         contains(findings_.host.detected, name) || (in_chain && !step->wants);
       findings_.request_works = findings_.request_works || (in_chain && finding.works);
       findings_.accelerators.push_back(std::move(finding));
     }
     for (const auto& backend : backends::all()) {
-      if (backend.name != findings_.backend) try_backend(std::string(backend.name));
+      if (backend.name != findings_.plan.backend) try_backend(std::string(backend.name));
     }
     try_bf16();
     if (needs_bf16)
@@ -86,8 +83,8 @@ class Doctor {
         supervisor_.doing = strf("checking {} on {}", check, finding.name);
         return pace();
       };
-      check_fully(supervisor_, settings_to_try({finding.name}, plan_, settings_), finding.name,
-                  may_start, findings_);
+      check_fully(supervisor_, settings_to_try({finding.name}, findings_.plan, settings_),
+                  finding.name, may_start, findings_);
     }
     Settings named = options_.settings;
     auto paths = named.paths();
@@ -141,8 +138,8 @@ class Doctor {
   // Registers `names`, and runs the model if `provider` is among those that do.
   Reply ask(const Strings& names, const std::optional<std::string>& provider) {
     pace();
-    Reply reply = try_in_child(supervisor_, settings_to_try(names, plan_, settings_), provider,
-                               options_.model);
+    Reply reply = try_in_child(supervisor_, settings_to_try(names, findings_.plan, settings_),
+                               provider, options_.model);
     if (reply.report) note_warnings(*reply.report);
     return reply;
   }
@@ -183,7 +180,6 @@ class Doctor {
   Settings settings_;
   Supervisor supervisor_;
   Stopwatch started_;
-  Plan plan_;
   Findings findings_;
 };
 

@@ -52,9 +52,7 @@ struct Check {
 
 struct Findings {
   Host host{};
-  Tuning tuning{};
-  std::string requested{};
-  std::string backend{};
+  Plan plan{};
   std::optional<fs::path> model{};
   std::optional<RuntimeReport> runtime{};
   std::vector<RejectedLibrary> rejected_libraries{};

@@ -33,7 +33,7 @@ class Checker {
 
   Seen numbers(const TestModel& model) const {
     ChildSession child = open(model, "off");
-    return judged(child, worst_of(child, model, kRounds));
+    return judged(child, worst_of(child, model.expected, kRounds));
   }
 
   Seen placement() const {
@@ -50,21 +50,21 @@ class Checker {
     std::vector<Tensors> first;
     for (std::size_t index = 0; index < model.inputs.size(); ++index)
       first.push_back(child.outputs_of(index));
-    const double drift = worst_of(child, {.inputs = model.inputs, .expected = first}, kManyRounds);
+    const double drift = worst_of(child, first, kManyRounds);
     if (drift > kMostDrift)
       return {false, strf("later runs differ from the first by {:.2g}", drift)};
-    return judged(child, worst_of(child, model, 1));
+    return judged(child, worst_of(child, model.expected, 1));
   }
 
   Seen cache() const {
     const TestModel model = convolution_model();
     ChildSession writer = open(model, "write");
-    worst_of(writer, model, 1);
+    worst_of(writer, model.expected, 1);
     const bool has_cache = writer.report().model.value().cache.kind.has_value();
     writer.close();
     if (!has_cache) throw Inapplicable("it has nothing to store");
     ChildSession reader = open(model, "read");
-    const double worst = worst_of(reader, model, kRounds);
+    const double worst = worst_of(reader, model.expected, kRounds);
     if (reader.report().model.value().cache.status != "hit")
       return {false, "a second process did not get what the first had stored"};
     return judged(reader, worst);
@@ -99,16 +99,6 @@ class Checker {
       throw Inapplicable("it leaves this model to the CPU");
     throw Error(ErrorCode::unavailable, std::string(to_string(own->failure->reason)),
                 own->failure->causes);
-  }
-
-  static double worst_of(ChildSession& child, const TestModel& model, int rounds) {
-    double worst = 0;
-    for (int round = 0; round < rounds; ++round) {
-      for (std::size_t index = 0; index < model.inputs.size(); ++index)
-        worst =
-            std::max(worst, difference(child.outputs_of(index)["y"], model.expected[index]["y"]));
-    }
-    return worst;
   }
 
   // As in "2 of 3 nodes"; empty if it has none, or the runtime does not say.

@@ -39,12 +39,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
     child.open(std::string_view(own.bytes), settings);
   }
   child.give(inputs);
-  double worst = 0;
-  for (int i = 0; i < kRuns; ++i) {
-    for (const auto& [name, tensor] : child.outputs_of(0))
-      worst = std::max(worst, difference(tensor, expected[name]));
-  }
-  return worst;
+  return worst_of(child, {expected}, kRuns);
 }
 
 void judge_run(Finding& finding, const Report& report, double difference) {
@@ -68,6 +63,17 @@ double difference(const Tensor& actual, const Tensor& expected) {
   OutputCheck check;
   compare(actual, expected, {}, 1, check);
   return check.problem ? HUGE_VAL : check.relative_error.value_or(check.absolute_error.value_or(0));
+}
+
+double worst_of(ChildSession& child, const std::vector<Tensors>& expected, int rounds) {
+  double worst = 0;
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t index = 0; index < expected.size(); ++index) {
+      for (const auto& [name, tensor] : child.outputs_of(index))
+        worst = std::max(worst, difference(tensor, expected[index][name]));
+    }
+  }
+  return worst;
 }
 
 std::optional<std::pair<std::size_t, std::size_t>> nodes_of(const Report& report,

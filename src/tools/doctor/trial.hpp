@@ -40,6 +40,8 @@ Settings settings_to_try(const std::vector<std::string>& names, const Plan& plan
 /// The largest error, relative to the largest expected value. Infinite where the shapes, the
 /// strings or the NaNs differ.
 double difference(const Tensor& actual, const Tensor& expected);
+/// The largest such error in so many runs of each of the child's cases.
+double worst_of(ChildSession& child, const std::vector<Tensors>& expected, int rounds);
 
 /// The nodes that the provider took, and all nodes. Empty if it has none, or that is not known.
 std::optional<std::pair<std::size_t, std::size_t>> nodes_of(const Report& report,

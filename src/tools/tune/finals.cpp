@@ -89,12 +89,11 @@ void Search::choose() {
   finalists_.erase(finalists_.begin(), std::ranges::find_if(finalists_, holds));
   best_ = finalists_.empty() ? first_ : finalists_.front();
   TuneTrial& trial = result_.trials[best_.trial];
-  result_.report = trial.report.value();
   result_.cost = trial.cost;
   if (finalists_.empty()) return;
   trial.outcome = "kept";
 
-  const Needs needs = needs_of(best_, result_.report);
+  const Needs needs = needs_of(best_, best_report());
   for (const Entrant& other : std::span(finalists_).subspan(1)) {
     TuneTrial& its_trial = result_.trials[other.trial];
     if (needs_of(other, its_trial.report.value()) >= needs || !meets_bounds(other)) continue;

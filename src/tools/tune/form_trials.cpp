@@ -153,8 +153,8 @@ const Derived* Search::search_mixes(Recipes& recipes, const Place& place) {
 // A stage lists the likeliest change last: `trim` after `split`, and the most threads.
 void Search::refine(Stage stage) {
   const Entrant form = best_;
-  const int threads = result_.report.settings.intra_threads.value_or(0);
-  const std::vector<Candidate> changes = stage(space_, result_.report);
+  const int threads = best_report().settings.intra_threads.value_or(0);
+  const std::vector<Candidate> changes = stage(space_, best_report());
   for (const Candidate& change : std::views::reverse(changes)) {
     const auto& count = change.settings.intra_threads;
     if (form.name.empty() && count) return;  // threads alone are no form

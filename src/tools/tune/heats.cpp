@@ -100,7 +100,6 @@ void Search::run_heat(Entrant entrant, TuneTrial& trial) {
                     entrant);
   if (!can_win) return;
   best_ = std::move(entrant);
-  result_.report = report;
   lead_with(std::move(lane));
 }
 

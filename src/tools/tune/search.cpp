@@ -109,6 +109,7 @@ void Search::explore(std::optional<double> share) {
 }
 
 TuneResult Search::finish() && {
+  result_.report = best_report();
   store();
   if (const auto& why = result_.unfinished) {
     warn(is_out_of_time_ ? "budget_spent" : "search_unfinished",
@@ -175,17 +176,16 @@ void Search::start() {
   given.outcome = "start";
   first_.trial = result_.trials.size();
   result_.trials.push_back(given);
-  result_.report = given.report.value();
   best_ = first_;
 }
 
 void Search::try_settings() {
   const std::vector<Stage> all = stages(/*has_bounds=*/false);
-  const auto has_changes = [&](Stage stage) { return !stage(space_, result_.report).empty(); };
+  const auto has_changes = [&](Stage stage) { return !stage(space_, best_report()).empty(); };
   for (auto stage = all.begin(); stage != all.end(); ++stage) {
     const auto races_left = 2 + std::count_if(stage + 1, all.end(), has_changes);  // with the last
     std::vector<Entrant> entrants;
-    for (const Candidate& change : (*stage)(space_, result_.report)) {
+    for (const Candidate& change : (*stage)(space_, best_report())) {
       entrants.push_back({.name = change.name,
                           .change = overlay(best_.change, change.settings),
                           .trial = result_.trials.size()});
@@ -207,7 +207,6 @@ void Search::confirm() {
     trial.detail = kGainDidNotShow;
   }
   best_ = first_;
-  result_.report = result_.trials[first_.trial].report.value();
   result_.cost.reset();
 }
 

@@ -64,6 +64,7 @@ class Search {
   void confirm();
   /// Ends `work` when the budget is spent, and then does no more.
   void within_budget(const std::function<void()>& work);
+  const Report& best_report() const { return result_.trials[best_.trial].report.value(); }
   void warn(const char* code, std::string message);
 
   // The races, and the trials of settings, in trials.cpp.

@@ -188,7 +188,6 @@ void Search::attempt(std::span<const Entrant> entrants, std::span<TuneTrial> tri
   warn_of_recompiling(won.name, results[*winner + 1]);
   won.outcome = "kept";
   best_ = entrants[entered[*winner]];
-  result_.report = won.report.value();
 }
 
 void Search::warn_of_recompiling(const std::string& name, const Samples& samples) {
