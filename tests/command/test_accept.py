@@ -127,6 +127,12 @@ def test_a_file_that_came_with_the_model(whereon, machine, tmp_path):
     assert (result["finished"], warnings(result)[-1]) == (False, "search_unfinished")
     assert "whereon[derive]" in result["diagnostics"][0]["message"]
     assert whereon.json(RUN, TUNED)["numerics"]["variant"] == "sibling"
+    said = whereon(TUNE, "--accept cosine=0.9 --cache off", env=no_python).stdout
+    assert ("kept" in said, "not stored" in said, "--precision tuned" in said) == (
+        True,
+        True,
+        False,
+    )
 
     # The same file with all 8 bits, as a CPU with VNNI could have chosen it.
     (folder,) = tmp_path.glob("it.tuned/*")

@@ -164,7 +164,7 @@ void add_result(Sheet& sheet, const TuneResult& result) {
   sheet.add("runs on", where_text(result.report));
   sheet.add(has_bounds ? "stored" : "profile",
             result.profile.file.empty() ? "not stored" : utf8(result.profile.file));
-  if (has_bounds && result.cost && !result.failure)
+  if (has_bounds && result.cost && !result.profile.file.empty())
     sheet.add("next", "run the model with --precision tuned");
   for (const Diagnostic& note : result.diagnostics) {
     if (note.level == Level::info) sheet.add("next", note.message);
