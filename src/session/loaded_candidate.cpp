@@ -82,7 +82,9 @@ void LoadedCandidate::load_model(const Route& route, cache::Use& use) {
     candidate_.tuning.session_options.emplace(providers::kExactQuantised, "1");
   const settings::Request& request = route.resolved().request;
   const auto made_for = [&] { return route.cache_key(candidate_.tuning, influences_); };
-  if (group_.empty() && backends::named(candidate_.backend).saves_optimised &&
+  // The runtime would look for the optimised model's weights in that folder too.
+  const bool names_a_folder = request.settings.session_options.contains(providers::kWeightsFolder);
+  if (group_.empty() && backends::named(candidate_.backend).saves_optimised && !names_a_folder &&
       file_.info().format == "onnx" && !influences_.need_the_original &&
       influences_.unseen.empty() && !request.profiler_folder) {
     model_ = variants::load_optimised(route.backend(), {file_, {}, candidate_.tuning}, made_for,

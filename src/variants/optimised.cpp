@@ -78,7 +78,8 @@ std::unique_ptr<backends::LoadedModel> load_optimised(const backends::Backend& b
         error != nullptr && !entry
             ? *error
             : Error(ErrorCode::output,
-                    "the runtime cannot save the optimised model; is the disk full?",
+                    entry ? "the runtime cannot load the optimised model that it has saved"
+                          : "the runtime cannot save the optimised model; is the disk full?",
                     {failure.what()}));
     return nullptr;
   }

@@ -263,6 +263,20 @@ def test_the_digest_is_of_the_weights_that_were_loaded(files, tmp_path):
     assert moved.report.fingerprint == whereon.Session(files / "b/m.onnx").report.fingerprint
 
 
+@pytest.mark.parametrize("face", [whereon.Session, whereon.InferenceSession])
+def test_the_cache_does_not_take_the_weights_in_a_named_folder_for_its_own(face, tmp_path):
+    model = parse("g (float[n,64] x) => (float[n,64] y) {t = Transpose(w) y = MatMul(x, t)}")
+    file, feeds = tmp_path / "m.onnx", {"x": FEEDS["x"]}
+    model = with_weights(model, w=weights(0))
+    onnx.save(model, file, save_as_external_data=True, location="weights.bin")
+    session = face(
+        file, cache="write", cache_dir=tmp_path / "cache", session_options={FOLDER: str(tmp_path)}
+    )
+    y = session.run(feeds)["y"] if face is whereon.Session else session.run(None, feeds)[0]
+    np.testing.assert_allclose(y, FEEDS["x"] @ weights(0).T, atol=1e-4)
+    assert "cache_not_stored" not in [each.code for each in session.report.diagnostics]
+
+
 def test_the_texts_that_stored_fingerprints_hash():
     value = onnxruntime.OrtValue.ortvalue_from_numpy(np.ones((4, 3), np.float32))
     options = options_after(
