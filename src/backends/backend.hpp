@@ -42,6 +42,12 @@ class Refusal : public std::runtime_error {
   std::shared_ptr<void> origin;
 };
 
+/// Only the runtime can do what an application has asked of it. No other candidate is tried.
+class NotForWhereon : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
 /// What a caller asks of one run, beyond its tensors.
 struct RunControl {
   /// The outputs to leave in the accelerator's memory.
@@ -191,8 +197,6 @@ struct Libraries {
 struct OpenedBackend {
   std::shared_ptr<const Backend> backend{};
   std::optional<Error> error{};
-  /// Why no provider of it can be used, where there is an error.
-  Reason reason = Reason::missing_library;
   std::vector<RejectedLibrary> rejected{};
   /// Warnings about the plugins.
   std::vector<Diagnostic> diagnostics{};

@@ -94,7 +94,7 @@ OpenedBackend find_backend(const LibrarySearch& wanted, const OpenLibrary& open)
   for (const auto& each : rejected)
     causes.push_back(strf("{}: {}", utf8(each.library), each.reason));
   if (causes.empty()) causes.push_back(os::library_file(wanted.stem) + " was not found");
-  causes.front() += strf(" ({})", to_string(opened.reason));
+  causes.front() += strf(" ({})", to_string(Reason::missing_library));
   opened.error = Error(ErrorCode::unavailable, wanted.message, causes, wanted.hints);
   return opened;
 }

@@ -16,7 +16,7 @@ const OrtApiBase* whereon_stand_in_for(const OrtApiBase* runtime) try {
   return &table::stand_in_for(*runtime, [] { return Settings(); });
 } catch (const std::exception& error) {
   const Settings asked = Settings::from_json(os::env(settings::kInstalledVariable).value_or("{}"));
-  if (!table::needs_proof(asked)) {
+  if (!session::needs_proof(asked)) {
     log_new_warnings({{Level::warning, "left_to_runtime", one_line(error.what())}});
     return nullptr;
   }

@@ -4,10 +4,7 @@
 
 namespace whereon::session {
 
-/// Only the runtime can do what the application has asked.
-struct NotForWhereon : std::logic_error {
-  using logic_error::logic_error;
-};
+using backends::NotForWhereon;
 
 /// The settings of an application that drives ONNX Runtime itself, through whichever face. Each
 /// member wins over the one before.

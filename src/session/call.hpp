@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "backends/backend.hpp"
-#include "batching/rows.hpp"
 
 namespace whereon::session {
 
@@ -36,9 +35,6 @@ class Call {
   virtual bool is_stopped() const { return false; }
   /// For whatever may wait on other threads, so that the face can let go of its own locks.
   virtual void wait_for(const std::function<void()>& work) { work(); }
-
-  /// Left here by whoever reads the mask first. A face does not set it.
-  std::optional<batching::TokenCounts> tokens;
 };
 
 /// The refusal of a call that only ONNX Runtime can serve.

@@ -23,8 +23,8 @@ Report without_runtime(const session::Resolved& resolved) {
       session::start_report(resolved, resolved.plan.candidates.front(), resolved.opened);
   for (const Step& step : resolved.plan.chain) {
     report.providers.push_back(
-        {step.name,
-         step.blocked.value_or(Failure{resolved.opened.reason, {error.message()}, error.hints()})});
+        {step.name, step.blocked.value_or(
+                        Failure{Reason::missing_library, {error.message()}, error.hints()})});
   }
   report.diagnostics.push_back(as_diagnostic(Level::error, "runtime_unavailable", error));
   return report;

@@ -29,9 +29,10 @@ void run_on(const LoadedCandidate& loaded, Call& call, Meter& meter) {
 
 void Runner::run(Call& call) {
   meter().count([&] { serve(call); });
-  if (const Tensors* inputs = mask_ && !call.tokens ? call.inputs() : nullptr)
-    call.tokens = batching::count_tokens(*mask_, *inputs);
-  if (call.tokens) meter().count_tokens(call.tokens->real, call.tokens->padding);
+  if (const Tensors* inputs = mask_ ? call.inputs() : nullptr) {
+    const auto [real, padding] = batching::count_tokens(*mask_, *inputs);
+    meter().count_tokens(real, padding);
+  }
   if (meter().wants_shapes() && call.is_plain()) meter().count_shapes(model(), *call.inputs());
   const auto ticket = recorder_ ? recorder_->draw() : std::nullopt;
   if (ticket) call.wait_for([&] { recorder_->keep(*ticket, call.inputs()); });

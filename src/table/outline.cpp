@@ -22,13 +22,11 @@ Owned<OrtSession> idle_session(const ort::Runtime& runtime, const ort::Program& 
 class Questions {
  public:
   Questions(const ort::Runtime& runtime, Owned<OrtSession> session)
-      : runtime_(runtime), api_(*runtime.api), session_(std::move(session)) {
-    runtime.check(api_.GetAllocatorWithDefaultOptions(&allocator_));
-  }
+      : runtime_(runtime), api_(*runtime.api), session_(std::move(session)) {}
 
   // Throws `Refusal` for what no outline can show.
   std::string outline() const {
-    if (answer<std::size_t>(api_.SessionGetOverridableInitializerCount, session_.get()) != 0)
+    if (runtime_.ask<std::size_t>(api_.SessionGetOverridableInitializerCount, session_.get()) != 0)
       throw backends::Refusal("it has inputs with defaults");
     const auto owned =
         runtime_.make(api_.ReleaseModelMetadata, api_.SessionGetModelMetadata, session_.get());
@@ -42,19 +40,12 @@ class Questions {
          .description = text(api_.ModelMetadataGetGraphDescription, about)},
         {.producer = text(api_.ModelMetadataGetProducerName, about),
          .domain = text(api_.ModelMetadataGetDomain, about),
-         .version = answer<std::int64_t>(api_.ModelMetadataGetVersion, about),
+         .version = runtime_.ask<std::int64_t>(api_.ModelMetadataGetVersion, about),
          .description = text(api_.ModelMetadataGetDescription, about),
          .metadata = custom_entries(about)});
   }
 
  private:
-  template <class T>
-  T answer(auto ask, auto... arguments) const {
-    T value{};
-    runtime_.check(ask(arguments..., &value));
-    return value;
-  }
-
   std::string taken(char* allocated) const {
     std::string copy = allocated;
     allocator_->Free(allocator_, allocated);
@@ -62,35 +53,35 @@ class Questions {
   }
 
   std::string text(auto ask, auto... arguments) const {
-    return taken(answer<char*>(ask, arguments..., allocator_));
+    return taken(runtime_.ask<char*>(ask, arguments..., allocator_));
   }
 
   Entries custom_entries(const OrtModelMetadata* about) const {
     char** keys = nullptr;
-    const auto count =
-        answer<std::int64_t>(api_.ModelMetadataGetCustomMetadataMapKeys, about, allocator_, &keys);
+    const auto count = runtime_.ask<std::int64_t>(api_.ModelMetadataGetCustomMetadataMapKeys, about,
+                                                  allocator_, &keys);
     Entries entries;
     for (char* each : std::span(keys, static_cast<std::size_t>(count))) {
       const std::string key = taken(each);
-      entries[key] = taken(
-          answer<char*>(api_.ModelMetadataLookupCustomMetadataMap, about, allocator_, key.c_str()));
+      entries[key] = taken(runtime_.ask<char*>(api_.ModelMetadataLookupCustomMetadataMap, about,
+                                               allocator_, key.c_str()));
     }
     if (keys != nullptr) allocator_->Free(allocator_, static_cast<void*>(keys));
     return entries;
   }
 
   std::vector<ValueInfo> declared(auto count, auto name, auto type) const {
-    std::vector<ValueInfo> values(answer<std::size_t>(count, session_.get()));
+    std::vector<ValueInfo> values(runtime_.ask<std::size_t>(count, session_.get()));
     for (std::size_t index = 0; ValueInfo& value : values) {
       value.name = text(name, session_.get(), index);
       const auto info = runtime_.make(api_.ReleaseTypeInfo, type, session_.get(), index++);
-      if (answer<ONNXType>(api_.GetOnnxTypeFromTypeInfo, info.get()) != ONNX_TYPE_TENSOR)
+      if (runtime_.ask<ONNXType>(api_.GetOnnxTypeFromTypeInfo, info.get()) != ONNX_TYPE_TENSOR)
         throw backends::Refusal("it has more than tensors");
       const auto* tensor =
-          answer<const OrtTensorTypeAndShapeInfo*>(api_.CastTypeInfoToTensorInfo, info.get());
-      value.dtype =
-          static_cast<DType>(answer<ONNXTensorElementDataType>(api_.GetTensorElementType, tensor));
-      const auto rank = answer<std::size_t>(api_.GetDimensionsCount, tensor);
+          runtime_.ask<const OrtTensorTypeAndShapeInfo*>(api_.CastTypeInfoToTensorInfo, info.get());
+      value.dtype = static_cast<DType>(
+          runtime_.ask<ONNXTensorElementDataType>(api_.GetTensorElementType, tensor));
+      const auto rank = runtime_.ask<std::size_t>(api_.GetDimensionsCount, tensor);
       if (rank == 0) continue;  // a scalar and an unknown rank look alike
       Shape sizes(rank);
       std::vector<const char*> names(rank);
@@ -106,7 +97,7 @@ class Questions {
   const ort::Runtime& runtime_;
   const OrtApi& api_;
   Owned<OrtSession> session_;
-  OrtAllocator* allocator_ = nullptr;
+  OrtAllocator* allocator_ = runtime_.allocator();
 };
 
 }  // namespace

@@ -69,10 +69,8 @@ struct WithFields {
   // Empty if the provider's library does not load.
   static std::optional<Entries> read(const Table& table, const Fields* fields) try {
     if (fields == lacking()) return std::nullopt;
-    OrtAllocator* allocator = nullptr;
-    char* text = nullptr;
-    table.runtime.check(table.real().GetAllocatorWithDefaultOptions(&allocator));
-    table.runtime.check((table.real().*kPrint)(fields, allocator, &text));
+    OrtAllocator* allocator = table.runtime.allocator();
+    char* text = table.runtime.ask<char*>(table.real().*kPrint, fields, allocator);
     Entries entries;
     for (const std::string_view pair : split(text, ';')) {
       if (const auto at = pair.find('='); at != std::string_view::npos)

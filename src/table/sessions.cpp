@@ -108,8 +108,6 @@ OrtStatus* open_session(const Table& table, const Source& source, const OrtSessi
     opened->show_current();
     enlist(*out = opened->shown.front().get(), opened);
     return nullptr;
-  } catch (const ort::NotForWhereon& reason) {
-    why = reason.what();
   } catch (const NotForWhereon& reason) {
     why = reason.what();
   } catch (const Error& error) {

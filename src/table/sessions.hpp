@@ -7,8 +7,6 @@
 
 namespace whereon::table {
 
-using session::needs_proof;
-
 /// What stands behind one of the program's sessions. The program holds the first session of the
 /// runtime's that whereon loaded, or an outline of the model while another backend computes.
 struct Opened : std::enable_shared_from_this<Opened> {

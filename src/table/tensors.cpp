@@ -23,15 +23,12 @@ struct Holder : OrtAllocator {
 }  // namespace
 
 std::optional<Tensor> view_of(const ort::Runtime& runtime, const OrtValue* value) {
-  int is_tensor = 0;
-  int has_value = 0;
-  runtime.check(runtime.api->IsTensor(value, &is_tensor));
-  runtime.check(runtime.api->HasValue(value, &has_value));
-  if (is_tensor == 0 || has_value == 0) return std::nullopt;
-  const OrtMemoryInfo* memory = nullptr;
+  const OrtApi& api = *runtime.api;
+  if (runtime.ask<int>(api.IsTensor, value) == 0 || runtime.ask<int>(api.HasValue, value) == 0)
+    return std::nullopt;
   OrtMemoryInfoDeviceType device = OrtMemoryInfoDeviceType_CPU;
-  runtime.check(runtime.api->GetTensorMemoryInfo(value, &memory));
-  runtime.api->MemoryInfoGetDeviceType(memory, &device);
+  api.MemoryInfoGetDeviceType(runtime.ask<const OrtMemoryInfo*>(api.GetTensorMemoryInfo, value),
+                              &device);
   if (device != OrtMemoryInfoDeviceType_CPU) return std::nullopt;
   return ort::to_tensor(runtime, {const_cast<OrtValue*>(value), [](OrtValue* /*lent*/) {}});
 }
@@ -39,16 +36,14 @@ std::optional<Tensor> view_of(const ort::Runtime& runtime, const OrtValue* value
 Owned<OrtValue> value_holding(const ort::Runtime& runtime, Tensor tensor) {
   if (tensor.dtype() == DType::string) return ort::to_value(runtime, tensor, nullptr);
   const OrtApi& api = *runtime.api;
-  OrtAllocator* allocator = nullptr;
-  runtime.check(api.GetAllocatorWithDefaultOptions(&allocator));
+  OrtAllocator* allocator = runtime.allocator();
   const Shape shape = tensor.shape();
   const std::size_t size = tensor.size_bytes();
   const auto type = ort::type_number(tensor.dtype());
   if (runtime.api_version < 22 || size == 0 || !tensor.writable()) {
     auto copy = runtime.make(api.ReleaseValue, api.CreateTensorAsOrtValue, allocator, shape.data(),
                              shape.size(), type);
-    void* data = nullptr;
-    runtime.check(api.GetTensorMutableData(copy.get(), &data));
+    void* data = runtime.ask<void*>(api.GetTensorMutableData, copy.get());
     if (size != 0) std::memcpy(data, tensor.data(), size);
     return copy;
   }

@@ -21,14 +21,6 @@ struct Program {
   OrtPrepackedWeightsContainer* prepacked = nullptr;
 };
 
-/// Only the runtime can do what the program has asked.
-struct NotForWhereon : std::exception {
-  explicit NotForWhereon(std::string its_reason) : reason(std::move(its_reason)) {}
-  const char* what() const noexcept override { return reason.c_str(); }
-
-  std::string reason;
-};
-
 /// The `LoadedModel::handle` of a model that was loaded for a program.
 class Lent {
  public:
