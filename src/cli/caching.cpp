@@ -22,7 +22,7 @@ void warm(const Arguments& arguments) {
   WarmOptions options{arguments.settings};
   const auto& [files, random, seed, dims, shapes] = arguments.inputs;
   if (random || !files.empty() || !dims.empty() || !shapes.empty())
-    options.workload = gather_workload(arguments.model, arguments.inputs);
+    options.workload = gather_workload(arguments.model, arguments.settings, arguments.inputs);
   const Report report = warm_under(arguments, arguments.model, options);
   const CacheReport& cache = report.model.value().cache;
   if (cache.status != "hit") {

@@ -8,6 +8,7 @@
 #include "os/signals.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/children/message.hpp"
+#include "tools/model_under_test.hpp"
 #include "tools/usage.hpp"
 
 namespace whereon::cli {
@@ -42,9 +43,10 @@ void run(const Arguments& arguments) {
   // Mistakes in the settings and the files show before the model is loaded, which can be slow.
   const Host host = Host::current();
   const Settings settings = layered_settings(arguments.settings);  // a pipe can be read only once
-  const fs::path& path = arguments.model;
-  plan(layered_settings_for(path, settings), host);
-  const ModelInfo model = inspect(path);
+  const Settings for_model = layered_settings_for(arguments.model, settings);
+  plan(for_model, host);
+  const model::ModelFile file = tools::file_under(for_model, arguments.model);
+  const ModelInfo& model = file.info();
   if (arguments.output) {
     auto chosen = model.outputs;
     std::erase_if(chosen, [&](const ValueInfo& output) {
@@ -52,10 +54,10 @@ void run(const Arguments& arguments) {
     });
     if (!chosen.empty()) tensor_files::check_writable(*arguments.output, chosen);
   }
-  const Tensors inputs = gather_inputs(path, model, arguments.inputs);
+  const Tensors inputs = gather_inputs(file, arguments.inputs);
 
   report_crashes(arguments.json);
-  const Session session = Session::open(path, settings);
+  const Session session = Session::open(arguments.model, settings);
   Tensors outputs;
   try {
     outputs = arguments.time_limit ? run_in_time(session, inputs, arguments)

@@ -109,15 +109,16 @@ std::vector<Argument> with_folders_opened(const std::vector<std::string>& texts,
 
 }  // namespace
 
-Tensors gather_inputs(const fs::path& path, const ModelInfo& model, const InputSources& sources) {
+Tensors gather_inputs(const model::ModelFile& file, const InputSources& sources) {
+  const ModelInfo& model = file.info();
   Tensors inputs;
   for (const auto& text : sources.files) {
     for (auto& [name, tensor] : read_argument(parse_argument(text, {model.inputs}), {model.inputs}))
       inputs.add(name, std::move(tensor));
   }
   if (sources.random)
-    tools::add_random_inputs(model, tools::table_rows_of(path), parse_sizes(sources, false), 0,
-                             inputs);
+    tools::add_random_inputs(model, model::rows_indexed_by_inputs(file),
+                             parse_sizes(sources, false), 0, inputs);
   return inputs;
 }
 
@@ -145,7 +146,8 @@ std::vector<fs::path> paths_in(const std::string& text) {
   return paths;
 }
 
-Workload gather_workload(const fs::path& model, const InputSources& sources) {
+Workload gather_workload(const fs::path& model, const Settings& settings,
+                         const InputSources& sources) {
   Workload workload = parse_sizes(sources, true);
   std::vector<std::string> files;
   for (const auto& text : sources.files) {
@@ -155,7 +157,7 @@ Workload gather_workload(const fs::path& model, const InputSources& sources) {
       tools::add_cases(workload, recording::cases_for(to_path(text), model));
     }
   }
-  const Workload read = read_cases(files, {inspect(model).inputs});
+  const Workload read = read_cases(files, {tools::file_under(settings, model).info().inputs});
   append(workload.inputs, read.inputs);
   append(workload.files, read.files);
   return workload;

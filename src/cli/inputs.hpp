@@ -7,6 +7,7 @@
 #include <whereon/model.hpp>
 #include <whereon/workload.hpp>
 
+#include "model/model_file.hpp"
 #include "tensor_files/tensor_files.hpp"
 
 namespace whereon::cli {
@@ -27,11 +28,11 @@ struct InputSources {
 };
 
 /// For one run.
-Tensors gather_inputs(const std::filesystem::path& path, const ModelInfo& model,
-                      const InputSources& sources);
+Tensors gather_inputs(const model::ModelFile& file, const InputSources& sources);
 
 /// For several cases: what is given again starts the next.
-Workload gather_workload(const std::filesystem::path& model, const InputSources& sources);
+Workload gather_workload(const std::filesystem::path& model, const Settings& settings,
+                         const InputSources& sources);
 
 /// The cases that files hold. A folder stands for its files, in the order of their names.
 Workload read_cases(const std::vector<std::string>& files, const Expected& values);

@@ -9,12 +9,13 @@
 #include "os/output.hpp"
 #include "recording/recording.hpp"
 #include "tools/destinations.hpp"
+#include "tools/model_under_test.hpp"
 
 namespace whereon::cli {
 namespace {
 
 Workload workload_of(const Arguments& arguments) {
-  return gather_workload(arguments.model, arguments.inputs);
+  return gather_workload(arguments.model, arguments.settings, arguments.inputs);
 }
 
 bool starts_with_setting(std::string_view text) {
@@ -140,14 +141,14 @@ int do_profile(const Arguments& arguments) {
 }
 
 int do_verify(const Arguments& arguments) {
-  VerifyOptions options{
-      .settings = arguments.settings,
-      .workload = workload_of(arguments),
-      .expected = read_cases(arguments.expect, {inspect(arguments.model).outputs, "output"}).inputs,
-      .tolerance = arguments.tolerance,
-      .supervision = supervised(arguments),
-      .accept = arguments.accept,
-      .save = arguments.output};
+  const ModelInfo model = tools::file_under(arguments.settings, arguments.model).info();
+  VerifyOptions options{.settings = arguments.settings,
+                        .workload = workload_of(arguments),
+                        .expected = read_cases(arguments.expect, {model.outputs, "output"}).inputs,
+                        .tolerance = arguments.tolerance,
+                        .supervision = supervised(arguments),
+                        .accept = arguments.accept,
+                        .save = arguments.output};
   if (arguments.reference) options.reference = parse_candidate("--reference", *arguments.reference);
   options.runs = arguments.runs.value_or(options.runs);
   const Verification result = verify(arguments.model, options);

@@ -4,6 +4,7 @@
 
 #include <whereon/device.hpp>
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 
 // What whereon knows about ONNX Runtime's raw session options.
@@ -26,6 +27,13 @@ bool can_change_numbers(std::string_view session_option);
 
 inline bool is_on(const Entries& options, const char* key) {
   return options.contains(key) && options.at(key) == "1";
+}
+
+/// whereon follows this option itself, so that the digest is of the weights that are loaded.
+inline std::optional<fs::path> weights_folder(const Entries& options) {
+  const auto folder = options.find(kWeightsFolder);
+  if (folder == options.end() || folder->second.empty()) return std::nullopt;
+  return to_path(folder->second);
 }
 
 }  // namespace whereon::providers

@@ -83,7 +83,7 @@ void LoadedCandidate::load_model(const Route& route, cache::Use& use) {
   const settings::Request& request = route.resolved().request;
   const auto made_for = [&] { return route.cache_key(candidate_.tuning, influences_); };
   // The runtime would look for the optimised model's weights in that folder too.
-  const bool names_a_folder = request.settings.session_options.contains(providers::kWeightsFolder);
+  const auto names_a_folder = providers::weights_folder(request.settings.session_options);
   if (group_.empty() && backends::named(candidate_.backend).saves_optimised && !names_a_folder &&
       file_.info().format == "onnx" && !influences_.need_the_original &&
       influences_.unseen.empty() && !request.profiler_folder) {

@@ -83,6 +83,7 @@ struct Launch {
   SharedMutex writing;
   File report;
   File metrics;
+  /// The next steps are printed either way.
   bool summarises;
   bool is_verbose;
   std::atomic<bool> is_concluded;

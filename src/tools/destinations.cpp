@@ -92,9 +92,8 @@ void Destinations::spare_settings(const fs::path& model, const Settings& given,
     for (const auto& [name, stamp] : cache::contents_of(*folder)) inputs_.push_back(*folder / name);
   }
   for (const fs::path* path : settings.paths()) inputs_.push_back(*path);
-  if (const auto folder = settings.session_options.find(providers::kWeightsFolder);
-      folder != settings.session_options.end())
-    append(inputs_, model::ModelFile(model::locate(model).model, to_path(folder->second)).files());
+  if (providers::weights_folder(settings.session_options))
+    append(inputs_, file_under(settings, model).files());
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
 }
 

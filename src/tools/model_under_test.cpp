@@ -56,14 +56,12 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
   return parts.empty() ? "the model's fixed shapes" : join(parts, " ");
 }
 
-model::ModelFile file_under(const Settings& settings, const fs::path& path) {
-  const auto folder = settings.session_options.find(providers::kWeightsFolder);
-  const bool is_set = folder != settings.session_options.end() && !folder->second.empty();
-  return model::ModelFile(model::locate(path).model,
-                          is_set ? std::optional(to_path(folder->second)) : std::nullopt);
-}
-
 }  // namespace
+
+model::ModelFile file_under(const Settings& settings, const fs::path& path) {
+  return model::ModelFile(model::locate(path).model,
+                          providers::weights_folder(settings.session_options));
+}
 
 void add_cases(Workload& workload, const std::vector<recording::RecordedCase>& cases) {
   workload.files.resize(workload.inputs.size());
@@ -96,7 +94,7 @@ ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given
   plan(settings);
   info = file.emplace(file_under(settings, model)).info();
   file->digest();
-  rows = table_rows_of(model);
+  rows = model::rows_indexed_by_inputs(*file);
   sizes_are_guessed = workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty();
   if (sizes_are_guessed) {
     guess_cases(workload);
@@ -220,9 +218,8 @@ Settings ModelUnderTest::reference_settings() const {
   reference.custom_ops = settings.custom_ops;
   // Both sides then have zeros at the masked positions, which no bound counts.
   if (settings.batching == "trim") reference.batching = "trim";
-  if (const auto folder = settings.session_options.find(providers::kWeightsFolder);
-      folder != settings.session_options.end())
-    reference.session_options.insert(*folder);
+  if (const auto folder = providers::weights_folder(settings.session_options))
+    reference.session_options[providers::kWeightsFolder] = utf8(*folder);
   if (settings.backend && !backends::is_default(*settings.backend) &&
       !ChildSession(supervisor).info(reference).runtime)
     reference.backend = settings.backend;

@@ -9,7 +9,6 @@
 #include "core/elements.hpp"
 #include "core/shape.hpp"
 #include "core/text.hpp"
-#include "model/locate.hpp"
 
 namespace whereon::tools {
 namespace {
@@ -96,10 +95,6 @@ void fill(Tensor& tensor, std::int64_t rows, std::mt19937_64& generator) {
 }
 
 }  // namespace
-
-model::TableRows table_rows_of(const fs::path& model) {
-  return model::rows_indexed_by_inputs(model::ModelFile(model::locate(model).model));
-}
 
 Tensor draw_again(const std::string& name, DType dtype, const Shape& shape,
                   const model::TableRows& rows, std::uint64_t number, std::mt19937_64& generator) {

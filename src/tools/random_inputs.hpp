@@ -10,9 +10,6 @@
 
 namespace whereon::tools {
 
-/// For a model's file or folder.
-model::TableRows table_rows_of(const fs::path& model);
-
 /// Adds each required input that `inputs` lacks, in the sizes of the workload's case `index`:
 /// floats in [0, 1), indices from all of their table's `rows`, and other integers that are 0 or 1.
 /// The same seed gives the same values everywhere. A dimension that nothing sets is 1, or

@@ -23,13 +23,6 @@ bool corresponds(const std::vector<ValueInfo>& full, const std::vector<ValueInfo
          });
 }
 
-// whereon follows this option itself, so that the digest is of the weights that are loaded.
-std::optional<fs::path> weights_folder(const settings::Request& request) {
-  const auto folder =
-      providers::option_in(request.settings.session_options, providers::kWeightsFolder);
-  return folder.empty() ? std::nullopt : std::optional(to_path(folder));
-}
-
 ModelFile checked_fp16(ModelFile half, const ModelFile& named, bool converts) {
   if (precision_of(half.info()) != DType::float16)
     throw Error(ErrorCode::config, strf("{}, not fp16", weights_text(half)));
@@ -50,7 +43,7 @@ std::string weights_text(const ModelFile& file) {
 
 Variants::Variants(const ModelSource& model, const settings::Request& request) {
   const auto* location = std::get_if<model::Location>(&model);
-  const auto folder = weights_folder(request);
+  const auto folder = providers::weights_folder(request.settings.session_options);
   if (location != nullptr) {
     add(Variant::Origin::named, ModelFile(location->model, folder));
   } else {
@@ -85,7 +78,9 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
   try {
     if (path)
       return add(Variant::Origin::sibling,
-                 checked_fp16(ModelFile(*path, weights_folder(request)), named(), converts));
+                 checked_fp16(
+                     ModelFile(*path, providers::weights_folder(request.settings.session_options)),
+                     named(), converts));
   } catch (const Error& error) {
     if (insists || request.settings.fp16_model) throw;
     // Often an LFS pointer that was never pulled.

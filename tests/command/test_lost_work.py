@@ -74,6 +74,18 @@ def test_no_output_replaces_an_input(whereon, tmp_path, small, command):
     assert contents(tmp_path) == before
 
 
+def test_weights_in_a_named_folder_are_used_and_spared(whereon, tmp_path, small):
+    (tmp_path / "apart").mkdir()
+    onnx.save(small, tmp_path / "apart/m.onnx", save_as_external_data=True, location="m.data")
+    (tmp_path / "apart/m.onnx").rename(tmp_path / "m.onnx")
+    folder = "--session-option session.model_external_initializers_file_folder_path=apart"
+    whereon.json(RUN, "-o whole.npz")
+    whereon.json("run m.onnx -i cases/00.npz -o apart.npz", folder)
+    assert (tmp_path / "apart.npz").read_bytes() == (tmp_path / "whole.npz").read_bytes()
+    whereon.json("verify m.onnx -i cases/00.npz --expect whole.npz", folder)
+    assert "would replace" in whereon.error(2, "bench m.onnx --html apart/m.data", folder)
+
+
 def test_outputs_that_replace_no_input(whereon, tmp_path, small):
     assert "two outputs" in whereon.error(2, "profile model.onnx --html a --trace ./a")
     (tmp_path / "notes.txt").write_text("not a config")

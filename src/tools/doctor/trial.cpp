@@ -5,6 +5,7 @@
 #include "core/caller.hpp"
 #include "core/text.hpp"
 #include "tools/doctor/test_models.hpp"
+#include "tools/model_under_test.hpp"
 #include "tools/random_inputs.hpp"
 #include "tools/verify/check.hpp"
 
@@ -31,7 +32,8 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
   Tensors expected = own.expected.front();
   if (model) {
     child.open(*model, settings);
-    add_random_inputs(inspect(*model), table_rows_of(*model), {}, 0, inputs = {});
+    const model::ModelFile file = file_under(settings, *model);
+    add_random_inputs(file.info(), model::rows_indexed_by_inputs(file), {}, 0, inputs = {});
     expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
   } else {
     if (settings.precision != "bf16") settings.precision.reset();

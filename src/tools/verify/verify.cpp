@@ -9,7 +9,6 @@
 #include "accuracy/saved_outputs.hpp"
 #include "core/caller.hpp"
 #include "core/text.hpp"
-#include "model/locate.hpp"
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
@@ -48,8 +47,8 @@ Reference most_trustworthy(const ModelUnderTest& subject, const Candidate& asked
   if (plain.backend || asked.settings.backend) return under(plain);
   Settings settings = plain;
   settings.opt_level = "none";
-  const model::ModelFile file(model::locate(asked.model.value_or(subject.model)).model);
-  if (model::can_saturate(file, Host::current())) {
+  if (model::can_saturate(file_under(plain, asked.model.value_or(subject.model)),
+                          Host::current())) {
     settings.opt_level = "extended";
     settings.session_options[providers::kExactQuantised] = "1";
   }
