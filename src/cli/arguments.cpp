@@ -95,8 +95,10 @@ CLI::Option* add_value(CLI::App& command, const char* flag, const char* type, T&
 
 template <class Path>
 CLI::Option* add_file(CLI::App& command, const char* flag, Path& file, const char* help) {
-  const auto take = [&file](const std::string& name) {
-    if (!name.empty()) file = to_path(name);
+  const auto take = [&file, flag](const std::string& name) {
+    // As from a script's unset variable. Without its model, `cache clear` would remove everything.
+    if (name.empty()) throw CLI::ValidationError(strf("{} is empty", split(flag, ',').back()));
+    file = to_path(name);
   };
   return command.add_option_function<std::string>(flag, take, help)->type_name("FILE");
 }

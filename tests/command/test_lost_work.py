@@ -86,6 +86,13 @@ def test_weights_in_a_named_folder_are_used_and_spared(whereon, tmp_path, small)
     assert "would replace" in whereon.error(2, "bench m.onnx --html apart/m.data", folder)
 
 
+@pytest.mark.parametrize(
+    "command", ["cache clear --tuned", "run model.onnx --random -o", "verify model.onnx --save"]
+)
+def test_an_empty_name_is_not_taken_for_none(whereon, small, command):
+    assert "is empty" in whereon.error(2, command, "''")
+
+
 def test_outputs_that_replace_no_input(whereon, tmp_path, small):
     assert "two outputs" in whereon.error(2, "profile model.onnx --html a --trace ./a")
     (tmp_path / "notes.txt").write_text("not a config")
