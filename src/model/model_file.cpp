@@ -150,7 +150,7 @@ ModelFile ModelFile::with_true_locations() const {
 
 std::string ModelFile::read_external(const Weight& weight) const {
   std::string values(weight.bytes, '\0');
-  const auto file = parts_.at(weight.location.value()).open();
+  const auto file = parts_.at(weight.location).open();
   file->read(weight.offset, std::as_writable_bytes(std::span(values)));
   return values;
 }

@@ -131,7 +131,7 @@ inline fs::path path_of(const nb::bytes& encoded) {
   return to_path({encoded.c_str(), encoded.size()});
 }
 
-inline session::Source source_of(const nb::bytes& model, bool is_path) {
+inline session::NamedModel source_of(const nb::bytes& model, bool is_path) {
   if (is_path) return path_of(model);
   return ModelBytes{std::as_bytes(std::span(model.c_str(), model.size()))};
 }

@@ -53,7 +53,7 @@ backends::OpenedBackend open_backend(const std::string& name, const settings::Re
   return (opener && backends::is_default(name) ? opener : backends::named(name).open)(libraries);
 }
 
-variants::Variants variants_of(const Source& model, const settings::Request& request,
+variants::Variants variants_of(const NamedModel& model, const settings::Request& request,
                                const Host* host) {
   const auto* path = std::get_if<fs::path>(&model);
   variants::Variants forms(

@@ -21,9 +21,9 @@ struct Resolved : planner::Inputs {
 };
 
 /// A model as the caller names it.
-using Source = std::variant<fs::path, ModelBytes>;
+using NamedModel = std::variant<fs::path, ModelBytes>;
 /// The one whose own settings apply, if any.
-using Model = std::optional<Source>;
+using Model = std::optional<NamedModel>;
 
 /// `given` over this process's environment and configuration file.
 settings::Layered layer_over_process(const Settings& given, const Model& model = {});
@@ -32,7 +32,7 @@ settings::Request request_for(const Settings& given, const Model& model = {});
 settings::Request request_for(const settings::Layered& layered);
 
 /// All of the forms that the request may load. `host` is by default this machine.
-variants::Variants variants_of(const Source& model, const settings::Request& request,
+variants::Variants variants_of(const NamedModel& model, const settings::Request& request,
                                const Host* host = nullptr);
 
 /// Settles the request, opens its backend, looks for what `tune` has stored, and plans. `model` is

@@ -13,7 +13,7 @@ struct NoOutline : Error {
 
 }  // namespace
 
-std::shared_ptr<Runner> Runner::open(const settings::Layered& layered, const Source& model,
+std::shared_ptr<Runner> Runner::open(const settings::Layered& layered, const NamedModel& model,
                                      const Embedding& embedding) {
   embedding.meter->name_model(model);
   settings::Request request = request_for(layered);

@@ -28,7 +28,7 @@ struct Embedding {
 /// them, and moves on to another candidate if one fails. runs.cpp has the path of a run.
 class Runner {
  public:
-  static std::shared_ptr<Runner> open(const settings::Layered& layered, const Source& model,
+  static std::shared_ptr<Runner> open(const settings::Layered& layered, const NamedModel& model,
                                       const Embedding& embedding = {});
   /// For a forked child: `inherited` itself where that still works, so that the weights stay
   /// shared. Else it loads what `inherited` had opened, under the same settings.

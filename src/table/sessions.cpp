@@ -10,8 +10,8 @@
 namespace whereon::table {
 namespace {
 
+using session::NamedModel;
 using session::NotForWhereon;
-using session::Source;
 
 // `os::mutex_of_this_process` guards all but `releases`.
 struct Sessions {
@@ -65,7 +65,7 @@ bool has_a_choice(const ort::Runtime& runtime, const std::vector<DeviceKind>& ki
 }
 
 std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& notes,
-                                             const Source& source, Opened& opened) {
+                                             const NamedModel& source, Opened& opened) {
   if (notes.only_for_runtime) throw NotForWhereon(*notes.only_for_runtime);
   const settings::Layered layered = application_of(table, notes).layered(source);
   const ort::Runtime& runtime = start_runtime_of(table);
@@ -95,9 +95,9 @@ std::shared_ptr<session::Runner> open_runner(const Table& table, const Notes& no
 }
 
 // `load_plainly` makes the program's own call, for whatever whereon cannot serve.
-OrtStatus* open_session(const Table& table, const Source& source, const OrtSessionOptions* options,
-                        OrtPrepackedWeightsContainer* prepacked, OrtSession** out,
-                        const std::function<OrtStatus*()>& load_plainly) try {
+OrtStatus* open_session(const Table& table, const NamedModel& source,
+                        const OrtSessionOptions* options, OrtPrepackedWeightsContainer* prepacked,
+                        OrtSession** out, const std::function<OrtStatus*()>& load_plainly) try {
   last_error.reset();
   Notes notes = notes_on(table, options);
   notes.program.prepacked = prepacked;
