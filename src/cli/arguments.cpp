@@ -83,10 +83,14 @@ class Formatter : public CLI::Formatter {
   }
 };
 
+// A script's unset variable must not pass for a value that was left out: without its model,
+// `cache clear` removes everything.
+std::string filled(const std::string& value) { return value.empty() ? "the value is empty" : ""; }
+
 template <class T>
 CLI::Option* add_value(CLI::App& command, const char* flag, const char* type, T& field,
                        const std::string& help) {
-  CLI::Option* option = command.add_option(flag, field, help)->type_name(type);
+  CLI::Option* option = command.add_option(flag, field, help)->type_name(type)->check(filled);
   // One value per flag, so that a flag never swallows the model's name.
   if constexpr (std::is_same_v<T, std::vector<std::string>>)
     option->expected(1)->allow_extra_args(false)->take_all();
@@ -95,12 +99,10 @@ CLI::Option* add_value(CLI::App& command, const char* flag, const char* type, T&
 
 template <class Path>
 CLI::Option* add_file(CLI::App& command, const char* flag, Path& file, const char* help) {
-  const auto take = [&file, flag](const std::string& name) {
-    // As from a script's unset variable. Without its model, `cache clear` would remove everything.
-    if (name.empty()) throw CLI::ValidationError(strf("{} is empty", split(flag, ',').back()));
-    file = to_path(name);
-  };
-  return command.add_option_function<std::string>(flag, take, help)->type_name("FILE");
+  const auto take = [&file](const std::string& name) { file = to_path(name); };
+  return command.add_option_function<std::string>(flag, take, help)
+      ->type_name("FILE")
+      ->check(filled);
 }
 
 void add_settings(CLI::App& command, Settings& settings) {

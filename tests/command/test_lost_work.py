@@ -87,9 +87,10 @@ def test_weights_in_a_named_folder_are_used_and_spared(whereon, tmp_path, small)
 
 
 @pytest.mark.parametrize(
-    "command", ["cache clear --tuned", "run model.onnx --random -o", "verify model.onnx --save"]
+    "command",
+    ["cache clear --tuned", "run model.onnx --random -o", "verify model.onnx --reference"],
 )
-def test_an_empty_name_is_not_taken_for_none(whereon, small, command):
+def test_an_empty_value_is_not_taken_for_none(whereon, small, command):
     assert "is empty" in whereon.error(2, command, "''")
 
 
