@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <whereon/model.hpp>
+#include <whereon/settings.hpp>
 #include <whereon/workload.hpp>
 
 #include "model/model_file.hpp"

@@ -153,7 +153,7 @@ void Meter::count_merged(std::uint64_t runs) { counts().merged += runs; }
 Stats Meter::stats() {
   const Counts& now = counts();
   Stats stats = now.entry.tally().stats();
-  if (has_mask_ && !stats.tokens) stats.tokens.emplace();
+  if (has_mask_ && !stats.tokens) stats.tokens = Stats::Tokens();
   // Merged runs may be told of before they end.
   stats.portions = static_cast<std::uint64_t>(
       std::max<std::int64_t>(0, static_cast<std::int64_t>(stats.runs) + now.extra_portions));

@@ -11,6 +11,7 @@
 #include "os/system.hpp"
 #include "providers/session_options.hpp"
 #include "recording/recording.hpp"
+#include "tools/model_under_test.hpp"
 #include "tools/tune/forms.hpp"
 
 namespace whereon::tools {
