@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from deriving import derived, expect_faithful, runners
 from graphs import generate, session
@@ -26,11 +27,13 @@ def test_odd_inputs_that_calibration_did_not_see(tmp_path, precision, seed):
     """Nothing undefined is lost, none comes from nothing, and none reaches another item."""
     print(graph := generate(seed + 10_000))
     model, _ = derived(graph.model, graph.cases(6), precision, tmp_path)
-    plain, (case,) = session(graph.model), graph.cases(1, seed=1)
+    (case,) = graph.cases(1, seed=1)
     case = {name: np.concatenate([value, value]) for name, value in case.items()}
     # In int8 an infinity becomes NaN, and the runtime's ReduceMax may ignore that.
     hides = precision == "int8" and "ReduceMax" in str(graph)
-    for opened in runners(model, precision):
+    # Optimised, the runtime's MaxPool loses a NaN in the original too.
+    originals = session(graph.model, optimised=True), session(graph.model)
+    for opened, plain in zip(runners(model, precision), originals, strict=True):
         for odd in (np.nan, 0) if hides else (np.nan, np.inf, 0):
             x = case["x"].copy()
             x[(0, 1 % x.shape[1], 2) if odd else 0] = odd
@@ -39,6 +42,19 @@ def test_odd_inputs_that_calibration_did_not_see(tmp_path, precision, seed):
                 defined = slice(1 if odd else 0, None)
                 assert np.isfinite(got[defined]).all() or not np.isfinite(wanted[defined]).all()
                 assert not (np.isfinite(got) & np.isnan(wanted)).any(), odd
+
+
+def test_a_clip_with_one_bound_hides_no_overflow(tmp_path):
+    original = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 19]>
+        g (float[n,2] x) => (float[n,2] y) <float[2,2] w = {1, 2, 3, 4}, float low = {0}> {
+            product = MatMul(x, w)
+            y = Clip(product, low)
+        }""")
+    ones = np.ones((1, 2), np.float32)
+    model, _ = derived(original, [{"x": ones * i} for i in range(1, 7)], "fp16", tmp_path)
+    for opened in runners(model, "fp16"):
+        assert opened.run(None, {"x": ones * 2e4})[0].min() >= 8e4
 
 
 @pytest.mark.suite("differential")

@@ -58,6 +58,9 @@ def beyond_fp16(model: Model, seen: Mapping[str, Extent]) -> dict[str, str]:
                 wild.update(name for name in node.output if name in seen)
         if is_source:
             guarded.update(node.input)
+        # A bound that is left out is the type's own limit, which would hide an overflow.
+        if is_a(node, "Clip") and sum(map(bool, node.input)) < 3:
+            found.add(node.output[0])
     # What is added to an epsilon, or compared with it, may be as small.
     for node in reversed(nodes):
         is_square = is_a(node, "Mul") and node.input[0] == node.input[1]
