@@ -17,6 +17,7 @@ BY_EACH_ELEMENT = ("Clip", "Max", "Min", "Mul", "Div", "Pow", "Where")
 STATISTICS = ("Pow", "Sqrt", "ReduceMean", "ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2")
 TAMING = ("Log", "Softmax", "LogSoftmax", "Sigmoid", "Tanh", "Shape", "Size")
 WHY = "it works on values that are too small or too large for fp16"
+WHY_CLIP = "it lacks a bound, and so would hide an overflow in fp16"
 
 
 def _is_beyond(model: Model, node: NodeProto, name: str, seen: Mapping[str, Extent]) -> bool:
@@ -58,13 +59,12 @@ def beyond_fp16(model: Model, seen: Mapping[str, Extent]) -> dict[str, str]:
                 wild.update(name for name in node.output if name in seen)
         if is_source:
             guarded.update(node.input)
-        # A bound that is left out is the type's own limit, which would hide an overflow.
-        if is_a(node, "Clip") and sum(map(bool, node.input)) < 3:
-            found.add(node.output[0])
     # What is added to an epsilon, or compared with it, may be as small.
     for node in reversed(nodes):
         is_square = is_a(node, "Mul") and node.input[0] == node.input[1]
         if node.output[0] in guarded and (is_square or is_a(node, *STATISTICS)):
             found.add(node.output[0])
             guarded.update(node.input)
-    return dict.fromkeys(found, WHY)
+    # A bound that is left out is the type's own limit.
+    open_clips = [n.output[0] for n in nodes if is_a(n, "Clip") and sum(map(bool, n.input)) < 3]
+    return dict.fromkeys(open_clips, WHY_CLIP) | dict.fromkeys(found, WHY)
