@@ -53,6 +53,8 @@ double Parts::Slice::spread() const {
   return std::sqrt(std::max(0.0, (squares / count) - std::pow(sum / count, 2)));
 }
 
+double Parts::Slice::largest() const { return std::max(most, -least); }
+
 // `visit` takes the way's key, how many slices it needs, and the slice of an index.
 template <class Visit>
 void Parts::for_each_way(std::size_t reference, const std::vector<double>& values,
@@ -99,11 +101,13 @@ Parts::Parts(std::vector<Tensor> references) : references_(std::move(references)
 // the slice `above` them.
 bool Parts::lies_apart(const Slice& above, const Slice& first, const Slice& rest,
                        std::size_t slices) {
-  const double gap = above.size() / first.size();
+  double gap = above.size() / first.size();
   if (rest.nonzero < kLeastValues) {
     return first.size() <= 1 ? above.size() >= kFarLarger / 2
                              : above.size() >= kLeastOdds && gap >= kFarLarger;
   }
+  // A slice that is mostly zeros looks smaller than its values are.
+  gap = std::max(gap, std::sqrt(above.squares / above.nonzero) / rest.largest());
   // A value that is small because its terms cancel still varies as much as its neighbours.
   const bool varies_less = rest.spread() * kLeastGap <= above.spread();
   return gap >= kLeastGap &&
@@ -149,7 +153,7 @@ void Parts::divide(const Key& key, Way& way) {
       whole.add(*order[i]);
       order[i]->part = parts_.size();
     }
-    parts_.push_back({whole.size(), std::max(whole.most, -whole.least),
+    parts_.push_back({whole.size(), whole.largest(),
                       rests[starts[part]].nonzero < kLeastValues && whole.size() <= 1,
                       key[0] == key[1] + 1});
   }

@@ -47,6 +47,7 @@ class Parts {
     void add(const Slice& other);
     double size() const;
     double spread() const;
+    double largest() const;
   };
   /// One way to slice the references: along an axis, into runs of neighbours, or by magnitude.
   struct Way {

@@ -56,6 +56,14 @@ def test_boxes_hide_scores_from_no_tolerance_and_no_argmax(whereon):
     assert judged(whereon, rows[..., [0, 1, 2, 3, 5, 6, 4]], rows, "argmax=0.9") == [1]
 
 
+def test_a_large_channel_that_is_mostly_zero_hides_no_scores(whereon):
+    exact = DRAW(0).uniform(0.8, 1.2, (6, 50, 9)) * ([500] * 4 + [0] * 4 + [2])
+    exact[:, 0, 4:8] = np.geomspace(3, 150, 6)[:, None]  # no gap between the magnitudes
+    off = exact * ([1] * 8 + [1.2])
+    assert judged(whereon, off, exact, "error=0.025") == [1]
+    assert judged(whereon, exact * 1.001, exact, "error=0.025") == [0]
+
+
 def test_neither_masks_nor_a_large_case_hide_the_rest(whereon):
     logits, noise = DRAW(0).normal(size=(2, 6, 4, 30))
     masked = DRAW(1).random(logits.shape) < 0.3
@@ -80,23 +88,38 @@ def test_ordinary_outputs_are_judged_as_a_whole(whereon, rows, width):
         assert judged(whereon, squash(off), squash(exact), "cosine=0.998", "error=0.04") == [0, 0]
 
 
-@pytest.mark.parametrize("workers", [1, 2], ids=["in lanes", "in a race"])
-def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, tmp_path, workers):
-    """The provider takes 20 ms for Relu. Abs takes it 200 ms on a new size, and then no time."""
+def trials_on_sizes(whereon, build, flags):
+    """The trials where no size comes again, and where all do.
+
+    The provider takes 20 ms for Relu. Abs takes it 200 ms on a new size, and then no time.
+    """
     for name, op, dtype in (("m", "Relu", np.float32), ("m_fp16", "Abs", np.float16)):
         graph = f"g (float[n] x) => (float[n] y) {{a = {op}(x) b = Cast <to=1> (w) y = Mul(a, b)}}"
-        onnx.save(with_weights(parse(graph), w=dtype([2])), tmp_path / f"{name}.onnx")
+        onnx.save(with_weights(parse(graph), w=dtype([2])), whereon.folder / f"{name}.onnx")
     plugin = "--plugin", build / "fakes/libtest_plugin.so"
-    for sizes, outcome in ((range(1, 11), "worse"), ([1, 2] * 5, "kept")):
-        (tmp_path / outcome).mkdir()
+    for folder, sizes in (("new", range(1, 11)), ("again", [1, 2] * 5)):
+        (whereon.folder / folder).mkdir()
         for index, size in enumerate(sizes):
-            np.save(tmp_path / f"{outcome}/{index}.npy", np.full(size, index + 1, np.float32))
-        tune = f"tune m.onnx -i {outcome} --accept error=0.01 --device test --budget 1h"
-        flags = f"--intra-threads 1 --backend ort --workers {workers}"
+            np.save(whereon.folder / f"{folder}/{index}.npy", np.full(size, index + 1, np.float32))
+        tune = f"tune m.onnx -i {folder} --device test --budget 1h --intra-threads 1 --backend ort"
         result = whereon.json(tune, flags, *plugin, env={"PLUGIN_FAULT": "slow_on_new_sizes"})
-        (trial,) = (each for each in result["trials"] if each["name"] == "m_fp16.onnx")
-        # Only a form that can win is judged on all the cases.
-        assert (trial["outcome"], trial["cases"]) == (outcome, 5 if outcome == "kept" else 4)
+        yield {trial["name"]: trial for trial in result["trials"]}
+
+
+@pytest.mark.parametrize("workers", [1, 2], ids=["in lanes", "in a race"])
+def test_a_form_is_timed_on_new_sizes_as_on_its_first_run(whereon, build, workers):
+    flags = f"--accept error=0.01 --workers {workers}"
+    trials = [t["m_fp16.onnx"] for t in trials_on_sizes(whereon, build, flags)]
+    # Only a form that can win is judged on all the cases.
+    assert [(each["outcome"], each["cases"]) for each in trials] == [("worse", 4), ("kept", 5)]
+
+
+@pytest.mark.slow
+def test_so_is_a_setting_without_bounds(whereon, build):
+    flags = "--fp16-model m_fp16.onnx --opt-level all --batching off"
+    trial = next(trials_on_sizes(whereon, build, flags))["precision=fp16"]
+    assert trial["outcome"] == "worse"
+    assert trial["detail"] == "it gains only on sizes that it has run before"
 
 
 def test_random_outputs_cannot_be_compared(whereon, tmp_path):
