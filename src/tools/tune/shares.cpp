@@ -4,13 +4,15 @@
 #include <cmath>
 
 #include "tools/model_under_test.hpp"
+#include "tools/stopwatch.hpp"
 
 namespace whereon::tools {
 namespace {
 
 constexpr std::size_t kCasesToWeigh = 5;
-// Seconds. Another process can make a shorter run seem many times as long.
-constexpr double kEasilyDisturbed = 0.05;
+// Another process can make a short run seem many times as long, so the quickest of several counts.
+constexpr int kMostRunsOfACase = 8;
+constexpr double kSecondsForACase = 0.3;
 
 // Each run drew a random ticket, and those with the smallest were kept, under its name. So the
 // largest of them tells what share of all runs they are.
@@ -36,8 +38,11 @@ double seconds_spent_in(const recording::Recorded& recorded, const TuneOptions& 
   child.time_once(0);
   double seconds = 0;
   for (std::size_t i = 0; i < subject.cases.size(); ++i) {
-    const double once = child.time_once(i);
-    seconds += once < kEasilyDisturbed ? std::min(once, child.time_once(i)) : once;
+    const Stopwatch watch;
+    double least = child.time_once(i);
+    for (int runs = 1; runs < kMostRunsOfACase && watch.seconds() < kSecondsForACase; ++runs)
+      least = std::min(least, child.time_once(i));
+    seconds += least;
   }
   return seconds / static_cast<double>(subject.cases.size()) * runs_behind(cases);
 }
