@@ -40,7 +40,7 @@ target_link_libraries(whereon_settings PRIVATE whereon_tomlplusplus)
 whereon_part(host EXCEPT "${not_${WHEREON_OS}}" USES os providers
   LINKS $<$<PLATFORM_ID:Windows>:setupapi>)
 
-whereon_part(model USES os data)
+whereon_part(model USES os providers)
 
 whereon_part(tensor_files USES os data LINKS ZLIB::ZLIB)
 target_link_libraries(whereon_tensor_files INTERFACE whereon_static)

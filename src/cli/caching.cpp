@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/config_file.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "tools/destinations.hpp"
 #include "tools/model_under_test.hpp"
 #include "tuned/store.hpp"
@@ -22,7 +23,7 @@ void warm(const Arguments& arguments) {
   WarmOptions options{arguments.settings};
   const auto& [files, random, seed, dims, shapes] = arguments.inputs;
   if (random || !files.empty() || !dims.empty() || !shapes.empty())
-    options.workload = gather_workload(arguments.model, arguments.settings, arguments.inputs);
+    options.workload = gather_workload(arguments.model, arguments.inputs);
   const Report report = warm_under(arguments, arguments.model, options);
   const CacheReport& cache = report.model.value().cache;
   if (cache.status != "hit") {
@@ -50,7 +51,7 @@ Error no_form_of(const std::string& what) {
 std::optional<tuned::Record> export_form(const fs::path& model, const Settings& given,
                                          const ConfigFile& config) {
   const Settings settings = layered_settings_for(model, given);
-  const model::ModelFile original(inspect(model).path.value());
+  const model::ModelFile original = model::file_under(settings, model);
   const cache::Key key = tuned::key_of_form(original, Host::current());
   auto form = tuned::find(key, settings);
   if (!form) return std::nullopt;

@@ -5,10 +5,10 @@
 #include <whereon/whereon.hpp>
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "os/signals.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/children/message.hpp"
-#include "tools/model_under_test.hpp"
 #include "tools/usage.hpp"
 
 namespace whereon::cli {
@@ -45,7 +45,7 @@ void run(const Arguments& arguments) {
   const Settings settings = layered_settings(arguments.settings);  // a pipe can be read only once
   const Settings for_model = layered_settings_for(arguments.model, settings);
   plan(for_model, host);
-  const model::ModelFile file = tools::file_under(for_model, arguments.model);
+  const model::ModelFile file = model::file_under(for_model, arguments.model);
   const ModelInfo& model = file.info();
   if (arguments.output) {
     auto chosen = model.outputs;

@@ -1,6 +1,7 @@
 #include "cli/inputs.hpp"
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "recording/recording.hpp"
 #include "tensor_files/tensor_files.hpp"
 #include "tools/model_under_test.hpp"
@@ -146,8 +147,7 @@ std::vector<fs::path> paths_in(const std::string& text) {
   return paths;
 }
 
-Workload gather_workload(const fs::path& model, const Settings& settings,
-                         const InputSources& sources) {
+Workload gather_workload(const fs::path& model, const InputSources& sources) {
   Workload workload = parse_sizes(sources, true);
   std::vector<std::string> files;
   for (const auto& text : sources.files) {
@@ -157,7 +157,7 @@ Workload gather_workload(const fs::path& model, const Settings& settings,
       tools::add_cases(workload, recording::cases_for(to_path(text), model));
     }
   }
-  const Workload read = read_cases(files, {tools::file_under(settings, model).info().inputs});
+  const Workload read = read_cases(files, {model::header_of(model).inputs});
   append(workload.inputs, read.inputs);
   append(workload.files, read.files);
   return workload;

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <whereon/model.hpp>
-#include <whereon/settings.hpp>
 #include <whereon/workload.hpp>
 
 #include "model/model_file.hpp"
@@ -32,8 +31,7 @@ struct InputSources {
 Tensors gather_inputs(const model::ModelFile& file, const InputSources& sources);
 
 /// For several cases: what is given again starts the next.
-Workload gather_workload(const std::filesystem::path& model, const Settings& settings,
-                         const InputSources& sources);
+Workload gather_workload(const std::filesystem::path& model, const InputSources& sources);
 
 /// The cases that files hold. A folder stands for its files, in the order of their names.
 Workload read_cases(const std::vector<std::string>& files, const Expected& values);

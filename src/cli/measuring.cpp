@@ -5,17 +5,17 @@
 #include "cli/config_file.hpp"
 #include "core/text.hpp"
 #include "core/within.hpp"
+#include "model/locate.hpp"
 #include "os/library.hpp"
 #include "os/output.hpp"
 #include "recording/recording.hpp"
 #include "tools/destinations.hpp"
-#include "tools/model_under_test.hpp"
 
 namespace whereon::cli {
 namespace {
 
 Workload workload_of(const Arguments& arguments) {
-  return gather_workload(arguments.model, arguments.settings, arguments.inputs);
+  return gather_workload(arguments.model, arguments.inputs);
 }
 
 bool starts_with_setting(std::string_view text) {
@@ -141,7 +141,7 @@ int do_profile(const Arguments& arguments) {
 }
 
 int do_verify(const Arguments& arguments) {
-  const ModelInfo model = tools::file_under(arguments.settings, arguments.model).info();
+  const ModelInfo model = model::header_of(arguments.model);
   VerifyOptions options{.settings = arguments.settings,
                         .workload = workload_of(arguments),
                         .expected = read_cases(arguments.expect, {model.outputs, "output"}).inputs,

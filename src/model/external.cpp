@@ -20,7 +20,17 @@ fs::path store_holding(const fs::path& folder) {
   return folder;
 }
 
+bool is_whole_path(const std::string& location) {
+  return location.find_first_of("/\\") == 0 || location.find(':') == 1;
+}
+
 }  // namespace
+
+// Exporters write Windows's separator, and the whole path on their own machine.
+fs::path name_in_folder(const std::string& location) {
+  const std::string portable = replace_all(location, "\\", "/");
+  return to_path(is_whole_path(location) ? portable.substr(portable.rfind('/') + 1) : portable);
+}
 
 ExternalFile find_weights(const std::string& location, const fs::path& folder,
                           const std::optional<fs::path>& model, const std::string& label) {
@@ -32,10 +42,7 @@ ExternalFile find_weights(const std::string& location, const fs::path& folder,
   // ONNX Runtime takes one such name for an address in memory.
   if (location.find('\0') != std::string::npos || mentions(location, "_MEM_ADDR_"))
     throw outside(quote(location));
-  // Exporters write Windows's separator, and the whole path on their own machine.
-  const std::string portable = replace_all(location, "\\", "/");
-  const bool is_absolute = portable.starts_with('/') || portable.find(':') == 1;
-  const fs::path name = to_path(is_absolute ? portable.substr(portable.rfind('/') + 1) : portable);
+  const fs::path name = name_in_folder(location);
   if (name.empty() || name.has_root_path() || contains(name, "..")) throw outside(quote(location));
 
   const fs::path real_folder = without_links(folder);
@@ -49,10 +56,10 @@ ExternalFile find_weights(const std::string& location, const fs::path& folder,
     if (place != folder || name != to_path(location)) return {real, Reach::elsewhere};
     return {real, is_inside ? Reach::plain : Reach::linked};
   }
-  if (is_absolute) throw outside(quote(location));
+  if (is_whole_path(location)) throw outside(quote(location));
   throw Error(ErrorCode::model, strf("the weights of {} are missing", label),
               {strf("{} does not exist", utf8((folder / name).lexically_normal()))},
-              {strf("download or copy {} beside the model", quote(portable))});
+              {strf("download or copy {} beside the model", quote(utf8(name)))});
 }
 
 }  // namespace whereon::model

@@ -31,6 +31,9 @@ struct ExternalFile {
   Reach reach = Reach::plain;
 };
 
+/// Where whereon looks, from a model's folder, for the weights that it calls `location`.
+fs::path name_in_folder(const std::string& location);
+
 /// The file that a model with its weights in `folder` calls `location`. `model` is empty unless its
 /// own file is there too. Throws a `model` error for one that is missing, or that it may not read.
 ExternalFile find_weights(const std::string& location, const fs::path& folder,

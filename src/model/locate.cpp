@@ -1,6 +1,7 @@
 #include "model/locate.hpp"
 
 #include "core/text.hpp"
+#include "providers/session_options.hpp"
 
 namespace whereon::model {
 namespace {
@@ -103,6 +104,21 @@ Location locate(const fs::path& file_or_folder) {
   if (!is_present(location.model)) throw not_found(location.model);
   if (const auto half = fp16_sibling(location.model); is_present(half)) location.fp16 = half;
   return location;
+}
+
+ModelFile file_under(const Settings& layered, const fs::path& file_or_folder) {
+  return ModelFile(locate(file_or_folder).model,
+                   providers::weights_folder(layered.session_options));
+}
+
+ModelFile file_under(const Settings& layered, ModelBytes model) {
+  if (!model.external_data)
+    model.external_data = providers::weights_folder(layered.session_options);
+  return ModelFile(model);
+}
+
+ModelInfo header_of(const fs::path& file_or_folder) {
+  return ModelFile::without_weights(locate(file_or_folder).model);
 }
 
 }  // namespace whereon::model

@@ -35,6 +35,12 @@ Error cannot_read(const std::string& label, const std::system_error& error) {
               {problem.what()}, {"check that it is the .onnx file, or download it again"});
 }
 
+Header checked_header(const std::string& label, Source& source) try {
+  return read_header(source);
+} catch (const Malformed& problem) {
+  reject(label, source, problem);
+}
+
 }  // namespace
 
 void hash_file(const fs::path& path, Hasher& hasher) { hash_file(os::File(path), hasher); }
@@ -76,13 +82,18 @@ ModelFile::ModelFile(const ModelBytes& model) : label_("the model in memory"), b
   read(source);
 }
 
+ModelInfo ModelFile::without_weights(const fs::path& path) try {
+  const os::File file(path);
+  Source source = file.source();
+  ModelInfo info = checked_header(utf8(path), source).info;
+  info.path = fs::absolute(path);
+  return info;
+} catch (const std::system_error& error) {
+  throw cannot_read(utf8(path), error);
+}
+
 void ModelFile::read(Source& source) {
-  Header header;
-  try {
-    header = read_header(source);
-  } catch (const Malformed& problem) {
-    reject(label_, source, problem);
-  }
+  Header header = checked_header(label_, source);
   info_ = std::move(header.info);
   info_.size_bytes = source.size();
   if (!parts_.empty()) info_.path = parts_.at(std::nullopt).path;
@@ -169,11 +180,9 @@ void ModelFile::copy_to(const fs::path& path) const {
   };
   info_.path ? copy_whole(*info_.path, path)
              : os::write_file(path, source().view(0, bytes_.size()));
-  const fs::path folder = fs::absolute(path).parent_path().lexically_normal();
+  const fs::path folder = fs::absolute(path).parent_path();
   for (const std::string& location : info_.external_data) {
-    const fs::path copy = (folder / to_path(location)).lexically_normal();
-    if (!is_within(copy, folder))
-      throw Error(ErrorCode::output, strf("{} has weights outside its folder", label_));
+    const fs::path copy = folder / name_in_folder(location);
     std::error_code ignored;  // writing the file will tell
     fs::create_directories(copy.parent_path(), ignored);
     copy_whole(parts_.at(location).target, copy);

@@ -44,6 +44,8 @@ class ModelFile {
   /// `weights_folder` holds the external data, if the model's own folder does not.
   explicit ModelFile(const fs::path& path, const std::optional<fs::path>& weights_folder = {});
   explicit ModelFile(const ModelBytes& model);
+  /// Does not look for the external data.
+  static ModelInfo without_weights(const fs::path& path);
 
   const ModelInfo& info() const { return info_; }
   /// The path, or "the model in memory".

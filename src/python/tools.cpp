@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 
+#include "model/locate.hpp"
 #include "python/bindings.hpp"
 #include "tools/json_calls.hpp"
 
@@ -42,7 +43,7 @@ std::pair<std::string, std::string> call_with_arrays(
   if (model) call.model = path_of(*model);
   std::vector<nb::object> owners;
   const ModelInfo info =
-      inputs.empty() && expected.empty() ? ModelInfo() : inspect(call.model.value());
+      inputs.empty() && expected.empty() ? ModelInfo() : model::header_of(call.model.value());
   for (const nb::handle each : inputs) call.inputs.push_back(to_tensors(each, info.inputs, owners));
   for (const nb::handle each : expected)
     call.expected.push_back(to_tensors(each, info.outputs, owners));

@@ -48,22 +48,23 @@ Recorded read_manifest(const fs::path& folder) try {
   throw Error(ErrorCode::input, strf("{} is damaged", utf8(folder / kManifest)), {error.what()});
 }
 
-bool has_digest(const fs::path& file, const std::string& digest) try {
-  return model::ModelFile(file).digest() == digest;
+// Empty if the model or its weights cannot be read there.
+std::string digest_of(const fs::path& file) try {
+  return model::ModelFile(file).digest();
 } catch (const Error&) {
-  return false;
+  return {};
 }
 
 // A later version's manifest counts, so that it is not written over.
 bool holds_copy_of(const fs::path& folder, const std::string& digest) try {
-  return is_file(folder / kManifest) && has_digest(read_manifest(folder).copy, digest);
+  return is_file(folder / kManifest) && digest_of(read_manifest(folder).copy) == digest;
 } catch (const Error& error) {
   return error.code() != ErrorCode::input;
 }
 
-std::set<std::string> required_inputs(const model::ModelFile& model) {
+std::set<std::string> required_inputs(const ModelInfo& model) {
   std::set<std::string> names;
-  for (const ValueInfo& input : model.info().inputs) {
+  for (const ValueInfo& input : model.inputs) {
     if (!input.optional) names.insert(input.name);
   }
   return names;
@@ -116,8 +117,8 @@ fs::path add_model(const fs::path& recording, const model::ModelFile& model) {
 }
 
 fs::path Recorded::model() const {
-  if (original && has_digest(*original, digest)) return *original;
-  if (has_digest(copy, digest)) return copy;
+  if (original && digest_of(*original) == digest) return *original;
+  if (digest_of(copy) == digest) return copy;
   throw Error(ErrorCode::input, strf("{} is not the model that was recorded", utf8(copy)), {},
               {"record again, or give the model itself and the recording as its inputs"});
 }
@@ -146,15 +147,15 @@ std::vector<Recorded> models_in(const fs::path& recording) {
 }
 
 std::vector<RecordedCase> cases_for(const fs::path& recording, const fs::path& model) {
-  const model::ModelFile file(model::locate(model).model);
+  const ModelInfo header = model::header_of(model);
   std::vector<Recorded> alike;
   std::vector<std::string> choices;
   const std::vector<Recorded> models = models_in(recording);
-  if (const auto own = std::ranges::find(models, file.digest(), &Recorded::digest);
+  if (const auto own = std::ranges::find(models, digest_of(header.path.value()), &Recorded::digest);
       own != models.end())
     return own->cases();
   for (const Recorded& each : models) {
-    if (required_inputs(model::ModelFile(each.copy)) == required_inputs(file))
+    if (required_inputs(model::header_of(each.copy)) == required_inputs(header))
       alike.push_back(each);
     choices.push_back(strf("{} ({})", utf8(each.folder), utf8(each.copy.filename())));
   }

@@ -16,11 +16,12 @@ settings::Layered layer_over_process(const Settings& given, const Model& model) 
                                          .runtime_variables = std::move(others)});
   if (!model || layered.settings.models.empty()) return layered;
   if (const auto* bytes = std::get_if<ModelBytes>(&*model)) {
-    settings::narrow(layered, {}, [&] { return model::ModelFile(*bytes).digest(); });
+    settings::narrow(layered, {},
+                     [&] { return model::file_under(layered.settings, *bytes).digest(); });
   } else {
     const fs::path file = fs::absolute(model::locate(std::get<fs::path>(*model)).model);
     settings::narrow(layered, file.lexically_normal(),
-                     [&] { return model::ModelFile(file).digest(); });
+                     [&] { return model::file_under(layered.settings, file).digest(); });
   }
   return layered;
 }

@@ -30,16 +30,18 @@ CacheEntries list_cache(const Settings& settings) {
 }
 
 CacheEntries clear_cache(const std::optional<fs::path>& model, const Settings& settings) {
+  const Settings layered = layered_settings(settings);
   std::optional<std::vector<std::string>> digests;
   if (model) {
     const auto [named, half] = model::locate(*model);
-    digests = {model::ModelFile(named).digest()};
+    const Settings its_own = layered_settings_for(named, layered);
+    digests = {model::file_under(its_own, named).digest()};
     try {
-      if (half) digests->push_back(model::ModelFile(*half).digest());
+      if (half) digests->push_back(model::file_under(its_own, *half).digest());
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): what is no model has no entries
     }
   }
-  return cache::Store(layered_settings(settings)).clear(digests);
+  return cache::Store(layered).clear(digests);
 }
 
 CacheEntries list_tuned(const Settings& settings) {
@@ -48,8 +50,8 @@ CacheEntries list_tuned(const Settings& settings) {
 
 CacheEntries clear_tuned(const std::optional<fs::path>& model, const Settings& settings) {
   if (!model) return tuned::clear(std::nullopt, layered_settings(settings));
-  return tuned::clear(model::ModelFile(model::locate(*model).model).digest(),
-                      layered_settings_for(*model, settings));
+  const Settings layered = layered_settings_for(*model, settings);
+  return tuned::clear(model::file_under(layered, *model).digest(), layered);
 }
 
 std::optional<Tuned> stored_profile(const fs::path& model, const Settings& settings) {

@@ -94,7 +94,7 @@ void Destinations::spare_settings(const fs::path& model, const Settings& given,
   }
   for (const fs::path* path : settings.paths()) inputs_.push_back(*path);
   if (providers::weights_folder(settings.session_options))
-    append(inputs_, file_under(settings, model).files());
+    append(inputs_, model::file_under(settings, model).files());
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
 }
 

@@ -58,11 +58,6 @@ std::string label_of(const ModelInfo& info, const Tensors& inputs) {
 
 }  // namespace
 
-model::ModelFile file_under(const Settings& settings, const fs::path& path) {
-  return model::ModelFile(model::locate(path).model,
-                          providers::weights_folder(settings.session_options));
-}
-
 void add_cases(Workload& workload, const std::vector<recording::RecordedCase>& cases) {
   workload.files.resize(workload.inputs.size());
   for (const auto& [file, inputs] : cases) {
@@ -92,7 +87,7 @@ ModelUnderTest::ModelUnderTest(const fs::path& model_path, const Settings& given
       settings(layered_settings_for(model_path, given)),
       supervisor(supervision) {
   plan(settings);
-  info = file.emplace(file_under(settings, model)).info();
+  info = file.emplace(model::file_under(settings, model)).info();
   file->digest();
   rows = model::rows_indexed_by_inputs(*file);
   sizes_are_guessed = workload.inputs.empty() && workload.dims.empty() && workload.shapes.empty();
@@ -189,7 +184,7 @@ ChildSession ModelUnderTest::start(const Contender& with, double* load_seconds) 
 
 // A file's times miss a write through a mapping, and a folder that now stands for another file.
 void ModelUnderTest::expect_unchanged() const {
-  if (!file.value().is_unchanged() || file_under(settings, model).digest() != file->digest())
+  if (!file.value().is_unchanged() || model::file_under(settings, model).digest() != file->digest())
     throw model::ModelChanged(file->label());
 }
 
@@ -198,8 +193,8 @@ std::vector<Contender> ModelUnderTest::contenders_for(
   std::vector<Contender> all{settings};
   for (const Candidate& candidate : candidates) {
     within(candidate.name, [&] {
-      if (candidate.model) inspect(*candidate.model);
       all.emplace_back(overlay(settings, settings_of(candidate)), candidate.model);
+      if (candidate.model) model::file_under(all.back().settings, *candidate.model);
       all.back().name = candidate.name;
       try {
         plan(all.back().settings);

@@ -24,9 +24,6 @@ struct Contender {
   std::string name = "baseline";
 };
 
-/// A model's file or folder, with the weights that a session with these settings loads.
-model::ModelFile file_under(const Settings& settings, const fs::path& path);
-
 /// With those of its config file.
 Settings settings_of(const Candidate& candidate);
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "os/output.hpp"
 
 namespace whereon::tuned {
@@ -164,7 +165,7 @@ cache::Key key_of_settings(const model::ModelFile& original, const std::optional
     if (settings.precision == "bf16") {
       made_for["precision"] = "bf16";
     } else if (half) {
-      made_for["fp16_model"] = cache::sample_of(model::ModelFile(*half));
+      made_for["fp16_model"] = cache::sample_of(model::file_under(settings, *half));
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): often an LFS pointer
   }

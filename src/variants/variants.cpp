@@ -2,7 +2,6 @@
 
 #include "core/caller.hpp"
 #include "model/numerics.hpp"
-#include "providers/session_options.hpp"
 
 namespace whereon::variants {
 namespace {
@@ -43,14 +42,9 @@ std::string weights_text(const ModelFile& file) {
 
 Variants::Variants(const ModelSource& model, const settings::Request& request) {
   const auto* location = std::get_if<model::Location>(&model);
-  const auto folder = providers::weights_folder(request.settings.session_options);
-  if (location != nullptr) {
-    add(Variant::Origin::named, ModelFile(location->model, folder));
-  } else {
-    const auto& [bytes, external_data] = std::get<ModelBytes>(model);
-    add(Variant::Origin::named,
-        ModelFile(ModelBytes{bytes, external_data ? external_data : folder}));
-  }
+  add(Variant::Origin::named,
+      location != nullptr ? model::file_under(request.settings, location->model)
+                          : model::file_under(request.settings, std::get<ModelBytes>(model)));
   if (request.precision == Precision::automatic || request.precision == Precision::fp16)
     add_fp16(location, request);
   if (const DType has = list_.front().precision;
@@ -78,9 +72,7 @@ void Variants::add_fp16(const model::Location* location, const settings::Request
   try {
     if (path)
       return add(Variant::Origin::sibling,
-                 checked_fp16(
-                     ModelFile(*path, providers::weights_folder(request.settings.session_options)),
-                     named(), converts));
+                 checked_fp16(model::file_under(request.settings, *path), named(), converts));
   } catch (const Error& error) {
     if (insists || request.settings.fp16_model) throw;
     // Often an LFS pointer that was never pulled.

@@ -86,6 +86,30 @@ def test_weights_in_a_named_folder_are_used_and_spared(whereon, tmp_path, small)
     assert "would replace" in whereon.error(2, "bench m.onnx --html apart/m.data", folder)
 
 
+def test_every_command_follows_a_config_that_names_the_weights_folder(whereon, tmp_path, small):
+    (tmp_path / "apart").mkdir()
+    onnx.save(small, tmp_path / "apart/m.onnx", save_as_external_data=True, location="m.data")
+    (tmp_path / "apart/m.onnx").rename(tmp_path / "m.onnx")
+    (tmp_path / "my.toml").write_text("""
+        session_options."session.model_external_initializers_file_folder_path" = "apart"
+        models."xxh128:0123456789".intra_threads = 1""")
+    for index in range(6):
+        whereon.json(f"run m.onnx -i cases/0{index}.npz --config my.toml --record calls")
+    whereon.json("derive model.onnx --precision int8 -i cases -o wanted.onnx")
+    for command in (
+        "verify m.onnx -i cases",
+        "bench m.onnx -i calls --seconds 1ms",
+        "tune m.onnx -i calls --for memory --budget 1h --backend ort --accept cosine=0.9",
+        "cache clear m.onnx",
+        "cache clear m.onnx --tuned",
+    ):
+        whereon.json(command, "--config my.toml")
+
+    (tmp_path / "m.data").write_bytes(bytes((tmp_path / "apart/m.data").stat().st_size))
+    whereon.json("derive m.onnx --precision int8 -i cases -o got.onnx --config my.toml")
+    whereon.json("verify got.onnx -i cases --reference model=wanted.onnx")
+
+
 @pytest.mark.parametrize(
     "command",
     ["cache clear --tuned", "run model.onnx --random -o", "verify model.onnx --reference"],

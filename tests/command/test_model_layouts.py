@@ -65,6 +65,11 @@ def exported_with_a_whole_path(root):
     put(root / "w.bin", WEIGHTS.tobytes())
 
 
+def exported_with_a_whole_posix_path(root):
+    put(root / "m.onnx", naming("/home/me/w.bin"))
+    put(root / "w.bin", WEIGHTS.tobytes())
+
+
 def unpacked_on_a_mac(root):
     put(root / "net/1/net.onnx", linear().SerializeToString())
     for litter in ("net/1/._net.onnx", "__MACOSX/net/._net.onnx", ".DS_Store"):
@@ -76,6 +81,18 @@ def a_folder_named_like_a_model(root):
     put(root / "model.onnx/w", WEIGHTS.tobytes())
 
 
+LAYOUTS = (
+    hub_cache,
+    annex,
+    link_to_the_model_alone,
+    exported_on_windows,
+    exported_with_a_whole_path,
+    exported_with_a_whole_posix_path,
+    unpacked_on_a_mac,
+    a_folder_named_like_a_model,
+)
+
+
 def result_of(whereon, model, *flags):
     whereon.json("run", model, "--device cpu -i /dev/stdin -o y.npy", *flags, input="[[1,1,1,1]]")
     return np.load(whereon.folder / "y.npy")
@@ -84,17 +101,22 @@ def result_of(whereon, model, *flags):
 @pytest.mark.suite("default")
 @on_each_runtime
 def test_every_layout(whereon, tmp_path, flags):
-    for lay_out in (
-        hub_cache,
-        annex,
-        link_to_the_model_alone,
-        exported_on_windows,
-        exported_with_a_whole_path,
-        unpacked_on_a_mac,
-        a_folder_named_like_a_model,
-    ):
+    for lay_out in LAYOUTS:
         lay_out(folder := tmp_path / lay_out.__name__)
         np.testing.assert_allclose(result_of(whereon, folder, *flags), EXPECTED, rtol=1e-6)
+
+
+@pytest.mark.suite("default")
+@pytest.mark.parametrize("lay_out", LAYOUTS)
+def test_every_layout_is_recorded_and_derived(whereon, tmp_path, lay_out):
+    lay_out(tmp_path / "home/it")
+    for seed in range(2):
+        whereon.json(f"run home/it --random --seed {seed} --record calls")
+    whereon.json("derive home/it --precision fp16 -i calls -o half.onnx")
+    shutil.rmtree(tmp_path / "home")
+    (copy,) = tmp_path.glob("calls/*/model")
+    np.testing.assert_allclose(result_of(whereon, copy), EXPECTED, rtol=1e-6)
+    np.testing.assert_allclose(result_of(whereon, "half.onnx"), EXPECTED, rtol=2e-3)
 
 
 def test_the_layout_changes_neither_the_fingerprint_nor_the_cache(whereon, tmp_path):

@@ -1,6 +1,7 @@
 #include <whereon/derive.hpp>
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "tools/derive/recipes.hpp"
 #include "tools/destinations.hpp"
 #include "tools/verify/exam.hpp"
@@ -11,8 +12,7 @@ Derivation derive(const fs::path& model, const fs::path& file, const DeriveOptio
   using namespace tools;
   constexpr double kSecondsToRank = 45;
   const std::string precision = one_of("precision to derive", options.precision, {"int8", "fp16"});
-  const ModelInfo info = inspect(model);
-  expect_derivable(info);
+  expect_derivable(model::header_of(model));
   Destinations destinations(model, options.settings, /*reads_saved_outputs=*/false,
                             /*reads_siblings=*/false);
   destinations.spare(options.workload);

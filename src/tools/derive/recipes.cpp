@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "model/locate.hpp"
 #include "os/environments.hpp"
 #include "os/output.hpp"
 #include "recording/recording.hpp"
@@ -68,10 +67,13 @@ Recipes::Recipes(ModelUnderTest& subject, const std::vector<Tensors>& calibratio
     recording::write_case(scratch_.path() / strf("{:06}{}", i, recording::kCaseExtension),
                           calibration[i]);
   }
-  const model::ModelFile file(model::locate(subject.model).model);
+  const model::ModelFile& file = subject.file.value();
   model_ = file.info().path.value();
-  if (file.reach() != model::Reach::plain)
-    file.copy_to(model_ = scratch_.path() / "source/model.onnx");
+  if (file.reach() == model::Reach::plain) return;
+  // Python's onnx follows neither links nor other names to the weights.
+  model_ = scratch_.path() / "source/model.onnx";
+  fs::create_directory(model_.parent_path());
+  file.with_true_locations().copy_to(model_);
 }
 
 Json Recipes::answer_of(const fs::path& python) const {

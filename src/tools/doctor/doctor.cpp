@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "model/locate.hpp"
 #include "providers/instructions.hpp"
 #include "registry/backends.hpp"
 #include "tools/doctor/trial.hpp"
@@ -35,7 +36,7 @@ class Doctor {
     if (settings_.precision == "bf16") settings_.precision.reset();  // it has a trial of its own
     findings_.plan = plan_to_examine(settings_, findings_.host);
     findings_.diagnostics = findings_.plan.diagnostics;
-    if (options_.model) findings_.model = file_under(settings_, *options_.model).info().path;
+    if (options_.model) findings_.model = model::file_under(settings_, *options_.model).info().path;
     survey();
     const Strings names =
         providers_to_try(findings_.plan, findings_.runtime.value_or(RuntimeReport()).offers);

@@ -4,6 +4,7 @@
 
 #include "core/caller.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "tools/doctor/test_models.hpp"
 #include "tools/model_under_test.hpp"
 #include "tools/random_inputs.hpp"
@@ -32,7 +33,7 @@ double run_model(const Supervisor& supervisor, ChildSession& child, Settings set
   Tensors expected = own.expected.front();
   if (model) {
     child.open(*model, settings);
-    const model::ModelFile file = file_under(settings, *model);
+    const model::ModelFile file = model::file_under(settings, *model);
     add_random_inputs(file.info(), model::rows_indexed_by_inputs(file), {}, 0, inputs = {});
     expected = outputs_on_the_cpu(supervisor, *model, settings, inputs);
   } else {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "tools/tune/accept_command.hpp"
 #include "tools/tune/shares.hpp"
 
@@ -33,7 +34,7 @@ class Round {
     for (const auto& each : models) {
       or_skip(each.copy, [&] {
         const fs::path file = each.model();
-        append(all.outputs, inspect(file).outputs);
+        append(all.outputs, model::header_of(file).outputs);
         entries_.emplace_back(&each, file);
       });
     }
@@ -56,8 +57,7 @@ class Round {
       const double part = (budget - watch.seconds()) * entry.seconds / seconds_left;
       seconds_left = std::max(seconds_left - entry.seconds, 1e-9);
       const bool works = or_skip(entry.file, [&] {
-        entry.search.emplace(inspect(entry.recorded->model()).path.value(),
-                             options_for(entry, part), aim_);
+        entry.search.emplace(fs::absolute(entry.recorded->model()), options_for(entry, part), aim_);
         entry.search->explore(is_weighed_ ? std::optional(entry.seconds / seconds_) : std::nullopt);
       });
       if (!works) entry.search.reset();
@@ -94,7 +94,7 @@ class Round {
     TuneOptions own = options_;
     if (is_weighed_) own.budget = std::max(part_of_the_budget, own.budget * kLeastOfABudget);
     add_cases(own.workload, entry.recorded->cases());
-    const ModelInfo info = inspect(entry.file);
+    const ModelInfo info = model::header_of(entry.file);
     own.accept.clear();
     for (const auto& bound : bounds_) {
       if (!bound.output || contains(names_of(info.outputs), *bound.output))

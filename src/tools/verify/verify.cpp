@@ -9,6 +9,7 @@
 #include "accuracy/saved_outputs.hpp"
 #include "core/caller.hpp"
 #include "core/text.hpp"
+#include "model/locate.hpp"
 #include "model/numerics.hpp"
 #include "providers/session_options.hpp"
 #include "registry/backends.hpp"
@@ -47,7 +48,7 @@ Reference most_trustworthy(const ModelUnderTest& subject, const Candidate& asked
   if (plain.backend || asked.settings.backend) return under(plain);
   Settings settings = plain;
   settings.opt_level = "none";
-  if (model::can_saturate(file_under(plain, asked.model.value_or(subject.model)),
+  if (model::can_saturate(model::file_under(plain, asked.model.value_or(subject.model)),
                           Host::current())) {
     settings.opt_level = "extended";
     settings.session_options[providers::kExactQuantised] = "1";
