@@ -2,6 +2,7 @@
 #include <whereon/session.hpp>
 
 #include "core/logging.hpp"
+#include "core/text.hpp"
 #include "os/system.hpp"
 #include "session/reporting.hpp"
 
@@ -73,22 +74,26 @@ Report report_on_bf16(const settings::Request& request) {
   return report;
 }
 
+// Layering these again, as a session does, changes nothing.
+Settings settled(const Settings& given, const session::Model& model) {
+  Settings layered = session::layer_over_process(given, model).settings;
+  layered.config.reset();
+  // The variables are in them already, but for the file that the caller's has replaced.
+  if (given.config && !trim(os::env("WHEREON_CONFIG").value_or("")).empty())
+    layered.ignore_environment = true;
+  return layered;
+}
+
 }  // namespace
 
 Settings Settings::from_file(const fs::path& file) {
   return settings::read_config(file, os::home());
 }
 
-Settings layered_settings(const Settings& settings) {
-  Settings layered = session::layer_over_process(settings).settings;
-  layered.config.reset();
-  return layered;
-}
+Settings layered_settings(const Settings& settings) { return settled(settings, {}); }
 
 Settings layered_settings_for(const fs::path& model, const Settings& settings) {
-  Settings layered = session::layer_over_process(settings, model).settings;
-  layered.config.reset();
-  return layered;
+  return settled(settings, model);
 }
 
 Report info(const Settings& settings) {

@@ -1,4 +1,6 @@
 import json
+import shlex
+import sys
 
 import pytest
 from harness import HOSTS, MODELS
@@ -64,6 +66,31 @@ def test_later_layers_win(whereon, tmp_path):
         False,
     ]
     assert planned["chain"][0]["options"] == {"trt_fp16_enable": "false"}
+
+
+@pytest.mark.suite("default")
+def test_the_flags_file_replaces_the_variables(whereon, tmp_path):
+    (tmp_path / "flag.toml").write_text("intra_threads = 1")
+    (tmp_path / "variable.toml").write_text("opt_level = 'none'")
+    env = {"WHEREON_CONFIG": "variable.toml", "WHEREON_CPU_ARENA": "false"}
+    model = MODELS / "relu.onnx"
+    program = f"import onnxruntime; onnxruntime.InferenceSession({str(model)!r})"
+    launch = (
+        "exec --config flag.toml --report said.json --",
+        shlex.join([sys.executable, "-c", program]),
+    )
+    assert whereon(*launch, env=env).returncode == 0
+    for report in (
+        whereon.json("run", model, "--random --config flag.toml", env=env),
+        whereon.json("verify", model, "--config flag.toml", env=env)["report"],
+        *json.loads((tmp_path / "said.json").read_text()),
+    ):
+        settings = report["settings"]
+        assert (settings["intra_threads"], settings["cpu_arena"]) == (1, False)
+        assert settings["opt_level"] != "none"
+    pinned = "--policy latency --opt-level all --device cpu --batching off --for memory --budget 1h"
+    whereon.json("tune", model, "--config flag.toml --export new.toml", pinned, env=env)
+    assert "ignore_environment" not in (tmp_path / "new.toml").read_text()
 
 
 def test_device_and_providers_are_one_setting(whereon, tmp_path):

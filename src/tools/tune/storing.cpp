@@ -104,6 +104,8 @@ void Search::store_in(const fs::path& tuned_dir, Pick pick) const {
 void Search::store() {
   Settings use = overlay(space_.pinned, exam_ ? Settings{.precision = "tuned"} : best_.change);
   result_.profile = {space_.aim, use};
+  // Layering may have set this, which an exported file must not inherit.
+  result_.profile.settings.ignore_environment = options_.settings.ignore_environment;
   subject_.supervisor.doing = "storing the result";
   subject_.supervisor.tick();
   subject_.expect_unchanged();
