@@ -8,6 +8,9 @@
 // some values go wrong, given a guard that fails the run.
 namespace whereon::backends {
 
+/// Raise this with each change to how a model is mended, so that no cache serves the earlier form.
+inline constexpr const char* kMendingRevision = "1";
+
 class Mender;
 
 struct Flaw {

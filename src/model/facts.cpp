@@ -52,9 +52,9 @@ std::vector<std::size_t> operands_of(const Node& node) {
 
 Facts::Facts(const Nodes& model) : model_(model) {
   for_each_body(model.main, [&](const Body& body) {
-    used_.insert(body.outputs.begin(), body.outputs.end());
+    for (const std::string& output : body.outputs) used_.emplace(output, "output");
     for (const Node& node : body.nodes) {
-      used_.insert(node.inputs.begin(), node.inputs.end());
+      for (const std::string& input : node.inputs) used_.emplace(input, node.op);
       if (&body != &model.main) inner_.insert(node.output(0));
     }
     for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
@@ -97,6 +97,11 @@ bool Facts::is_floored(const Node& node) const {
 Fact Facts::operator[](const std::string& value) const {
   const auto found = known_.find(value);
   return found != known_.end() ? found->second : Fact();
+}
+
+bool Facts::feeds_only(const std::string& value, std::string_view operators) const {
+  const auto [first, end] = used_.equal_range(value);
+  return std::all_of(first, end, [&](const auto& use) { return Node{use.second}.is(operators); });
 }
 
 bool Facts::is_input(const std::string& value) const {

@@ -46,6 +46,9 @@ class Facts {
   Fact operator[](const std::string& value) const;
   /// By a node, or as an output.
   bool is_used(const std::string& value) const { return used_.contains(value); }
+  /// Whether nothing but these operators, which have spaces between them, use it. "output" stands
+  /// for being one.
+  bool feeds_only(const std::string& value, std::string_view operators) const;
   /// Of the main graph.
   bool is_input(const std::string& value) const;
   bool is_output(const std::string& value) const;
@@ -65,7 +68,8 @@ class Facts {
 
   const Nodes& model_;
   std::map<std::string, Fact> known_;
-  std::multiset<std::string> used_;
+  /// Each use of a value, with the operator.
+  std::multimap<std::string, std::string> used_;
   std::set<std::string> inner_;
   std::set<std::string> angles_;
   /// For each such value, whether it is the low end that does not matter, or the high one.

@@ -1,5 +1,6 @@
 #include "session/route.hpp"
 
+#include "backends/mending.hpp"
 #include "core/caller.hpp"
 #include "report/fingerprint.hpp"
 
@@ -91,6 +92,7 @@ Entries Route::cache_key(const Tuning& tuning, const backends::Influences& influ
   Entries entries = cache::circumstances(backend_name(), backend().runtime(), resolved_->host);
   entries["optimisation"] = optimisation_text(tuning.opt_level, tuning.session_options);
   if (tuning.precision) entries["precision"] = *tuning.precision;
+  if (!backends::is_default(backend_name())) entries["mending"] = backends::kMendingRevision;
   entries.insert(influences.known.begin(), influences.known.end());
   return entries;
 }

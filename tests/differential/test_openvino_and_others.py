@@ -226,3 +226,30 @@ def test_each_thread_gets_its_own_error():
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(fail, ["first_sum", "second_sum", "third_sum"]))
+
+
+@pytest.mark.parametrize("engine", ["openvino", BF16])
+@pytest.mark.parametrize(
+    "after",
+    [
+        "y = Abs(p)",
+        "y = Gelu(p)",
+        "y = HardSwish(p)",
+        "y = Mish(p)",
+        "s = Sigmoid(p) y = Mul(p, s)",
+        "t = Tanh(p) i = Identity(t) y = Abs(i)",
+        "r = Relu(p) y = Gelu(r)",
+        "y = LeakyRelu <alpha = -1.0> (p)",
+    ],
+)
+@pytest.mark.parametrize("sizes", ["n,4,h,w", "1,4,8,8"])
+@pytest.mark.parametrize("pooled", ["p", "p, i0"])
+def test_an_activation_stays_after_its_max_pool(engine, after, sizes, pooled):
+    model = parse(
+        f"""g (float[{sizes}] x) => (float[?,4,?,?] y) {{
+            c = Conv(x, w) {pooled} = MaxPool <kernel_shape = [2, 2]> (c) {after}}}""",
+    )
+    model.opset_import[0].version = 20
+    model = with_weights(model, w=np.eye(4, dtype=np.float32).reshape(4, 4, 1, 1))
+    x = np.random.default_rng(0).uniform(-4, 0.5, (1, 4, 8, 8))
+    expect_the_same(opened(model, engine), model, x, tolerance=0.03)

@@ -31,6 +31,22 @@ bool pools_past_the_end(const Onnx& node, const Facts& /*facts*/) {
   return false;
 }
 
+// It moves an activation from after a MaxPool into the convolution before that, even one that
+// falls somewhere, as SiLU and GELU do. A Relu never does, and leaves only values where none does.
+bool may_lose_its_activation(const Onnx& node, const Facts& facts) {
+  const Fact pooled = facts[node.input(0)];
+  return pooled.follows_a_layer && is_floating(pooled.dtype) && !facts.is_used(node.output(1)) &&
+         !facts.feeds_only(
+             node.output(0),
+             "AveragePool Conv Flatten GlobalAveragePool MaxPool QuantizeLinear Relu");
+}
+
+// It leaves a result that is used twice alone.
+void use_twice(Onnx& node, Mender& m) {
+  const std::string pooled = m.like(node, node.inputs);
+  m.replace(node, {m.op("Max", {pooled, pooled})});
+}
+
 bool orders_ties(const Onnx& node, const Facts& facts) {
   const Fact k = facts[node.input(1)];
   const bool takes_one =
@@ -120,6 +136,7 @@ Flaws flaws_in_any_precision() {
       {"Unique", "with sorted=0",
        [](const Onnx& node, const Facts&) { return node.integer("sorted", 1) == 0; }},
       {"AveragePool MaxPool", "with ceil_mode=1", pools_past_the_end},
+      {"MaxPool", {}, may_lose_its_activation, use_twice},
       {"TopK", "with the indices of equal values", orders_ties},
       {"QuantizeLinear", "with a computed scale", quantises_by_own_scale},
       {"Pad", "with negative pads", may_cut_anything},
