@@ -65,7 +65,30 @@ Facts::Facts(const Nodes& model) : model_(model) {
     }
   });
   used_.erase("");
-  for_each_body(model.main, [&](const Body& body) { find_floors(body); });
+  for_each_body(model.main, [&](const Body& body) {
+    find_strides(body);
+    find_floors(body);
+  });
+}
+
+void Facts::find_strides(const Body& body) {
+  std::set<std::string> ones;
+  const auto is_one = [&](const std::string& name) {
+    const auto weight = body.weights.find(name);
+    return weight != body.weights.end() ? of_weight(weight->second).extent() <= 1
+                                        : name.empty() || ones.contains(name);
+  };
+  for (const Node& node : body.nodes) {
+    if (node.op == "Constant" ? of_attribute(node.attributes.at(0)).extent() <= 1
+                              : node.is("Identity Reshape Unsqueeze") && is_one(node.input(0)))
+      ones.insert(node.output(0));
+    has_strides_ = has_strides_ || (node.op == "Slice" && !is_one(node.input(4)));
+    const auto strides = mentions(node.op, "Conv") ? node.integers("strides").size() : 0;
+    for (std::size_t i = 0; i < strides; ++i) {
+      const bool has_gaps = node.nth("kernel_shape", i, 1) == 1 || node.nth("dilations", i, 1) > 1;
+      has_strides_ = has_strides_ || (has_gaps && node.nth("strides", i, 1) > 1);
+    }
+  }
 }
 
 void Facts::find_floors(const Body& body) {

@@ -58,8 +58,11 @@ class Facts {
   /// Whether only a Max with a number from 0 up sees this reduction's result, and so cannot tell an
   /// infinity from the furthest finite number. That is how `derive` finds the range of a row.
   bool is_floored(const Node& node) const;
+  /// Whether any node may pass over some of its input's elements at a regular step.
+  bool has_strides() const { return has_strides_; }
 
  private:
+  void find_strides(const Body& body);
   void find_floors(const Body& body);
   Fact of_weight(const protobuf::Reader& tensor) const;
   Fact of_attribute(const Attribute& value) const;
@@ -72,6 +75,7 @@ class Facts {
   std::multimap<std::string, std::string> used_;
   std::set<std::string> inner_;
   std::set<std::string> angles_;
+  bool has_strides_ = false;
   /// For each such value, whether it is the low end that does not matter, or the high one.
   std::map<std::string, bool> floored_;
 };

@@ -253,3 +253,30 @@ def test_an_activation_stays_after_its_max_pool(engine, after, sizes, pooled):
     model = with_weights(model, w=np.eye(4, dtype=np.float32).reshape(4, 4, 1, 1))
     x = np.random.default_rng(0).uniform(-4, 0.5, (1, 4, 8, 8))
     expect_the_same(opened(model, engine), model, x, tolerance=0.03)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("float16", np.float16)])
+@pytest.mark.parametrize(
+    "stride", ["Slice(%s, zero, end, axes, two)", "Conv<strides=[2,2]>(%s, w)"]
+)
+@pytest.mark.parametrize(
+    ("opset", "nodes"),
+    [
+        (17, "a = Softmax <axis = 2> (x) y = {a}"),
+        (17, "a = LogSoftmax(x) y = {a}"),
+        (11, "a = Softmax <axis = -1> (x) y = {a}"),
+        (11, "a = LogSoftmax <axis = -1> (x) y = {a}"),
+        (11, "a = {x} y = Softmax(a)"),
+        (11, "a = {x} y = LogSoftmax <axis = 2> (a)"),
+    ],
+)
+def test_a_stride_and_a_softmax_keep_their_order(name, dtype, stride, opset, nodes):
+    model = parse(
+        f"""g ({name}[n,4,6,6] x) => ({name}[n,?,?,?] y) <int64[3] zero = {{0,0,0}},
+            int64[3] end = {{9,9,9}}, int64[3] axes = {{1,2,3}}, int64[3] two = {{2,2,2}}>
+            {{{nodes.format(a=stride % "a", x=stride % "x")}}}"""
+    )
+    model.opset_import[0].version = opset
+    model = with_weights(model, w=np.eye(4, dtype=dtype).reshape(4, 4, 1, 1))
+    x = np.random.default_rng(0).normal(size=(2, 4, 6, 6))
+    expect_the_same(opened(model, "tract"), model, x, tolerance=5e-3)

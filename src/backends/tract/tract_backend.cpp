@@ -59,14 +59,26 @@ std::string fact_of(const ValueInfo& input, std::vector<std::string>& symbols) {
   return text + type_of(input).name;
 }
 
-// It takes the logarithm of probabilities that have already become 0.
-void log_softmax_by_steps(model::Node& node, Mender& m) {
-  if (m.opset < 13) return;
-  const std::int64_t axis = node.integer("axis", -1);
-  const std::string shifted =
-      m.op("Sub", {node.input(0), m.reduce("ReduceMax", node.input(0), axis)});
-  const std::string total = m.reduce("ReduceSum", m.op("Exp", {shifted}), axis);
-  m.replace(node, {m.op("Sub", {shifted, m.op("Log", {total})})});
+// Before opset 13 a softmax works on all the axes from its own on.
+void softmax_by_steps(model::Node& node, Mender& m) {
+  const bool is_half = m.facts()[node.input(0)].dtype == DType::float16;
+  const std::string x = is_half ? m.cast(node.input(0), DType::float32) : node.input(0);
+  const std::int64_t own_axis = node.integer("axis", m.opset < 13 ? 1 : -1);
+  const bool flattens = m.opset < 13 && own_axis != -1;
+  const std::string rows = flattens ? m.op("Flatten", {x}, "axis", own_axis) : x;
+  const std::int64_t axis = flattens ? 1 : own_axis;
+  const std::string shifted = m.op("Sub", {rows, m.reduce("ReduceMax", rows, axis)});
+  const std::string powers = m.op("Exp", {shifted});
+  const std::string total = m.reduce("ReduceSum", powers, axis);
+  std::string y = node.op == "Softmax" ? m.op("Div", {powers, total})
+                                       : m.op("Sub", {shifted, m.op("Log", {total})});
+  if (flattens) y = m.op("Reshape", {y, m.op("Shape", {x})});
+  m.replace(node, {is_half ? m.cast(y, DType::float16) : y});
+}
+
+// It moves a stride in front of these nodes, even along the axis that they sum up.
+bool has_strides(const model::Node& /*node*/, const model::Facts& facts) {
+  return facts.has_strides();
 }
 
 bool runs_backwards(const model::Node& node, const model::Facts& facts) {
@@ -93,10 +105,13 @@ Flaws tracts_flaws() {
        }},
       {"Celu", "with alpha",
        [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
+      {"RMSNormalization SimplifiedLayerNormalization", "in a model with strides", has_strides},
+      {"LogSoftmax Softmax", {}, has_strides, softmax_by_steps},
       flaws::float16_steps(
           "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
           "Sub Where"),
-      {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
+      // It takes the logarithm of probabilities that have already become 0.
+      {"LogSoftmax", {}, nullptr, softmax_by_steps},
   };
   append(all, flaws::common());
   return all;
