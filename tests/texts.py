@@ -52,7 +52,8 @@ SAFE = {
     "tiled": f"""{SHAPED} row = Unsqueeze(gain, l01) times = Concat <axis = 0> (n1, t1, l1)
         all = Tile(row, times) o = Add(h, all)""",
     "padded channels": "p = Pad(h, wider) o = Slice(p, l1, l17, l2)",
-    "sorted channels": """v, at = TopK(h, l16) o = GatherElements <axis = 2> (h, at)""",
+    "sorted channels": """v, at = TopK(h, l16) picked = GatherElements <axis = 2> (h, at)
+        o = Add(h, picked)""",
     "open size": f"""{SHAPED} four = Concat <axis = 0> (n1, t1, l2, last) x = Reshape(h, four)
         y = Softmax <axis = 3> (x) o = Reshape(y, s)""",
     "dropout": "o = Dropout(h, tenth)",
