@@ -84,6 +84,11 @@ void Mender::guard(const std::string& is_wrong, const Refusal& refusal) {
   note_finding(reduce("ReduceMax", op("Mul", {cast(is_wrong, DType::int32), scalar(number)})));
 }
 
+void Mender::tap(const std::string& value) {
+  guard(op("Less", {op("Abs", {cast(value, DType::float32)}), scalar(-1.0F)}),
+        Refusal(strf("{} finds a negative absolute value", runtime_)));
+}
+
 void Mender::expose(const std::string& value) {
   if (!contains(body_->outputs, value)) body_->exposed[value] = facts_[value].dtype;
 }
@@ -156,7 +161,7 @@ std::string Mender::list(const std::vector<std::int64_t>& values) {
 
 std::string Mender::unsqueeze(const std::string& value, std::int64_t axis) {
   if (opset >= 13) return op("Unsqueeze", {value, list({axis})});
-  return add({"Unsqueeze", {value}, {}, {model::list_attribute("axes", axis)}});
+  return add({"Unsqueeze", {value}, {}, {model::list_attribute("axes", {axis})}});
 }
 
 std::string Mender::reduce(const char* name, const std::string& value) {
@@ -166,7 +171,7 @@ std::string Mender::reduce(const char* name, const std::string& value) {
 std::string Mender::reduce(const char* name, const std::string& value, std::int64_t axis) {
   if (opset >= (std::string_view(name) == "ReduceSum" ? 13 : 18))
     return op(name, {value, list({axis})});
-  return add({name, {value}, {}, {model::list_attribute("axes", axis)}});
+  return add({name, {value}, {}, {model::list_attribute("axes", {axis})}});
 }
 
 std::string place_of(const Node& node) {

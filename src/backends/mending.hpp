@@ -55,6 +55,8 @@ class Mender {
   std::string add(model::Node node);
   /// Fails the run if any element of `is_wrong` is true.
   void guard(const std::string& is_wrong, const Refusal& refusal);
+  /// Gives the value one more use, by a guard that never fails.
+  void tap(const std::string& value);
   /// Makes an output of a value of the main graph.
   void expose(const std::string& value);
   /// Drops the node. Its outputs are these from now on.

@@ -90,8 +90,10 @@ Attribute integer_attribute(std::string name, std::int64_t value) {
   return {.name = std::move(name), .integers = {value}, .encoded = field(3, value) + field(20, 2)};
 }
 
-Attribute list_attribute(std::string name, std::int64_t value) {
-  return {.name = std::move(name), .integers = {value}, .encoded = field(8, value) + field(20, 7)};
+Attribute list_attribute(std::string name, const std::vector<std::int64_t>& values) {
+  std::string encoded;
+  for (const std::int64_t value : values) encoded += field(8, value);
+  return {.name = std::move(name), .integers = values, .encoded = encoded + field(20, 7)};
 }
 
 Attribute tensor_attribute(std::string name, const Tensor& value) {
@@ -111,7 +113,7 @@ Node cast_node(std::string input, DType dtype, std::string output) {
 
 std::string build_outline(NewGraph graph, About about) {
   const auto own = [](const char* name) { return strf("whereon's {}", name); };
-  graph.nodes = {{"Constant", {}, {own("one")}, {list_attribute("value_ints", 1)}},
+  graph.nodes = {{"Constant", {}, {own("one")}, {list_attribute("value_ints", {1})}},
                  cast_node(own("one"), DType::boolean, own("true")),
                  {"Compress", {own("one"), own("true")}, {own("sizes")}},
                  {"Reshape", {own("one"), own("sizes")}, {own("unknown")}}};

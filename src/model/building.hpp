@@ -32,7 +32,7 @@ ValueInfo declared_tensor(std::string name, const Shape& shape, DType dtype = DT
 
 Attribute integer_attribute(std::string name, std::int64_t value);
 /// A list of one.
-Attribute list_attribute(std::string name, std::int64_t value);
+Attribute list_attribute(std::string name, const std::vector<std::int64_t>& values);
 Attribute tensor_attribute(std::string name, const Tensor& value);
 Attribute graph_attribute(std::string name, const NewGraph& graph);
 

@@ -28,6 +28,7 @@ void widen(Fact& fact, double value) {
 void merge(Fact& fact, const Fact& other) {
   fact.origin = std::max(fact.origin, other.origin);
   fact.follows_a_layer = fact.follows_a_layer || other.follows_a_layer;
+  fact.follows_a_product = fact.follows_a_product || other.follows_a_product;
   widen(fact, other.least);
   widen(fact, other.most);
 }
@@ -54,7 +55,9 @@ Facts::Facts(const Nodes& model) : model_(model) {
   for_each_body(model.main, [&](const Body& body) {
     for (const std::string& output : body.outputs) used_.emplace(output, "output");
     for (const Node& node : body.nodes) {
-      for (const std::string& input : node.inputs) used_.emplace(input, node.op);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i)
+        used_.emplace(node.inputs[i],
+                      i == 1 && node.integer("transB") != 0 ? "Transpose" : node.op);
       if (&body != &model.main) inner_.insert(node.output(0));
     }
     for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
@@ -65,30 +68,7 @@ Facts::Facts(const Nodes& model) : model_(model) {
     }
   });
   used_.erase("");
-  for_each_body(model.main, [&](const Body& body) {
-    find_strides(body);
-    find_floors(body);
-  });
-}
-
-void Facts::find_strides(const Body& body) {
-  std::set<std::string> ones;
-  const auto is_one = [&](const std::string& name) {
-    const auto weight = body.weights.find(name);
-    return weight != body.weights.end() ? of_weight(weight->second).extent() <= 1
-                                        : name.empty() || ones.contains(name);
-  };
-  for (const Node& node : body.nodes) {
-    if (node.op == "Constant" ? of_attribute(node.attributes.at(0)).extent() <= 1
-                              : node.is("Identity Reshape Unsqueeze") && is_one(node.input(0)))
-      ones.insert(node.output(0));
-    has_strides_ = has_strides_ || (node.op == "Slice" && !is_one(node.input(4)));
-    const auto strides = mentions(node.op, "Conv") ? node.integers("strides").size() : 0;
-    for (std::size_t i = 0; i < strides; ++i) {
-      const bool has_gaps = node.nth("kernel_shape", i, 1) == 1 || node.nth("dilations", i, 1) > 1;
-      has_strides_ = has_strides_ || (has_gaps && node.nth("strides", i, 1) > 1);
-    }
-  }
+  for_each_body(model.main, [&](const Body& body) { find_floors(body); });
 }
 
 void Facts::find_floors(const Body& body) {
@@ -127,6 +107,12 @@ bool Facts::feeds_only(const std::string& value, std::string_view operators) con
   return std::all_of(first, end, [&](const auto& use) { return Node{use.second}.is(operators); });
 }
 
+bool Facts::has_unlike_uses(const std::string& value) const {
+  if (used_.count(value) < 2) return false;
+  const std::string& first = used_.find(value)->second;
+  return first == "Identity" || !feeds_only(value, first);
+}
+
 bool Facts::is_input(const std::string& value) const {
   return contains(names_of(model_.main.inputs), value);
 }
@@ -142,7 +128,8 @@ bool Facts::makes_angles(const Node& node) const {
 }
 
 Fact Facts::of_weight(const protobuf::Reader& tensor) const {
-  Fact fact{read_weight(tensor.message()).dtype};
+  const Weight weight = read_weight(tensor.message());
+  Fact fact{.dtype = weight.dtype, .shape = weight.shape};
   if (!fact.is_integer() || bit_width(fact.dtype) < 32) return fact;
   const Tensor values = model_.values_of(tensor);
   for (std::size_t i = 0; i < values.size(); ++i) widen(fact, to_double(load(values, i)));
@@ -165,7 +152,8 @@ void Facts::enter(const Body& body, const Node* owner) {
     if (fact.dtype == DType::boolean) fact.origin = Origin::counts;
     known_[input.name] = fact;
   }
-  for (const auto& [name, tensor] : body.weights) known_[name] = of_weight(tensor);
+  for (const auto& [name, tensor] : body.weights)
+    (known_[name] = of_weight(tensor)).is_tied = has_unlike_uses(name);
 }
 
 DType Facts::type_of(const Node& node, std::size_t output) const {
@@ -206,6 +194,13 @@ Fact Facts::of_operands(const Node& node) const {
   if (node.op == "Clip") fact.most = std::max(first.most, second.most);
   if (node.op == "Range" && fact.origin == Origin::sizes) fact.origin = Origin::counts;
   if (node.op.starts_with("Random")) fact.origin = Origin::inputs;
+  if (is_a_layer(node))
+    fact.follows_a_product = mentions(node.op, "MatMul") && second.origin == Origin::constants;
+  fact.maker = node.op == "Identity" ? first.maker : node.op;
+  if (node.is("Cast DequantizeLinear Identity")) {
+    fact.shape = first.shape;
+    fact.is_tied = first.is_tied;
+  }
   return fact;
 }
 
@@ -219,7 +214,9 @@ void Facts::note(const Node& node) {
           node.attributes.empty() ? Fact{DType::float32} : of_attribute(node.attributes.front());
       merge(fact, value);
       fact.dtype = value.dtype;
+      if (node.op == "Constant") fact.shape = value.shape.value_or(Shape());
     }
+    fact.is_tied = fact.is_tied || (fact.shape && has_unlike_uses(node.outputs[i]));
     for (const Attribute& each : node.attributes) {
       const std::size_t at = node.op == "Loop" ? i + 1 : i;  // after its condition
       if (!each.body || at >= each.body->outputs.size()) continue;

@@ -25,6 +25,15 @@ struct Fact {
   double least = 0;
   double most = 0;
 
+  /// The last layer before it multiplies by a matrix of weights.
+  bool follows_a_product = false;
+  /// The operator that made it, but for an Identity.
+  std::string maker{};
+  /// Of a weight or a Constant, also after a Cast or a DequantizeLinear.
+  std::optional<Shape> shape{};
+  /// It is such a value, and nodes of several kinds read it.
+  bool is_tied = false;
+
   bool is_integer() const;
   double extent() const { return std::max(-least, most); }
 };
@@ -58,12 +67,10 @@ class Facts {
   /// Whether only a Max with a number from 0 up sees this reduction's result, and so cannot tell an
   /// infinity from the furthest finite number. That is how `derive` finds the range of a row.
   bool is_floored(const Node& node) const;
-  /// Whether any node may pass over some of its input's elements at a regular step.
-  bool has_strides() const { return has_strides_; }
 
  private:
-  void find_strides(const Body& body);
   void find_floors(const Body& body);
+  bool has_unlike_uses(const std::string& value) const;
   Fact of_weight(const protobuf::Reader& tensor) const;
   Fact of_attribute(const Attribute& value) const;
   Fact of_operands(const Node& node) const;
@@ -71,11 +78,10 @@ class Facts {
 
   const Nodes& model_;
   std::map<std::string, Fact> known_;
-  /// Each use of a value, with the operator.
+  /// Each use of a value, with the operator. A Gemm that transposes it counts as a Transpose.
   std::multimap<std::string, std::string> used_;
   std::set<std::string> inner_;
   std::set<std::string> angles_;
-  bool has_strides_ = false;
   /// For each such value, whether it is the low end that does not matter, or the high one.
   std::map<std::string, bool> floored_;
 };

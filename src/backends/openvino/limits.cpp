@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "backends/flaws.hpp"
+#include "backends/openvino/fusions.hpp"
 #include "backends/openvino/integers.hpp"
 #include "backends/openvino/values.hpp"
 
@@ -29,22 +30,6 @@ bool pools_past_the_end(const Onnx& node, const Facts& /*facts*/) {
     if (node.integer("count_include_pad") != 0 && node.nth("strides", i, 1) > 1) return true;
   }
   return false;
-}
-
-// It moves an activation from after a MaxPool into the convolution before that, even one that
-// falls somewhere, as SiLU and GELU do. A Relu never does, and leaves only values where none does.
-bool may_lose_its_activation(const Onnx& node, const Facts& facts) {
-  const Fact pooled = facts[node.input(0)];
-  return pooled.follows_a_layer && is_floating(pooled.dtype) && !facts.is_used(node.output(1)) &&
-         !facts.feeds_only(
-             node.output(0),
-             "AveragePool Conv Flatten GlobalAveragePool MaxPool QuantizeLinear Relu");
-}
-
-// It leaves a result that is used twice alone.
-void use_twice(Onnx& node, Mender& m) {
-  const std::string pooled = m.like(node, node.inputs);
-  m.replace(node, {m.op("Max", {pooled, pooled})});
 }
 
 bool orders_ties(const Onnx& node, const Facts& facts) {
@@ -136,7 +121,6 @@ Flaws flaws_in_any_precision() {
       {"Unique", "with sorted=0",
        [](const Onnx& node, const Facts&) { return node.integer("sorted", 1) == 0; }},
       {"AveragePool MaxPool", "with ceil_mode=1", pools_past_the_end},
-      {"MaxPool", {}, may_lose_its_activation, use_twice},
       {"TopK", "with the indices of equal values", orders_ties},
       {"QuantizeLinear", "with a computed scale", quantises_by_own_scale},
       {"Pad", "with negative pads", may_cut_anything},
@@ -180,20 +164,15 @@ void keep_in_float32(Onnx& node, Mender& m) {
   if (node.op.starts_with("Cast") && !m.facts()[node.output(0)].is_integer()) return;
   const auto inputs = std::span(node.inputs).subspan(is_a_size && !node.inputs.empty() ? 1 : 0);
   const auto is_exact = [&](const std::string& input) { return is_exact_float(m.facts()[input]); };
-  const auto tap = [&](const std::string& value) {
-    const std::string never =
-        m.op("Less", {m.op("Abs", {m.cast(value, DType::float32)}), m.scalar(-1.0F)});
-    m.guard(never, Refusal("OpenVINO finds a negative absolute value"));
-  };
   if (std::ranges::none_of(inputs, is_exact)) return;
   if (is_a_size) {
     for (const std::string& input : inputs) {
-      if (is_exact(input)) tap(input);
+      if (is_exact(input)) m.tap(input);
     }
     return;
   }
   const std::string result = m.like(node, node.inputs);
-  tap(result);
+  m.tap(result);
   m.replace(node, {result});
 }
 
@@ -246,6 +225,7 @@ Mended mend_model(const model::ModelFile& file, const Tuning& tuning, bool is_lo
   Flaws flaws = integer_flaws();
   if (is_lowered) append(flaws, flaws_in_lower_precision());
   append(flaws, flaws_in_any_precision());
+  append(flaws, fusion_flaws());
   append(flaws, flaws::common());
   return {file, "OpenVINO", flaws};
 }

@@ -1,6 +1,6 @@
 #include "backends/finding.hpp"
-#include "backends/flaws.hpp"
 #include "backends/tract/library.hpp"
+#include "backends/tract/limits.hpp"
 #include "core/caller.hpp"
 #include "core/finally.hpp"
 #include "core/shape.hpp"
@@ -57,64 +57,6 @@ std::string fact_of(const ValueInfo& input, std::vector<std::string>& symbols) {
     if (!size && symbol == symbols.end()) symbols.push_back(name);
   }
   return text + type_of(input).name;
-}
-
-// Before opset 13 a softmax works on all the axes from its own on.
-void softmax_by_steps(model::Node& node, Mender& m) {
-  const bool is_half = m.facts()[node.input(0)].dtype == DType::float16;
-  const std::string x = is_half ? m.cast(node.input(0), DType::float32) : node.input(0);
-  const std::int64_t own_axis = node.integer("axis", m.opset < 13 ? 1 : -1);
-  const bool flattens = m.opset < 13 && own_axis != -1;
-  const std::string rows = flattens ? m.op("Flatten", {x}, "axis", own_axis) : x;
-  const std::int64_t axis = flattens ? 1 : own_axis;
-  const std::string shifted = m.op("Sub", {rows, m.reduce("ReduceMax", rows, axis)});
-  const std::string powers = m.op("Exp", {shifted});
-  const std::string total = m.reduce("ReduceSum", powers, axis);
-  std::string y = node.op == "Softmax" ? m.op("Div", {powers, total})
-                                       : m.op("Sub", {shifted, m.op("Log", {total})});
-  if (flattens) y = m.op("Reshape", {y, m.op("Shape", {x})});
-  m.replace(node, {is_half ? m.cast(y, DType::float16) : y});
-}
-
-// It moves a stride in front of these nodes, even along the axis that they sum up.
-bool has_strides(const model::Node& /*node*/, const model::Facts& facts) {
-  return facts.has_strides();
-}
-
-bool runs_backwards(const model::Node& node, const model::Facts& facts) {
-  const bool gives_last_state = facts.is_used(node.output(1)) || facts.is_used(node.output(2));
-  return gives_last_state && contains(Names{"reverse", "bidirectional"}, node.text("direction"));
-}
-
-Flaws tracts_flaws() {
-  using model::Facts;
-  using model::Node;
-  Flaws all{
-      {"BitShift", "of signed integers",
-       [](const Node& node, const Facts& facts) {
-         return to_string(facts[node.input(0)].dtype).starts_with("int");
-       }},
-      {"Attention", "with is_causal=1 and a past",
-       [](const Node& node, const Facts&) {
-         return node.integer("is_causal") != 0 && !node.input(4).empty();
-       }},
-      {"GRU LSTM RNN", "with the last state of a reversed sequence", runs_backwards},
-      {"GRU", "with a bias and linear_before_reset=0",
-       [](const Node& node, const Facts&) {
-         return !node.input(3).empty() && node.integer("linear_before_reset") == 0;
-       }},
-      {"Celu", "with alpha",
-       [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
-      {"RMSNormalization SimplifiedLayerNormalization", "in a model with strides", has_strides},
-      {"LogSoftmax Softmax", {}, has_strides, softmax_by_steps},
-      flaws::float16_steps(
-          "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
-          "Sub Where"),
-      // It takes the logarithm of probabilities that have already become 0.
-      {"LogSoftmax", {}, nullptr, softmax_by_steps},
-  };
-  append(all, flaws::common());
-  return all;
 }
 
 class TractModel final : public LoadedModel {

@@ -1,0 +1,98 @@
+#include "backends/tract/limits.hpp"
+
+#include "backends/flaws.hpp"
+#include "core/text.hpp"
+
+namespace whereon::backends::tract {
+namespace {
+
+// It takes the logarithm of probabilities that have already become 0.
+void log_softmax_by_steps(model::Node& node, Mender& m) {
+  if (m.opset < 13) return;
+  const std::int64_t axis = node.integer("axis", -1);
+  const std::string shifted =
+      m.op("Sub", {node.input(0), m.reduce("ReduceMax", node.input(0), axis)});
+  const std::string total = m.reduce("ReduceSum", m.op("Exp", {shifted}), axis);
+  m.replace(node, {m.op("Sub", {shifted, m.op("Log", {total})})});
+}
+
+// It moves a stride in front of the nodes before it, even across a softmax along that axis, or
+// into a convolution that then starts elsewhere. It stops at a value that has another use.
+bool has_gaps(const model::Node& node, const model::Facts& facts) {
+  const model::Fact input = facts[node.input(0)];
+  if (input.maker.empty() || input.origin < model::Origin::counts) return false;
+  if (node.op == "Slice") {
+    const model::Fact steps = facts[node.input(4)];
+    return steps.origin != model::Origin::constants || steps.extent() > 1;
+  }
+  const auto strides = node.integers("strides");
+  for (std::size_t i = 0; i < strides.size(); ++i) {
+    const bool reads_few = node.nth("kernel_shape", i, 1) == 1 || node.nth("dilations", i, 1) > 1;
+    if (reads_few && strides[i] > 1) return true;
+  }
+  return false;
+}
+
+void hold_the_input(model::Node& node, Mender& m) {
+  m.tap(m.reduce("ReduceMax", m.cast(node.input(0), DType::float32)));
+}
+
+// It joins such a constant with a convolution as if it stood on the right.
+bool starts_with_channels(const model::Node& node, const model::Facts& facts) {
+  const model::Fact left = facts[node.input(0)];
+  return left.origin == model::Origin::constants && is_floating(left.dtype) &&
+         left.shape != Shape() && facts[node.input(1)].follows_a_layer;
+}
+
+void put_channels_last(model::Node& node, Mender& m) {
+  const bool divides = node.op == "Div";
+  const std::string inverse = m.op(divides ? "Reciprocal" : "Neg", {node.input(1)});
+  m.replace(node, {m.op(divides ? "Mul" : "Add", {inverse, node.input(0)})});
+}
+
+// It would end the process.
+bool cuts(const model::Node& node, const model::Facts& facts) {
+  const model::Fact pads = facts[node.input(1)];
+  return (pads.origin == model::Origin::constants && pads.least < 0) ||
+         std::ranges::any_of(node.integers("pads"), [](std::int64_t each) { return each < 0; });
+}
+
+bool runs_backwards(const model::Node& node, const model::Facts& facts) {
+  const bool gives_last_state = facts.is_used(node.output(1)) || facts.is_used(node.output(2));
+  return gives_last_state && contains(Names{"reverse", "bidirectional"}, node.text("direction"));
+}
+
+}  // namespace
+
+Flaws tracts_flaws() {
+  using model::Facts;
+  using model::Node;
+  Flaws all{
+      {"BitShift", "of signed integers",
+       [](const Node& node, const Facts& facts) {
+         return to_string(facts[node.input(0)].dtype).starts_with("int");
+       }},
+      {"Attention", "with is_causal=1 and a past",
+       [](const Node& node, const Facts&) {
+         return node.integer("is_causal") != 0 && !node.input(4).empty();
+       }},
+      {"GRU LSTM RNN", "with the last state of a reversed sequence", runs_backwards},
+      {"GRU", "with a bias and linear_before_reset=0",
+       [](const Node& node, const Facts&) {
+         return !node.input(3).empty() && node.integer("linear_before_reset") == 0;
+       }},
+      {"Celu", "with alpha",
+       [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
+      {"Pad", "with negative pads", cuts},
+      {"Conv ConvInteger QLinearConv Slice", {}, has_gaps, hold_the_input},
+      {"Div Sub", {}, starts_with_channels, put_channels_last},
+      flaws::float16_steps(
+          "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
+          "Sub Where"),
+      {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
+  };
+  append(all, flaws::common());
+  return all;
+}
+
+}  // namespace whereon::backends::tract
