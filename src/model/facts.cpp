@@ -195,7 +195,8 @@ Fact Facts::of_operands(const Node& node) const {
   if (node.op == "Range" && fact.origin == Origin::sizes) fact.origin = Origin::counts;
   if (node.op.starts_with("Random")) fact.origin = Origin::inputs;
   if (is_a_layer(node))
-    fact.follows_a_product = mentions(node.op, "MatMul") && second.origin == Origin::constants;
+    fact.follows_a_product =
+        (node.op == "Gemm" || mentions(node.op, "MatMul")) && second.origin == Origin::constants;
   fact.maker = node.op == "Identity" ? first.maker : node.op;
   if (node.is("Cast DequantizeLinear Identity")) {
     fact.shape = first.shape;

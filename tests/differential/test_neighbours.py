@@ -136,6 +136,8 @@ def expect_the_same(backend, chain, sizes):
         ("openvino", "product, flat product"),
         ("openvino", "padded after, strided"),
         ("openvino", "Relu, padded stride"),
+        ("openvino", "padded after, auto padded"),
+        ("openvino", "flat product, prelu"),
         ("tract", "softmax, strided"),
         ("tract", "auto padded, Relu, strided"),
         ("tract", "conv, from channels"),

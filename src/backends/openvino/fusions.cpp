@@ -33,6 +33,8 @@ bool may_confuse_channels(const model::Node& node, const Facts& facts) {
     return fact.origin == model::Origin::constants &&
            (!fact.shape || (fact.shape->size() >= 3 && fact.shape->end()[-3] > 1));
   };
+  if (facts[node.input(0)].maker == "Gemm" && node.op == "BatchNormalization")
+    return false;  // two axes
   return facts[node.output(0)].follows_a_product && is_floating(facts[node.output(0)].dtype) &&
          (node.op == "BatchNormalization" || std::ranges::any_of(node.inputs, is_for_channels));
 }
@@ -56,6 +58,15 @@ bool transposes_a_tied_square(const model::Node& node, const Facts& facts) {
 void copy_the_weights(model::Node& node, Mender& m) {
   std::string& weights = node.inputs.at(place_of_weights(node));
   weights = m.op("Neg", {m.op("Neg", {weights})});
+}
+
+// Where sizes are free, it takes a Pad for all of the padding.
+bool pads_twice(const model::Node& node, const Facts& facts) {
+  return node.text("auto_pad").starts_with("SAME") && facts[node.input(0)].maker == "Pad";
+}
+
+void part_from_the_pad(model::Node& node, Mender& m) {
+  node.inputs[0] = used_twice(node.inputs[0], m);
 }
 
 // It moves the strides of a kernel of one element in front of the padding.
@@ -83,6 +94,7 @@ Flaws fusion_flaws() {
       {"MaxPool", {}, may_lose_its_activation, part_from_users},
       {"Add BatchNormalization Div Mul PRelu Sub", {}, may_confuse_channels, part_from_the_product},
       {"ConvTranspose Gemm Transpose", {}, transposes_a_tied_square, copy_the_weights},
+      {"AveragePool Conv ConvTranspose", {}, pads_twice, part_from_the_pad},
       {"Conv", {}, strides_over_padding, stride_afterwards},
   };
 }
