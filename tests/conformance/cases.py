@@ -1,5 +1,6 @@
 """ONNX's own node tests, made from the onnx package, and how a result is judged."""
 
+import dataclasses
 import importlib
 import pkgutil
 import random
@@ -30,6 +31,30 @@ def plain(value):
     if isinstance(value, list):
         return [plain(item) for item in value]
     return None if value is None else np.asarray(value)
+
+
+def as_exported(case, free):
+    """As a real model has the node: all inputs but the first are weights.
+
+    With `free`, all of the first one's sizes are free but for that of its channels.
+    """
+    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    graph, (inputs, outputs) = model.graph, case.data_sets[0]
+    values = list(zip(graph.input, plain(list(inputs)), strict=False))
+    weights = {v.name: value for v, value in values[1:] if isinstance(value, np.ndarray)}
+    graph.initializer.extend(numpy_helper.from_array(v, name) for name, v in weights.items())
+    kept = [value for declared, value in values if declared.name not in weights]
+    for declared in [each for each in graph.input if each.name in weights]:
+        graph.input.remove(declared)
+    for axis, size in enumerate(graph.input[0].type.tensor_type.shape.dim if graph.input else ()):
+        if free and axis != 1:
+            size.dim_param = f"size{axis}"
+    for output in graph.output:
+        for size in output.type.tensor_type.shape.dim:
+            size.Clear()
+    del graph.value_info[:]
+    model.ir_version = max(model.ir_version, 4)
+    return dataclasses.replace(case, model=model, data_sets=[(kept, outputs)])
 
 
 def agree(actual, expected, case):

@@ -2,7 +2,8 @@
 
 Through ort, whereon must pass every case that Python's onnxruntime passes. The other backends must
 fail exactly the cases in their lists of known failures, which --update rewrites. None may crash,
-or give wrong numbers where onnxruntime gives right ones, whatever its list says.
+or give wrong numbers where onnxruntime gives right ones, whatever its list says, nor on the cases
+in the form that an exporter gives them.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ["RUST_BACKTRACE"] = "0"  # each refusal would take far longer than its case
 
-from cases import collect, outcome
+from cases import as_exported, collect, outcome
 
 TIME_LIMIT = 30
 
@@ -96,6 +97,17 @@ def surprises(backend, cases, update):
     ]
 
 
+def faults_as_exported(backend, cases):
+    for free in (False, True) if backend != "ort" else ():
+        exported = {name: as_exported(case, free) for name, case in cases.items()}
+        results = outcomes(backend, exported)
+        wrong = {name: exported[name] for name in cases if results[name] == "wrong"}
+        theirs = outcomes("onnxruntime", wrong)
+        for name, result in results.items():
+            if result == "crashed" or theirs.get(name) == "passed":
+                yield f"{backend}: {name} {result} as exported, with {free=}"
+
+
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("backends", nargs="*", default=["ort", "tract", "candle", "openvino"])
@@ -106,6 +118,7 @@ def main():
     cases = collect(options.sample)
     print(f"{len(cases)} cases", flush=True)
     found = [line for name in options.backends for line in surprises(name, cases, options.update)]
+    found += [line for name in options.backends for line in faults_as_exported(name, cases)]
     print(*found, sep="\n")
     sys.exit(1 if found else 0)
 

@@ -226,3 +226,38 @@ def test_each_thread_gets_its_own_error():
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(fail, ["first_sum", "second_sum", "third_sum"]))
+
+
+@pytest.mark.parametrize("side", ["UPPER", "LOWER"])
+@pytest.mark.parametrize(
+    "more", ["strides = [1, 2]", "strides = [3, 2], dilations = [2, 1], output_padding = [1, 1]"]
+)
+def test_a_transposed_convolution_pads_itself_on_free_sizes(side, more):
+    model = parse(f"""g (float[n,2,h,w] x) => (float[n,3,?,?] y)
+        {{y = ConvTranspose <auto_pad = "SAME_{side}", {more}> (x, k)}}""")
+    draw = np.random.default_rng(0)
+    model = with_weights(model, k=draw.normal(size=(2, 3, 3, 3)).astype(np.float32))
+    expect_the_same(
+        opened(model, "openvino"), model, draw.normal(size=(1, 2, 4, 5)), tolerance=1e-5
+    )
+
+
+def test_tract_survives_an_index_beyond_the_depth():
+    model = parse("""g (int64[n] x) => (float[n,3] y) <int64 depth = {3}, float[2] values = {0, 1}>
+        {y = OneHot(x, depth, values)}""")
+    session = opened(model, "tract")
+    with pytest.raises(whereon.Error, match="beyond its depth"):
+        session.run(case_for(model, [0, 3]))
+    expect_the_same(session, model, [2, 0, -1])
+
+
+def test_tract_aligns_corners_only_to_whole_sizes():
+    def resizing(width, scale):
+        return parse(f"""g (float[1,1,1,{width}] x) => (float[1,1,1,?] y)
+            <float[4] by = {{1, 1, 1, {scale}}}> {{y = Resize
+            <mode = "linear", coordinate_transformation_mode = "align_corners"> (x, , by)}}""")
+
+    for model in (resizing(6, 0.5), resizing("w", 2)):
+        expect_the_same(opened(model, "tract"), model, [[[range(6)]]], tolerance=1e-6)
+    with pytest.raises(whereon.Error, match="a fraction"):
+        opened(model := resizing(5, 0.5), "tract").run(case_for(model, [[[range(5)]]]))

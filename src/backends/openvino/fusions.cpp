@@ -94,7 +94,7 @@ Flaws fusion_flaws() {
       {"MaxPool", {}, may_lose_its_activation, part_from_users},
       {"Add BatchNormalization Div Mul PRelu Sub", {}, may_confuse_channels, part_from_the_product},
       {"ConvTranspose Gemm Transpose", {}, transposes_a_tied_square, copy_the_weights},
-      {"AveragePool Conv ConvTranspose", {}, pads_twice, part_from_the_pad},
+      {"AveragePool Conv", {}, pads_twice, part_from_the_pad},
       {"Conv", {}, strides_over_padding, stride_afterwards},
   };
 }

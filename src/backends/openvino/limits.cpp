@@ -6,6 +6,7 @@
 #include "backends/openvino/fusions.hpp"
 #include "backends/openvino/integers.hpp"
 #include "backends/openvino/values.hpp"
+#include "model/building.hpp"
 
 namespace whereon::backends::openvino {
 namespace {
@@ -30,6 +31,31 @@ bool pools_past_the_end(const Onnx& node, const Facts& /*facts*/) {
     if (node.integer("count_include_pad") != 0 && node.nth("strides", i, 1) > 1) return true;
   }
   return false;
+}
+
+// Where sizes are free, it pads a transposed convolution not at all.
+bool pads_by_itself(const Onnx& node, const Facts& /*facts*/) {
+  return node.text("auto_pad").starts_with("SAME") && node.find("output_shape") == nullptr;
+}
+
+void spell_out_pads(Onnx& node, Mender& m) {
+  Shape kernel = node.integers("kernel_shape");
+  if (const auto weights = m.facts()[node.input(1)].shape; weights && weights->size() > 2)
+    kernel.assign(weights->begin() + 2, weights->end());
+  if (kernel.empty())
+    throw Refusal(
+        strf("OpenVINO would pad ConvTranspose wrongly without kernel_shape ({})", place_of(node)));
+  Shape pads(2 * kernel.size());
+  for (std::size_t i = 0; i < kernel.size(); ++i) {
+    const std::int64_t reach = ((kernel[i] - 1) * node.nth("dilations", i, 1)) + 1;
+    const std::int64_t total = std::max<std::int64_t>(
+        0, reach + node.nth("output_padding", i, 0) - node.nth("strides", i, 1));
+    pads[i] = node.text("auto_pad") == "SAME_UPPER" ? total / 2 : total - (total / 2);
+    pads[kernel.size() + i] = total - pads[i];
+  }
+  std::erase_if(node.attributes,
+                [](const auto& each) { return each.name == "auto_pad" || each.name == "pads"; });
+  node.attributes.push_back(model::list_attribute("pads", pads));
 }
 
 bool orders_ties(const Onnx& node, const Facts& facts) {
@@ -121,6 +147,7 @@ Flaws flaws_in_any_precision() {
       {"Unique", "with sorted=0",
        [](const Onnx& node, const Facts&) { return node.integer("sorted", 1) == 0; }},
       {"AveragePool MaxPool", "with ceil_mode=1", pools_past_the_end},
+      {"ConvTranspose", {}, pads_by_itself, spell_out_pads},
       {"TopK", "with the indices of equal values", orders_ties},
       {"QuantizeLinear", "with a computed scale", quantises_by_own_scale},
       {"Pad", "with negative pads", may_cut_anything},

@@ -57,6 +57,30 @@ bool cuts(const model::Node& node, const model::Facts& facts) {
          std::ranges::any_of(node.integers("pads"), [](std::int64_t each) { return each < 0; });
 }
 
+// So would such an index.
+void guard_depth(model::Node& node, Mender& m) {
+  const std::string index = m.cast(node.input(0), DType::float64);
+  const std::string depth = m.cast(node.input(1), DType::float64);
+  const std::string is_outside = m.op("Or", {m.op("Less", {index, m.op("Neg", {depth})}),
+                                             m.op("Not", {m.op("Less", {index, depth})})});
+  m.guard(is_outside,
+          Refusal(strf("tract cannot give OneHot an index beyond its depth ({})", place_of(node))));
+  node.inputs[0] = m.cast(m.op("Where", {is_outside, m.scalar(0.0), index}), DType::int32);
+}
+
+bool aligns_by_scales(const model::Node& node, const model::Facts& /*facts*/) {
+  return node.text("coordinate_transformation_mode") == "align_corners" && node.input(3).empty();
+}
+
+// It aligns the corners with the size after rounding.
+void guard_fractions(model::Node& node, Mender& m) {
+  const std::string sizes =
+      m.op("Mul", {m.cast(m.op("Shape", {node.input(0)}), DType::float32), node.input(2)});
+  m.guard(m.op("Less", {m.op("Floor", {sizes}), sizes}),
+          Refusal(strf("tract cannot align the corners of a size with a fraction ({})",
+                       place_of(node))));
+}
+
 bool runs_backwards(const model::Node& node, const model::Facts& facts) {
   const bool gives_last_state = facts.is_used(node.output(1)) || facts.is_used(node.output(2));
   return gives_last_state && contains(Names{"reverse", "bidirectional"}, node.text("direction"));
@@ -77,6 +101,10 @@ Flaws tracts_flaws() {
          return node.integer("is_causal") != 0 && !node.input(4).empty();
        }},
       {"GRU LSTM RNN", "with the last state of a reversed sequence", runs_backwards},
+      {"GRU LSTM RNN", "with layout=1",
+       [](const Node& node, const Facts&) { return node.integer("layout") != 0; }},
+      {"OneHot", {}, nullptr, guard_depth},
+      {"Resize", {}, aligns_by_scales, guard_fractions},
       {"GRU", "with a bias and linear_before_reset=0",
        [](const Node& node, const Facts&) {
          return !node.input(3).empty() && node.integer("linear_before_reset") == 0;
@@ -86,9 +114,9 @@ Flaws tracts_flaws() {
       {"Pad", "with negative pads", cuts},
       {"Conv ConvInteger QLinearConv Slice", {}, has_gaps, hold_the_input},
       {"Div Sub", {}, starts_with_channels, put_channels_last},
-      flaws::float16_steps(
-          "Add Cast Conv Div Exp Identity LRN Log LogSoftmax MatMul Mul ReduceSum Sigmoid Softmax "
-          "Sub Where"),
+      flaws::float16_steps("Add Cast Conv Div Exp Identity InstanceNormalization LRN Log "
+                           "LogSoftmax MatMul Mul ReduceLogSumExp ReduceSum Sigmoid Softmax "
+                           "Sub Where"),
       {"LogSoftmax", {}, nullptr, log_softmax_by_steps},
   };
   append(all, flaws::common());
