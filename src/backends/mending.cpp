@@ -81,7 +81,10 @@ std::string Mender::add(Node node) {
 void Mender::guard(const std::string& is_wrong, const Refusal& refusal) {
   const auto number = kFirstGuard - static_cast<std::int32_t>(guards_.size());
   guards_.push_back(refusal);
-  note_finding(reduce("ReduceMax", op("Mul", {cast(is_wrong, DType::int32), scalar(number)})));
+  // tract would take a Mul by the number for a mask, and never finish merging those of several
+  // guards.
+  note_finding(
+      reduce("ReduceMax", op("Where", {is_wrong, scalar(number), scalar<std::int32_t>(0)})));
 }
 
 void Mender::tap(const std::string& value) {

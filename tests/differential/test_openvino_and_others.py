@@ -7,7 +7,7 @@ import onnx
 import pytest
 import whereon
 from graphs import run
-from harness import BUILD
+from harness import BUILD, Command
 from models import parse, with_weights
 
 pytestmark = pytest.mark.suite("default")
@@ -261,3 +261,16 @@ def test_tract_aligns_corners_only_to_whole_sizes():
         expect_the_same(opened(model, "tract"), model, [[[range(6)]]], tolerance=1e-6)
     with pytest.raises(whereon.Error, match="a fraction"):
         opened(model := resizing(5, 0.5), "tract").run(case_for(model, [[[range(5)]]]))
+
+
+def test_tract_loads_a_residual_network_with_several_guards(tmp_path):
+    nodes = "h0 = Conv(x, k)"
+    for i in range(16):
+        stride = "<strides = [2, 2]>" if i % 4 == 3 else ""
+        nodes += f""" a{i} = Conv(h{i}, k) b{i} = Relu(a{i}) c{i} = Conv {stride} (b{i}, k)
+            d{i} = {f"Conv {stride} (h{i}, k)" if stride else f"Identity(h{i})"}
+            e{i} = Add(c{i}, d{i}) h{i + 1} = Relu(e{i})"""
+    model = parse(f"g (float[n,4,32,32] x) => (float[n,4,2,2] h16) {{{nodes}}}")
+    weights = np.random.default_rng(0).uniform(0, 0.3, (4, 4, 1, 1)).astype(np.float32)
+    onnx.save(with_weights(model, k=weights), tmp_path / "m.onnx")
+    Command(BUILD / "bin/whereon", tmp_path).json("verify m.onnx --backend tract --time-limit 30")
