@@ -31,7 +31,6 @@ std::string build_model(const NewGraph& graph, const About& about = {});
 ValueInfo declared_tensor(std::string name, const Shape& shape, DType dtype = DType::float32);
 
 Attribute integer_attribute(std::string name, std::int64_t value);
-/// A list of one.
 Attribute list_attribute(std::string name, const std::vector<std::int64_t>& values);
 Attribute tensor_attribute(std::string name, const Tensor& value);
 Attribute graph_attribute(std::string name, const NewGraph& graph);

@@ -251,6 +251,17 @@ def test_tract_survives_an_index_beyond_the_depth():
     expect_the_same(session, model, [2, 0, -1])
 
 
+def test_tract_survives_pads_that_come_out_negative():
+    def padding_to(width):
+        return parse(f"""g (float[3] x) => (float[{width}] y)
+            <int64[1] width = {{{width}}}, int64[1] none = {{0}}>
+            {{s = Shape(x) d = Sub(width, s) p = Concat <axis = 0> (none, d) y = Pad(x, p)}}""")
+
+    expect_the_same(opened(model := padding_to(5), "tract"), model, [1, 2, 3])
+    with pytest.raises(whereon.Error, match="negative pads"):
+        opened(model := padding_to(2), "tract").run(case_for(model, [1, 2, 3]))
+
+
 def test_tract_aligns_corners_only_to_whole_sizes():
     def resizing(width, scale):
         return parse(f"""g (float[1,1,1,{width}] x) => (float[1,1,1,?] y)

@@ -57,7 +57,18 @@ bool cuts(const model::Node& node, const model::Facts& facts) {
          std::ranges::any_of(node.integers("pads"), [](std::int64_t each) { return each < 0; });
 }
 
-// So would such an index.
+bool may_cut(const model::Node& node, const model::Facts& facts) {
+  return facts[node.input(1)].least < 0;
+}
+
+void guard_cuts(model::Node& node, Mender& m) {
+  const std::string pads = m.cast(node.input(1), DType::float64);
+  m.guard(m.op("Less", {pads, m.scalar(0.0)}),
+          Refusal(strf("tract cannot compute Pad with negative pads ({})", place_of(node))));
+  node.inputs[1] = m.cast(m.op("Max", {pads, m.scalar(0.0)}), DType::int64);
+}
+
+// An index beyond the depth would end the process too.
 void guard_depth(model::Node& node, Mender& m) {
   const std::string index = m.cast(node.input(0), DType::float64);
   const std::string depth = m.cast(node.input(1), DType::float64);
@@ -112,6 +123,7 @@ Flaws tracts_flaws() {
       {"Celu", "with alpha",
        [](const Node& node, const Facts&) { return !node.attributes.empty(); }},
       {"Pad", "with negative pads", cuts},
+      {"Pad", {}, may_cut, guard_cuts},
       {"Conv ConvInteger QLinearConv Slice", {}, has_gaps, hold_the_input},
       {"Div Sub", {}, starts_with_channels, put_channels_last},
       flaws::float16_steps("Add Cast Conv Div Exp Identity InstanceNormalization LRN Log "
